@@ -1,0 +1,21 @@
+# Puts shaders, suites and templates inside the library; harness/core/embedded.hpp reads them.
+
+function(nnbench_embed name path)
+    set_property(GLOBAL APPEND PROPERTY NNBENCH_EMBEDDED_NAMES ${name})
+    set_property(GLOBAL APPEND PROPERTY NNBENCH_EMBEDDED_PATHS ${path})
+endfunction()
+
+function(nnbench_add_embedded_files target)
+    get_property(names GLOBAL PROPERTY NNBENCH_EMBEDDED_NAMES)
+    get_property(paths GLOBAL PROPERTY NNBENCH_EMBEDDED_PATHS)
+    set(count 0)
+    foreach(name path IN ZIP_LISTS names paths)
+        string(APPEND blobs "NNBENCH_INCLUDE_BYTES(file_${count}, \"${path}\")\n")
+        string(APPEND entries "        EmbeddedFile{\"${name}\", {file_${count}, file_${count}_end}},\n")
+        math(EXPR count "${count} + 1")
+    endforeach()
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded_files.cpp.in embedded_files.cpp @ONLY)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+    target_sources(${target} PRIVATE ${source})
+    set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${paths}")
+endfunction()

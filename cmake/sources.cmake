@@ -1,0 +1,39 @@
+# Sources are found by folder, so that a new family or kernel needs no change outside its own folder.
+
+# nnbench_glob(OUT PATTERN...) gives paths relative to the project, less the families left out.
+function(nnbench_glob out)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+    file(GLOB_RECURSE found RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${ARGN})
+    set(kept)
+    foreach(file IN LISTS found)
+        if(NNBENCH_FAMILIES AND file MATCHES "^(cases|references|kernels|faults|apps|tests)/([^/]+)/")
+            if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/cases/${CMAKE_MATCH_2} AND NOT CMAKE_MATCH_2 IN_LIST NNBENCH_FAMILIES)
+                continue()
+            endif()
+        endif()
+        list(APPEND kept ${file})
+    endforeach()
+    set(${out} ${kept} PARENT_SCOPE)
+endfunction()
+
+function(nnbench_compile_options target)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+        -fno-math-errno -fno-semantic-interposition)
+    if(NNBENCH_CPU AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+        target_compile_options(${target} PRIVATE -march=${NNBENCH_CPU})
+    endif()
+    set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF COMPILE_WARNING_AS_ERROR ${NNBENCH_WARNINGS_AS_ERRORS})
+endfunction()
+
+# Each a/b/register.cpp defines register_a_b(Registry&). This writes builtin_registry(), which calls them all.
+function(nnbench_add_registrations target)
+    list(FILTER ARGN INCLUDE REGEX "/register\\.cpp$")
+    foreach(file IN LISTS ARGN)
+        cmake_path(GET file PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER register_${folder} name)
+        string(APPEND declarations "void ${name}(Registry&);\n")
+        string(APPEND calls "    ${name}(registry);\n")
+    endforeach()
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/builtin_registry.cpp.in builtin_registry.cpp @ONLY)
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin_registry.cpp)
+endfunction()

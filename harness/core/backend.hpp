@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/core/device.hpp"
+#include "harness/core/plan.hpp"
+
+namespace nnbench {
+
+/// Device memory that starts at a multiple of 256 bytes. Transfers are complete when they return.
+class Buffer {
+public:
+    virtual ~Buffer() = default;
+
+    virtual void write(Index offset, std::span<const std::byte> bytes) = 0;
+    virtual void read(Index offset, std::span<std::byte> bytes) = 0;
+};
+
+struct BufferView {
+    Buffer* buffer = nullptr;
+    Index offset = 0;
+    Index bytes = 0;
+};
+
+/// What the names in a plan's BufferRefs stand for.
+using Bindings = std::map<std::string, BufferView, std::less<>>;
+
+/// Steps that are compiled and bound. It must not outlive its buffers or its backend.
+class Executable {
+public:
+    virtual ~Executable() = default;
+};
+
+/// Runs and times steps on one device. It knows nothing about any operation. A failed driver call
+/// throws DeviceError, and source that does not compile throws RequestError with the compiler's message.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
+
+    /// Compiles the launches' programs in parallel, so that `prepare` finds them ready. It leaves errors
+    /// for `prepare` to report against the kernel that they belong to.
+    virtual void precompile(std::span<const Launch* const> launches) = 0;
+    [[nodiscard]] virtual std::unique_ptr<Executable> prepare(std::span<const Step> steps,
+                                                              const Bindings& bindings) = 0;
+
+    /// Runs them in order, each after the last has finished, and waits.
+    virtual void run(std::span<Executable* const> sequence) = 0;
+
+    /// Runs `prelude` then `timed`, `count` times over, and gives the device's own time for each run of
+    /// `timed`, in microseconds. The work is queued before it starts, so no host gap is inside.
+    [[nodiscard]] virtual std::vector<double> time(Executable& prelude, Executable& timed, int count) = 0;
+};
+
+/// A device as one API sees it, and the way to open it.
+struct Adapter {
+    DeviceInfo info;
+    std::function<std::unique_ptr<Backend>()> open;
+};
+
+struct Discovery {
+    std::vector<Adapter> adapters;
+    /// Why a platform, or a device that was seen, cannot be used: one line each.
+    std::vector<std::string> absences;
+};
+
+}  // namespace nnbench

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/parameters.hpp"
+#include "harness/core/tensor.hpp"
+
+namespace nnbench {
+
+class Operation;
+
+/// An operation with every parameter fixed, a dtype and a layout. `make_case` makes valid ones.
+struct Case {
+    const Operation* operation = nullptr;
+    std::string name;
+    Parameters parameters;  ///< Every key, in canonical spelling.
+    DType dtype = DType::f32;
+    Layout layout = Layout::none;
+
+    /// The numeric keys and the derived sizes, as a manifest's expressions see them.
+    std::map<std::string, double, std::less<>> values;
+    std::vector<TensorSpec> tensors;
+    /// Of the plain algorithm, with a multiply-add as 2.
+    double flops = 0;
+    /// Whether the FLOPs are matrix products, which matrix units could do.
+    bool is_matrix_work = false;
+
+    /// conv3d/c3d-3b/f16/last
+    [[nodiscard]] std::string id() const;
+    /// What `--case` takes to give this case again: "conv2d n=1 c=8 ... dtype=f16 layout=last".
+    [[nodiscard]] std::string specification() const;
+    /// Each input and each output once; state counts as both.
+    [[nodiscard]] double bytes() const;
+
+    [[nodiscard]] double value(std::string_view key) const;
+    [[nodiscard]] Index size(std::string_view key) const { return static_cast<Index>(value(key)); }
+    [[nodiscard]] bool has_tensor(std::string_view tensor_name) const;
+    [[nodiscard]] const TensorSpec& tensor(std::string_view tensor_name) const;
+    /// The element count of the largest tensor, which decides whether 32-bit indices will do.
+    [[nodiscard]] Index largest_tensor() const;
+};
+
+/// Applies defaults and validates; throws RequestError. An empty name becomes a stable one made from the
+/// parameters. The layout is ignored by an operation that has no choice of it.
+Case make_case(const Operation& operation, Parameters parameters, DType dtype, Layout layout = Layout::none,
+               std::string name = {});
+
+/// Uninitialised tensors for everything that the case reads.
+Tensors allocate_inputs(const Case& problem);
+
+}  // namespace nnbench

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace nnbench {
+
+/// Leaves new elements uninitialised: zeroing gigabytes on one thread costs more than filling them on all.
+template <typename Value>
+struct UninitialisedAllocator : std::allocator<Value> {
+    using std::allocator<Value>::allocator;
+
+    template <typename Other>
+    void construct(Other* place) {
+        ::new (static_cast<void*>(place)) Other;
+    }
+
+    template <typename Other, typename Argument>
+    void construct(Other* place, Argument&& argument) {
+        std::construct_at(place, std::forward<Argument>(argument));
+    }
+};
+
+/// A vector whose size constructor and `resize` do not initialise.
+template <typename Value>
+using HostArray = std::vector<Value, UninitialisedAllocator<Value>>;
+
+}  // namespace nnbench

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/core/element.hpp"
+#include "harness/core/promise.hpp"
+
+namespace nnbench {
+
+class Backend;
+
+/// One entry point, ready for a backend to compile.
+struct Program {
+    std::string name;  ///< For messages: the source's path.
+    std::string code;  ///< SPIR-V or HIP source.
+    std::string entry = "main";
+    /// Vulkan: the specialization constants 0, 1, ..., as 32-bit words.
+    std::vector<std::uint32_t> constants;
+    /// HIP: macros. The source may include any embedded .hiph file by its path in the project.
+    std::map<std::string, std::string> defines;
+    /// HIP: further headers, by the name that the source includes.
+    std::map<std::string, std::string> headers;
+
+    auto operator<=>(const Program&) const = default;
+};
+
+/// A tensor of the case, or the workspace. Every buffer starts at a multiple of 256 bytes.
+struct BufferRef {
+    std::string name;
+    Index offset = 0;  ///< Bytes.
+};
+
+inline constexpr const char* workspace_name = "workspace";
+
+inline BufferRef workspace(Index offset = 0) {
+    return {workspace_name, offset};
+}
+
+/// HIP, with feature::tensor_maps: a CUtensorMap passed by value. Axes are listed fastest first, and
+/// elements out of range read as zero.
+struct TensorMap {
+    BufferRef buffer;
+    DType dtype = DType::f16;
+    std::vector<Index> shape;
+    std::vector<Index> stride_bytes;  ///< Of every axis but the first.
+    std::vector<Index> box;           ///< Tiled mode: the tile. Im2col mode: {channels, pixels}.
+    std::vector<Index> steps;         ///< Element strides; empty means 1 on every axis.
+    int swizzle_bytes = 0;            ///< 0, 32, 64 or 128.
+    /// One value for each spatial axis selects im2col mode: the corners of the pixel box.
+    std::vector<int> lower_corner;
+    std::vector<int> upper_corner;
+};
+
+/// A BufferRef is passed as a 64-bit device address.
+using Argument = std::variant<BufferRef, std::uint32_t, std::int32_t, std::int64_t, float, TensorMap>;
+
+struct Launch {
+    Program program;
+    /// Kernel parameters, or push constants packed in order at their natural alignment.
+    std::vector<Argument> arguments;
+    std::array<Index, 3> grid{1, 1, 1};  ///< Workgroups.
+    /// Vulkan: storage buffers at bindings 0, 1, ... of set 0.
+    std::vector<BufferRef> bindings;
+    /// Vulkan: require every subgroup to be full; the workgroup's width must be a multiple of its size.
+    bool full_subgroups = false;
+    /// HIP; a Vulkan shader states its own.
+    std::array<Index, 3> workgroup{1, 1, 1};
+    std::array<Index, 3> cluster{1, 1, 1};
+    Index dynamic_shared_bytes = 0;
+};
+
+/// Offsets and sizes are multiples of 4.
+struct Fill {
+    BufferRef buffer;
+    Index bytes = 0;
+    std::uint32_t word = 0;
+};
+
+struct Copy {
+    BufferRef from;
+    BufferRef to;
+    Index bytes = 0;
+};
+
+/// Vulkan, with feature::cooperative_vector: converts a matrix to or from one of the driver's own layouts.
+struct ConvertMatrix {
+    enum class Order { row_major, column_major, inference, training };
+
+    struct Side {
+        BufferRef buffer;  ///< At a multiple of 64 bytes.
+        Index bytes = 0;   ///< For the driver's layouts, room enough: the backend checks.
+        DType dtype = DType::f16;
+        Order order = Order::row_major;
+        Index stride_bytes = 0;
+    };
+
+    Side from;
+    Side to;
+    Index rows = 0;
+    Index columns = 0;
+};
+
+/// HIP: a vendor library's work. `enqueue` gets the buffers' device addresses and the backend's stream.
+struct LibraryCall {
+    std::vector<BufferRef> buffers;
+    std::function<void(std::span<void* const> addresses, void* stream)> enqueue;
+};
+
+using Step = std::variant<Launch, Fill, Copy, ConvertMatrix, LibraryCall>;
+
+struct Plan;
+
+/// A plan, or the reason why the kernel does not support the case.
+using Planned = std::expected<Plan, std::string>;
+
+struct Plan {
+    /// Run in order; each sees all that the earlier ones wrote.
+    std::vector<Step> steps;
+    /// The workspace starts as NaN on every run.
+    Index workspace_bytes = 0;
+    Promise promise;
+    /// Shown with the result: the configuration or algorithm that was chosen.
+    std::string note;
+    /// For a vendor library, whose plan and promise are known only after a search on the device.
+    /// If set, its answer replaces this plan.
+    std::function<Planned(Backend&)> search;
+};
+
+inline std::unexpected<std::string> unsupported(std::string reason) {
+    return std::unexpected(std::move(reason));
+}
+
+}  // namespace nnbench

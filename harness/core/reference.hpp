@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/core/host_array.hpp"
+#include "harness/core/promise.hpp"
+#include "harness/core/tensor.hpp"
+
+namespace nnbench {
+
+/// The elements [begin, end) of a tensor, in memory order.
+struct IndexRange {
+    Index begin = 0;
+    Index end = 0;
+
+    [[nodiscard]] Index size() const { return end - begin; }
+    bool operator==(const IndexRange&) const = default;
+};
+
+/// A second right answer for an element whose argument lies within its own error of a kink.
+struct Alternative {
+    Index position = 0;  ///< In `Expected::values`.
+    double value = 0;
+};
+
+/// What one output or state tensor should hold, in f64 and not rounded to its dtype.
+struct Expected {
+    std::string tensor;
+    /// Ascending and disjoint. One range over the whole tensor, unless the reference is sampled.
+    std::vector<IndexRange> ranges;
+    /// One for each element of `ranges`, end to end.
+    HostArray<double> values;
+    /// Ascending by position; a position may repeat. They share the element's bound.
+    std::vector<Alternative> alternatives;
+};
+
+/// For each of `Reference::outputs`, the largest absolute error allowed in each of its values,
+/// the final rounding to the dtype included.
+using Bounds = std::vector<HostArray<float>>;
+
+/// Computed once for a case's inputs, and shared by all its kernels.
+struct Reference {
+    std::vector<Expected> outputs;
+    /// Called once for each distinct promise, while the case and the inputs are still alive. It is given
+    /// `outputs` again because a Reference may move. It answers for any promise: a failure's diagnosis
+    /// asks whether a weaker one would explain the errors.
+    std::function<Bounds(const Promise&, const std::vector<Expected>& outputs)> bounds;
+};
+
+}  // namespace nnbench

@@ -1,0 +1,36 @@
+#include "harness/core/result.hpp"
+
+#include <array>
+#include <utility>
+
+#include "harness/core/names.hpp"
+#include "harness/core/operation.hpp"
+
+namespace nnbench {
+namespace {
+
+constexpr std::array<std::string_view, 5> verdict_names{"pass", "fail", "crash", "timeout", "unsupported"};
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+    return verdict_names.at(std::to_underlying(verdict));
+}
+
+Verdict parse_verdict(std::string_view text) {
+    return static_cast<Verdict>(choose("verdict", text, verdict_names));
+}
+
+CaseRecord record_of(const Case& problem) {
+    return {.id = problem.id(),
+            .operation = std::string(problem.operation->name()),
+            .name = problem.name,
+            .dtype = problem.dtype,
+            .layout = problem.layout,
+            .parameters = problem.parameters,
+            .flops = problem.flops,
+            .bytes = problem.bytes(),
+            .is_matrix_work = problem.is_matrix_work};
+}
+
+}  // namespace nnbench

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/core/element.hpp"
+#include "harness/core/host_array.hpp"
+#include "harness/core/parallel.hpp"
+
+namespace nnbench {
+
+/// A `state` tensor is updated in place: it is both an input and an output.
+enum class Role { input, output, state };
+
+struct TensorSpec {
+    std::string name;
+    Role role = Role::input;
+    DType dtype = DType::f32;
+    std::vector<Index> shape;       ///< As it lies in memory, the last axis fastest.
+    std::vector<std::string> axes;  ///< A word for each axis, for a failure's diagnosis: "row", "channel".
+
+    [[nodiscard]] Index elements() const { return checked_product(shape); }
+    [[nodiscard]] Index bytes() const { return elements() * size_of(dtype); }
+    [[nodiscard]] bool is_read() const { return role != Role::output; }
+    [[nodiscard]] bool is_written() const { return role != Role::input; }
+    [[nodiscard]] std::vector<Index> coordinates(Index index) const;
+};
+
+/// A tensor's bytes on the host, in its own dtype. It starts uninitialised.
+class HostTensor {
+public:
+    explicit HostTensor(TensorSpec spec) : spec_(std::move(spec)), bytes_(spec_.bytes()) {}
+
+    [[nodiscard]] const TensorSpec& spec() const { return spec_; }
+    [[nodiscard]] Index elements() const { return std::ssize(bytes_) / size_of(spec_.dtype); }
+    [[nodiscard]] std::span<std::byte> bytes() { return bytes_; }
+    [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+    [[nodiscard]] double operator[](Index index) const {
+        return spec_.dtype == DType::f16 ? static_cast<float>(as<Half>()[index]) : as<float>()[index];
+    }
+
+    /// Rounds to the tensor's dtype.
+    void set(Index index, double value) {
+        const auto single = static_cast<float>(value);
+        if (spec_.dtype == DType::f16) {
+            as<Half>()[index] = static_cast<Half>(single);
+        } else {
+            as<float>()[index] = single;
+        }
+    }
+
+    /// Widens the elements from `first` on into `values`, vectorised.
+    void load(Index first, std::span<double> values) const;
+
+    /// Sets every element to `value_at(index)`, on all cores.
+    template <typename Function>
+    void generate(const Function& value_at) {
+        parallel_for(elements(), element_grain, [&](Index begin, Index end) {
+            for (Index index = begin; index < end; ++index) set(index, static_cast<double>(value_at(index)));
+        });
+    }
+
+private:
+    template <typename Element>
+    [[nodiscard]] const Element* as() const {
+        return reinterpret_cast<const Element*>(bytes_.data());
+    }
+
+    template <typename Element>
+    [[nodiscard]] Element* as() {
+        return reinterpret_cast<Element*>(bytes_.data());
+    }
+
+    TensorSpec spec_;
+    HostArray<std::byte> bytes_;
+};
+
+/// Tensors by name.
+using Tensors = std::map<std::string, HostTensor, std::less<>>;
+
+}  // namespace nnbench
