@@ -1,0 +1,86 @@
+// Elements of either dtype: computed in f32, and moved 16 bytes at a time.
+module element;
+
+/// `half` or `float`. An entry point is generic over it: `void main<T : IElement>(...)`.
+public interface IElement {
+    /// How many lie in 16 bytes.
+    public static const int perVector;
+
+    public float widen();
+    public static This narrow(float value);
+    /// The element at `index` of 16 bytes. A constant index keeps them in registers.
+    public static float unpack(uint4 bits, int index);
+    /// Rounds the first `perVector` of `values` into 16 bytes.
+    public static uint4 pack(float values[maxPerVector]);
+}
+
+public static const int maxPerVector = 8;
+
+public uint packHalves(float low, float high) {
+    return bit_cast<uint>(half2(half(low), half(high)));
+}
+
+public float2 unpackHalves(uint bits) {
+    return float2(bit_cast<half2>(bits));
+}
+
+public extension half : IElement {
+    public static const int perVector = 8;
+
+    public float widen() { return float(this); }
+    public static half narrow(float value) { return half(value); }
+    public static float unpack(uint4 bits, int index) { return unpackHalves(bits[index / 2])[index % 2]; }
+
+    public static uint4 pack(float values[maxPerVector]) {
+        return uint4(packHalves(values[0], values[1]), packHalves(values[2], values[3]),
+                     packHalves(values[4], values[5]), packHalves(values[6], values[7]));
+    }
+}
+
+public extension float : IElement {
+    public static const int perVector = 4;
+
+    public float widen() { return this; }
+    public static float narrow(float value) { return value; }
+    public static float unpack(uint4 bits, int index) { return asfloat(bits[index]); }
+
+    public static uint4 pack(float values[maxPerVector]) {
+        return asuint(float4(values[0], values[1], values[2], values[3]));
+    }
+}
+
+/// The 16 bytes at `address`, which must be a multiple of 16.
+public uint4 loadBits<T>(T* address) {
+    return loadAligned<16>((uint4*)address);
+}
+
+public void storeBits<T>(T* address, uint4 bits) {
+    storeAligned<16>((uint4*)address, bits);
+}
+
+/// Widens the 16 bytes at `address` into the first `T.perVector` values. The rest are zero.
+public float[maxPerVector] loadVector<T : IElement>(T* address) {
+    const uint4 bits = loadBits(address);
+    float values[maxPerVector] = {};
+    [ForceUnroll] for (int i = 0; i < T.perVector; ++i) values[i] = T.unpack(bits, i);
+    return values;
+}
+
+public void storeVector<T : IElement>(T* address, float values[maxPerVector]) {
+    storeBits(address, T.pack(values));
+}
+
+/// Four elements, at an address that is a multiple of their size: for mixing f16 with f32 tensors.
+public float4 loadFour<T : IElement>(T* address) {
+    if (T.perVector == 4) return asfloat(loadBits(address));
+    const uint2 bits = loadAligned<8>((uint2*)address);
+    return float4(unpackHalves(bits.x), unpackHalves(bits.y));
+}
+
+public void storeFour<T : IElement>(T* address, float4 values) {
+    if (T.perVector == 4) {
+        storeBits(address, asuint(values));
+    } else {
+        storeAligned<8>((uint2*)address, uint2(packHalves(values.x, values.y), packHalves(values.z, values.w)));
+    }
+}
