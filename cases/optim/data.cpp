@@ -1,0 +1,138 @@
+#include "cases/optim/data.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cases/hard_patterns.hpp"
+#include "cases/optim/settings.hpp"
+#include "references/rounding.hpp"
+
+namespace nnbench::optim {
+namespace {
+
+enum class Pattern {
+    near_eps,        ///< g, m and √v̂ about eps, which shows where eps is added.
+    at_rest,         ///< g, m and v are zero: 0/eps, and Lion's sign of zero.
+    large_gradient,  ///< Its square overflows f16.
+    cancelling,      ///< β₁m + (1−β₁)g is within rounding of zero.
+    zero_weight,     ///< The update alone, at the dtype's full precision.
+    large_weight,    ///< Decay outweighs the update.
+    zero_gradient,   ///< The state moves the weight by itself.
+    ordinary,
+};
+
+/// Seven, so that each hard pattern meets every lane of a vector.
+constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
+
+struct Element {
+    double w = 0;
+    double g = 0;
+    double m = 0;
+    double v = 0;
+};
+
+class Generator {
+public:
+    Generator(const Settings& settings, Noise noise)
+        : settings_(settings),
+          w_(noise.stream("w")),
+          g_(noise.stream("g")),
+          m_(noise.stream("m")),
+          v_(noise.stream("v")),
+          spread_(noise.stream("spread")),
+          stored_size_(std::clamp(1 / settings.grad_scale, 0x1p-6, 0x1p13)),
+          v_share_(settings.has_v() ? settings.correction(settings.beta2) : 0) {}
+
+    [[nodiscard]] Element at(Index index, Pattern pattern) const {
+        Element element = ordinary(index, stored_size_);
+        switch (pattern) {
+            case Pattern::near_eps:
+                return ordinary(index, std::min(near_eps() / settings_.grad_scale, stored_size_));
+            case Pattern::at_rest:
+                return {.w = element.w};
+            case Pattern::large_gradient:
+                element.g = storable(std::copysign(spread_.uniform(index, 300, 400), element.g));
+                break;
+            case Pattern::cancelling:
+                element.m = (settings_.beta1 - 1) / std::max(settings_.beta1, 0x1p-4) * element.g *
+                            settings_.grad_scale;
+                break;
+            case Pattern::zero_weight:
+                element.w = 0;
+                break;
+            case Pattern::large_weight:
+                element.w = storable(4 * w_.bell(index));
+                break;
+            case Pattern::zero_gradient:
+                element.g = 0;
+                break;
+            case Pattern::ordinary:
+                break;
+        }
+        return element;
+    }
+
+private:
+    /// Weights are 1 to 64 times the update. At size 1, the default lr would move f16 by a single step.
+    [[nodiscard]] Element ordinary(Index index, double stored_size) const {
+        const double size = stored_size * settings_.grad_scale;
+        const auto spread = static_cast<double>(1 << spread_.integer(index, 0, 6));
+        return {.w = storable(w_.bell(index) * std::clamp(settings_.lr, 0x1p-10, 1.0) * spread),
+                .g = storable(g_.bell(index) * stored_size),
+                .m = m_.bell(index) * size / 2,
+                .v = v_.uniform(index, 0.25, 2) * size * size * v_share_};
+    }
+
+    [[nodiscard]] double near_eps() const { return settings_.has_v() ? settings_.eps : 1e-8; }
+
+    /// A device may flush a denormal input, which would only loosen the bound.
+    [[nodiscard]] double storable(double value) const {
+        return std::abs(value) < rounding::smallest_normal(settings_.dtype)
+                   ? 0
+                   : round_to(settings_.dtype, value);
+    }
+
+    Settings settings_;
+    Noise w_;
+    Noise g_;
+    Noise m_;
+    Noise v_;
+    Noise spread_;
+    double stored_size_;  ///< Of g: it undoes grad_scale as far as f16's range allows.
+    double v_share_;      ///< v has had `step` steps to grow from zero.
+};
+
+}  // namespace
+
+std::vector<Trial> trials(const Case& problem, const Promise& promise) {
+    std::vector<Trial> all;
+    // The hard data lies outside the range of f16 arithmetic.
+    if (promise.accumulate != Precision::f16) all = hard_pattern_trials(problem.size("count"), hard_patterns);
+    all.push_back({"real", Trial::Kind::real});
+    return all;
+}
+
+Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
+    const Settings settings = settings_of(problem);
+    const Generator generator(settings, noise);
+    const bool is_hard = trial.kind == Trial::Kind::hard;
+    const Index first = first_pattern(trial, settings.count);
+    Tensors inputs = allocate_inputs(problem);
+    HostTensor& w = inputs.at("w");
+    HostTensor& g = inputs.at("g");
+    HostTensor* m = settings.has_m() ? &inputs.at("m") : nullptr;
+    HostTensor* v = settings.has_v() ? &inputs.at("v") : nullptr;
+    parallel_for(settings.count, element_grain, [&](Index begin, Index end) {
+        for (Index index = begin; index < end; ++index) {
+            const Element element = generator.at(
+                index, is_hard ? static_cast<Pattern>((first + index) % hard_patterns) : Pattern::ordinary);
+            w.set(index, element.w);
+            g.set(index, element.g);
+            if (m != nullptr) m->set(index, element.m);
+            if (v != nullptr) v->set(index, element.v);
+        }
+    });
+    return inputs;
+}
+
+}  // namespace nnbench::optim

@@ -1,0 +1,1 @@
+nnbench_shader(step.slang DTYPES f16 f32)
