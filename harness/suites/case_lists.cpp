@@ -1,0 +1,91 @@
+#include "harness/suites/case_lists.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include <fmt/ranges.h>
+
+#include "harness/core/embedded.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/names.hpp"
+#include "harness/suites/csv_cases.hpp"
+
+namespace nnbench {
+namespace {
+
+/// Empty for a file that is no part of a suite.
+std::string suite_of(const EmbeddedFile& file) {
+    if (!file.path.starts_with("cases/") || !file.path.ends_with(".csv")) return {};
+    return std::filesystem::path(file.path).stem();
+}
+
+}  // namespace
+
+std::vector<std::string> suite_names() {
+    std::set<std::string> names;
+    for (const EmbeddedFile& file : embedded_files()) names.insert(suite_of(file));
+    names.erase("");
+    return {names.begin(), names.end()};
+}
+
+CaseList read_suite(std::string_view name, const Registry& registry) {
+    const std::vector<std::string> names = suite_names();
+    const std::vector<std::string_view> choices(names.begin(), names.end());
+    const std::string_view suite = choices[choose("suite", name, choices)];
+    CaseList list;
+    for (const EmbeddedFile& file : embedded_files()) {
+        if (suite_of(file) != suite) continue;
+        std::vector<CaseRequest> requests = read_csv_cases(file.path, file.bytes).value();
+        for (CaseRequest& request : requests) {
+            const std::string& operation = request.cells["op"];
+            if (operation.contains('|') ||
+                std::ranges::contains(registry.operations, operation, &Operation::name)) {
+                list.requests.push_back(std::move(request));
+            } else {
+                ++list.skipped[fmt::format("this build has no {}", operation)];
+            }
+        }
+    }
+    return list;
+}
+
+CaseList read_case_file(const std::filesystem::path& path, const Registry& registry) {
+    const std::string bytes = read_file(path, max_case_file_bytes);
+    std::string_view text = bytes;
+    if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf"; text.starts_with(byte_order_mark))
+        text.remove_prefix(byte_order_mark.size());
+
+    if (auto requests = read_csv_cases(path.string(), text)) {
+        if (requests->empty()) throw RequestError(fmt::format("{} has a header and no cases", path.string()));
+        return {.requests = std::move(*requests)};
+    }
+    std::vector<std::string_view> formats{"CSV whose header has the column 'op'"};
+    for (const CaseFormat& format : registry.case_formats) {
+        if (format.recognises(text)) return format.read(path, text);
+        formats.push_back(format.name);
+    }
+    if (trim(text).empty()) throw RequestError(fmt::format("{} is empty", path.string()));
+    if (text.contains('\0'))
+        throw RequestError(fmt::format("{} is not UTF-8 text; save it as \"CSV UTF-8\"", path.string()));
+    throw RequestError(fmt::format("{} is not a list of cases; the formats are: {}", path.string(),
+                                   fmt::join(formats, "; ")));
+}
+
+CaseRequest parse_specification(const std::string& text) {
+    CaseRequest request{.origin = fmt::format("--case '{}'", text)};
+    std::istringstream words(text);
+    for (std::string word; words >> word;) {
+        if (request.cells.empty() && !word.contains('=')) word = fmt::format("op={}", word);
+        const auto equals = word.find('=');
+        if (equals == std::string::npos || equals == 0)
+            throw RequestError(fmt::format("{}: expected KEY=VALUE, not '{}'", request.origin, word));
+        const std::string key = lowercase(word.substr(0, equals));
+        if (!request.cells.emplace(key, word.substr(equals + 1)).second)
+            throw RequestError(fmt::format("{}: '{}' is given twice", request.origin, key));
+    }
+    return request;
+}
+
+}  // namespace nnbench

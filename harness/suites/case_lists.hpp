@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/registry.hpp"
+
+namespace nnbench {
+
+/// The names that `--suite` takes, sorted.
+std::vector<std::string> suite_names();
+
+/// Every embedded cases/**/NAME.csv. Rows of an operation that the registry lacks are counted as skipped.
+CaseList read_suite(std::string_view name, const Registry& registry);
+
+/// A CSV file, or a file in one of the registry's formats.
+CaseList read_case_file(const std::filesystem::path& path, const Registry& registry);
+
+/// What `--case` takes: "OP KEY=VALUE ...".
+CaseRequest parse_specification(const std::string& text);
+
+}  // namespace nnbench

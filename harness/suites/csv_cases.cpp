@@ -1,0 +1,157 @@
+#include "harness/suites/csv_cases.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "harness/core/error.hpp"
+#include "harness/core/names.hpp"
+#include "harness/suites/csv_rows.hpp"
+
+namespace nnbench {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr int max_lines_above_header = 100;
+constexpr std::array<std::string_view, 4> remark_columns{"note", "notes", "comment", "comments"};
+
+bool is_comment(std::string_view line) {
+    return trim(line).starts_with('#');
+}
+
+std::string column_key(std::string_view cell) {
+    std::string key = lowercase(cell);
+    std::ranges::replace(key, ' ', '_');
+    return key == "operation" ? "op" : key;
+}
+
+/// Every operation has a required key, so a header has at least two columns.
+bool is_header(const Row& row) {
+    const auto names_operation = [](const std::string& cell) { return column_key(cell) == "op"; };
+    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+    return std::ranges::any_of(row, names_operation) && std::ranges::count_if(row, is_filled) >= 2;
+}
+
+struct Table {
+    std::string_view text;  ///< From the header on.
+    Index first_line = 1;
+    char delimiter = ',';
+};
+
+std::optional<Table> find_table(std::string_view text) {
+    std::string_view delimiters = ",;\t";
+    for (Index number = 1; number <= max_lines_above_header + 1 && !text.empty(); ++number) {
+        const std::string_view from_here = text;
+        const std::string_view line = take_line(text);
+        if (is_comment(line)) continue;
+        if (line.size() == 5 && lowercase(line).starts_with("sep=")) delimiters = line.substr(4);
+        for (const char delimiter : delimiters) {
+            const auto row = CsvRowReader(delimiter).feed(line);
+            if (row && is_header(*row)) return Table{from_here, number, delimiter};
+        }
+    }
+    return std::nullopt;
+}
+
+/// Whether the number reads as 1,024 or 1,048,576 does.
+bool has_digit_groups(std::string_view number, char separator) {
+    const auto first = number.find(separator);
+    if (first == 0 || first > 3 || number.starts_with('0') || (number.size() - first) % 4 != 0) return false;
+    for (std::size_t at = 0; at < number.size(); ++at) {
+        const bool fits =
+            at % 4 == first % 4 ? number[at] == separator : number[at] >= '0' && number[at] <= '9';
+        if (!fits) return false;
+    }
+    return true;
+}
+
+/// A value as `--case` would take it. Semicolons are the delimiter where a point groups thousands.
+std::string plain_value(std::string_view key, std::string_view cell, char delimiter) {
+    std::vector<std::string> values;
+    for (const auto part : std::views::split(cell, '|')) {
+        std::string value(trim(std::string_view(part)));
+        if (has_digit_groups(value, ',') || (delimiter == ';' && has_digit_groups(value, '.'))) {
+            throw RequestError(fmt::format(
+                "{} is '{}', which may have a thousands separator; write plain digits, or a fourth decimal",
+                key, value));
+        }
+        if (std::ranges::count(value, ',') == 1 && value.find_first_not_of("0123456789,eE+-") == value.npos)
+            std::ranges::replace(value, ',', '.');
+        if (lowercase(value) == "true") value = "1";
+        if (lowercase(value) == "false") value = "0";
+        values.push_back(std::move(value));
+    }
+    return fmt::to_string(fmt::join(values, "|"));
+}
+
+Row read_header(Row row) {
+    std::set<std::string> seen;
+    for (std::string& cell : row) {
+        cell = column_key(cell);
+        if (!cell.empty() && !seen.insert(cell).second)
+            throw RequestError(fmt::format("the column '{}' appears twice", cell));
+    }
+    return row;
+}
+
+Parameters read_cells(const Row& header, const Row& row, char delimiter) {
+    Parameters cells;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+        const std::string& cell = row[column];
+        const std::string key = column < header.size() ? header[column] : "";
+        // A data frame's index is a first column without a name.
+        if (cell.empty() || (column == 0 && key.empty()) || std::ranges::contains(remark_columns, key))
+            continue;
+        if (key.empty()) {
+            throw RequestError(fmt::format("'{}' is in column {}, which has no name in the header{}", cell,
+                                           column + 1,
+                                           delimiter == ',' ? "; a cell with a comma needs quotes" : ""));
+        }
+        cells[key] = key == "name" ? cell : plain_value(key, cell, delimiter);
+    }
+    return cells;
+}
+
+}  // namespace
+
+std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, std::string_view text) {
+    std::optional<Table> table = find_table(text);
+    if (!table) return std::nullopt;
+
+    CsvRowReader reader(table->delimiter);
+    std::vector<CaseRequest> requests;
+    Row header;
+    std::string origin;
+    bool in_row = false;
+    try {
+        for (Index number = table->first_line; !table->text.empty(); ++number) {
+            const std::string_view line = take_line(table->text);
+            if (!in_row && is_comment(line)) continue;
+            if (!in_row) origin = fmt::format("{}:{}", file, number);
+            const auto row = reader.feed(line);
+            in_row = !row;
+            if (in_row && row.error() == CsvRowReader::Failure::misplaced_quote)
+                throw RequestError(
+                    "a quote is out of place; quote the whole cell, and double the quotes in it");
+            if (in_row) continue;
+            // Files that were joined repeat the header, or change it.
+            if (is_header(*row)) {
+                header = read_header(*row);
+            } else if (Parameters cells = read_cells(header, *row, table->delimiter); !cells.empty()) {
+                requests.push_back({std::move(cells), origin});
+            }
+            if (std::ssize(requests) > max_cases)
+                throw RequestError(fmt::format("there are more rows than the limit of {} cases", max_cases));
+        }
+        if (in_row) throw RequestError("a quote is never closed");
+    } catch (const RequestError& error) {
+        throw RequestError(fmt::format("{}: {}", origin, error.what()));
+    }
+    return requests;
+}
+
+}  // namespace nnbench

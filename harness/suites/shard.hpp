@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/case.hpp"
+#include "harness/core/result.hpp"
+
+namespace nnbench {
+
+/// "I/N", with I from 1 to N. Throws RequestError.
+Shard parse_shard(std::string_view text);
+
+/// The positions, ascending, of the cases that fall to `shard`. Shards get about the same estimated cost.
+/// The split depends only on the set of cases: not on their order, the machine or the device.
+std::vector<std::size_t> shard_members(std::span<const Case* const> cases, Shard shard);
+
+}  // namespace nnbench

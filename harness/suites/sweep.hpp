@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/suites/selection.hpp"
+
+namespace nnbench {
+
+/// The cases that one request stands for: every combination of its "a|b|c" values, with both dtypes and
+/// both layouts where it gives none. They can be counted before any is made. Errors start with the origin.
+class Sweep {
+public:
+    Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const Registry& registry);
+
+    /// A double, since a careless sweep overflows any integer.
+    [[nodiscard]] double count() const;
+    void expand(std::vector<SelectedCase>& cases) const;
+
+private:
+    [[nodiscard]] std::vector<Layout> layouts_of(const Operation& operation) const;
+    [[nodiscard]] double combinations() const;
+    void add_combination(const Operation& operation, Index number, std::vector<SelectedCase>& cases) const;
+
+    std::string origin_;
+    std::string name_;
+    std::vector<const Operation*> operations_;
+    std::vector<DType> dtypes_;
+    std::vector<Layout> layouts_;
+    std::map<std::string, std::vector<std::string>> choices_;
+};
+
+}  // namespace nnbench
