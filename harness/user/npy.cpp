@@ -1,0 +1,125 @@
+#include "harness/user/npy.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
+#include "harness/user/npy_header.hpp"
+
+namespace nnbench {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+void write_array(const std::filesystem::path& path, std::string_view type, std::span<const Index> shape,
+                 std::span<const std::byte> data) {
+    std::string bytes = format_npy_header(type, shape);
+    bytes.append(reinterpret_cast<const char*>(data.data()), data.size());
+    write_file(path, bytes);
+}
+
+template <typename Element>
+double decode(std::string_view data, Index position, bool is_big_endian) {
+    std::array<char, sizeof(Element)> bytes{};
+    data.copy(bytes.data(), bytes.size(), position * bytes.size());
+    if (is_big_endian) std::ranges::reverse(bytes);
+    return static_cast<double>(std::bit_cast<Element>(bytes));
+}
+
+struct ElementType {
+    std::string_view code;
+    Index bytes;
+    double (*decode)(std::string_view data, Index position, bool is_big_endian);
+};
+
+ElementType element_type(std::string_view type) {
+    constexpr std::array known{ElementType{"f2", 2, decode<Half>}, ElementType{"f4", 4, decode<float>},
+                               ElementType{"f8", 8, decode<double>}};
+    if (type.find_first_of("<>=") == 0) {
+        const auto* found = std::ranges::find(known, type.substr(1), &ElementType::code);
+        if (found != known.end()) return *found;
+    }
+    throw RequestError(
+        fmt::format("the elements have the type {:?}, and must be float16, float32 or float64", type));
+}
+
+void check_shape(std::span<const Index> shape, const TensorSpec& spec) {
+    const auto squeezed = [](std::span<const Index> sizes) {
+        std::vector<Index> kept(sizes.begin(), sizes.end());
+        std::erase(kept, 1);
+        return kept;
+    };
+    if (squeezed(shape) == squeezed(spec.shape)) return;
+    throw RequestError(fmt::format("the shape is ({}), and this case's {} is ({}), with the axes {}",
+                                   fmt::join(shape, ", "), spec.name, fmt::join(spec.shape, ", "),
+                                   fmt::join(spec.axes, ", ")));
+}
+
+/// Where the element that is at `index` in C order lies when the first axis is fastest.
+Index fortran_position(std::span<const Index> shape, Index index) {
+    Index position = 0;
+    for (auto axis = shape.size(); axis-- > 0;) {
+        position = position * shape[axis] + index % shape[axis];
+        index /= shape[axis];
+    }
+    return position;
+}
+
+HostTensor parse_array(std::string_view bytes, const TensorSpec& spec) {
+    const NpyHeader header = take_npy_header(bytes);
+    const ElementType type = element_type(header.type);
+    check_shape(header.shape, spec);
+    if (const Index needed = spec.elements() * type.bytes; std::ssize(bytes) != needed) {
+        throw RequestError(fmt::format("the file is {}: it has {} bytes of data, and its header announces {}",
+                                       std::ssize(bytes) < needed ? "truncated" : "too long", bytes.size(),
+                                       needed));
+    }
+    const auto stored = [&, is_big_endian = header.type.starts_with('>')](Index index) {
+        const Index position = header.is_fortran_order ? fortran_position(spec.shape, index) : index;
+        return type.decode(bytes, position, is_big_endian);
+    };
+    HostTensor tensor(spec);
+    // Going from f64 to f16 by way of f32 would round twice.
+    const bool is_direct = spec.dtype == DType::f16 && type.code == "f8";
+    tensor.generate([&](Index index) {
+        return is_direct ? static_cast<double>(static_cast<Half>(stored(index))) : stored(index);
+    });
+    for (Index index = 0, count = tensor.elements(); index < count; ++index) {
+        if (std::isfinite(tensor[index])) continue;
+        const std::string cause = std::isfinite(stored(index))
+                                      ? fmt::format("which overflows {}", to_string(spec.dtype))
+                                      : "and inputs must be finite";
+        throw RequestError(fmt::format("{}[{}] is {}, {}", spec.name,
+                                       fmt::join(spec.coordinates(index), ", "), stored(index), cause));
+    }
+    return tensor;
+}
+
+}  // namespace
+
+void write_npy(const std::filesystem::path& path, const HostTensor& tensor) {
+    write_array(path, tensor.spec().dtype == DType::f16 ? "<f2" : "<f4", tensor.spec().shape, tensor.bytes());
+}
+
+void write_npy(const std::filesystem::path& path, std::span<const Index> shape,
+               std::span<const double> values) {
+    write_array(path, "<f8", shape, std::as_bytes(values));
+}
+
+HostTensor read_npy(const std::filesystem::path& path, const TensorSpec& spec) {
+    // The slack lets a file of another shape get as far as the message about its shape.
+    constexpr Index slack_bytes = Index{1} << 30;
+    const std::string bytes = read_file(path, spec.elements() * Index{sizeof(double)} + slack_bytes);
+    try {
+        return parse_array(bytes, spec);
+    } catch (const RequestError& error) {
+        throw RequestError(fmt::format("{}: {}", path.string(), error.what()));
+    }
+}
+
+}  // namespace nnbench
