@@ -1,0 +1,188 @@
+#include "reports/console.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/describe.hpp"
+#include "reports/ranking.hpp"
+#include "reports/text.hpp"
+
+namespace nnbench {
+namespace {
+
+constexpr std::size_t kernel_width = 34;
+
+struct Row {
+    std::string mark, kernel, verdict, time, tflops, gbps, roofline, speedup, error, flags;
+};
+
+void print_row(std::ostream& out, Row row) {
+    if (row.kernel.size() > kernel_width) {
+        out << fmt::format("{:<2}{}\n", row.mark, row.kernel);
+        row.mark = row.kernel = "";
+    }
+    std::string line = fmt::format("{:<2}{:<{}} {:<7} {:>8} {:>7} {:>7} {:>5} {:>7} {:>7}", row.mark,
+                                   row.kernel, kernel_width, row.verdict, row.time, row.tflops, row.gbps,
+                                   row.roofline, row.speedup, row.error);
+    if (line.size() + 2 + row.flags.size() <= console_width) line += "  " + std::exchange(row.flags, "");
+    out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+    if (!row.flags.empty()) out << fmt::format("{:>{}}\n", row.flags, console_width);
+}
+
+Row row_of(const Standing& standing) {
+    const Result& result = *standing.result;
+    Row row{.mark = standing.is_best ? "*" : "",
+            .kernel = printable(result.kernel),
+            .verdict = std::string(to_string(result.verdict)),
+            .flags = fmt::to_string(fmt::join(standing.flags(), ", "))};
+    if (const auto& rates = standing.rates) {
+        row.time = format_time(rates->time_us);
+        row.tflops = format_number(rates->tflops);
+        row.gbps = format_number(rates->gbps);
+        if (rates->roofline_share) row.roofline = fmt::format("{:.0f}%", *rates->roofline_share * 100);
+    }
+    if (standing.speedup) row.speedup = fmt::format("{:.2f}×", *standing.speedup);
+    if (result.error_ratio) row.error = fmt::format("{:.2g}", *result.error_ratio);
+    return row;
+}
+
+void print_diagnosis(std::ostream& out, const Result& result) {
+    print_wrapped(out, "      ", result.reason);
+    for (const auto& [label, text] : diagnosis_of(result)) {
+        const std::string lead = fmt::format("      {:<11}", label + ":");
+        // A command stays on one line, to be pasted.
+        if (label == "reproduce") {
+            out << lead << printable(text) << '\n';
+        } else {
+            print_wrapped(out, lead, text);
+        }
+    }
+}
+
+void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) {
+    const CaseRecord& problem = ranking.front().result->problem;
+    const std::string device = name_device ? " on " + describe(*ranking.front().device) : "";
+    out << '\n';
+    print_wrapped(out, "",
+                  fmt::format("{}{}  {}", printable(problem.id), device, describe(problem.parameters)));
+
+    const auto any = [&](auto member) {
+        return std::ranges::any_of(ranking, [&](const Standing& each) { return (each.*member).has_value(); });
+    };
+    Row header{.kernel = "kernel", .verdict = "verdict", .error = "error"};
+    if (any(&Standing::rates))
+        header = {"", "kernel", "verdict", "time", "TFLOPS", "GB/s", "roof", "", "error"};
+    if (any(&Standing::speedup)) header.speedup = "vs peer";
+    if (ranking.front().result->verdict != Verdict::unsupported) print_row(out, header);
+
+    Precision precision = Precision::f32;
+    std::map<std::string, std::vector<std::string>> unsupported;
+    for (const Standing& standing : ranking) {
+        const Result& result = *standing.result;
+        if (result.verdict == Verdict::unsupported) {
+            unsupported[result.reason].push_back(result.kernel);
+            continue;
+        }
+        if (result.verdict == Verdict::pass &&
+            std::exchange(precision, standing.precision) != standing.precision)
+            out << fmt::format("  ranked apart, at {} precision:\n", to_string(precision));
+        print_row(out, row_of(standing));
+        if (result.verdict != Verdict::pass) print_diagnosis(out, result);
+    }
+    for (const auto& [reason, kernels] : unsupported)
+        print_wrapped(out, "  unsupported: ", fmt::format("{} ({})", fmt::join(kernels, ", "), reason));
+}
+
+void print_peer_scores(std::ostream& out, std::span<const Ranking> rankings) {
+    const DeviceRecord* device = nullptr;
+    for (const PeerScore& score : score_against_peers(rankings)) {
+        if (std::exchange(device, score.device) != score.device)
+            print_wrapped(out, "",
+                          fmt::format("Best kernel against the best peer on {}:", describe(*device)));
+        out << fmt::format("  {:<{}} {:>10}   geometric mean {:5.2f}×   worst {:5.2f}×   best {:5.2f}×\n",
+                           printable(score.group), kernel_width, counted(score.cases, "case"),
+                           score.geometric_mean, score.worst, score.best);
+    }
+}
+
+void print_legend(std::ostream& out, std::span<const Ranking> rankings) {
+    const std::map<std::string, std::string_view> meanings{
+        {"impossible rate", "faster than the measured limits allow; do not trust the time"},
+        {"noisy", "the median's interval was still wide at the time limit"},
+        {"sampled", "too large for a reference of every element, so a sample was checked"},
+        {"timed outside", "timed by another program, and not checked by nnbench"},
+        {"effective FLOPs", "counted as for the plain algorithm, so the roofline can be passed"}};
+    std::set<std::string> seen;
+    bool any_timed = false;
+    for (const Ranking& ranking : rankings) {
+        for (const Standing& standing : ranking) {
+            any_timed = any_timed || standing.rates;
+            for (const std::string& flag : standing.flags()) seen.insert(flag);
+        }
+    }
+    if (any_timed) out << "*: the fastest.  roof: share of the measured roofline.  ";
+    out << "error: the worst error over its bound.\n";
+    for (const std::string& flag : seen) out << fmt::format("{}: {}.\n", flag, meanings.at(flag));
+}
+
+}  // namespace
+
+void print_wrapped(std::ostream& out, std::string_view lead, std::string_view text) {
+    std::string margin(lead);
+    for (const std::string& line : wrap(text, console_width - std::min(lead.size(), console_width / 2)))
+        out << std::exchange(margin, std::string(lead.size(), ' ')) << line << '\n';
+}
+
+void print_device(std::ostream& out, const DeviceRecord& device) {
+    print_wrapped(out, "Device: ", device.name);
+    if (device.is_cpu) out << "  This device is a CPU: its times say nothing about a GPU.\n";
+    for (const auto& [api, driver] : device.drivers)
+        print_wrapped(out, fmt::format("  {} driver: ", printable(api)), driver);
+    for (const auto& [api, limits] : device.limits)
+        print_wrapped(out, fmt::format("  {} limits: ", printable(api)), describe(limits));
+    out.flush();
+}
+
+void print_case(std::ostream& out, std::span<const Result> of_one_case, const DeviceRecord& device,
+                bool cold_cache) {
+    if (of_one_case.empty()) return;
+    std::vector<const Result*> results;
+    for (const Result& result : of_one_case) results.push_back(&result);
+    print_ranking(out, rank_case(results, device, cold_cache), false);
+    out.flush();
+}
+
+void print_summary(std::ostream& out, const ResultSet& set) {
+    constexpr std::size_t most_listed = 20;
+    const std::vector<Ranking> rankings = rank_cases(set);
+    out << '\n';
+    if (!rankings.empty()) print_legend(out, rankings);
+    print_peer_scores(out, rankings);
+    for (const std::string& warning : warnings_of(set)) print_wrapped(out, "", warning);
+
+    std::size_t failures = 0;
+    std::set<std::string_view> cases;
+    for (const Result& result : set.results) {
+        cases.insert(result.problem.id);
+        if (!result.is_failure() || ++failures > most_listed) continue;
+        const std::string device = set.devices.size() > 1 ? " on " + result.device : "";
+        print_wrapped(out, fmt::format("{:<9}", to_string(result.verdict)), printable(result.id() + device));
+    }
+    if (failures > most_listed) out << fmt::format("and {} more\n", failures - most_listed);
+    print_wrapped(out, "", fmt::format("{}: {}", counted(cases.size(), "case"), describe_verdicts(set)));
+    out.flush();
+}
+
+void print_results(std::ostream& out, const ResultSet& set) {
+    for (const DeviceRecord& device : set.devices) print_device(out, device);
+    for (const Ranking& ranking : rank_cases(set)) print_ranking(out, ranking, set.devices.size() > 1);
+    print_summary(out, set);
+}
+
+}  // namespace nnbench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/core/result.hpp"
+
+// The wording that all reports share. Each format escapes it in its own way.
+namespace nnbench {
+
+/// The name, followed by "(CPU)" if it is one.
+std::string describe(const DeviceRecord& device);
+std::string describe(const Limits& limits);
+std::string describe(const Method& method);
+/// "KEY=VALUE KEY=VALUE".
+std::string describe(const Parameters& parameters);
+
+/// "12 pass, 1 fail, 3 unsupported", with peers' failures apart.
+std::string describe_verdicts(const ResultSet& set);
+
+struct Fact {
+    std::string label;
+    std::string text;
+};
+
+/// All that is known of why a result did not pass, apart from its `reason`.
+std::vector<Fact> diagnosis_of(const Result& result);
+
+/// What a reader must know before trusting the set: a CPU device, a missing shard, an unfinished run.
+std::vector<std::string> warnings_of(const ResultSet& set);
+
+/// Names them, or is empty if the set was not split or holds every shard.
+std::string describe_missing_shards(const ResultSet& set);
+
+}  // namespace nnbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "harness/core/result.hpp"
+
+// How far two runs' times can differ by chance. docs/regressions.md gives the model.
+namespace nnbench {
+
+struct TimingPair {
+    const Timing* before = nullptr;
+    const Timing* after = nullptr;
+};
+
+/// What one run's samples cannot show.
+struct RunNoise {
+    /// The deviation of a median between runs, as a share of it: clocks, temperature, where buffers lie.
+    double share = 0;
+    double timer_step_us = 0;
+};
+
+/// From every pair that two runs have for one device and API.
+RunNoise estimate_noise(std::span<const TimingPair> pairs, bool is_cpu);
+
+/// The new time over the old, with its 99% confidence interval.
+struct TimeRatio {
+    double old_us = 0;
+    double new_us = 0;
+    double value = 0;
+    double low = 0;
+    double high = 0;
+};
+
+/// Both medians must be positive.
+TimeRatio time_ratio(TimingPair pair, RunNoise noise);
+
+}  // namespace nnbench

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "harness/core/result.hpp"
+
+/// The layout of results.json, stated once for both the writer and the reader.
+/// A file must hold each `required` field; an `optional` one that it lacks keeps its default.
+namespace nnbench::results_fields {
+
+template <typename Record, typename Wanted>
+concept Is = std::same_as<std::remove_const_t<Record>, Wanted>;
+
+void visit(auto& fields, Is<CaseRecord> auto& problem) {
+    fields.required("id", problem.id);
+    fields.required("operation", problem.operation);
+    fields.optional("name", problem.name);
+    fields.required("dtype", problem.dtype);
+    fields.optional("layout", problem.layout);
+    fields.optional("parameters", problem.parameters);
+    fields.required("flops", problem.flops);
+    fields.required("bytes", problem.bytes);
+    fields.optional("is_matrix_work", problem.is_matrix_work);
+}
+
+void visit(auto& fields, Is<Promise> auto& promise) {
+    fields.optional("accumulate", promise.accumulate);
+    fields.optional("algorithm", promise.algorithm);
+    fields.optional("deterministic", promise.deterministic);
+}
+
+void visit(auto& fields, Is<Timing> auto& timing) {
+    fields.required("median_us", timing.median_us);
+    fields.required("low_us", timing.low_us);
+    fields.required("high_us", timing.high_us);
+    fields.optional("noisy", timing.noisy);
+    fields.optional("remeasured_us", timing.remeasured_us);
+    fields.optional("samples_us", timing.samples_us);
+}
+
+void visit(auto& fields, Is<WorstElement> auto& worst) {
+    fields.required("coordinates", worst.coordinates);
+    fields.required("value", worst.value);
+    fields.required("expected", worst.expected);
+    fields.required("bound", worst.bound);
+}
+
+void visit(auto& fields, Is<Failure> auto& failure) {
+    fields.required("check", failure.check);
+    fields.optional("trial", failure.trial);
+    fields.optional("tensor", failure.tensor);
+    fields.optional("wrong_elements", failure.wrong_elements);
+    fields.optional("checked_elements", failure.checked_elements);
+    fields.optional("worst", failure.worst);
+    fields.optional("pattern", failure.pattern);
+    fields.optional("smallest_case", failure.smallest_case);
+    fields.optional("reproduce", failure.reproduce);
+}
+
+void visit(auto& fields, Is<Result> auto& result) {
+    fields.required("case", result.problem);
+    fields.required("kernel", result.kernel);
+    fields.required("device", result.device);
+    fields.optional("api", result.api);
+    fields.optional("is_peer", result.is_peer);
+    fields.optional("timed_outside", result.timed_outside);
+    fields.optional("promise", result.promise);
+    fields.optional("note", result.note);
+    fields.required("verdict", result.verdict);
+    fields.optional("reason", result.reason);
+    fields.optional("checks", result.checks);
+    fields.optional("error_ratio", result.error_ratio);
+    fields.optional("sampled", result.sampled);
+    fields.optional("failure", result.failure);
+    fields.optional("timing", result.timing);
+}
+
+void visit(auto& fields, Is<Limits> auto& limits) {
+    fields.optional("copy_gbps", limits.copy_gbps);
+    fields.optional("f32_tflops", limits.f32_tflops);
+    fields.optional("f16_matrix_tflops", limits.f16_matrix_tflops);
+}
+
+void visit(auto& fields, Is<DeviceRecord> auto& device) {
+    fields.required("name", device.name);
+    fields.optional("uuid", device.uuid);
+    fields.optional("is_cpu", device.is_cpu);
+    fields.optional("drivers", device.drivers);
+    fields.optional("limits", device.limits);
+}
+
+void visit(auto& fields, Is<Method> auto& method) {
+    fields.optional("timed", method.timed);
+    fields.optional("cold_cache", method.cold_cache);
+    fields.optional("target_width", method.target_width);
+    fields.optional("time_limit_seconds", method.time_limit_seconds);
+}
+
+void visit(auto& fields, Is<Shard> auto& shard) {
+    fields.required("index", shard.index);
+    fields.required("count", shard.count);
+}
+
+void visit(auto& fields, Is<ResultSet> auto& set) {
+    fields.optional("nnbench_version", set.nnbench_version);
+    fields.optional("date", set.date);
+    fields.optional("command", set.command);
+    fields.optional("seed", set.seed);
+    fields.optional("method", set.method);
+    fields.optional("shards", set.shards);
+    fields.optional("complete", set.complete);
+    fields.required("devices", set.devices);
+    fields.required("results", set.results);
+}
+
+}  // namespace nnbench::results_fields

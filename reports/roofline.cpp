@@ -1,0 +1,96 @@
+#include "reports/roofline.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace nnbench {
+namespace {
+
+/// The measured rate of the unit that suits the result.
+double roof_tflops(const Result& result, const Limits& limits) {
+    if (!result.problem.is_matrix_work) return limits.f32_tflops;
+    if (result.problem.dtype == DType::f16) return std::max(limits.f32_tflops, limits.f16_matrix_tflops);
+    if (result.promise.accumulate == Precision::f32) return limits.f32_tflops;
+    // Matrix units take tf32 at half the f16 rate.
+    return std::max(limits.f32_tflops, limits.f16_matrix_tflops / 2);
+}
+
+/// FLOP counts are those of the plain algorithm. This is the most that another one saves, over three axes.
+double most_saving(Algorithm algorithm) {
+    switch (algorithm) {
+        case Algorithm::direct:
+            return 1;
+        case Algorithm::winograd_f2:
+            return 1.5 * 1.5 * 1.5;
+        case Algorithm::winograd_f4:
+            return 2 * 2 * 2;
+        case Algorithm::fft:
+            break;
+    }
+    return std::numeric_limits<double>::infinity();
+}
+
+/// A rate that no right kernel passes. It is generous, since the probes are kernels too.
+double ceiling_tflops(const Result& result, const Limits& limits) {
+    constexpr double vector_headroom = 1.25;
+    // Hopper's wgmma passes the probes' mma by about a quarter.
+    constexpr double matrix_headroom = 1.5;
+    const bool is_half = result.problem.dtype == DType::f16;
+    const Precision accumulate = result.promise.accumulate;
+    double rate = limits.f32_tflops * vector_headroom * (is_half ? 2 : 1);
+    if (result.problem.is_matrix_work) {
+        // Split factors give f32 accuracy in three f16 products. Some cards sum in f16 at twice the rate.
+        const double share = accumulate == Precision::f16               ? 2
+                             : is_half || accumulate == Precision::tf32 ? 1
+                                                                        : 1 / 3.0;
+        rate = std::max(rate, limits.f16_matrix_tflops * matrix_headroom * share);
+    }
+    return rate * most_saving(result.promise.algorithm);
+}
+
+/// No right kernel moves `bytes` sooner. Even from a cold cache, the last writes need not reach memory.
+double least_transfer_us(double bytes, double copy_gbps, bool cold_cache) {
+    constexpr double largest_cache = 256 << 20;
+    constexpr double memory_headroom = 1.25;
+    const double cache_headroom = cold_cache ? 3 : 10;
+    const double cached = std::min(bytes, largest_cache);
+    return (cached / cache_headroom + (bytes - cached) / memory_headroom) / (copy_gbps * 1e3);
+}
+
+}  // namespace
+
+std::optional<double> time_of(const Result& result) {
+    if (result.verdict != Verdict::pass || !result.timing) return std::nullopt;
+    const double median = result.timing->median_us;
+    return std::isfinite(median) && median > 0 ? std::optional(median) : std::nullopt;
+}
+
+Limits best_limits(const DeviceRecord& device) {
+    Limits best;
+    for (const auto& [api, limits] : device.limits) {
+        best.copy_gbps = std::max(best.copy_gbps, limits.copy_gbps);
+        best.f32_tflops = std::max(best.f32_tflops, limits.f32_tflops);
+        best.f16_matrix_tflops = std::max(best.f16_matrix_tflops, limits.f16_matrix_tflops);
+    }
+    return best;
+}
+
+std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device, bool cold_cache) {
+    const std::optional<double> time = time_of(result);
+    if (!time) return std::nullopt;
+    const CaseRecord& problem = result.problem;
+    Rates rates{.time_us = *time, .tflops = problem.flops / *time / 1e6, .gbps = problem.bytes / *time / 1e3};
+    const Limits limits = best_limits(device);
+    if (limits.copy_gbps > 0 && limits.f32_tflops > 0) {
+        rates.roofline_share =
+            std::max(rates.tflops / roof_tflops(result, limits), rates.gbps / limits.copy_gbps);
+        // A CPU's cores may have been busy with other work while its limits were measured.
+        const double doubt = device.is_cpu ? 8 : 1;
+        rates.is_unreachable = rates.tflops > ceiling_tflops(result, limits) * doubt ||
+                               *time * doubt < least_transfer_us(problem.bytes, limits.copy_gbps, cold_cache);
+    }
+    return rates;
+}
+
+}  // namespace nnbench

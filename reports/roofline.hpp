@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/core/result.hpp"
+
+namespace nnbench {
+
+/// The median, if the result passed and has a usable one.
+std::optional<double> time_of(const Result& result);
+
+/// Each limit at its best over the device's APIs.
+Limits best_limits(const DeviceRecord& device);
+
+struct Rates {
+    double time_us = 0;
+    double tflops = 0;
+    double gbps = 0;
+    /// The time that the measured limits allow over the time taken; absent if they were not measured.
+    std::optional<double> roofline_share;
+    /// Faster than the hardware can be, so the time or the case's counts are wrong.
+    bool is_unreachable = false;
+};
+
+/// Absent for a result with no time.
+std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device, bool cold_cache);
+
+}  // namespace nnbench
