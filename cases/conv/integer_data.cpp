@@ -1,0 +1,149 @@
+#include "cases/conv/integer_data.hpp"
+
+#include <algorithm>
+
+#include "cases/conv/indexing.hpp"
+
+namespace nnbench {
+namespace {
+
+using Special = IntegerRecipe::Special;
+
+constexpr Index max_bias = 15;
+constexpr Index max_wide = 3071;
+constexpr Index outlier_weight = 240;
+
+/// Every integer up to this is exact.
+constexpr Index integer_range(DType dtype) {
+    return dtype == DType::f16 ? 1 << 11 : 1 << 24;
+}
+
+/// The largest sum of |x|·|w| for which no partial sum rounds. In F(2x2,3x3) a weight's transforms sum to
+/// at most 4|w|, each meets a sum of 4 inputs, and all are multiples of 1/4.
+Index capacity(const IntegerRecipe& recipe) {
+    return (integer_range(recipe.accumulator) - 4 * max_bias) / (recipe.survives_winograd ? 64 : 1);
+}
+
+/// How many products of magnitude up to `product`, with random signs, give a result that `dtype` holds.
+/// By Hoeffding's inequality a sum is past 8·√count·product with a probability below 3e-14.
+Index representable_terms(DType dtype, Index product) {
+    const Index steps = (integer_range(dtype) - max_bias) / product;
+    return std::max(steps, (steps / 8) * (steps / 8));
+}
+
+struct Magnitudes {
+    Index x = 1;
+    Index w = 1;
+    Index period = 1;  ///< One weight in this many is not zero.
+};
+
+/// The largest values that leave every weight in use; failing that, the most weights.
+Magnitudes ordinary_magnitudes(const IntegerRecipe& recipe, DType dtype, Index reduction) {
+    const Index room = capacity(recipe) / (recipe.special == Special::none ? 1 : 3);
+    const auto terms = [&](Index product) {
+        return std::min({room / product, representable_terms(dtype, product), recipe.max_terms});
+    };
+    for (const Magnitudes choice : {Magnitudes{7, 7}, {7, 3}, {3, 3}, {3, 2}, {2, 2}, {2, 1}}) {
+        if (terms(choice.x * choice.w) >= reduction) return choice;
+    }
+    return {.period = ceil_div(reduction, terms(1))};
+}
+
+class IntegerData {
+public:
+    IntegerData(const Case& problem, const IntegerRecipe& recipe, Noise noise)
+        : shape_(ConvShape::of(problem)),
+          x_indexing_(ConvIndexing::of_x(shape_)),
+          w_indexing_(ConvIndexing::of_w(shape_)),
+          special_(recipe.special),
+          ordinary_(ordinary_magnitudes(recipe, problem.dtype, shape_.reduction())),
+          // The two special channels get a third of the capacity each.
+          wide_period_(ceil_div(shape_.taps(), std::max<Index>(capacity(recipe) / 3 / max_wide, 1))),
+          x_noise_(noise.stream("x")),
+          w_noise_(noise.stream("w")),
+          place_noise_(noise.stream("places")) {}
+
+    [[nodiscard]] Index x(Index index) const {
+        if (special_ == Special::none) return draw(x_noise_, index, 1, ordinary_.x);
+        const auto [sample, channel, position] = x_indexing_.place(index);
+        const Index group = channel / w_indexing_.channels;
+        const Part part = part_of(group, channel % w_indexing_.channels);
+        if (part == Part::ordinary) return draw(x_noise_, index, 1, ordinary_.x);
+        if (special_ == Special::outliers)
+            return draw(x_noise_, x_indexing_.index(sample, group * w_indexing_.channels, position), 300,
+                        320);
+        return part == Part::first ? wide(x_noise_, index) : draw(x_noise_, index, 1, 1);
+    }
+
+    [[nodiscard]] Index w(Index index) const {
+        const auto [filter, channel, tap] = w_indexing_.place(index);
+        const Part part = part_of(filter / shape_.filters_per_group(), channel);
+        if (part == Part::ordinary) {
+            const bool is_used = is_kept(filter, channel * shape_.taps() + tap, ordinary_.period);
+            return is_used ? draw(w_noise_, index, 1, ordinary_.w) : 0;
+        }
+        if (special_ == Special::outliers) {
+            if (!is_kept(filter, tap, shape_.taps())) return 0;
+            return part == Part::first ? outlier_weight : -outlier_weight;
+        }
+        if (!is_kept(filter, tap, wide_period_)) return 0;
+        return part == Part::second ? wide(w_noise_, index) : draw(w_noise_, index, 1, 1);
+    }
+
+    /// A magnitude from `low` to `high`, with either sign.
+    static Index draw(Noise noise, Index index, Index low, Index high) {
+        const Index choice = noise.integer(index, 2 * low, 2 * high + 1);
+        return choice % 2 == 0 ? choice / 2 : -(choice / 2);
+    }
+
+private:
+    enum class Part { ordinary, first, second };
+
+    /// The special channels are as far apart as they can be, so that a kernel must carry their sum
+    /// through the others. Groups of one channel take turns.
+    [[nodiscard]] Part part_of(Index group, Index channel) const {
+        const Index last = w_indexing_.channels - 1;
+        if (special_ == Special::none || (channel != 0 && channel != last)) return Part::ordinary;
+        const bool is_first = last == 0 ? group % 2 == 0 : channel == 0;
+        return is_first == (special_ != Special::wide_swapped) ? Part::first : Part::second;
+    }
+
+    /// One term of each `period`. Consecutive filters keep different ones, so that together they keep all.
+    [[nodiscard]] bool is_kept(Index filter, Index term, Index period) const {
+        return period == 1 ||
+               (filter + place_noise_.integer(term / period, 0, period - 1)) % period == term % period;
+    }
+
+    /// Odd and past 2048.
+    static Index wide(Noise noise, Index index) {
+        const Index half = draw(noise, index, 1024, max_wide / 2);
+        return 2 * half + (half < 0 ? -1 : 1);
+    }
+
+    ConvShape shape_;
+    ConvIndexing x_indexing_;
+    ConvIndexing w_indexing_;
+    Special special_;
+    Magnitudes ordinary_;
+    Index wide_period_;
+    Noise x_noise_;
+    Noise w_noise_;
+    Noise place_noise_;
+};
+
+}  // namespace
+
+Tensors conv_integer_inputs(const Case& problem, const IntegerRecipe& recipe, Noise noise) {
+    const IntegerData data(problem, recipe, noise);
+    Tensors inputs = allocate_inputs(problem);
+    inputs.at("x").generate([&](Index index) { return data.x(index); });
+    inputs.at("w").generate([&](Index index) { return data.w(index); });
+    if (problem.has_tensor("bias")) {
+        inputs.at("bias").generate([stream = noise.stream("bias")](Index index) {
+            return IntegerData::draw(stream, index, 1, max_bias);
+        });
+    }
+    return inputs;
+}
+
+}  // namespace nnbench

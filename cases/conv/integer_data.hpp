@@ -1,0 +1,28 @@
+#pragma once
+
+#include "harness/core/case.hpp"
+#include "harness/core/random.hpp"
+
+namespace nnbench {
+
+/// What integer data for a convolution must survive, and what it is meant to expose.
+struct IntegerRecipe {
+    /// Two channels of each group may hold special values.
+    enum class Special {
+        none,
+        wide,          ///< 12 significant bits, in x for one channel and in w for the other.
+        wide_swapped,  ///< The same with the roles exchanged.
+        outliers,      ///< Products that overflow f16, and cancel between the two channels.
+    };
+
+    Special special = Special::none;
+    DType accumulator = DType::f32;
+    bool survives_winograd = false;  ///< F(2x2,3x3), with its transformed operands rounded to the dtype.
+    Index max_terms = max_index;     ///< Weights of a filter that are not zero.
+};
+
+/// Inputs whose sums are exact in any order, and whose results the dtype holds. No x is zero, and no w
+/// is unless the recipe has no room for the whole reduction.
+Tensors conv_integer_inputs(const Case& problem, const IntegerRecipe& recipe, Noise noise);
+
+}  // namespace nnbench

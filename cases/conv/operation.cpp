@@ -1,0 +1,90 @@
+#include "cases/conv/operation.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "cases/conv/parameters.hpp"
+#include "references/conv/reference.hpp"
+
+namespace nnbench {
+namespace {
+
+void set_values(Case& problem, const ConvShape& shape) {
+    auto& values = problem.values;
+    values["n"] = shape.n;
+    values["c"] = shape.c;
+    values["k"] = shape.k;
+    values["groups"] = shape.groups;
+    values["bias"] = shape.bias ? 1 : 0;
+    for (std::size_t number = 0; number < shape.axes.size(); ++number) {
+        const ConvAxis& axis = shape.axes[number];
+        const auto set = [&](std::string_view stem, Index value) {
+            values[fmt::format("{}_{}", stem, "dhw"[number])] = value;
+        };
+        set("in", axis.in);
+        set("out", axis.out);
+        set("filter", axis.filter);
+        set("stride", axis.stride);
+        set("dilation", axis.dilation);
+        set("pad", axis.pad);
+        set("pad_end", axis.pad_end);
+    }
+}
+
+void set_tensors(Case& problem, const ConvShape& shape, int rank) {
+    const auto add = [&](std::string name, Role role, Index items, Index channels, Index ConvAxis::* extent) {
+        constexpr std::array axis_words{"slice", "row", "column"};
+        TensorSpec spec{.name = std::move(name),
+                        .role = role,
+                        .dtype = problem.dtype,
+                        .shape = {items},
+                        .axes = {extent == &ConvAxis::filter ? "filter" : "sample"}};
+        for (int number = 3 - rank; number < 3; ++number) {
+            spec.shape.push_back(shape.axes[number].*extent);
+            spec.axes.emplace_back(axis_words[number]);
+        }
+        const int channel_axis = shape.layout == Layout::first ? 1 : rank + 1;
+        spec.shape.insert(spec.shape.begin() + channel_axis, channels);
+        spec.axes.insert(spec.axes.begin() + channel_axis, "channel");
+        problem.tensors.push_back(std::move(spec));
+    };
+    add("x", Role::input, shape.n, shape.c, &ConvAxis::in);
+    add("w", Role::input, shape.k, shape.channels_per_group(), &ConvAxis::filter);
+    if (shape.bias) problem.tensors.push_back({"bias", Role::input, problem.dtype, {shape.k}, {"channel"}});
+    add("y", Role::output, shape.n, shape.k, &ConvAxis::out);
+}
+
+}  // namespace
+
+std::span<const Key> Convolution::keys() const {
+    static constexpr std::array<Key, 10> all{{{"n", ""},
+                                              {"c", ""},
+                                              {"k", ""},
+                                              {"size", ""},
+                                              {"filter", ""},
+                                              {"stride", "1"},
+                                              {"pad", "0"},
+                                              {"dilation", "1"},
+                                              {"groups", "1"},
+                                              {"bias", "0"}}};
+    return all;
+}
+
+void Convolution::describe(Case& problem) const {
+    ConvShape shape = read_conv_shape(problem.parameters, rank_);
+    shape.layout = problem.layout;
+    problem.parameters = conv_parameters(shape, rank_);
+    set_values(problem, shape);
+    set_tensors(problem, shape, rank_);
+    const Index outputs = problem.tensor("y").elements();
+    const Index reduction = problem.tensor("w").elements() / shape.k;
+    problem.flops = 2 * static_cast<double>(outputs) * static_cast<double>(reduction);
+    problem.is_matrix_work = true;
+}
+
+Reference Convolution::reference(const Case& problem, const Tensors& inputs, Noise noise) const {
+    return conv_reference(problem, inputs, noise);
+}
+
+}  // namespace nnbench

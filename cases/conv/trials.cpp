@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <cmath>
+
+#include "cases/conv/integer_data.hpp"
+#include "cases/conv/operation.hpp"
+#include "cases/conv/shape.hpp"
+
+namespace nnbench {
+namespace {
+
+using Special = IntegerRecipe::Special;
+
+constexpr const char* integers = "integers";
+constexpr const char* wide_integers = "wide-integers";
+constexpr const char* wide_weights = "wide-weights";
+constexpr const char* outliers = "outliers";
+constexpr const char* short_sums = "short-sums";
+constexpr const char* sparse_exact = "sparse-integers";
+constexpr const char* sparse = "sparse";
+constexpr const char* positive = "positive";
+constexpr const char* real_values = "real";
+
+/// Each trial costs a reference, so only these cases get the ones aimed at a single kind of fault.
+bool is_small(const Case& problem) {
+    return problem.flops <= 0x1p31 && problem.largest_tensor() <= Index{1} << 22;
+}
+
+/// A magnitude from 1/8 to 1. It is never zero, so every product counts.
+double signed_value(Noise noise, Index index, double positive_share) {
+    const double draw = noise.uniform(index, positive_share - 1, positive_share);
+    return draw < 0 ? -0.125 + 0.875 * draw / (1 - positive_share) : 0.125 + 0.875 * draw / positive_share;
+}
+
+/// The mean of w shrinks with the reduction, so that the mean of y stays near its deviation.
+Tensors real_inputs(const Case& problem, Noise noise) {
+    const double root = std::sqrt(static_cast<double>(ConvShape::of(problem).reduction()));
+    Tensors inputs = allocate_inputs(problem);
+    for (auto& [name, tensor] : inputs) {
+        const double positive_share = name == "w" ? 0.5 + std::min(0.2, 1 / root) : 0.7;
+        const double scale = name == "bias" ? root / 2 : 1;
+        tensor.generate([&, stream = noise.stream(name)](Index index) {
+            return scale * signed_value(stream, index, positive_share);
+        });
+    }
+    return inputs;
+}
+
+/// Nothing cancels, so rounding errors pile up. In f32, x is above the range of f16 and w below it.
+Tensors positive_inputs(const Case& problem, Noise noise) {
+    const double x_scale = problem.dtype == DType::f32 ? 0x1p20 : 1;
+    const double product = std::min(1.0, 256 / static_cast<double>(ConvShape::of(problem).reduction()));
+    Tensors inputs = allocate_inputs(problem);
+    for (auto& [name, tensor] : inputs) {
+        const double scale = name == "x" ? x_scale : name == "w" ? product / x_scale : 1;
+        tensor.generate([scale, stream = noise.stream(name)](Index index) {
+            return scale * stream.uniform(index, 0.5, 1.5);
+        });
+    }
+    return inputs;
+}
+
+}  // namespace
+
+std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promise) const {
+    using enum Trial::Kind;
+    const ConvShape shape = ConvShape::of(problem);
+    const bool is_direct = promise.algorithm == Algorithm::direct;
+    const bool can_be_exact =
+        is_direct || (promise.algorithm == Algorithm::winograd_f2 && shape.suits_winograd());
+    const bool sums_in_f16 = promise.accumulate == Precision::f16;
+
+    std::vector<Trial> chosen;
+    if (!can_be_exact) {
+        // With two products to an output, even the loosest bound is below either.
+        chosen.push_back({sparse, hard});
+    } else if (sums_in_f16) {
+        chosen.push_back({is_direct ? short_sums : sparse_exact, exact});
+    } else if (problem.dtype == DType::f32 && promise.accumulate == Precision::f32) {
+        chosen.push_back({wide_integers, exact});
+        if (shape.c == 1) chosen.push_back({wide_weights, exact});
+    } else {
+        chosen.push_back({integers, exact});
+        if (is_small(problem) && shape.channels_per_group() > 1) chosen.push_back({outliers, exact});
+    }
+    if (is_small(problem) && !sums_in_f16) chosen.push_back({positive, hard});
+    chosen.push_back({real_values, real});
+    return chosen;
+}
+
+Tensors Convolution::make_inputs(const Case& problem, const Trial& trial, Noise noise) const {
+    if (trial.name == real_values) return real_inputs(problem, noise);
+    if (trial.name == positive) return positive_inputs(problem, noise);
+    // Direct and Winograd kernels share data, and so a reference, wherever sums are kept in f32.
+    IntegerRecipe recipe{.survives_winograd = ConvShape::of(problem).suits_winograd()};
+    if (trial.name == wide_integers) recipe.special = Special::wide;
+    if (trial.name == wide_weights) recipe.special = Special::wide_swapped;
+    if (trial.name == outliers) recipe.special = Special::outliers;
+    if (trial.name == short_sums) recipe = {.accumulator = DType::f16};
+    if (trial.name == sparse_exact) recipe = {.accumulator = DType::f16, .survives_winograd = true};
+    if (trial.name == sparse) recipe = {.max_terms = 2};
+    return conv_integer_inputs(problem, recipe, noise);
+}
+
+}  // namespace nnbench

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <cmath>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "references/conv/direct.hpp"
+#include "references/conv/winograd.hpp"
+#include "references/sampling.hpp"
+#include "tests/conv/plain.hpp"
+#include "tests/support/support.hpp"
+
+namespace nnbench::test {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+
+Case random_case(Random& random) {
+    const Operation& operation = registry().operation(random.pick({"conv2d", "conv3d"}));
+    const DType dtype = random.pick({DType::f16, DType::f32});
+    const Layout layout = random.pick({Layout::first, Layout::last});
+    return make_case(operation, operation.random_parameters(random), dtype, layout);
+}
+
+/// Compares both ends and some outputs between them.
+void check_against_plain_loops(const Case& problem) {
+    INFO(problem.specification());
+    const Tensors inputs = real_inputs(problem);
+    const Reference reference = problem.operation->reference(problem, inputs, Noise(1));
+    const Expected& y = reference.outputs.at(0);
+    const Index count = problem.tensor("y").elements();
+    REQUIRE(y.ranges == std::vector{IndexRange{0, count}});
+    const ConvShape shape = ConvShape::of(problem);
+    double worst = 0;
+    for (Index draw = 0; draw < 100; ++draw) {
+        const Index index = draw < 2 ? draw * (count - 1) : Noise(2).integer(draw, 0, count - 1);
+        const double plain = plain_output(shape, inputs, coordinates_of(problem.tensor("y"), index));
+        worst = std::max(worst, std::abs(y.values[index] - plain));
+    }
+    CHECK(worst < 1e-10);
+}
+
+bool covers(const std::vector<IndexRange>& ranges, Index index) {
+    const auto range = std::ranges::upper_bound(ranges, index, {}, &IndexRange::end);
+    return range != ranges.end() && range->begin <= index;
+}
+
+}  // namespace
+
+TEST_CASE("a case has its derived sizes, tensors and counts") {
+    const Case problem = parse_case(
+        "conv3d n=2 c=6 k=4 size=5x9x11 filter=3x2x1 stride=1x2x3 pad=2:0x1x0 dilation=1x3x1 groups=2 "
+        "bias=1");
+    CHECK(problem.tensor("x").shape == std::vector<Index>{2, 5, 9, 11, 6});
+    CHECK(problem.tensor("w").shape == std::vector<Index>{4, 3, 2, 1, 3});
+    CHECK(problem.tensor("y").shape == std::vector<Index>{2, 5, 4, 4, 4});
+    CHECK(problem.tensor("bias").shape == std::vector<Index>{4});
+    CHECK(ConvShape::of(problem).axes[0] == ConvAxis{5, 5, 3, 1, 1, 2, 0});
+    CHECK(problem.flops == 2.0 * 640 * 18);
+
+    const Case flat = parse_case("conv2d n=1 c=3 k=5 size=8X8 filter=3 pad=1:1x1 stride=1x1 layout=first");
+    CHECK(flat.specification() == "conv2d n=1 c=3 k=5 size=8 filter=3 pad=1 dtype=f32 layout=first");
+    CHECK(flat.tensor("w").shape == std::vector<Index>{5, 3, 3, 3});
+    CHECK(ConvShape::of(flat).axes[0] == ConvAxis{});
+    CHECK_FALSE(flat.has_tensor("bias"));
+}
+
+TEST_CASE("an impossible shape is refused with its cause") {
+    const auto [keys, cause] = GENERATE(table<std::string, std::string>({
+        {"groups=3", "groups=3 must divide both c=4 and k=6"},
+        {"size=2x8x8", "size must be one value or HxW in conv2d"},
+        {"size=8x", "size must be a whole number"},
+        {"size=8x2", "spans 3 in width"},
+        {"dilation=4", "spans 9 in height"},
+        {"stride=0", "stride must be at least 1"},
+        {"pad=-1", "pad must be at least 0"},
+        {"pad=1:2:3", "pad must be a whole number"},
+        {"bias=2", "bias is 2"},
+        {"dilation=4294967296", "overflows"},
+        {"size=4294967296", "overflows"},
+        {"c=1099511627776 k=1099511627776", "overflows"},
+    }));
+    CHECK_THROWS_WITH(parse_case("conv2d n=1 c=4 k=6 size=8 filter=3 " + keys), ContainsSubstring(cause));
+}
+
+TEST_CASE("the direct reference agrees with plain loops on random shapes") {
+    Random random(Noise(7));
+    for (int round = 0; round < 80; ++round) check_against_plain_loops(random_case(random));
+}
+
+TEST_CASE("the direct reference agrees with plain loops across its own tiles") {
+    const std::string layout = GENERATE(" layout=first", " layout=last");
+    const std::string keys = GENERATE("n=3 c=45 k=600 groups=3 size=9x10 filter=3 pad=1 bias=1",
+                                      "n=1 c=2 k=2 size=25x24 filter=24x23 pad=1");
+    check_against_plain_loops(parse_case("conv2d " + keys + layout));
+}
+
+TEST_CASE("Winograd agrees with the direct reference") {
+    Random random(Noise(8));
+    for (int checked = 0; checked < 40;) {
+        const Case problem = random_case(random);
+        const ConvShape shape = ConvShape::of(problem);
+        const Tensors inputs = real_inputs(problem);
+        INFO(problem.specification());
+        if (!shape.suits_winograd()) {
+            CHECK_THROWS(winograd_convolution(shape, inputs));
+            continue;
+        }
+        const Reference reference = problem.operation->reference(problem, inputs, Noise(1));
+        CHECK(std::ranges::equal(winograd_convolution(shape, inputs), reference.outputs[0].values,
+                                 [](double left, double right) { return std::abs(left - right) < 1e-10; }));
+        ++checked;
+    }
+}
+
+TEST_CASE("a sampled reference lists its values in memory order") {
+    const std::string layout = GENERATE("first", "last");
+    const Case problem =
+        parse_case("conv2d n=5 c=4 k=6 groups=2 size=4x5 filter=3 pad=1 bias=1 layout=" + layout);
+    const ConvShape shape = ConvShape::of(problem);
+    const Tensors inputs = real_inputs(problem);
+    const ConvCoverage coverage(shape, {{0, 1}, {3, 7}, {18, 63}, {99, 100}});
+    const ConvSums sums = direct_convolution(shape, coverage, inputs);
+    REQUIRE(total_size(coverage.elements()) == std::ssize(sums.values));
+    auto value = sums.values.begin();
+    for (const IndexRange range : coverage.elements()) {
+        for (Index index = range.begin; index < range.end; ++index)
+            CHECK(std::abs(*value++ -
+                           plain_output(shape, inputs, coordinates_of(problem.tensor("y"), index))) < 1e-12);
+    }
+}
+
+TEST_CASE("the sample of a large case holds its borders, ends and 2^31 boundaries") {
+    const std::string layout = GENERATE("first", "last");
+    const Case problem =
+        parse_case("conv2d n=70 c=8 k=60 size=1000x1100 filter=3 pad=1 dtype=f16 layout=" + layout);
+    REQUIRE(is_sampled(problem));
+    const ConvShape shape = ConvShape::of(problem);
+    const auto pixels = sample_conv_pixels(shape, problem.dtype, Noise(1));
+    CHECK(total_size(pixels) * shape.k < 1 << 24);
+    Index missed = 0;
+    for (Index step = 0; step < 1000; ++step) {
+        for (const Index pixel : {step, step * 1100, step * 1100 + 1099, Index{999} * 1100 + step})
+            missed += covers(pixels, 69 * shape.out_positions() + pixel) ? 0 : 1;
+    }
+    CHECK(missed == 0);
+    const auto elements = ConvCoverage(shape, pixels).elements();
+    for (const Index index :
+         {Index{1}, Index{1} << 30, Index{1} << 31, Index{1} << 32, problem.largest_tensor() - 1})
+        CHECK((covers(elements, index - 1) && covers(elements, index)));
+}
+
+}  // namespace nnbench::test
