@@ -1,0 +1,84 @@
+#include "harness/backends/vulkan/backend.hpp"
+
+#include "harness/backends/vulkan/commands.hpp"
+#include "harness/core/parallel.hpp"
+
+namespace nnbench::vulkan {
+namespace {
+
+void record(const Executable& executable, const vk::raii::CommandBuffer& commands) {
+    dynamic_cast<const Commands&>(executable).record(commands);
+}
+
+class VulkanBackend final : public Backend {
+public:
+    explicit VulkanBackend(std::shared_ptr<const PhysicalDevice> physical) : context_(std::move(physical)), pipelines_(context_) {}
+
+    [[nodiscard]] const DeviceInfo& info() const override { return context_.physical().info; }
+
+    std::unique_ptr<Buffer> allocate(Index bytes) override { return std::make_unique<DeviceBuffer>(context_, bytes); }
+
+    void precompile(std::span<const Launch* const> launches) override {
+        pipelines_.trim();
+        parallel_for(std::ssize(launches), 1, [&](Index index, Index /*end*/) {
+            try {
+                pipelines_.get(*launches[index]);
+            } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): `prepare` meets it again.
+            }
+        });
+    }
+
+    std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
+        return std::make_unique<Commands>(context_, pipelines_, steps, bindings);
+    }
+
+    void run(std::span<Executable* const> sequence) override {
+        context_.submit([&](const auto& commands) {
+            for (const Executable* executable : sequence) {
+                record(*executable, commands);
+                full_barrier(commands);
+            }
+        });
+    }
+
+    std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
+        const std::uint32_t stamps = 2 * count;
+        const auto pool = checked([&] { return context_.device().createQueryPool({.queryType = vk::QueryType::eTimestamp, .queryCount = stamps}); });
+        context_.submit([&](const auto& commands) {
+            commands.resetQueryPool(*pool, 0, stamps);
+            for (std::uint32_t stamp = 0; stamp < stamps; stamp += 2) {
+                record(prelude, commands);
+                full_barrier(commands);
+                commands.writeTimestamp2(vk::PipelineStageFlagBits2::eAllCommands, *pool, stamp);
+                record(timed, commands);
+                commands.writeTimestamp2(vk::PipelineStageFlagBits2::eAllCommands, *pool, stamp + 1);
+                full_barrier(commands);
+            }
+        });
+        const auto [status, ticks] = checked([&] {
+            constexpr auto size = sizeof(std::uint64_t);
+            return pool.getResults<std::uint64_t>(0, stamps, stamps * size, size, vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
+        });
+        if (status != vk::Result::eSuccess) throw DeviceError("the device's timestamps were not ready");
+
+        // The counter may be narrower than 64 bits, and wrap.
+        const std::uint64_t mask = ~std::uint64_t{0} >> (64 - context_.physical().timestamp_bits);
+        std::vector<double> microseconds;
+        for (std::uint32_t stamp = 0; stamp < stamps; stamp += 2) {
+            microseconds.push_back(static_cast<double>((ticks[stamp + 1] - ticks[stamp]) & mask) * context_.physical().nanoseconds_per_tick / 1000);
+        }
+        return microseconds;
+    }
+
+private:
+    Context context_;
+    PipelineCache pipelines_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_backend(std::shared_ptr<const PhysicalDevice> physical) {
+    return checked([&] { return std::make_unique<VulkanBackend>(std::move(physical)); });
+}
+
+}  // namespace nnbench::vulkan

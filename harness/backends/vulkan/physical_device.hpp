@@ -1,0 +1,49 @@
+#pragma once
+
+// Vulkan-Hpp is slow to compile: include this only inside harness/backends/vulkan.
+#define VULKAN_HPP_NO_CONSTRUCTORS
+#define VULKAN_HPP_NO_SETTERS
+#define VULKAN_HPP_NO_SMART_HANDLE
+#define VULKAN_HPP_NO_SPACESHIP_OPERATOR
+#define VULKAN_HPP_NO_TO_STRING
+#define VULKAN_HPP_ENABLE_DYNAMIC_LOADER_TOOL 0
+
+#include <memory>
+#include <vector>
+
+#include <vulkan/vulkan_raii.hpp>
+
+#include "harness/core/device.hpp"
+
+namespace nnbench::vulkan {
+
+struct Instance {
+    vk::raii::Context loader{vkGetInstanceProcAddr};
+    vk::raii::Instance handle = nullptr;
+    vk::raii::DebugUtilsMessengerEXT messenger = nullptr;
+};
+
+using Features =
+    vk::StructureChain<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features, vk::PhysicalDeviceVulkan12Features,
+                       vk::PhysicalDeviceVulkan13Features, vk::PhysicalDeviceCooperativeMatrixFeaturesKHR,
+                       vk::PhysicalDeviceCooperativeMatrix2FeaturesNV, vk::PhysicalDeviceCooperativeVectorFeaturesNV,
+                       vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT, vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
+                       vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV,
+                       vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT,
+                       vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
+                       vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>;
+
+/// A usable device, with all that is needed to open it.
+struct PhysicalDevice {
+    std::shared_ptr<Instance> instance;
+    vk::raii::PhysicalDevice handle;
+    DeviceInfo info;
+    std::vector<const char*> extensions;
+    Features features;
+    std::uint32_t queue_family = 0;
+    std::uint32_t timestamp_bits = 0;
+    double nanoseconds_per_tick = 0;
+    bool can_require_subgroup_size = false;
+};
+
+}  // namespace nnbench::vulkan

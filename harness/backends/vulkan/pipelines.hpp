@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "harness/backends/vulkan/context.hpp"
+
+namespace nnbench::vulkan {
+
+struct Pipeline {
+    vk::raii::DescriptorSetLayout set_layout = nullptr;
+    vk::raii::PipelineLayout layout = nullptr;
+    vk::raii::Pipeline handle = nullptr;
+    /// Whether the shader asks how long a bound buffer is.
+    bool reads_buffer_lengths = false;
+};
+
+/// Compiles each distinct pipeline once. Several threads may use it at a time.
+class PipelineCache {
+public:
+    explicit PipelineCache(const Context& context) : context_(context) {}
+
+    std::shared_ptr<const Pipeline> get(const Launch& launch);
+    /// Forgets everything once it has grown large, since specialised pipelines pile up over a sweep.
+    void trim();
+
+private:
+    using Key = std::tuple<Program, std::size_t, bool>;
+
+    const Context& context_;
+    std::mutex mutex_;
+    std::map<Key, std::shared_ptr<const Pipeline>> pipelines_;
+};
+
+}  // namespace nnbench::vulkan
