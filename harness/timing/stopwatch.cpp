@@ -1,0 +1,111 @@
+#include "harness/timing/stopwatch.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include <benchmark/benchmark.h>
+
+#include "harness/core/error.hpp"
+#include "harness/timing/median.hpp"
+#include "kernels/probes/probes.hpp"
+
+namespace nnbench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* flush_name = "cache flush";
+/// Long enough for a GPU to leave its idle clocks.
+constexpr double warm_up_seconds = 0.025;
+constexpr double batch_seconds = 0.02;
+constexpr Index largest_batch = 32;
+constexpr Index wanted_samples = 20;
+constexpr Index most_samples = 1000;
+/// A kernel slower than this gets too few samples for an interval, and is marked noisy.
+constexpr double very_slow_seconds = 0.5;
+constexpr Index samples_when_very_slow = 3;
+
+double seconds_since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// Collects the time of each of Google Benchmark's repetitions.
+class SampleCollector final : public benchmark::BenchmarkReporter {
+public:
+    bool ReportContext(const Context& /*context*/) override { return true; }
+
+    void ReportRuns(const std::vector<Run>& runs) override {
+        for (const Run& run : runs) {
+            if (run.run_type == Run::RT_Iteration) samples_us.push_back(run.GetAdjustedRealTime());
+        }
+    }
+
+    std::vector<double> samples_us;
+};
+
+}  // namespace
+
+Stopwatch::Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat)
+    : backend_(backend), method_(method), heartbeat_(std::move(heartbeat)) {}
+
+std::vector<double> Stopwatch::sample(Executable& prelude, Executable& timed, Index count) {
+    // The first repetition queues the runs of them all, so that the device never idles between samples.
+    std::vector<double> queued;
+    const auto repetition = [&](benchmark::State& state) {
+        while (state.KeepRunning()) {
+            if (queued.empty()) {
+                queued = backend_.time(prelude, timed, static_cast<int>(count));
+                std::ranges::reverse(queued);
+            }
+            state.SetIterationTime(queued.back() * 1e-6);
+            queued.pop_back();
+        }
+    };
+    benchmark::ClearRegisteredBenchmarks();
+    benchmark::RegisterBenchmark("kernel", repetition)->UseManualTime()->Unit(benchmark::kMicrosecond)->Iterations(1)->Repetitions(static_cast<int>(count));
+    SampleCollector collector;
+    benchmark::RunSpecifiedBenchmarks(&collector, "kernel");
+    if (std::ssize(collector.samples_us) != count) throw RequestError("a BENCHMARK_* environment variable stopped the timing");
+    heartbeat_();
+    // A nanosecond is finer than any device's clock, and keeps the stored samples short.
+    for (double& microseconds : collector.samples_us) microseconds = std::max(std::round(microseconds * 1000), 1.0) / 1000;
+    return collector.samples_us;
+}
+
+Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Executable& timed) {
+    if (method_.cold_cache) {
+        const Index bytes = flush_bytes(backend_.info());
+        if (!flush_buffer_) {
+            flush_buffer_ = backend_.allocate(bytes);
+            const Bindings only{{flush_name, {flush_buffer_.get(), 0, bytes}}};
+            const auto clear = backend_.prepare(std::array<Step, 1>{Fill{{flush_name}, bytes, probe_word}}, only);
+            backend_.run(std::array{clear.get()});
+        }
+        bindings[flush_name] = {flush_buffer_.get(), 0, bytes};
+        prelude_steps.emplace_back(flush_launch({flush_name}, backend_.info()));
+    }
+    const auto prelude = backend_.prepare(prelude_steps, bindings);
+
+    double seconds_each = 0;
+    Index batch = 1;
+    for (const auto start = Clock::now(); seconds_each == 0 || seconds_since(start) < warm_up_seconds;) {
+        const auto batch_start = Clock::now();
+        sample(*prelude, timed, batch);
+        seconds_each = seconds_since(batch_start) / static_cast<double>(batch);
+        batch = std::clamp(static_cast<Index>(batch_seconds / seconds_each), Index{1}, largest_batch);
+    }
+
+    const Index fewest = seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;
+    std::vector<double> samples;
+    for (const auto start = Clock::now();;) {
+        std::ranges::copy(sample(*prelude, timed, batch), std::back_inserter(samples));
+        const Timing timing = summarise(samples, method_.target_width);
+        const Index count = std::ssize(samples);
+        const double elapsed = seconds_since(start);
+        const bool is_tight = !timing.noisy && (count >= wanted_samples || elapsed >= method_.time_limit_seconds / 5);
+        if (is_tight || count >= most_samples || (count >= fewest && elapsed >= method_.time_limit_seconds)) return timing;
+    }
+}
+
+}  // namespace nnbench

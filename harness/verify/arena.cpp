@@ -1,0 +1,96 @@
+#include "harness/verify/arena.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/verify/expectation.hpp"
+
+namespace nnbench {
+namespace {
+
+// No tensor's name holds a space.
+constexpr const char* poison_name = "poison word";
+
+std::optional<Failure> check_unchanged(const Snapshot& now, const HostTensor& before) {
+    const TensorSpec& spec = now.spec();
+    const Difference change = find_difference(now.bytes(), before.bytes(), spec.dtype);
+    if (change.count == 0) return std::nullopt;
+    return Failure{.check = check::memory,
+                   .tensor = spec.name,
+                   .wrong_elements = change.count,
+                   .checked_elements = spec.elements(),
+                   .worst = WorstElement{spec.coordinates(change.first), now[change.first], before[change.first]},
+                   .pattern = fmt::format("the input {} was overwritten", spec.name)};
+}
+
+}  // namespace
+
+Arena::Arena(Backend& backend, const Case& problem) : backend_(backend) {
+    for (const TensorSpec& spec : problem.tensors) tensors_.emplace_back(backend, spec);
+    for (const std::string& name : problem.operation->optional_tensors()) {
+        // Nothing but guard bands: reading it gives NaN, and writing it is caught.
+        if (!problem.has_tensor(name)) tensors_.emplace_back(backend, TensorSpec{.name = name, .dtype = problem.dtype, .shape = {0}});
+    }
+    for (const GuardedBuffer& tensor : tensors_) bindings_[tensor.spec().name] = tensor.view();
+    add_scratch(poison_name, sizeof unwritten_word).buffer->write(0, std::as_bytes(std::span(&unwritten_word, 1)));
+}
+
+BufferView Arena::add_scratch(const std::string& name, Index bytes) {
+    if (!bindings_.contains(name)) bindings_[name] = {scratch_.emplace_back(backend_.allocate(bytes)).get(), 0, bytes};
+    return bindings_.at(name);
+}
+
+void Arena::load(const Tensors& inputs) {
+    for (GuardedBuffer& tensor : tensors_) {
+        const auto input = inputs.find(tensor.spec().name);
+        if (input != inputs.end() && (loaded_ != &inputs || tensor.spec().role == Role::state)) tensor.write(input->second);
+    }
+    loaded_ = &inputs;
+}
+
+std::vector<Step> Arena::poison_outputs() const {
+    std::vector<Step> steps;
+    for (const GuardedBuffer& tensor : tensors_) {
+        const TensorSpec& spec = tensor.spec();
+        if (spec.role != Role::output) continue;
+        // A fill takes whole words, which an odd number of halves is not.
+        const Index tail = spec.bytes() % 4;
+        const Index body = spec.bytes() - tail;
+        if (body > 0) steps.emplace_back(Fill{{spec.name}, body, unwritten_word});
+        if (tail > 0) steps.emplace_back(Copy{{poison_name}, {spec.name, body}, tail});
+    }
+    return steps;
+}
+
+std::vector<Step> Arena::save_state() {
+    std::vector<Step> steps;
+    for (const GuardedBuffer& tensor : tensors_) {
+        const TensorSpec& spec = tensor.spec();
+        if (spec.role != Role::state) continue;
+        const std::string saved = "saved " + spec.name;
+        add_scratch(saved, spec.bytes()).buffer->write(0, loaded_->at(spec.name).bytes());
+        steps.emplace_back(Copy{{saved}, {spec.name}, spec.bytes()});
+    }
+    return steps;
+}
+
+Observation Arena::observe() {
+    Observation seen;
+    for (const GuardedBuffer& tensor : tensors_) {
+        const TensorSpec& spec = tensor.spec();
+        Snapshot snapshot = tensor.read();
+        if (!seen.stray_write) seen.stray_write = tensor.check_guards(snapshot);
+        if (spec.is_written()) {
+            seen.outputs.emplace(spec.name, std::move(snapshot));
+        } else if (!seen.stray_write && spec.elements() > 0) {
+            seen.stray_write = check_unchanged(snapshot, loaded_->at(spec.name));
+        }
+    }
+    if (seen.stray_write) {
+        // The next kernel must not inherit the damage.
+        for (GuardedBuffer& tensor : tensors_) tensor.paint_guards();
+        forget_inputs();
+    }
+    return seen;
+}
+
+}  // namespace nnbench

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/core/case.hpp"
+#include "harness/verify/guarded_buffer.hpp"
+
+namespace nnbench {
+
+/// What a run left on the device.
+struct Observation {
+    Snapshots outputs;
+    /// A changed guard band or input.
+    std::optional<Failure> stray_write;
+};
+
+/// A case's tensors on one backend, which its kernels use in turn.
+class Arena {
+public:
+    Arena(Backend& backend, const Case& problem);
+
+    [[nodiscard]] Backend& backend() const { return backend_; }
+    [[nodiscard]] const Bindings& bindings() const { return bindings_; }
+
+    /// Makes the device hold `inputs`. It uploads only the state, unless they were forgotten or damaged.
+    void load(const Tensors& inputs);
+    /// Call it before the inputs that were loaded are changed or destroyed.
+    void forget_inputs() { loaded_ = nullptr; }
+
+    /// Steps that turn every output into NaN.
+    [[nodiscard]] std::vector<Step> poison_outputs() const;
+    /// Keeps a copy of the loaded state on the device, and gives the steps that restore it.
+    [[nodiscard]] std::vector<Step> save_state();
+
+    [[nodiscard]] Observation observe();
+
+private:
+    BufferView add_scratch(const std::string& name, Index bytes);
+
+    Backend& backend_;
+    std::vector<GuardedBuffer> tensors_;
+    std::vector<std::unique_ptr<Buffer>> scratch_;
+    Bindings bindings_;
+    const Tensors* loaded_ = nullptr;
+};
+
+}  // namespace nnbench

@@ -1,0 +1,151 @@
+#include "harness/verify/comparator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <mutex>
+
+namespace nnbench {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr Index block_size = 512;
+
+/// Consecutive elements, and where their expected values start, if they have any.
+struct Stretch {
+    IndexRange elements;
+    std::optional<Index> position;
+};
+
+struct Candidate {
+    double ratio = 0;
+    double error = 0;
+    WrongElement element;
+    double bound = 0;
+
+    /// Ties go to the larger error, then the lower index, so that threads do not change the answer.
+    [[nodiscard]] bool is_worse_than(const Candidate& other) const {
+        return std::tie(ratio, error, other.element.index) > std::tie(other.ratio, other.error, element.index);
+    }
+};
+
+std::vector<Stretch> split_into_stretches(const Expected& expected, Index elements) {
+    std::vector<Stretch> stretches;
+    Index next = 0;
+    Index position = 0;
+    const auto advance_to = [&](Index end, bool has_values) {
+        while (next < end) {
+            const IndexRange range{next, std::min(end, next + element_grain)};
+            stretches.push_back({range, has_values ? std::optional(position) : std::nullopt});
+            position += has_values ? range.size() : 0;
+            next = range.end;
+        }
+    };
+    for (const IndexRange& range : expected.ranges) {
+        advance_to(range.begin, false);
+        advance_to(range.end, true);
+    }
+    advance_to(elements, false);
+    return stretches;
+}
+
+double error_of(double value, double expected, double bound, DType dtype) {
+    if (std::isnan(value) || std::isnan(expected)) return infinity;
+    if (std::isinf(value)) {
+        // Right only if the true result may itself lie past the dtype's range.
+        return round_to(dtype, expected + std::copysign(bound, value)) == value ? 0 : infinity;
+    }
+    return std::abs(value - expected);
+}
+
+/// One thread's findings in one stretch.
+class Scan {
+public:
+    Scan(const Snapshot& actual, const Expected& expected, std::span<const float> bounds)
+        : actual_(actual), expected_(expected), bounds_(bounds) {}
+
+    void check(const Stretch& stretch) {
+        std::array<double, block_size> storage;
+        for (Index done = 0; done < stretch.elements.size(); done += block_size) {
+            const Index first = stretch.elements.begin + done;
+            const auto values = std::span(storage).first(std::min(block_size, stretch.elements.size() - done));
+            actual_.load(first, values);
+            if (!stretch.position) {
+                check_written(first, values);
+            } else if (may_hold_new_worst(*stretch.position + done, values)) {
+                for (Index i = 0; i < std::ssize(values); ++i) check_element(first + i, *stretch.position + done + i, values[i]);
+            }
+        }
+    }
+
+    std::vector<WrongElement> wrong;
+    Candidate worst;
+
+private:
+    /// The vectorised screen that almost every block stops at.
+    [[nodiscard]] bool may_hold_new_worst(Index position, std::span<const double> values) const {
+        static constexpr std::array<float, block_size> no_tolerance{};
+        const double* expected = &expected_.values[position];
+        const float* bounds = bounds_.empty() ? no_tolerance.data() : &bounds_[position];
+        const double share = std::min(worst.ratio, 1.0);
+        Index within = 0;
+        for (std::size_t i = 0; i < values.size(); ++i) within += std::abs(values[i] - expected[i]) <= share * bounds[i];
+        return within != std::ssize(values);
+    }
+
+    void check_written(Index first, std::span<const double> values) {
+        Index missing = 0;
+        for (const double value : values) missing += std::isnan(value);
+        for (Index i = 0; missing > 0 && i < std::ssize(values); ++i) {
+            if (std::isnan(values[i])) record({infinity, infinity, {first + i, values[i], values[i]}});
+        }
+    }
+
+    void check_element(Index index, Index position, double value) {
+        const double bound = bounds_.empty() ? 0 : bounds_[position];
+        double error = error_of(value, expected_.values[position], bound, actual_.spec().dtype);
+        if (error > bound) {
+            for (const Alternative& other : std::ranges::equal_range(expected_.alternatives, position, {}, &Alternative::position)) {
+                error = std::min(error, error_of(value, other.value, bound, actual_.spec().dtype));
+            }
+        }
+        if (error == 0) return;
+        const double ratio = std::isinf(error) || std::isnan(bound) ? infinity : error / bound;
+        record({ratio, error, {index, value, expected_.values[position]}, bound});
+    }
+
+    void record(const Candidate& candidate) {
+        if (candidate.ratio > 1) wrong.push_back(candidate.element);
+        if (candidate.is_worse_than(worst)) worst = candidate;
+    }
+
+    const Snapshot& actual_;
+    const Expected& expected_;
+    std::span<const float> bounds_;
+};
+
+}  // namespace
+
+Errors compare_elements(const Snapshot& actual, const Expected& expected, std::span<const float> bounds,
+                        const std::function<void(const WrongElement&)>& on_wrong) {
+    const auto stretches = split_into_stretches(expected, actual.spec().elements());
+    Errors errors{.checked = std::ssize(expected.values)};
+    Candidate worst;
+    std::mutex mutex;
+    parallel_for(std::ssize(stretches), 1, [&](Index index, Index /*end*/) {
+        Scan scan(actual, expected, bounds);
+        scan.check(stretches[index]);
+        const std::scoped_lock lock(mutex);
+        errors.wrong += std::ssize(scan.wrong);
+        if (scan.worst.is_worse_than(worst)) worst = scan.worst;
+        if (on_wrong) std::ranges::for_each(scan.wrong, on_wrong);
+    });
+    errors.worst_ratio = worst.ratio;
+    if (errors.wrong > 0) {
+        errors.worst = {actual.spec().coordinates(worst.element.index), worst.element.value, worst.element.expected, worst.bound};
+    }
+    return errors;
+}
+
+}  // namespace nnbench

@@ -1,0 +1,152 @@
+#include "harness/verify/examination.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/verify/dump.hpp"
+
+namespace nnbench {
+namespace {
+
+/// Cases up to this size are cheap enough to run more often.
+constexpr double small_case_bytes = 32 << 20;
+
+std::optional<Failure> find_change(const Snapshots& first, const Snapshots& second) {
+    for (const auto& [name, now] : second) {
+        const Snapshot& before = first.at(name);
+        const Difference change = find_difference(now.bytes(), before.bytes(), now.spec().dtype);
+        if (change.count == 0) continue;
+        return Failure{.check = check::repeatability,
+                       .tensor = name,
+                       .wrong_elements = change.count,
+                       .checked_elements = now.spec().elements(),
+                       .worst = WorstElement{now.spec().coordinates(change.first), now[change.first], before[change.first]},
+                       .pattern = "differs between runs"};
+    }
+    return std::nullopt;
+}
+
+/// The same inputs, with the state that a run left.
+Tensors carry_state(const Tensors& inputs, const Snapshots& outputs) {
+    Tensors next;
+    for (const auto& [name, tensor] : inputs) next.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);
+    return next;
+}
+
+}  // namespace
+
+Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat)
+    : kernel_(kernel), plan_(std::move(plan)), result_(std::move(blank)), heartbeat_(std::move(heartbeat)) {
+    result_.promise = plan_.promise;
+    result_.note = plan_.note;
+    result_.verdict = Verdict::pass;
+}
+
+void Examination::note_passed(const char* check_name) {
+    if (!std::ranges::contains(result_.checks, check_name)) result_.checks.emplace_back(check_name);
+}
+
+void Examination::fail(Failure failure, const Expectation& expectation) {
+    failure.trial = expectation.trial().name;
+    result_.verdict = Verdict::fail;
+    result_.reason = fmt::format("{} check: {} of {} elements wrong in {}: {}", failure.check, failure.wrong_elements, failure.checked_elements, failure.tensor, failure.pattern);
+    if (!failure.worst) result_.reason = fmt::format("{} check: {}", failure.check, failure.pattern);
+    std::erase(result_.checks, failure.check);
+    result_.failure = std::move(failure);
+}
+
+bool Examination::accept(const Observation& seen, Expectation& expectation, const char* check_name) {
+    heartbeat_();
+    result_.sampled = result_.sampled || expectation.is_sampled();
+    if (seen.stray_write) {
+        fail(*seen.stray_write, expectation);
+        return false;
+    }
+    Judgement judgement = expectation.judge(seen.outputs, plan_.promise);
+    result_.error_ratio = std::max(result_.error_ratio.value_or(0), judgement.error_ratio);
+    if (judgement.failure) {
+        if (judgement.failure->check == expectation.check_name()) judgement.failure->check = check_name;
+        fail(std::move(*judgement.failure), expectation);
+        return false;
+    }
+    note_passed(check::memory);
+    note_passed(check_name);
+    return true;
+}
+
+bool Examination::accept_first(const Observation& seen, Rig& rig, Expectation& expectation) {
+    if (accept(seen, expectation, expectation.check_name())) return true;
+    // A moving error points to a race, unless the kernel never promised the same bits.
+    if (!seen.stray_write && plan_.promise.deterministic && find_change(seen.outputs, rig.run(expectation.inputs()).outputs)) {
+        Failure failure = *result_.failure;
+        failure.pattern += "; differs between runs";
+        fail(std::move(failure), expectation);
+    }
+    return false;
+}
+
+bool Examination::accept_again(const Observation& seen, const Observation& first, Expectation& expectation, const char* check_name) {
+    heartbeat_();
+    auto change = find_change(first.outputs, seen.outputs);
+    // The same bits need no second comparison with the reference.
+    if ((change || seen.stray_write) && !accept(seen, expectation, check_name)) {
+        if (seen.stray_write) return false;
+        change = result_.failure;
+        change->pattern += "; differs between runs";
+    } else if (!change || !plan_.promise.deterministic) {
+        note_passed(check_name);
+        return true;
+    }
+    fail(std::move(*change), expectation);
+    return false;
+}
+
+bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation, const DeviceInfo& device) {
+    // Races need a device that really runs subgroups side by side.
+    const int repeats = !device.is_cpu && expectation.problem().bytes() <= small_case_bytes ? 4 : 1;
+    const char* name = plan_.promise.deterministic ? check::repeatability : check::real_valued;
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+        if (!accept_again(rig.run(expectation.inputs()), first, expectation, name)) return false;
+    }
+    return true;
+}
+
+bool Examination::check_further_steps(const Observation& first, Arena& arena, const Expectation& expectation) {
+    const Operation& operation = *expectation.problem().operation;
+    const int steps = expectation.problem().bytes() <= small_case_bytes ? 4 : 2;
+    Case problem = expectation.problem();
+    Observation last;
+    for (int step = 2; step <= steps && !has_failed(); ++step) {
+        auto parameters = operation.next_step(problem);
+        if (!parameters) break;
+        problem = make_case(operation, std::move(*parameters), problem.dtype, problem.layout, problem.name);
+        const Planned plan = plan_within_limits(kernel_, problem, arena.backend().info());
+        if (!plan) break;
+        Expectation next(problem, {fmt::format("{}, step {}", expectation.trial().name, step)},
+                         carry_state(expectation.inputs(), step == 2 ? first.outputs : last.outputs), Noise(step));
+        last = Rig(arena, *plan).run(next.inputs());
+        arena.forget_inputs();
+        accept(last, next, check::real_valued);
+    }
+    return !has_failed();
+}
+
+void Examination::check(Arena& arena, Expectation& expectation) {
+    Rig rig(arena, plan_);
+    accept_first(rig.run(expectation.inputs()), rig, expectation);
+}
+
+void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch, const std::optional<std::filesystem::path>& dump) {
+    Rig rig(arena, plan_);
+    const Observation first = rig.run(expectation.inputs());
+    if (dump) write_dump(*dump, result_, expectation, first.outputs);
+    if (has_failed() || !accept_first(first, rig, expectation) || !check_repeats(first, rig, expectation, arena.backend().info()) ||
+        !check_further_steps(first, arena, expectation) || stopwatch == nullptr) {
+        return;
+    }
+    auto [timing, seen] = rig.time(expectation.inputs(), *stopwatch);
+    if (accept_again(seen, first, expectation, check::timed_output)) result_.timing = std::move(timing);
+}
+
+}  // namespace nnbench

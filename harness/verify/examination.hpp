@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/core/kernel.hpp"
+#include "harness/verify/expectation.hpp"
+#include "harness/verify/rig.hpp"
+
+namespace nnbench {
+
+/// Takes one kernel through the checks of one case, a trial at a time, and writes its result.
+class Examination {
+public:
+    /// `heartbeat` is called between runs, since a time limit applies to each run and not to their sum.
+    Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat);
+
+    [[nodiscard]] const Kernel& kernel() const { return kernel_; }
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    [[nodiscard]] const Result& result() const { return result_; }
+    [[nodiscard]] bool has_failed() const { return result_.verdict != Verdict::pass; }
+
+    /// An exact or hard-data trial.
+    void check(Arena& arena, Expectation& expectation);
+
+    /// The real-valued trial, its repeats and further steps, and then the timing if there is a stopwatch.
+    /// A kernel that has already failed is run only for the dump.
+    void finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch, const std::optional<std::filesystem::path>& dump);
+
+private:
+    bool accept(const Observation& seen, Expectation& expectation, const char* check_name);
+    bool accept_again(const Observation& seen, const Observation& first, Expectation& expectation, const char* check_name);
+    bool accept_first(const Observation& seen, Rig& rig, Expectation& expectation);
+    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation, const DeviceInfo& device);
+    bool check_further_steps(const Observation& first, Arena& arena, const Expectation& expectation);
+    void fail(Failure failure, const Expectation& expectation);
+    void note_passed(const char* check_name);
+
+    const Kernel& kernel_;
+    Plan plan_;
+    Result result_;
+    std::function<void()> heartbeat_;
+};
+
+}  // namespace nnbench

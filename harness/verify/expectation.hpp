@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "harness/core/operation.hpp"
+#include "harness/core/result.hpp"
+#include "harness/verify/snapshot.hpp"
+
+namespace nnbench {
+
+/// The names in Result::checks and Failure::check.
+namespace check {
+inline constexpr const char* exact = "exact";
+inline constexpr const char* real_valued = "real-valued";
+inline constexpr const char* hard_data = "hard-data";
+inline constexpr const char* memory = "memory";
+inline constexpr const char* repeatability = "repeatability";
+inline constexpr const char* timed_output = "timed-output";
+}  // namespace check
+
+struct Judgement {
+    double error_ratio = 0;
+    std::optional<Failure> failure;
+};
+
+/// One trial's inputs and their reference, shared by every kernel that takes the trial.
+class Expectation {
+public:
+    Expectation(Case problem, Trial trial, Tensors inputs, Noise noise);
+    // The reference points at the case and the inputs.
+    Expectation(const Expectation&) = delete;
+    Expectation& operator=(const Expectation&) = delete;
+
+    [[nodiscard]] const Case& problem() const { return problem_; }
+    [[nodiscard]] const Trial& trial() const { return trial_; }
+    [[nodiscard]] const Tensors& inputs() const { return inputs_; }
+    [[nodiscard]] const std::vector<Expected>& outputs() const { return reference_.outputs; }
+    [[nodiscard]] bool is_sampled() const;
+    [[nodiscard]] const char* check_name() const;
+
+    /// Compares a kernel's outputs with the reference, and diagnoses the first tensor that is wrong.
+    Judgement judge(const Snapshots& actual, const Promise& promise);
+
+private:
+    const Bounds& bounds_for(Promise promise);
+    Failure diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds, const Promise& promise);
+    std::string explain_by_precision(const Snapshot& actual, std::size_t output, Promise promise);
+
+    Case problem_;
+    Trial trial_;
+    Tensors inputs_;
+    Reference reference_;
+    std::map<Promise, Bounds> bounds_;
+};
+
+}  // namespace nnbench

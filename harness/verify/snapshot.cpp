@@ -1,0 +1,49 @@
+#include "harness/verify/snapshot.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+namespace nnbench {
+namespace {
+
+constexpr Index byte_grain = Index{4} << 20;
+
+}  // namespace
+
+Snapshot::Snapshot(TensorSpec spec)
+    : spec_(std::move(spec)),
+      bytes_(spec_.bytes()),
+      first_(guard_bytes / size_of(spec_.dtype)),
+      image_({.dtype = spec_.dtype, .shape = {spec_.elements() + 2 * first_}}) {}
+
+bool Snapshot::is_unwritten(Index index) const {
+    const Index size = size_of(spec_.dtype);
+    return std::memcmp(&bytes()[index * size], &unwritten_word, size) == 0;
+}
+
+HostTensor Snapshot::to_tensor() const {
+    HostTensor tensor(spec_);
+    parallel_for(bytes_, byte_grain, [&](Index begin, Index end) { std::memcpy(&tensor.bytes()[begin], &bytes()[begin], end - begin); });
+    return tensor;
+}
+
+Difference find_difference(std::span<const std::byte> one, std::span<const std::byte> other, DType dtype) {
+    const Index size = size_of(dtype);
+    Difference all{.first = max_index};
+    std::mutex mutex;
+    parallel_for(std::ssize(one), byte_grain, [&](Index begin, Index end) {
+        if (std::memcmp(&one[begin], &other[begin], end - begin) == 0) return;
+        Difference piece;
+        for (Index at = begin; at < end; at += size) {
+            if (std::memcmp(&one[at], &other[at], size) == 0) continue;
+            if (piece.count++ == 0) piece.first = at / size;
+            piece.last = at / size;
+        }
+        const std::scoped_lock lock(mutex);
+        all = {all.count + piece.count, std::min(all.first, piece.first), std::max(all.last, piece.last)};
+    });
+    return all;
+}
+
+}  // namespace nnbench

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "harness/core/tensor.hpp"
+
+namespace nnbench {
+
+// Each word repeats one 16-bit pattern, so that it suits both dtypes at any even offset.
+/// A NaN, which outputs start as. Arithmetic does not make this payload.
+inline constexpr std::uint32_t unwritten_word = 0xffe5ffe5;
+/// Another NaN, for the workspace and for the guard bands of inputs.
+inline constexpr std::uint32_t unreadable_word = 0xffd3ffd3;
+/// The guard bands of what is written are finite: adding to a NaN could leave its bits unchanged.
+inline constexpr std::uint32_t unwritable_word = 0x3c5a3c5a;
+
+inline constexpr Index guard_bytes = Index{32} << 10;
+
+/// A tensor and the guard bands around it, as read back from a device.
+class Snapshot {
+public:
+    explicit Snapshot(TensorSpec spec);
+
+    [[nodiscard]] const TensorSpec& spec() const { return spec_; }
+    [[nodiscard]] std::span<std::byte> with_guards() { return image_.bytes(); }
+    [[nodiscard]] std::span<const std::byte> guard_before() const { return image_.bytes().first(guard_bytes); }
+    [[nodiscard]] std::span<const std::byte> guard_after() const { return image_.bytes().last(guard_bytes); }
+    [[nodiscard]] std::span<const std::byte> bytes() const { return image_.bytes().subspan(guard_bytes, bytes_); }
+
+    [[nodiscard]] double operator[](Index index) const { return image_[first_ + index]; }
+    void load(Index first, std::span<double> values) const { image_.load(first_ + first, values); }
+    [[nodiscard]] bool is_unwritten(Index index) const;
+    [[nodiscard]] HostTensor to_tensor() const;
+
+private:
+    TensorSpec spec_;
+    Index bytes_;
+    Index first_;
+    HostTensor image_;
+};
+
+using Snapshots = std::map<std::string, Snapshot, std::less<>>;
+
+/// Where two runs of bytes differ, counted in elements.
+struct Difference {
+    Index count = 0;
+    Index first = 0;
+    Index last = 0;
+};
+
+Difference find_difference(std::span<const std::byte> one, std::span<const std::byte> other, DType dtype);
+
+}  // namespace nnbench

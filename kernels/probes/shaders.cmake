@@ -1,0 +1,6 @@
+foreach(probe copy flush fma)
+    nnbench_shader(probes.slang NAME ${probe} ENTRY ${probe}Probe)
+endforeach()
+foreach(size 8 16)
+    nnbench_shader(probes.slang NAME matrix VARIANT ${size} ENTRY matrixProbe DEFINES SIZE=${size})
+endforeach()
