@@ -5,7 +5,6 @@
 
 #include <fmt/ranges.h>
 
-#include "harness/backends/hip/discovery.hpp"
 #include "harness/backends/vulkan/discovery.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
@@ -20,20 +19,22 @@ bool is_same_card(const DeviceInfo& one, const DeviceInfo& other) {
 std::string device_list(const Machine& machine) {
     std::vector<std::string> lines;
     lines.reserve(machine.devices.size());
-    for (const Device& device : machine.devices) lines.push_back(fmt::format("{} ({})", device.index, device.name));
+    for (const Device& device : machine.devices)
+        lines.push_back(fmt::format("{} ({})", device.index, device.name));
     return fmt::to_string(fmt::join(lines, ", "));
 }
 
 }  // namespace
 
 const Adapter* Device::adapter(Api api) const {
-    const auto found = std::ranges::find(adapters, api, [](const Adapter& adapter) { return adapter.info.api; });
+    const auto found =
+        std::ranges::find(adapters, api, [](const Adapter& adapter) { return adapter.info.api; });
     return found == adapters.end() ? nullptr : &*found;
 }
 
 Machine find_devices() {
     Discovery all = discover_vulkan();
-    Discovery hip = discover_hip();
+    Discovery hip;
     std::ranges::move(hip.adapters, std::back_inserter(all.adapters));
     std::ranges::move(hip.absences, std::back_inserter(all.absences));
     return group_adapters(std::move(all));
@@ -43,14 +44,16 @@ Machine group_adapters(Discovery discovery) {
     Machine machine{.absences = std::move(discovery.absences)};
     for (Adapter& adapter : discovery.adapters) {
         const auto card = std::ranges::find_if(machine.devices, [&](const Device& device) {
-            return device.adapter(adapter.info.api) == nullptr && is_same_card(device.adapters.front().info, adapter.info);
+            return device.adapter(adapter.info.api) == nullptr &&
+                   is_same_card(device.adapters.front().info, adapter.info);
         });
         if (card == machine.devices.end()) {
             machine.devices.push_back({.name = adapter.info.name, .adapters = {adapter}});
             continue;
         }
         // Vulkan does not tell the size of the cache.
-        for (Adapter& other : card->adapters) other.info.cache_bytes = std::max(other.info.cache_bytes, adapter.info.cache_bytes);
+        for (Adapter& other : card->adapters)
+            other.info.cache_bytes = std::max(other.info.cache_bytes, adapter.info.cache_bytes);
         card->adapters.push_back(std::move(adapter));
     }
     std::ranges::stable_sort(machine.devices, {}, &Device::is_cpu);
@@ -80,7 +83,8 @@ std::vector<const Device*> select_devices(const Machine& machine, std::string_vi
             return {&device};
         }
     }
-    if (chosen.empty()) throw RequestError(fmt::format("no device matches '{}'; there is {}", choice, device_list(machine)));
+    if (chosen.empty())
+        throw RequestError(fmt::format("no device matches '{}'; there is {}", choice, device_list(machine)));
     return chosen;
 }
 

@@ -1,5 +1,5 @@
-#include "harness/core/registry.hpp"
+#include "harness/cli/command_line.hpp"
 
-int main() {
-    return nnbench::builtin_registry().operations.empty() ? 2 : 0;
+int main(int argc, char** argv) {
+    return nnbench::run_command_line(argc, argv, nnbench::builtin_registry());
 }

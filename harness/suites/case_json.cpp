@@ -14,7 +14,10 @@ Json describe(const ListedCase& listed) {
     const Case& problem = *listed.problem;
     Json tensors = Json::array();
     for (const TensorSpec& spec : problem.tensors) {
-        tensors.push_back({{"name", spec.name}, {"role", role_names.at(std::to_underlying(spec.role))}, {"dtype", to_string(spec.dtype)}, {"shape", spec.shape}});
+        tensors.push_back({{"name", spec.name},
+                           {"role", role_names.at(std::to_underlying(spec.role))},
+                           {"dtype", to_string(spec.dtype)},
+                           {"shape", spec.shape}});
     }
     return {{"id", problem.id()},
             {"operation", problem.operation->name()},

@@ -10,7 +10,8 @@ double rate_of(const Probe& probe, Stopwatch& stopwatch) {
     Backend& backend = stopwatch.backend();
     const auto memory = backend.allocate(probe.workspace_bytes);
     const Bindings bindings{{workspace_name, {memory.get(), 0, probe.workspace_bytes}}};
-    const auto fill = backend.prepare(std::array<Step, 1>{Fill{workspace(), probe.workspace_bytes, probe_word}}, bindings);
+    const auto fill =
+        backend.prepare(std::array<Step, 1>{Fill{workspace(), probe.workspace_bytes, probe_word}}, bindings);
     const auto timed = backend.prepare(std::array<Step, 1>{probe.launch}, bindings);
     // The first run may include compilation.
     backend.run(std::array{fill.get(), timed.get()});

@@ -28,7 +28,8 @@ Timing summarise(std::vector<double> samples_us, double target_width) {
                   .median_us = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2,
                   .low_us = sorted[rank],
                   .high_us = sorted[count - 1 - rank]};
-    timing.noisy = count < fewest_samples_for_interval || timing.high_us - timing.low_us > target_width * timing.median_us;
+    timing.noisy = count < fewest_samples_for_interval ||
+                   timing.high_us - timing.low_us > target_width * timing.median_us;
     return timing;
 }
 

@@ -63,13 +63,19 @@ std::vector<double> Stopwatch::sample(Executable& prelude, Executable& timed, In
         }
     };
     benchmark::ClearRegisteredBenchmarks();
-    benchmark::RegisterBenchmark("kernel", repetition)->UseManualTime()->Unit(benchmark::kMicrosecond)->Iterations(1)->Repetitions(static_cast<int>(count));
+    benchmark::RegisterBenchmark("kernel", repetition)
+        ->UseManualTime()
+        ->Unit(benchmark::kMicrosecond)
+        ->Iterations(1)
+        ->Repetitions(static_cast<int>(count));
     SampleCollector collector;
     benchmark::RunSpecifiedBenchmarks(&collector, "kernel");
-    if (std::ssize(collector.samples_us) != count) throw RequestError("a BENCHMARK_* environment variable stopped the timing");
+    if (std::ssize(collector.samples_us) != count)
+        throw RequestError("a BENCHMARK_* environment variable stopped the timing");
     heartbeat_();
     // A nanosecond is finer than any device's clock, and keeps the stored samples short.
-    for (double& microseconds : collector.samples_us) microseconds = std::max(std::round(microseconds * 1000), 1.0) / 1000;
+    for (double& microseconds : collector.samples_us)
+        microseconds = std::max(std::round(microseconds * 1000), 1.0) / 1000;
     return collector.samples_us;
 }
 
@@ -79,7 +85,8 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
         if (!flush_buffer_) {
             flush_buffer_ = backend_.allocate(bytes);
             const Bindings only{{flush_name, {flush_buffer_.get(), 0, bytes}}};
-            const auto clear = backend_.prepare(std::array<Step, 1>{Fill{{flush_name}, bytes, probe_word}}, only);
+            const auto clear =
+                backend_.prepare(std::array<Step, 1>{Fill{{flush_name}, bytes, probe_word}}, only);
             backend_.run(std::array{clear.get()});
         }
         bindings[flush_name] = {flush_buffer_.get(), 0, bytes};
@@ -96,15 +103,18 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
         batch = std::clamp(static_cast<Index>(batch_seconds / seconds_each), Index{1}, largest_batch);
     }
 
-    const Index fewest = seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;
+    const Index fewest =
+        seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;
     std::vector<double> samples;
     for (const auto start = Clock::now();;) {
         std::ranges::copy(sample(*prelude, timed, batch), std::back_inserter(samples));
         const Timing timing = summarise(samples, method_.target_width);
         const Index count = std::ssize(samples);
         const double elapsed = seconds_since(start);
-        const bool is_tight = !timing.noisy && (count >= wanted_samples || elapsed >= method_.time_limit_seconds / 5);
-        if (is_tight || count >= most_samples || (count >= fewest && elapsed >= method_.time_limit_seconds)) return timing;
+        const bool is_tight =
+            !timing.noisy && (count >= wanted_samples || elapsed >= method_.time_limit_seconds / 5);
+        if (is_tight || count >= most_samples || (count >= fewest && elapsed >= method_.time_limit_seconds))
+            return timing;
     }
 }
 

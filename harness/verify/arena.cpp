@@ -14,12 +14,13 @@ std::optional<Failure> check_unchanged(const Snapshot& now, const HostTensor& be
     const TensorSpec& spec = now.spec();
     const Difference change = find_difference(now.bytes(), before.bytes(), spec.dtype);
     if (change.count == 0) return std::nullopt;
-    return Failure{.check = check::memory,
-                   .tensor = spec.name,
-                   .wrong_elements = change.count,
-                   .checked_elements = spec.elements(),
-                   .worst = WorstElement{spec.coordinates(change.first), now[change.first], before[change.first]},
-                   .pattern = fmt::format("the input {} was overwritten", spec.name)};
+    return Failure{
+        .check = check::memory,
+        .tensor = spec.name,
+        .wrong_elements = change.count,
+        .checked_elements = spec.elements(),
+        .worst = WorstElement{spec.coordinates(change.first), now[change.first], before[change.first]},
+        .pattern = fmt::format("the input {} was overwritten", spec.name)};
 }
 
 }  // namespace
@@ -28,21 +29,25 @@ Arena::Arena(Backend& backend, const Case& problem) : backend_(backend) {
     for (const TensorSpec& spec : problem.tensors) tensors_.emplace_back(backend, spec);
     for (const std::string& name : problem.operation->optional_tensors()) {
         // Nothing but guard bands: reading it gives NaN, and writing it is caught.
-        if (!problem.has_tensor(name)) tensors_.emplace_back(backend, TensorSpec{.name = name, .dtype = problem.dtype, .shape = {0}});
+        if (!problem.has_tensor(name))
+            tensors_.emplace_back(backend, TensorSpec{.name = name, .dtype = problem.dtype, .shape = {0}});
     }
     for (const GuardedBuffer& tensor : tensors_) bindings_[tensor.spec().name] = tensor.view();
-    add_scratch(poison_name, sizeof unwritten_word).buffer->write(0, std::as_bytes(std::span(&unwritten_word, 1)));
+    add_scratch(poison_name, sizeof unwritten_word)
+        .buffer->write(0, std::as_bytes(std::span(&unwritten_word, 1)));
 }
 
 BufferView Arena::add_scratch(const std::string& name, Index bytes) {
-    if (!bindings_.contains(name)) bindings_[name] = {scratch_.emplace_back(backend_.allocate(bytes)).get(), 0, bytes};
+    if (!bindings_.contains(name))
+        bindings_[name] = {scratch_.emplace_back(backend_.allocate(bytes)).get(), 0, bytes};
     return bindings_.at(name);
 }
 
 void Arena::load(const Tensors& inputs) {
     for (GuardedBuffer& tensor : tensors_) {
         const auto input = inputs.find(tensor.spec().name);
-        if (input != inputs.end() && (loaded_ != &inputs || tensor.spec().role == Role::state)) tensor.write(input->second);
+        if (input != inputs.end() && (loaded_ != &inputs || tensor.spec().role == Role::state))
+            tensor.write(input->second);
     }
     loaded_ = &inputs;
 }

@@ -26,7 +26,8 @@ struct Candidate {
 
     /// Ties go to the larger error, then the lower index, so that threads do not change the answer.
     [[nodiscard]] bool is_worse_than(const Candidate& other) const {
-        return std::tie(ratio, error, other.element.index) > std::tie(other.ratio, other.error, element.index);
+        return std::tie(ratio, error, other.element.index) >
+               std::tie(other.ratio, other.error, element.index);
     }
 };
 
@@ -69,12 +70,14 @@ public:
         std::array<double, block_size> storage;
         for (Index done = 0; done < stretch.elements.size(); done += block_size) {
             const Index first = stretch.elements.begin + done;
-            const auto values = std::span(storage).first(std::min(block_size, stretch.elements.size() - done));
+            const auto values =
+                std::span(storage).first(std::min(block_size, stretch.elements.size() - done));
             actual_.load(first, values);
             if (!stretch.position) {
                 check_written(first, values);
             } else if (may_hold_new_worst(*stretch.position + done, values)) {
-                for (Index i = 0; i < std::ssize(values); ++i) check_element(first + i, *stretch.position + done + i, values[i]);
+                for (Index i = 0; i < std::ssize(values); ++i)
+                    check_element(first + i, *stretch.position + done + i, values[i]);
             }
         }
     }
@@ -90,7 +93,8 @@ private:
         const float* bounds = bounds_.empty() ? no_tolerance.data() : &bounds_[position];
         const double share = std::min(worst.ratio, 1.0);
         Index within = 0;
-        for (std::size_t i = 0; i < values.size(); ++i) within += std::abs(values[i] - expected[i]) <= share * bounds[i];
+        for (std::size_t i = 0; i < values.size(); ++i)
+            within += std::abs(values[i] - expected[i]) <= share * bounds[i];
         return within != std::ssize(values);
     }
 
@@ -106,7 +110,8 @@ private:
         const double bound = bounds_.empty() ? 0 : bounds_[position];
         double error = error_of(value, expected_.values[position], bound, actual_.spec().dtype);
         if (error > bound) {
-            for (const Alternative& other : std::ranges::equal_range(expected_.alternatives, position, {}, &Alternative::position)) {
+            for (const Alternative& other :
+                 std::ranges::equal_range(expected_.alternatives, position, {}, &Alternative::position)) {
                 error = std::min(error, error_of(value, other.value, bound, actual_.spec().dtype));
             }
         }
@@ -143,7 +148,8 @@ Errors compare_elements(const Snapshot& actual, const Expected& expected, std::s
     });
     errors.worst_ratio = worst.ratio;
     if (errors.wrong > 0) {
-        errors.worst = {actual.spec().coordinates(worst.element.index), worst.element.value, worst.element.expected, worst.bound};
+        errors.worst = {actual.spec().coordinates(worst.element.index), worst.element.value,
+                        worst.element.expected, worst.bound};
     }
     return errors;
 }

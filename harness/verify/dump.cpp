@@ -27,7 +27,8 @@ void write_reference(const std::filesystem::path& path, const TensorSpec& spec, 
 
 }  // namespace
 
-void write_dump(const std::filesystem::path& folder, const Result& result, const Expectation& expectation, const Snapshots& outputs) {
+void write_dump(const std::filesystem::path& folder, const Result& result, const Expectation& expectation,
+                const Snapshots& outputs) {
     const auto own = folder / result.id();
     write_file(own / "case.json", case_json({&expectation.problem(), {result.kernel}}));
     for (const auto& [name, tensor] : expectation.inputs()) write_npy(own / (name + ".npy"), tensor);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/core/error.hpp"
 #include "harness/verify/dump.hpp"
 
 namespace nnbench {
@@ -21,7 +22,8 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
                        .tensor = name,
                        .wrong_elements = change.count,
                        .checked_elements = now.spec().elements(),
-                       .worst = WorstElement{now.spec().coordinates(change.first), now[change.first], before[change.first]},
+                       .worst = WorstElement{now.spec().coordinates(change.first), now[change.first],
+                                             before[change.first]},
                        .pattern = "differs between runs"};
     }
     return std::nullopt;
@@ -30,7 +32,8 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
 /// The same inputs, with the state that a run left.
 Tensors carry_state(const Tensors& inputs, const Snapshots& outputs) {
     Tensors next;
-    for (const auto& [name, tensor] : inputs) next.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);
+    for (const auto& [name, tensor] : inputs)
+        next.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);
     return next;
 }
 
@@ -43,6 +46,16 @@ Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::fun
     result_.verdict = Verdict::pass;
 }
 
+Rig Examination::bind(Arena& arena, const Plan& plan) const {
+    try {
+        return {arena, plan};
+    } catch (const RequestError& error) {
+        // Source that does not compile is a bad request only if it is the user's.
+        if (kernel_.name.starts_with("user.")) throw;
+        throw DeviceError(error.what());
+    }
+}
+
 void Examination::note_passed(const char* check_name) {
     if (!std::ranges::contains(result_.checks, check_name)) result_.checks.emplace_back(check_name);
 }
@@ -50,7 +63,9 @@ void Examination::note_passed(const char* check_name) {
 void Examination::fail(Failure failure, const Expectation& expectation) {
     failure.trial = expectation.trial().name;
     result_.verdict = Verdict::fail;
-    result_.reason = fmt::format("{} check: {} of {} elements wrong in {}: {}", failure.check, failure.wrong_elements, failure.checked_elements, failure.tensor, failure.pattern);
+    result_.reason =
+        fmt::format("{} check: {} of {} elements wrong in {}: {}", failure.check, failure.wrong_elements,
+                    failure.checked_elements, failure.tensor, failure.pattern);
     if (!failure.worst) result_.reason = fmt::format("{} check: {}", failure.check, failure.pattern);
     std::erase(result_.checks, failure.check);
     result_.failure = std::move(failure);
@@ -78,7 +93,8 @@ bool Examination::accept(const Observation& seen, Expectation& expectation, cons
 bool Examination::accept_first(const Observation& seen, Rig& rig, Expectation& expectation) {
     if (accept(seen, expectation, expectation.check_name())) return true;
     // A moving error points to a race, unless the kernel never promised the same bits.
-    if (!seen.stray_write && plan_.promise.deterministic && find_change(seen.outputs, rig.run(expectation.inputs()).outputs)) {
+    if (!seen.stray_write && plan_.promise.deterministic &&
+        find_change(seen.outputs, rig.run(expectation.inputs()).outputs)) {
         Failure failure = *result_.failure;
         failure.pattern += "; differs between runs";
         fail(std::move(failure), expectation);
@@ -86,7 +102,8 @@ bool Examination::accept_first(const Observation& seen, Rig& rig, Expectation& e
     return false;
 }
 
-bool Examination::accept_again(const Observation& seen, const Observation& first, Expectation& expectation, const char* check_name) {
+bool Examination::accept_again(const Observation& seen, const Observation& first, Expectation& expectation,
+                               const char* check_name) {
     heartbeat_();
     auto change = find_change(first.outputs, seen.outputs);
     // The same bits need no second comparison with the reference.
@@ -102,7 +119,8 @@ bool Examination::accept_again(const Observation& seen, const Observation& first
     return false;
 }
 
-bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation, const DeviceInfo& device) {
+bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
+                                const DeviceInfo& device) {
     // Races need a device that really runs subgroups side by side.
     const int repeats = !device.is_cpu && expectation.problem().bytes() <= small_case_bytes ? 4 : 1;
     const char* name = plan_.promise.deterministic ? check::repeatability : check::real_valued;
@@ -112,7 +130,8 @@ bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation&
     return true;
 }
 
-bool Examination::check_further_steps(const Observation& first, Arena& arena, const Expectation& expectation) {
+bool Examination::check_further_steps(const Observation& first, Arena& arena,
+                                      const Expectation& expectation) {
     const Operation& operation = *expectation.problem().operation;
     const int steps = expectation.problem().bytes() <= small_case_bytes ? 4 : 2;
     Case problem = expectation.problem();
@@ -124,8 +143,9 @@ bool Examination::check_further_steps(const Observation& first, Arena& arena, co
         const Planned plan = plan_within_limits(kernel_, problem, arena.backend().info());
         if (!plan) break;
         Expectation next(problem, {fmt::format("{}, step {}", expectation.trial().name, step)},
-                         carry_state(expectation.inputs(), step == 2 ? first.outputs : last.outputs), Noise(step));
-        last = Rig(arena, *plan).run(next.inputs());
+                         carry_state(expectation.inputs(), step == 2 ? first.outputs : last.outputs),
+                         Noise(step));
+        last = bind(arena, *plan).run(next.inputs());
         arena.forget_inputs();
         accept(last, next, check::real_valued);
     }
@@ -133,15 +153,17 @@ bool Examination::check_further_steps(const Observation& first, Arena& arena, co
 }
 
 void Examination::check(Arena& arena, Expectation& expectation) {
-    Rig rig(arena, plan_);
+    Rig rig = bind(arena, plan_);
     accept_first(rig.run(expectation.inputs()), rig, expectation);
 }
 
-void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch, const std::optional<std::filesystem::path>& dump) {
-    Rig rig(arena, plan_);
+void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch,
+                         const std::optional<std::filesystem::path>& dump) {
+    Rig rig = bind(arena, plan_);
     const Observation first = rig.run(expectation.inputs());
     if (dump) write_dump(*dump, result_, expectation, first.outputs);
-    if (has_failed() || !accept_first(first, rig, expectation) || !check_repeats(first, rig, expectation, arena.backend().info()) ||
+    if (has_failed() || !accept_first(first, rig, expectation) ||
+        !check_repeats(first, rig, expectation, arena.backend().info()) ||
         !check_further_steps(first, arena, expectation) || stopwatch == nullptr) {
         return;
     }

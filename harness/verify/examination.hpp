@@ -24,13 +24,17 @@ public:
 
     /// The real-valued trial, its repeats and further steps, and then the timing if there is a stopwatch.
     /// A kernel that has already failed is run only for the dump.
-    void finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch, const std::optional<std::filesystem::path>& dump);
+    void finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch,
+                const std::optional<std::filesystem::path>& dump);
 
 private:
+    Rig bind(Arena& arena, const Plan& plan) const;
     bool accept(const Observation& seen, Expectation& expectation, const char* check_name);
-    bool accept_again(const Observation& seen, const Observation& first, Expectation& expectation, const char* check_name);
+    bool accept_again(const Observation& seen, const Observation& first, Expectation& expectation,
+                      const char* check_name);
     bool accept_first(const Observation& seen, Rig& rig, Expectation& expectation);
-    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation, const DeviceInfo& device);
+    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
+                       const DeviceInfo& device);
     bool check_further_steps(const Observation& first, Arena& arena, const Expectation& expectation);
     void fail(Failure failure, const Expectation& expectation);
     void note_passed(const char* check_name);

@@ -16,7 +16,8 @@ Expectation::Expectation(Case problem, Trial trial, Tensors inputs, Noise noise)
     for (const TensorSpec& spec : problem_.tensors) {
         const auto found = std::ranges::find(outputs(), spec.name, &Expected::tensor);
         if (spec.is_written() && (found == outputs().end() || found->values.empty())) {
-            throw std::logic_error(fmt::format("the reference of {} leaves {} unchecked", problem_.id(), spec.name));
+            throw std::logic_error(
+                fmt::format("the reference of {} leaves {} unchecked", problem_.id(), spec.name));
         }
     }
 }
@@ -38,6 +39,10 @@ const Bounds& Expectation::bounds_for(Promise promise) {
     return bounds_.at(promise);
 }
 
+void Expectation::prepare_bounds(const Promise& promise) {
+    if (trial_.kind != Trial::Kind::exact) bounds_for(promise);
+}
+
 Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {
     Judgement judgement;
     for (std::size_t output = 0; output < outputs().size(); ++output) {
@@ -46,27 +51,32 @@ Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {
         if (trial_.kind != Trial::Kind::exact) bounds = bounds_for(promise).at(output);
         const Errors errors = compare_elements(tensor, outputs()[output], bounds);
         judgement.error_ratio = std::max(judgement.error_ratio, errors.worst_ratio);
-        if (errors.wrong > 0 && !judgement.failure) judgement.failure = diagnose(tensor, output, bounds, promise);
+        if (errors.wrong > 0 && !judgement.failure)
+            judgement.failure = diagnose(tensor, output, bounds, promise);
     }
     return judgement;
 }
 
-Failure Expectation::diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds, const Promise& promise) {
+Failure Expectation::diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds,
+                              const Promise& promise) {
     const auto before = inputs_.find(actual.spec().name);
     Pattern pattern(actual, before == inputs_.end() ? nullptr : &before->second);
-    const Errors errors = compare_elements(actual, outputs()[output], bounds, [&](const WrongElement& element) { pattern.add(element); });
+    const Errors errors = compare_elements(actual, outputs()[output], bounds,
+                                           [&](const WrongElement& element) { pattern.add(element); });
 
     std::vector<std::string> findings{pattern.values(), pattern.places()};
     // Lost precision touches a large part of a tensor, or a large part of the rows with the hardest data.
-    if (findings.front().empty() && errors.wrong * 50 >= errors.checked) findings.front() = explain_by_precision(actual, output, promise);
+    if (findings.front().empty() && errors.wrong * 50 >= errors.checked)
+        findings.front() = explain_by_precision(actual, output, promise);
     std::erase(findings, "");
-    return {.check = pattern.is_unwritten() ? check::memory : check_name(),
-            .trial = trial_.name,
-            .tensor = actual.spec().name,
-            .wrong_elements = errors.wrong,
-            .checked_elements = errors.checked,
-            .worst = errors.worst,
-            .pattern = findings.empty() ? "spread over the tensor" : fmt::to_string(fmt::join(findings, "; "))};
+    return {
+        .check = pattern.is_unwritten() ? check::memory : check_name(),
+        .trial = trial_.name,
+        .tensor = actual.spec().name,
+        .wrong_elements = errors.wrong,
+        .checked_elements = errors.checked,
+        .worst = errors.worst,
+        .pattern = findings.empty() ? "spread over the tensor" : fmt::to_string(fmt::join(findings, "; "))};
 }
 
 std::string Expectation::explain_by_precision(const Snapshot& actual, std::size_t output, Promise promise) {
@@ -75,7 +85,8 @@ std::string Expectation::explain_by_precision(const Snapshot& actual, std::size_
         if (weaker >= promised || (weaker == Precision::tf32 && problem_.dtype == DType::f16)) continue;
         promise.accumulate = weaker;
         if (compare_elements(actual, outputs()[output], bounds_for(promise).at(output)).wrong > 0) continue;
-        return weaker == Precision::f16 ? "as if accumulated in f16" : "as if computed in TF32 or accumulated in f16";
+        return weaker == Precision::f16 ? "as if accumulated in f16"
+                                        : "as if computed in TF32 or accumulated in f16";
     }
     return {};
 }

@@ -39,12 +39,16 @@ public:
     [[nodiscard]] bool is_sampled() const;
     [[nodiscard]] const char* check_name() const;
 
+    /// Computes now what `judge` would on first use.
+    void prepare_bounds(const Promise& promise);
+
     /// Compares a kernel's outputs with the reference, and diagnoses the first tensor that is wrong.
     Judgement judge(const Snapshots& actual, const Promise& promise);
 
 private:
     const Bounds& bounds_for(Promise promise);
-    Failure diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds, const Promise& promise);
+    Failure diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds,
+                     const Promise& promise);
     std::string explain_by_precision(const Snapshot& actual, std::size_t output, Promise promise);
 
     Case problem_;

@@ -47,7 +47,8 @@ std::optional<Failure> GuardedBuffer::check_guards() const {
     return check_bands(before, after);
 }
 
-std::optional<Failure> GuardedBuffer::check_bands(std::span<const std::byte> before, std::span<const std::byte> after) const {
+std::optional<Failure> GuardedBuffer::check_bands(std::span<const std::byte> before,
+                                                  std::span<const std::byte> after) const {
     const auto band = std::as_bytes(std::span(band_));
     const Index band_elements = guard_bytes / size_of(spec_.dtype);
     const Difference over = find_difference(after, band, spec_.dtype);
@@ -56,7 +57,8 @@ std::optional<Failure> GuardedBuffer::check_bands(std::span<const std::byte> bef
 
     const Index count = over.count > 0 ? over.count : under.count;
     const Index reach = over.count > 0 ? over.last + 1 : band_elements - under.first;
-    std::string pattern = fmt::format("wrote {} {} of {}", count_of_elements(count), over.count > 0 ? "past the end" : "before the start", spec_.name);
+    std::string pattern = fmt::format("wrote {} {} of {}", count_of_elements(count),
+                                      over.count > 0 ? "past the end" : "before the start", spec_.name);
     if (reach != count) pattern += fmt::format(", up to {} away", reach);
     return Failure{.check = check::memory,
                    .tensor = spec_.name,

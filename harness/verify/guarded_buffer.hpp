@@ -27,7 +27,8 @@ public:
     [[nodiscard]] std::optional<Failure> check_guards() const;
 
 private:
-    [[nodiscard]] std::optional<Failure> check_bands(std::span<const std::byte> before, std::span<const std::byte> after) const;
+    [[nodiscard]] std::optional<Failure> check_bands(std::span<const std::byte> before,
+                                                     std::span<const std::byte> after) const;
 
     TensorSpec spec_;
     std::unique_ptr<Buffer> buffer_;

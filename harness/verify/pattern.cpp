@@ -33,7 +33,8 @@ void Pattern::add(const WrongElement& element) {
     highest_factor_ = std::max(highest_factor_, element.value / element.expected);
 
     const auto widen = [&](Spread& spread, Index coordinate) {
-        if (count_ > 0 && spread.period != 1) spread.period = std::gcd(spread.period, coordinate - spread.lowest);
+        if (count_ > 0 && spread.period != 1)
+            spread.period = std::gcd(spread.period, coordinate - spread.lowest);
         spread.lowest = std::min(spread.lowest, coordinate);
         spread.highest = std::max(spread.highest, coordinate);
     };
@@ -53,12 +54,14 @@ void Pattern::add(const WrongElement& element) {
 std::string Pattern::values() const {
     if (is_unwritten()) return "never written";
     if (unchanged_ == count_) return "never updated";
-    if (not_numbers_ == count_) return "NaN, as from a read out of range or of unwritten memory, or from an overflow";
+    if (not_numbers_ == count_)
+        return "NaN, as from a read out of range or of unwritten memory, or from an overflow";
     if (infinite_ + not_numbers_ == count_) return "infinite, as from an overflow";
     if (infinite_ + not_numbers_ > 0) return fmt::format("{} of them not finite", infinite_ + not_numbers_);
     if (zeros_ == count_) return "zero";
     const double factor = (lowest_factor_ + highest_factor_) / 2;
-    if (count_ >= enough_for_a_trend && highest_factor_ - lowest_factor_ < 0.05 * std::min(std::abs(factor - 1), std::abs(factor))) {
+    if (count_ >= enough_for_a_trend &&
+        highest_factor_ - lowest_factor_ < 0.05 * std::min(std::abs(factor - 1), std::abs(factor))) {
         return fmt::format("{:.4g} times the expected value", factor);
     }
     return {};
@@ -80,11 +83,14 @@ std::string Pattern::place_along(std::size_t axis) const {
         return lowest == 0 ? "the first " + name : fmt::format("{} {}", name, lowest);
     }
     if (period == size - 1 && size > 2) return "the first and last " + name;
-    if (period > 1 && count_ >= enough_for_a_trend) return fmt::format("{} {} to {} in steps of {}", name, lowest, highest, period);
+    if (period > 1 && count_ >= enough_for_a_trend)
+        return fmt::format("{} {} to {} in steps of {}", name, lowest, highest, period);
     // Scattered elements leave gaps at the ends too, so a range counts only if it is unlikely by chance.
-    if (std::pow(static_cast<double>(width) / static_cast<double>(size), static_cast<double>(count_)) > 0.01) return {};
+    if (std::pow(static_cast<double>(width) / static_cast<double>(size), static_cast<double>(count_)) > 0.01)
+        return {};
     if (highest == size - 1) return fmt::format("the last {} {}s", width, name);
-    return lowest == 0 ? fmt::format("the first {} {}s", width, name) : fmt::format("{}s {} to {}", name, lowest, highest);
+    return lowest == 0 ? fmt::format("the first {} {}s", width, name)
+                       : fmt::format("{}s {} to {}", name, lowest, highest);
 }
 
 std::string Pattern::borders() const {
@@ -92,7 +98,8 @@ std::string Pattern::borders() const {
     for (const int size : {2, 3}) {
         for (unsigned axes = 1; axes < 1U << spreads_.size(); ++axes) {
             if (std::popcount(axes) != size) continue;
-            if (!std::ranges::all_of(border_masks_, [&](unsigned mask) { return (mask & axes) != 0; })) continue;
+            if (!std::ranges::all_of(border_masks_, [&](unsigned mask) { return (mask & axes) != 0; }))
+                continue;
             std::vector<std::string> names;
             for (std::size_t axis = 0; axis < spreads_.size(); ++axis) {
                 if ((axes >> axis & 1) != 0) names.push_back(axis_name(axis));

@@ -4,9 +4,12 @@ namespace nnbench {
 
 Rig::Rig(Arena& arena, const Plan& plan)
     : arena_(arena),
-      workspace_(arena.backend(), {.name = workspace_name, .role = Role::output, .shape = {ceil_div(plan.workspace_bytes, 4)}}),
+      workspace_(
+          arena.backend(),
+          {.name = workspace_name, .role = Role::output, .shape = {ceil_div(plan.workspace_bytes, 4)}}),
       poison_steps_(arena.poison_outputs()) {
-    if (plan.workspace_bytes > 0) poison_steps_.emplace_back(Fill{workspace(), workspace_.spec().bytes(), unreadable_word});
+    if (plan.workspace_bytes > 0)
+        poison_steps_.emplace_back(Fill{workspace(), workspace_.spec().bytes(), unreadable_word});
     poison_ = arena.backend().prepare(poison_steps_, bindings());
     kernel_ = arena.backend().prepare(plan.steps, bindings());
 }

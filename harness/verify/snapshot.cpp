@@ -24,7 +24,9 @@ bool Snapshot::is_unwritten(Index index) const {
 
 HostTensor Snapshot::to_tensor() const {
     HostTensor tensor(spec_);
-    parallel_for(bytes_, byte_grain, [&](Index begin, Index end) { std::memcpy(&tensor.bytes()[begin], &bytes()[begin], end - begin); });
+    parallel_for(bytes_, byte_grain, [&](Index begin, Index end) {
+        std::memcpy(&tensor.bytes()[begin], &bytes()[begin], end - begin);
+    });
     return tensor;
 }
 

@@ -25,9 +25,13 @@ public:
 
     [[nodiscard]] const TensorSpec& spec() const { return spec_; }
     [[nodiscard]] std::span<std::byte> with_guards() { return image_.bytes(); }
-    [[nodiscard]] std::span<const std::byte> guard_before() const { return image_.bytes().first(guard_bytes); }
+    [[nodiscard]] std::span<const std::byte> guard_before() const {
+        return image_.bytes().first(guard_bytes);
+    }
     [[nodiscard]] std::span<const std::byte> guard_after() const { return image_.bytes().last(guard_bytes); }
-    [[nodiscard]] std::span<const std::byte> bytes() const { return image_.bytes().subspan(guard_bytes, bytes_); }
+    [[nodiscard]] std::span<const std::byte> bytes() const {
+        return image_.bytes().subspan(guard_bytes, bytes_);
+    }
 
     [[nodiscard]] double operator[](Index index) const { return image_[first_ + index]; }
     void load(Index first, std::span<double> values) const { image_.load(first_ + first, values); }

@@ -19,42 +19,50 @@ constexpr Index matrix_chains = 8;
 
 constexpr Index mebibyte = Index{1} << 20;
 
-Launch probe_launch(const std::string& entry, const DeviceInfo& device, Index workgroups, std::vector<Argument> arguments) {
-    return {.program = device.api == Api::vulkan ? slang_program("kernels/probes/" + entry)
-                                                 : hip_program("kernels/probes/probes.hip", entry + "_probe", DType::f32),
+Launch probe_launch(const std::string& entry, const DeviceInfo& device, Index workgroups,
+                    std::vector<Argument> arguments) {
+    return {.program = device.api == Api::vulkan
+                           ? slang_program("kernels/probes/" + entry)
+                           : hip_program("kernels/probes/probes.hip", entry + "_probe", DType::f32),
             .arguments = std::move(arguments),
             .grid = {workgroups, 1, 1},
             .workgroup = {threads, 1, 1}};
 }
 
 /// A loop of `rounds` in every thread of a full device. Each thread stores one float.
-Probe arithmetic_probe(const std::string& entry, const DeviceInfo& device, Index rounds, Index workgroup_flops_a_round) {
+Probe arithmetic_probe(const std::string& entry, const DeviceInfo& device, Index rounds,
+                       Index workgroup_flops_a_round) {
     const Index workgroups = device.compute_units * (device.is_cpu ? 2 : 8);
-    return {.launch = probe_launch(entry, device, workgroups, {workspace(), static_cast<std::uint32_t>(rounds)}),
-            .workspace_bytes = workgroups * threads * vector_bytes * 16,
-            .work = static_cast<double>(workgroups * rounds * workgroup_flops_a_round)};
+    return {
+        .launch = probe_launch(entry, device, workgroups, {workspace(), static_cast<std::uint32_t>(rounds)}),
+        .workspace_bytes = workgroups * threads * vector_bytes * 16,
+        .work = static_cast<double>(workgroups * rounds * workgroup_flops_a_round)};
 }
 
 }  // namespace
 
 Probe copy_probe(const DeviceInfo& device) {
     const Index bytes = (device.is_cpu ? 16 : 240) * mebibyte;
-    return {.launch = probe_launch("copy", device, bytes / (threads * vector_bytes), {workspace(), workspace(bytes)}),
+    return {.launch = probe_launch("copy", device, bytes / (threads * vector_bytes),
+                                   {workspace(), workspace(bytes)}),
             .workspace_bytes = 2 * bytes,
             .work = static_cast<double>(2 * bytes)};
 }
 
 Probe fma_probe(const DeviceInfo& device) {
-    return arithmetic_probe("fma", device, device.is_cpu ? 256 : 512, 2 * threads * fma_chains * fma_unrolling);
+    return arithmetic_probe("fma", device, device.is_cpu ? 256 : 512,
+                            2 * threads * fma_chains * fma_unrolling);
 }
 
 std::optional<Probe> matrix_probe(const DeviceInfo& device) {
     const Index products = threads / device.subgroup_size * matrix_chains;
-    if (device.has(feature::wgmma)) return arithmetic_probe("wgmma", device, 128, 2 * (threads / 128) * matrix_chains * 64 * 128 * 16);
+    if (device.has(feature::wgmma))
+        return arithmetic_probe("wgmma", device, 128, 2 * (threads / 128) * matrix_chains * 64 * 128 * 16);
     if (device.has(feature::mma)) return arithmetic_probe("mma", device, 1024, 2 * products * 16 * 8 * 16);
     for (const int size : {16, 8}) {
         if (!std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, DType::f32})) continue;
-        Probe probe = arithmetic_probe(fmt::format("matrix.{}", size), device, device.is_cpu ? 32 : 512, 2 * products * size * size * size);
+        Probe probe = arithmetic_probe(fmt::format("matrix.{}", size), device, device.is_cpu ? 32 : 512,
+                                       2 * products * size * size * size);
         probe.launch.full_subgroups = true;
         return probe;
     }
@@ -62,7 +70,8 @@ std::optional<Probe> matrix_probe(const DeviceInfo& device) {
 }
 
 Index flush_bytes(const DeviceInfo& device) {
-    if (device.is_cpu) return round_up(std::clamp(2 * device.cache_bytes, 16 * mebibyte, 128 * mebibyte), mebibyte);
+    if (device.is_cpu)
+        return round_up(std::clamp(2 * device.cache_bytes, 16 * mebibyte, 128 * mebibyte), mebibyte);
     return round_up(std::max(4 * device.cache_bytes, 256 * mebibyte), mebibyte);
 }
 

@@ -58,7 +58,8 @@ extern "C" __global__ void mma_probe(float* values, uint32_t rounds) {
     for (uint32_t round = 0; round < rounds; ++round) {
 #pragma unroll
         for (int i = 0; i < 4 * matrix_chains; i += 4) {
-            asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
+            asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, "
+                "{%0,%1,%2,%3};"
                 : "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
                 : "r"(halves));
         }
@@ -68,8 +69,9 @@ extern "C" __global__ void mma_probe(float* values, uint32_t rounds) {
 #endif
 
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
-#define EIGHT_SUMS(i) \
-    "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3]), "+f"(sums[i + 4]), "+f"(sums[i + 5]), "+f"(sums[i + 6]), "+f"(sums[i + 7])
+#define EIGHT_SUMS(i)                                                                          \
+    "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3]), "+f"(sums[i + 4]), \
+        "+f"(sums[i + 5]), "+f"(sums[i + 6]), "+f"(sums[i + 7])
 
 /// 64×128×16 products, with A in registers and B in shared memory.
 extern "C" __global__ void __launch_bounds__(threads) wgmma_probe(float* values, uint32_t rounds) {
@@ -91,7 +93,8 @@ extern "C" __global__ void __launch_bounds__(threads) wgmma_probe(float* values,
                 "%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,"
                 "%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, "
                 "{%64,%64,%64,%64}, %65, 1, 1, 1, 0;"
-                : EIGHT_SUMS(0), EIGHT_SUMS(8), EIGHT_SUMS(16), EIGHT_SUMS(24), EIGHT_SUMS(32), EIGHT_SUMS(40), EIGHT_SUMS(48), EIGHT_SUMS(56)
+                : EIGHT_SUMS(0), EIGHT_SUMS(8), EIGHT_SUMS(16), EIGHT_SUMS(24), EIGHT_SUMS(32),
+                  EIGHT_SUMS(40), EIGHT_SUMS(48), EIGHT_SUMS(56)
                 : "r"(halves), "l"(descriptor));
         }
         asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" ::: "memory");

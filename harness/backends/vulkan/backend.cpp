@@ -12,11 +12,14 @@ void record(const Executable& executable, const vk::raii::CommandBuffer& command
 
 class VulkanBackend final : public Backend {
 public:
-    explicit VulkanBackend(std::shared_ptr<const PhysicalDevice> physical) : context_(std::move(physical)), pipelines_(context_) {}
+    explicit VulkanBackend(std::shared_ptr<const PhysicalDevice> physical)
+        : context_(std::move(physical)), pipelines_(context_) {}
 
     [[nodiscard]] const DeviceInfo& info() const override { return context_.physical().info; }
 
-    std::unique_ptr<Buffer> allocate(Index bytes) override { return std::make_unique<DeviceBuffer>(context_, bytes); }
+    std::unique_ptr<Buffer> allocate(Index bytes) override {
+        return std::make_unique<DeviceBuffer>(context_, bytes);
+    }
 
     void precompile(std::span<const Launch* const> launches) override {
         pipelines_.trim();
@@ -43,7 +46,10 @@ public:
 
     std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
         const std::uint32_t stamps = 2 * count;
-        const auto pool = checked([&] { return context_.device().createQueryPool({.queryType = vk::QueryType::eTimestamp, .queryCount = stamps}); });
+        const auto pool = checked([&] {
+            return context_.device().createQueryPool(
+                {.queryType = vk::QueryType::eTimestamp, .queryCount = stamps});
+        });
         context_.submit([&](const auto& commands) {
             commands.resetQueryPool(*pool, 0, stamps);
             for (std::uint32_t stamp = 0; stamp < stamps; stamp += 2) {
@@ -57,7 +63,9 @@ public:
         });
         const auto [status, ticks] = checked([&] {
             constexpr auto size = sizeof(std::uint64_t);
-            return pool.getResults<std::uint64_t>(0, stamps, stamps * size, size, vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
+            return pool.getResults<std::uint64_t>(
+                0, stamps, stamps * size, size,
+                vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
         });
         if (status != vk::Result::eSuccess) throw DeviceError("the device's timestamps were not ready");
 
@@ -65,7 +73,8 @@ public:
         const std::uint64_t mask = ~std::uint64_t{0} >> (64 - context_.physical().timestamp_bits);
         std::vector<double> microseconds;
         for (std::uint32_t stamp = 0; stamp < stamps; stamp += 2) {
-            microseconds.push_back(static_cast<double>((ticks[stamp + 1] - ticks[stamp]) & mask) * context_.physical().nanoseconds_per_tick / 1000);
+            microseconds.push_back(static_cast<double>((ticks[stamp + 1] - ticks[stamp]) & mask) *
+                                   context_.physical().nanoseconds_per_tick / 1000);
         }
         return microseconds;
     }

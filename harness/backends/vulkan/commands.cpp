@@ -23,7 +23,8 @@ struct Descriptors {
 
 vk::CooperativeVectorMatrixLayoutNV matrix_layout(ConvertMatrix::Order order) {
     using Layout = vk::CooperativeVectorMatrixLayoutNV;
-    constexpr std::array layouts{Layout::eRowMajor, Layout::eColumnMajor, Layout::eInferencingOptimal, Layout::eTrainingOptimal};
+    constexpr std::array layouts{Layout::eRowMajor, Layout::eColumnMajor, Layout::eInferencingOptimal,
+                                 Layout::eTrainingOptimal};
     return layouts.at(std::to_underlying(order));
 }
 
@@ -39,10 +40,14 @@ public:
 
     Commands::Recorder operator()(const Launch& launch) const {
         const auto pipeline = pipelines_.get(launch);
-        return [pipeline, descriptors = bind(launch, *pipeline), push = pack(launch.arguments), grid = launch.grid](const auto& commands) {
+        return [pipeline, descriptors = bind(launch, *pipeline), push = pack(launch.arguments),
+                grid = launch.grid](const auto& commands) {
             commands.bindPipeline(vk::PipelineBindPoint::eCompute, *pipeline->handle);
-            if (descriptors) commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline->layout, 0, *descriptors->set, {});
-            commands.template pushConstants<std::byte>(*pipeline->layout, vk::ShaderStageFlagBits::eCompute, 0, push);
+            if (descriptors)
+                commands.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline->layout, 0,
+                                            *descriptors->set, {});
+            commands.template pushConstants<std::byte>(*pipeline->layout, vk::ShaderStageFlagBits::eCompute,
+                                                       0, push);
             commands.dispatch(grid[0], grid[1], grid[2]);
         };
     }
@@ -55,26 +60,31 @@ public:
 
     Commands::Recorder operator()(const Copy& copy) const {
         return [from = resolve(copy.from), to = resolve(copy.to), bytes = copy.bytes](const auto& commands) {
-            if (bytes > 0) commands.copyBuffer(from.handle(), to.handle(), vk::BufferCopy{from.offset, to.offset, static_cast<vk::DeviceSize>(bytes)});
+            if (bytes > 0)
+                commands.copyBuffer(
+                    from.handle(), to.handle(),
+                    vk::BufferCopy{from.offset, to.offset, static_cast<vk::DeviceSize>(bytes)});
         };
     }
 
     Commands::Recorder operator()(const ConvertMatrix& convert) const {
         std::size_t needed = 0;
-        vk::ConvertCooperativeVectorMatrixInfoNV request{.srcSize = static_cast<std::size_t>(convert.from.bytes),
-                                                         .pDstSize = &needed,
-                                                         .srcComponentType = component_type(convert.from.dtype),
-                                                         .dstComponentType = component_type(convert.to.dtype),
-                                                         .numRows = static_cast<std::uint32_t>(convert.rows),
-                                                         .numColumns = static_cast<std::uint32_t>(convert.columns),
-                                                         .srcLayout = matrix_layout(convert.from.order),
-                                                         .srcStride = static_cast<std::size_t>(convert.from.stride_bytes),
-                                                         .dstLayout = matrix_layout(convert.to.order),
-                                                         .dstStride = static_cast<std::size_t>(convert.to.stride_bytes)};
+        vk::ConvertCooperativeVectorMatrixInfoNV request{
+            .srcSize = static_cast<std::size_t>(convert.from.bytes),
+            .pDstSize = &needed,
+            .srcComponentType = component_type(convert.from.dtype),
+            .dstComponentType = component_type(convert.to.dtype),
+            .numRows = static_cast<std::uint32_t>(convert.rows),
+            .numColumns = static_cast<std::uint32_t>(convert.columns),
+            .srcLayout = matrix_layout(convert.from.order),
+            .srcStride = static_cast<std::size_t>(convert.from.stride_bytes),
+            .dstLayout = matrix_layout(convert.to.order),
+            .dstStride = static_cast<std::size_t>(convert.to.stride_bytes)};
         // With no destination, this only asks for the size.
         static_cast<void>(context_.device().convertCooperativeVectorMatrixNV(request));
         if (std::cmp_greater(needed, convert.to.bytes)) {
-            throw DeviceError(fmt::format("a converted matrix needs {} bytes, and the plan left {}", needed, convert.to.bytes));
+            throw DeviceError(fmt::format("a converted matrix needs {} bytes, and the plan left {}", needed,
+                                          convert.to.bytes));
         }
         request.srcData.deviceAddress = resolve(convert.from.buffer).address();
         request.dstData.deviceAddress = resolve(convert.to.buffer).address();
@@ -84,14 +94,18 @@ public:
         };
     }
 
-    Commands::Recorder operator()(const LibraryCall& /*call*/) const { throw DeviceError("a Vulkan plan cannot call a library"); }
+    Commands::Recorder operator()(const LibraryCall& /*call*/) const {
+        throw DeviceError("a Vulkan plan cannot call a library");
+    }
 
 private:
     [[nodiscard]] Region resolve(const BufferRef& reference) const {
         const auto found = bindings_.find(reference.name);
-        if (found == bindings_.end()) throw DeviceError(fmt::format("the plan names an unknown buffer, '{}'", reference.name));
+        if (found == bindings_.end())
+            throw DeviceError(fmt::format("the plan names an unknown buffer, '{}'", reference.name));
         const BufferView& view = found->second;
-        return {dynamic_cast<const DeviceBuffer&>(*view.buffer), static_cast<vk::DeviceSize>(view.offset + reference.offset),
+        return {dynamic_cast<const DeviceBuffer&>(*view.buffer),
+                static_cast<vk::DeviceSize>(view.offset + reference.offset),
                 static_cast<vk::DeviceSize>(view.bytes - reference.offset)};
     }
 
@@ -101,7 +115,8 @@ private:
         Index end = 0;
         const auto append = [&](auto value) {
             end = round_up(end, sizeof value) + sizeof value;
-            if (end > std::ssize(bytes)) throw DeviceError(fmt::format("the push constants pass the device's {} bytes", bytes.size()));
+            if (end > std::ssize(bytes))
+                throw DeviceError(fmt::format("the push constants pass the device's {} bytes", bytes.size()));
             std::memcpy(&bytes[end - sizeof value], &value, sizeof value);
         };
         for (const Argument& argument : arguments) {
@@ -123,24 +138,36 @@ private:
     [[nodiscard]] std::shared_ptr<Descriptors> bind(const Launch& launch, const Pipeline& pipeline) const {
         if (launch.bindings.empty()) return nullptr;
         const auto& device = context_.device();
-        const vk::DescriptorPoolSize size{vk::DescriptorType::eStorageBuffer, static_cast<std::uint32_t>(launch.bindings.size())};
+        const vk::DescriptorPoolSize size{vk::DescriptorType::eStorageBuffer,
+                                          static_cast<std::uint32_t>(launch.bindings.size())};
         auto descriptors = std::make_shared<Descriptors>();
-        descriptors->pool = device.createDescriptorPool(
-            {.flags = vk::DescriptorPoolCreateFlagBits::eFreeDescriptorSet, .maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &size});
-        descriptors->set = std::move(
-            device.allocateDescriptorSets({.descriptorPool = *descriptors->pool, .descriptorSetCount = 1, .pSetLayouts = &*pipeline.set_layout}).front());
+        descriptors->pool =
+            device.createDescriptorPool({.flags = vk::DescriptorPoolCreateFlagBits::eFreeDescriptorSet,
+                                         .maxSets = 1,
+                                         .poolSizeCount = 1,
+                                         .pPoolSizes = &size});
+        descriptors->set = std::move(device
+                                         .allocateDescriptorSets({.descriptorPool = *descriptors->pool,
+                                                                  .descriptorSetCount = 1,
+                                                                  .pSetLayouts = &*pipeline.set_layout})
+                                         .front());
 
         for (std::uint32_t binding = 0; binding < launch.bindings.size(); ++binding) {
             const Region region = resolve(launch.bindings[binding]);
             // Drivers drop accesses past the bound range. Binding the guard band too lets it see them.
-            const vk::DeviceSize range = pipeline.reads_buffer_lengths && region.bytes > 0 ? region.bytes : region.buffer.allocation().bytes() - region.offset;
-            const vk::DescriptorBufferInfo buffer{region.handle(), region.offset, std::min<vk::DeviceSize>(range, context_.physical().info.max_binding_bytes)};
-            device.updateDescriptorSets(vk::WriteDescriptorSet{.dstSet = *descriptors->set,
-                                                               .dstBinding = binding,
-                                                               .descriptorCount = 1,
-                                                               .descriptorType = vk::DescriptorType::eStorageBuffer,
-                                                               .pBufferInfo = &buffer},
-                                        {});
+            const vk::DeviceSize range = pipeline.reads_buffer_lengths && region.bytes > 0
+                                             ? region.bytes
+                                             : region.buffer.allocation().bytes() - region.offset;
+            const vk::DescriptorBufferInfo buffer{
+                region.handle(), region.offset,
+                std::min<vk::DeviceSize>(range, context_.physical().info.max_binding_bytes)};
+            device.updateDescriptorSets(
+                vk::WriteDescriptorSet{.dstSet = *descriptors->set,
+                                       .dstBinding = binding,
+                                       .descriptorCount = 1,
+                                       .descriptorType = vk::DescriptorType::eStorageBuffer,
+                                       .pBufferInfo = &buffer},
+                {});
         }
         return descriptors;
     }
@@ -152,7 +179,8 @@ private:
 
 }  // namespace
 
-Commands::Commands(const Context& context, PipelineCache& pipelines, std::span<const Step> steps, const Bindings& bindings) {
+Commands::Commands(const Context& context, PipelineCache& pipelines, std::span<const Step> steps,
+                   const Bindings& bindings) {
     const Translator translator(context, pipelines, bindings);
     for (const Step& step : steps) steps_.push_back(checked([&] { return std::visit(translator, step); }));
 }

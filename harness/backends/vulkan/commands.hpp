@@ -10,7 +10,8 @@ namespace nnbench::vulkan {
 /// A plan's steps, turned into commands that can be recorded any number of times.
 class Commands final : public Executable {
 public:
-    Commands(const Context& context, PipelineCache& pipelines, std::span<const Step> steps, const Bindings& bindings);
+    Commands(const Context& context, PipelineCache& pipelines, std::span<const Step> steps,
+             const Bindings& bindings);
 
     /// With a barrier between steps, and none before the first or after the last.
     void record(const vk::raii::CommandBuffer& commands) const;

@@ -14,16 +14,19 @@ constexpr vk::DeviceSize buffer_alignment = 256;
 
 vk::raii::Device create_device(const PhysicalDevice& physical) {
     const float priority = 1;
-    const vk::DeviceQueueCreateInfo queue{.queueFamilyIndex = physical.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
-    return physical.handle.createDevice({.pNext = &physical.features.get<vk::PhysicalDeviceFeatures2>(),
-                                         .queueCreateInfoCount = 1,
-                                         .pQueueCreateInfos = &queue,
-                                         .enabledExtensionCount = static_cast<std::uint32_t>(physical.extensions.size()),
-                                         .ppEnabledExtensionNames = physical.extensions.data()});
+    const vk::DeviceQueueCreateInfo queue{
+        .queueFamilyIndex = physical.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+    return physical.handle.createDevice(
+        {.pNext = &physical.features.get<vk::PhysicalDeviceFeatures2>(),
+         .queueCreateInfoCount = 1,
+         .pQueueCreateInfos = &queue,
+         .enabledExtensionCount = static_cast<std::uint32_t>(physical.extensions.size()),
+         .ppEnabledExtensionNames = physical.extensions.data()});
 }
 
 VmaAllocator create_allocator(const PhysicalDevice& physical, vk::Device device) {
-    const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = vkGetInstanceProcAddr, .vkGetDeviceProcAddr = vkGetDeviceProcAddr};
+    const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = vkGetInstanceProcAddr,
+                                       .vkGetDeviceProcAddr = vkGetDeviceProcAddr};
     const VmaAllocatorCreateInfo request{.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,
                                          .physicalDevice = *physical.handle,
                                          .device = device,
@@ -31,13 +34,15 @@ VmaAllocator create_allocator(const PhysicalDevice& physical, vk::Device device)
                                          .instance = *physical.instance->handle,
                                          .vulkanApiVersion = VK_API_VERSION_1_3};
     VmaAllocator allocator = nullptr;
-    if (vmaCreateAllocator(&request, &allocator) != VK_SUCCESS) throw DeviceError("cannot create Vulkan's memory allocator");
+    if (vmaCreateAllocator(&request, &allocator) != VK_SUCCESS)
+        throw DeviceError("cannot create Vulkan's memory allocator");
     return allocator;
 }
 
 void copy_on_all_cores(std::byte* to, const std::byte* from, Index bytes) {
     constexpr Index grain = Index{4} << 20;
-    parallel_for(bytes, grain, [&](Index begin, Index end) { std::memcpy(to + begin, from + begin, end - begin); });
+    parallel_for(bytes, grain,
+                 [&](Index begin, Index end) { std::memcpy(to + begin, from + begin, end - begin); });
 }
 
 }  // namespace
@@ -52,7 +57,8 @@ void full_barrier(const vk::raii::CommandBuffer& commands) {
     commands.pipelineBarrier2({.memoryBarrierCount = 1, .pMemoryBarriers = &barrier});
 }
 
-Allocation::Allocation(VmaAllocator allocator, Index bytes, Place place) : allocator_(allocator), bytes_(bytes) {
+Allocation::Allocation(VmaAllocator allocator, Index bytes, Place place)
+    : allocator_(allocator), bytes_(bytes) {
     VkBufferCreateInfo buffer{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                               .size = static_cast<VkDeviceSize>(bytes),
                               .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
@@ -66,9 +72,11 @@ Allocation::Allocation(VmaAllocator allocator, Index bytes, Place place) : alloc
                        VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
         memory.requiredFlags = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     }
-    const VkResult status = vmaCreateBufferWithAlignment(allocator, &buffer, &memory, buffer_alignment, &buffer_, &memory_, &details_);
+    const VkResult status = vmaCreateBufferWithAlignment(allocator, &buffer, &memory, buffer_alignment,
+                                                         &buffer_, &memory_, &details_);
     if (status != VK_SUCCESS) {
-        throw DeviceError(fmt::format("cannot allocate {} bytes (VkResult {})", bytes, static_cast<int>(status)));
+        throw DeviceError(
+            fmt::format("cannot allocate {} bytes (VkResult {})", bytes, static_cast<int>(status)));
     }
 }
 
@@ -81,7 +89,8 @@ Context::Context(std::shared_ptr<const PhysicalDevice> physical)
       device_(create_device(*physical_)),
       queue_(device_.getQueue(physical_->queue_family, 0)),
       pool_(device_.createCommandPool({.queueFamilyIndex = physical_->queue_family})),
-      commands_(std::move(device_.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1}).front())),
+      commands_(std::move(
+          device_.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1}).front())),
       allocator_(create_allocator(*physical_, *device_), vmaDestroyAllocator),
       staging_(allocator_.get(), staging_bytes, Allocation::Place::host) {}
 
@@ -91,8 +100,10 @@ void Context::submit(const std::function<void(const vk::raii::CommandBuffer&)>& 
         commands_.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
         full_barrier(commands_);
         record(commands_);
-        const vk::MemoryBarrier to_host{.srcAccessMask = vk::AccessFlagBits::eMemoryWrite, .dstAccessMask = vk::AccessFlagBits::eHostRead};
-        commands_.pipelineBarrier(vk::PipelineStageFlagBits::eAllCommands, vk::PipelineStageFlagBits::eHost, {}, to_host, {}, {});
+        const vk::MemoryBarrier to_host{.srcAccessMask = vk::AccessFlagBits::eMemoryWrite,
+                                        .dstAccessMask = vk::AccessFlagBits::eHostRead};
+        commands_.pipelineBarrier(vk::PipelineStageFlagBits::eAllCommands, vk::PipelineStageFlagBits::eHost,
+                                  {}, to_host, {}, {});
         commands_.end();
         queue_.submit(vk::SubmitInfo{.commandBufferCount = 1, .pCommandBuffers = &*commands_});
         queue_.waitIdle();
@@ -109,8 +120,11 @@ void DeviceBuffer::write(Index offset, std::span<const std::byte> bytes) {
     for (Index done = 0; done < std::ssize(bytes); done += staging_bytes) {
         const Index size = std::min(staging_bytes, std::ssize(bytes) - done);
         copy_on_all_cores(staging.mapped(), bytes.data() + done, size);
-        const vk::BufferCopy region{.dstOffset = static_cast<vk::DeviceSize>(offset + done), .size = static_cast<vk::DeviceSize>(size)};
-        context_.submit([&](const auto& commands) { commands.copyBuffer(staging.handle(), allocation_.handle(), region); });
+        const vk::BufferCopy region{.dstOffset = static_cast<vk::DeviceSize>(offset + done),
+                                    .size = static_cast<vk::DeviceSize>(size)};
+        context_.submit([&](const auto& commands) {
+            commands.copyBuffer(staging.handle(), allocation_.handle(), region);
+        });
     }
 }
 
@@ -118,8 +132,11 @@ void DeviceBuffer::read(Index offset, std::span<std::byte> bytes) {
     const Allocation& staging = context_.staging();
     for (Index done = 0; done < std::ssize(bytes); done += staging_bytes) {
         const Index size = std::min(staging_bytes, std::ssize(bytes) - done);
-        const vk::BufferCopy region{.srcOffset = static_cast<vk::DeviceSize>(offset + done), .size = static_cast<vk::DeviceSize>(size)};
-        context_.submit([&](const auto& commands) { commands.copyBuffer(allocation_.handle(), staging.handle(), region); });
+        const vk::BufferCopy region{.srcOffset = static_cast<vk::DeviceSize>(offset + done),
+                                    .size = static_cast<vk::DeviceSize>(size)};
+        context_.submit([&](const auto& commands) {
+            commands.copyBuffer(allocation_.handle(), staging.handle(), region);
+        });
         copy_on_all_cores(bytes.data() + done, staging.mapped(), size);
     }
 }

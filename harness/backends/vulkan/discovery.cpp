@@ -14,7 +14,8 @@
 namespace nnbench::vulkan {
 namespace {
 
-vk::Bool32 print_message(vk::DebugUtilsMessageSeverityFlagBitsEXT /*severity*/, vk::DebugUtilsMessageTypeFlagsEXT /*type*/,
+vk::Bool32 print_message(vk::DebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                         vk::DebugUtilsMessageTypeFlagsEXT /*type*/,
                          const vk::DebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
     fmt::print(stderr, "Vulkan validation: {}\n", data->pMessage);
     return vk::False;
@@ -45,10 +46,12 @@ std::shared_ptr<Instance> create_instance() {
 
 class Extensions {
 public:
-    explicit Extensions(const vk::raii::PhysicalDevice& device) : offered_(device.enumerateDeviceExtensionProperties()) {}
+    explicit Extensions(const vk::raii::PhysicalDevice& device)
+        : offered_(device.enumerateDeviceExtensionProperties()) {}
 
     [[nodiscard]] bool has(std::string_view name) const {
-        return std::ranges::any_of(offered_, [&](const auto& offer) { return name == offer.extensionName.data(); });
+        return std::ranges::any_of(offered_,
+                                   [&](const auto& offer) { return name == offer.extensionName.data(); });
     }
 
 private:
@@ -71,21 +74,31 @@ void enable_if_offered(PhysicalDevice& device, const Extensions& offered, const 
 
 /// Turns on all that the device has, since users' shaders may need any of it.
 void choose_features(PhysicalDevice& device, const Extensions& offered) {
-    enable_if_offered<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>(device, offered, vk::KHRCooperativeMatrixExtensionName);
-    enable_if_offered<vk::PhysicalDeviceCooperativeMatrix2FeaturesNV>(device, offered, vk::NVCooperativeMatrix2ExtensionName);
-    enable_if_offered<vk::PhysicalDeviceCooperativeVectorFeaturesNV>(device, offered, vk::NVCooperativeVectorExtensionName);
-    enable_if_offered<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>(device, offered, vk::EXTShaderAtomicFloatExtensionName);
-    enable_if_offered<vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT>(device, offered, vk::EXTShaderAtomicFloat2ExtensionName);
-    enable_if_offered<vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV>(device, offered, vk::NVShaderAtomicFloat16VectorExtensionName);
-    enable_if_offered<vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(device, offered, vk::EXTShaderReplicatedCompositesExtensionName);
-    enable_if_offered<vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR>(device, offered, vk::KHRShaderSubgroupRotateExtensionName);
-    enable_if_offered<vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>(device, offered, vk::KHRWorkgroupMemoryExplicitLayoutExtensionName);
+    enable_if_offered<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>(device, offered,
+                                                                      vk::KHRCooperativeMatrixExtensionName);
+    enable_if_offered<vk::PhysicalDeviceCooperativeMatrix2FeaturesNV>(device, offered,
+                                                                      vk::NVCooperativeMatrix2ExtensionName);
+    enable_if_offered<vk::PhysicalDeviceCooperativeVectorFeaturesNV>(device, offered,
+                                                                     vk::NVCooperativeVectorExtensionName);
+    enable_if_offered<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>(device, offered,
+                                                                      vk::EXTShaderAtomicFloatExtensionName);
+    enable_if_offered<vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT>(
+        device, offered, vk::EXTShaderAtomicFloat2ExtensionName);
+    enable_if_offered<vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV>(
+        device, offered, vk::NVShaderAtomicFloat16VectorExtensionName);
+    enable_if_offered<vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(
+        device, offered, vk::EXTShaderReplicatedCompositesExtensionName);
+    enable_if_offered<vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR>(
+        device, offered, vk::KHRShaderSubgroupRotateExtensionName);
+    enable_if_offered<vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>(
+        device, offered, vk::KHRWorkgroupMemoryExplicitLayoutExtensionName);
 
     auto& core = device.features.get<vk::PhysicalDeviceFeatures2>();
     vkGetPhysicalDeviceFeatures2(*device.handle, &static_cast<VkPhysicalDeviceFeatures2&>(core));
     // Robust access would cost time, and would hide stray accesses from the guard bands.
     core.features.robustBufferAccess = vk::False;
-    device.features.get<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrixRobustBufferAccess = vk::False;
+    device.features.get<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>()
+        .cooperativeMatrixRobustBufferAccess = vk::False;
     device.features.get<vk::PhysicalDeviceVulkan13Features>().robustImageAccess = vk::False;
     device.features.get<vk::PhysicalDeviceVulkan12Features>().bufferDeviceAddressCaptureReplay = vk::False;
 }
@@ -96,7 +109,8 @@ void require_features(const Features& features) {
     for (const auto& [present, name] : std::initializer_list<std::pair<vk::Bool32, const char*>>{
              {core.shaderInt16, "shaderInt16"},
              {core.shaderInt64, "shaderInt64"},
-             {features.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess, "storageBuffer16BitAccess"},
+             {features.get<vk::PhysicalDeviceVulkan11Features>().storageBuffer16BitAccess,
+              "storageBuffer16BitAccess"},
              {core12.shaderFloat16, "shaderFloat16"},
              {core12.scalarBlockLayout, "scalarBlockLayout"}}) {
         if (present == vk::False) throw RequestError(fmt::format("it lacks the feature {}", name));
@@ -110,7 +124,9 @@ void name_features(PhysicalDevice& device) {
     for (const auto& [present, name] : std::initializer_list<std::pair<vk::Bool32, std::string_view>>{
              {atomics.shaderBufferFloat32AtomicAdd, feature::atomic_add_f32},
              {atomics.shaderSharedFloat32AtomicAdd, feature::shared_atomic_add_f32},
-             {device.features.get<vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV>().shaderFloat16VectorAtomics, feature::atomic_add_f16_vector},
+             {device.features.get<vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV>()
+                  .shaderFloat16VectorAtomics,
+              feature::atomic_add_f16_vector},
              {matrix.cooperativeMatrixConversions, feature::matrix_conversions},
              {matrix.cooperativeMatrixPerElementOperations, feature::matrix_per_element},
              {matrix.cooperativeMatrixReductions, feature::matrix_reductions},
@@ -124,7 +140,8 @@ void name_features(PhysicalDevice& device) {
 
 std::vector<MatrixShape> matrix_shapes(const PhysicalDevice& device) {
     std::vector<MatrixShape> shapes;
-    if (device.features.get<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix == vk::False) return shapes;
+    if (device.features.get<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix == vk::False)
+        return shapes;
     using Component = vk::ComponentTypeKHR;
     for (const auto& offer : device.handle.getCooperativeMatrixPropertiesKHR()) {
         if (offer.scope != vk::ScopeKHR::eSubgroup || offer.AType != Component::eFloat16 ||
@@ -144,7 +161,8 @@ int compute_units(const PhysicalDevice& device, const Extensions& offered) {
         return extension_properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(device).shaderSMCount;
     }
     if (offered.has(vk::AMDShaderCoreProperties2ExtensionName)) {
-        return extension_properties<vk::PhysicalDeviceShaderCoreProperties2AMD>(device).activeComputeUnitCount;
+        return extension_properties<vk::PhysicalDeviceShaderCoreProperties2AMD>(device)
+            .activeComputeUnitCount;
     }
     constexpr int typical_gpu = 32;
     return device.info.is_cpu ? thread_count() : typical_gpu;
@@ -160,8 +178,10 @@ Index device_memory(const PhysicalDevice& device) {
 }
 
 void read_properties(PhysicalDevice& device, const Extensions& offered) {
-    const auto chain = device.handle.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
-                                                    vk::PhysicalDeviceVulkan12Properties, vk::PhysicalDeviceVulkan13Properties>();
+    const auto chain =
+        device.handle
+            .getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
+                            vk::PhysicalDeviceVulkan12Properties, vk::PhysicalDeviceVulkan13Properties>();
     const auto& [core, core11, core12, core13] = chain;
     const auto& limits = core.properties.limits;
     DeviceInfo& info = device.info;
@@ -181,12 +201,14 @@ void read_properties(PhysicalDevice& device, const Extensions& offered) {
     info.shared_memory_bytes = limits.maxComputeSharedMemorySize;
     info.cache_bytes = info.is_cpu ? std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L) : 0;
     info.memory_bytes = device_memory(device);
-    info.max_buffer_bytes = std::min<vk::DeviceSize>({core11.maxMemoryAllocationSize, core13.maxBufferSize, device_memory(device) + 0UL});
+    info.max_buffer_bytes = std::min<vk::DeviceSize>(
+        {core11.maxMemoryAllocationSize, core13.maxBufferSize, device_memory(device) + 0UL});
     info.max_binding_bytes = limits.maxStorageBufferRange;
     info.max_argument_bytes = limits.maxPushConstantsSize;
     info.max_bindings = std::min(limits.maxPerStageDescriptorStorageBuffers, 1U << 20);
     device.nanoseconds_per_tick = limits.timestampPeriod;
-    device.can_require_subgroup_size = static_cast<bool>(core13.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute);
+    device.can_require_subgroup_size =
+        static_cast<bool>(core13.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute);
 }
 
 void choose_queue(PhysicalDevice& device) {
@@ -199,8 +221,10 @@ void choose_queue(PhysicalDevice& device) {
     device.timestamp_bits = found->timestampValidBits;
 }
 
-std::shared_ptr<const PhysicalDevice> inspect(const std::shared_ptr<Instance>& instance, const vk::raii::PhysicalDevice& handle) {
-    if (handle.getProperties().apiVersion < vk::ApiVersion13) throw RequestError("its driver is older than Vulkan 1.3");
+std::shared_ptr<const PhysicalDevice> inspect(const std::shared_ptr<Instance>& instance,
+                                              const vk::raii::PhysicalDevice& handle) {
+    if (handle.getProperties().apiVersion < vk::ApiVersion13)
+        throw RequestError("its driver is older than Vulkan 1.3");
     auto device = std::make_shared<PhysicalDevice>(instance, handle);
     const Extensions offered(handle);
     choose_features(*device, offered);
@@ -228,13 +252,17 @@ nnbench::Discovery nnbench::discover_vulkan() {
                 const auto device = vulkan::inspect(instance, handle);
                 found.adapters.push_back({device->info, [device] { return vulkan::open_backend(device); }});
             } catch (const RequestError& error) {
-                found.absences.push_back(fmt::format("Vulkan cannot use {}: {}", handle.getProperties().deviceName.data(), error.what()));
+                found.absences.push_back(fmt::format("Vulkan cannot use {}: {}",
+                                                     handle.getProperties().deviceName.data(), error.what()));
             }
         }
     } catch (const vk::LayerNotPresentError&) {
         throw RequestError("NNBENCH_VALIDATE is set, but the Vulkan validation layer is not installed");
     } catch (const vk::SystemError& error) {
-        found.absences.push_back(fmt::format("Vulkan is absent: no driver answered ({}). NVIDIA's driver needs libEGL.so.1, even with no display", error.what()));
+        found.absences.push_back(
+            fmt::format("Vulkan is absent: no driver answered ({}). NVIDIA's driver needs libEGL.so.1, even "
+                        "with no display",
+                        error.what()));
     }
     return found;
 }

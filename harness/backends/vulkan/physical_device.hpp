@@ -23,15 +23,15 @@ struct Instance {
     vk::raii::DebugUtilsMessengerEXT messenger = nullptr;
 };
 
-using Features =
-    vk::StructureChain<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features, vk::PhysicalDeviceVulkan12Features,
-                       vk::PhysicalDeviceVulkan13Features, vk::PhysicalDeviceCooperativeMatrixFeaturesKHR,
-                       vk::PhysicalDeviceCooperativeMatrix2FeaturesNV, vk::PhysicalDeviceCooperativeVectorFeaturesNV,
-                       vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT, vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
-                       vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV,
-                       vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT,
-                       vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
-                       vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>;
+using Features = vk::StructureChain<
+    vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features, vk::PhysicalDeviceVulkan12Features,
+    vk::PhysicalDeviceVulkan13Features, vk::PhysicalDeviceCooperativeMatrixFeaturesKHR,
+    vk::PhysicalDeviceCooperativeMatrix2FeaturesNV, vk::PhysicalDeviceCooperativeVectorFeaturesNV,
+    vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT, vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
+    vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV,
+    vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT,
+    vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
+    vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>;
 
 /// A usable device, with all that is needed to open it.
 struct PhysicalDevice {

@@ -23,22 +23,28 @@ void create_layouts(Pipeline& pipeline, const Context& context, std::uint32_t bi
                             .descriptorCount = 1,
                             .stageFlags = vk::ShaderStageFlagBits::eCompute});
     }
-    pipeline.set_layout = context.device().createDescriptorSetLayout({.bindingCount = binding_count, .pBindings = bindings.data()});
-    const vk::PushConstantRange push{.stageFlags = vk::ShaderStageFlagBits::eCompute,
-                                     .size = static_cast<std::uint32_t>(context.physical().info.max_argument_bytes)};
-    pipeline.layout = context.device().createPipelineLayout(
-        {.setLayoutCount = 1, .pSetLayouts = &*pipeline.set_layout, .pushConstantRangeCount = 1, .pPushConstantRanges = &push});
+    pipeline.set_layout = context.device().createDescriptorSetLayout(
+        {.bindingCount = binding_count, .pBindings = bindings.data()});
+    const vk::PushConstantRange push{
+        .stageFlags = vk::ShaderStageFlagBits::eCompute,
+        .size = static_cast<std::uint32_t>(context.physical().info.max_argument_bytes)};
+    pipeline.layout = context.device().createPipelineLayout({.setLayoutCount = 1,
+                                                             .pSetLayouts = &*pipeline.set_layout,
+                                                             .pushConstantRangeCount = 1,
+                                                             .pPushConstantRanges = &push});
 }
 
 Pipeline compile(const Context& context, const Launch& launch) {
     const Program& program = launch.program;
     std::vector<std::uint32_t> words(program.code.size() / 4);
     std::memcpy(words.data(), program.code.data(), words.size() * 4);
-    const auto module = context.device().createShaderModule({.codeSize = words.size() * 4, .pCode = words.data()});
+    const auto module =
+        context.device().createShaderModule({.codeSize = words.size() * 4, .pCode = words.data()});
 
     std::vector<vk::SpecializationMapEntry> entries;
     entries.reserve(program.constants.size());
-    for (std::uint32_t id = 0; id < program.constants.size(); ++id) entries.push_back({.constantID = id, .offset = id * 4, .size = 4});
+    for (std::uint32_t id = 0; id < program.constants.size(); ++id)
+        entries.push_back({.constantID = id, .offset = id * 4, .size = 4});
     const vk::SpecializationInfo constants{.mapEntryCount = static_cast<std::uint32_t>(entries.size()),
                                            .pMapEntries = entries.data(),
                                            .dataSize = entries.size() * 4,
@@ -57,7 +63,8 @@ Pipeline compile(const Context& context, const Launch& launch) {
 
     Pipeline pipeline{.reads_buffer_lengths = uses_array_length(words)};
     create_layouts(pipeline, context, launch.bindings.size());
-    pipeline.handle = context.device().createComputePipeline(nullptr, {.stage = stage, .layout = *pipeline.layout});
+    pipeline.handle =
+        context.device().createComputePipeline(nullptr, {.stage = stage, .layout = *pipeline.layout});
     return pipeline;
 }
 

@@ -1,0 +1,63 @@
+#include "harness/cli/command_line.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+#include "harness/cli/commands.hpp"
+#include "harness/run/interrupt.hpp"
+#include "harness/run/worker_main.hpp"
+
+namespace nnbench {
+namespace {
+
+Registry with_manifests(Registry registry, std::span<const std::filesystem::path> manifests) {
+    for (const auto& manifest : manifests) {
+        throw std::runtime_error("cannot load " + manifest.string());
+    }
+    return registry;
+}
+
+int dispatch(const std::vector<std::string>& words, Registry registry) {
+    if (words.size() > 2 && words[1] == worker_flag) {
+        serve_as_worker(words[2], [&] {
+            return with_manifests(registry,
+                                  std::vector<std::filesystem::path>(words.begin() + 3, words.end()));
+        });
+    }
+    if (words.size() > 1) {
+        const auto command = std::ranges::find(registry.commands, words[1], &Command::name);
+        if (command != registry.commands.end())
+            return command->run({words.begin() + 2, words.end()}, registry);
+    }
+
+    const auto options = parse_options(words, registry);
+    if (!options) return options.error();
+    registry = with_manifests(std::move(registry), options->sweep.worker.manifests);
+    switch (options->action) {
+        case Action::list:
+            return list_results(*options, registry);
+        case Action::devices:
+            return show_devices();
+        case Action::selftest:
+            return run_selftest(*options, registry);
+        case Action::run:
+            break;
+    }
+    return run_sweep(*options, registry);
+}
+
+}  // namespace
+
+int run_command_line(int argc, char** argv, Registry registry) {
+    try {
+        return dispatch({argv, argv + argc}, std::move(registry));
+    } catch (const Interrupted& interrupt) {
+        std::cerr << "nnbench: interrupted\n";
+        return interrupt.exit_status();
+    } catch (const std::exception& error) {
+        std::cerr << "nnbench: " << error.what() << '\n';
+        return 2;
+    }
+}
+
+}  // namespace nnbench

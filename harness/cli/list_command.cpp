@@ -1,0 +1,39 @@
+#include <iostream>
+
+#include "harness/cli/commands.hpp"
+#include "harness/cli/workload.hpp"
+#include "harness/core/error.hpp"
+#include "harness/suites/case_json.hpp"
+
+namespace nnbench {
+
+int list_results(const Options& options, const Registry& registry) {
+    const Workload workload(options, registry);
+    if (workload.schedules().size() > 1)
+        throw RequestError("list shows one device at a time; name it with --device");
+    const Schedule& schedule = workload.schedules().front();
+
+    std::vector<ListedCase> listed;
+    for (const Appointment& appointment : schedule.appointments) {
+        if (appointment.kernels.empty()) continue;
+        listed.push_back({appointment.problem});
+        for (const Kernel* kernel : appointment.kernels) listed.back().kernels.push_back(kernel->name);
+    }
+    if (listed.empty()) {
+        if (schedule.appointments.empty()) throw RequestError("nothing would run: this shard has no case");
+        const Result& example = schedule.appointments.front().unsupported.front();
+        throw RequestError("nothing would run: all that matches is unsupported, as is " + example.id() +
+                           ": " + example.reason);
+    }
+
+    if (options.json) {
+        std::cout << listing_json(schedule.device->name, listed);
+        return 0;
+    }
+    for (const auto& [problem, kernels] : listed) {
+        for (const std::string& kernel : kernels) std::cout << problem->id() << '/' << kernel << '\n';
+    }
+    return 0;
+}
+
+}  // namespace nnbench

@@ -1,0 +1,154 @@
+#include "harness/cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
+
+#include "harness/core/installation.hpp"
+#include "harness/suites/case_lists.hpp"
+#include "harness/suites/shard.hpp"
+
+namespace nnbench {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  nnbench --filter 'conv*'
+  nnbench --suite edge --verify-only --random 50
+  nnbench --case 'layernorm-swish rows=4096 cols=768|1024' --dtype f16
+  nnbench --kernel my-norm.toml --suite edge
+  nnbench --baseline last-week --out today
+
+Exit status: 0 all passed; 1 a fail, crash, timeout or regression; 2 the request could not be carried out.)";
+
+std::string help_footer(const Registry& registry) {
+    std::string text = "Operations and their keys:\n";
+    for (const auto& operation : registry.operations) {
+        text += fmt::format("  {:<16}", operation->name());
+        for (const Key& key : operation->keys()) {
+            text += key.default_value.empty() ? fmt::format(" {}", key.name)
+                                              : fmt::format(" {}={}", key.name, key.default_value);
+        }
+        text += '\n';
+    }
+    return text + '\n' + examples;
+}
+
+/// Rejects NaN too, which CLI::Range lets through.
+CLI::Validator between(double lowest, double highest) {
+    return {[=](const std::string& text) {
+                double value = 0;
+                const bool is_valid =
+                    CLI::detail::lexical_cast(text, value) && value >= lowest && value <= highest;
+                return is_valid
+                           ? ""
+                           : fmt::format("must be a number from {} to {}, not '{}'", lowest, highest, text);
+            },
+            ""};
+}
+
+void add_device_options(CLI::App& app, Options& options) {
+    app.add_option("--device", options.device, "A number or part of a name from `nnbench devices`, or all")
+        ->type_name("N|NAME|all");
+    app.add_option_function<std::string>(
+           "--seed",
+           [&](const std::string& text) {
+               options.selection.seed = options.sweep.settings.seed = parse_integer("--seed", text, 0);
+           },
+           "Seed of the test data and of --random (default 0)")
+        ->type_name("N");
+    app.add_option("--filter", options.filter.include, "Keep case ids or result ids that match")
+        ->type_name("GLOB");
+    app.add_option("--exclude", options.filter.exclude, "Leave out those that match")->type_name("GLOB");
+    app.add_option("--timeout", options.sweep.worker.timeout_seconds, "Limit on one run of one kernel")
+        ->type_name("SECONDS")
+        ->check(between(0.001, 1e6))
+        ->capture_default_str();
+}
+
+void add_run_options(CLI::App& app, Options& options) {
+    CaseSelection& selection = options.selection;
+    Settings& settings = options.sweep.settings;
+    app.add_option(
+           "--suite", selection.suites,
+           fmt::format("{} (default: smoke on a CPU, standard on a GPU)", fmt::join(suite_names(), ", ")))
+        ->type_name("NAME");
+    app.add_option("--case", selection.specifications, "A case; a|b|c sweeps a key")
+        ->type_name("'OP KEY=VALUE ...'");
+    app.add_option("--cases", selection.files, "Cases from CSV, a MIOpenDriver log or a benchdnn batch")
+        ->type_name("FILE");
+    app.add_option_function<std::string>(
+           "--random",
+           [&](const std::string& text) { selection.random_count = parse_integer("--random", text, 0); },
+           "Add N random cases for each operation")
+        ->type_name("N");
+    app.add_option_function<std::string>(
+           "--dtype", [&](const std::string& text) { selection.dtype = parse_dtype(text); },
+           "Only this dtype")
+        ->type_name("f16|f32");
+    app.add_option_function<std::string>(
+           "--shard", [&](const std::string& text) { options.shard = parse_shard(text); },
+           "Only the Ith of N parts of equal cost, from 1")
+        ->type_name("I/N");
+    add_device_options(app, options);
+    app.add_option("--kernel", options.sweep.worker.manifests, "Add your own kernels")->type_name("MANIFEST");
+    app.add_flag_callback("--verify-only", [&] { settings.method.timed = false; }, "Check, and do not time");
+    app.add_flag_callback(
+        "--hot", [&] { settings.method.cold_cache = false; }, "Do not empty the cache before each sample");
+    app.add_option("--shrink", options.sweep.reproduction.shrink_seconds,
+                   "Time to look for a smaller failing case; 0 for none")
+        ->type_name("SECONDS")
+        ->check(between(0, 1e6))
+        ->capture_default_str();
+    app.add_option("--baseline", options.baseline, "Fail on a regression from these results")
+        ->type_name("RESULTS");
+    app.add_option("--threshold", options.threshold_percent, "The slowdown that --baseline allows")
+        ->type_name("PERCENT")
+        ->check(between(0, 1e6))
+        ->capture_default_str();
+    app.add_option("--dump", settings.dump, "Write inputs, outputs and references as .npy files")
+        ->type_name("DIR");
+    app.add_option("--inputs", settings.inputs, "Take the inputs from NAME.npy files")->type_name("DIR");
+    app.add_option("--out", options.sweep.out, "Where the results and reports go (default nnbench-results)")
+        ->type_name("DIR");
+}
+
+}  // namespace
+
+std::expected<Options, int> parse_options(const std::vector<std::string>& words, const Registry& registry) {
+    Options options{.command = shell_command(words)};
+    options.sweep.reproduction.program = words.front();
+
+    CLI::App app("Checks GPU kernels against f64 references, times those that pass, and writes reports.",
+                 "nnbench");
+    app.set_version_flag("--version", fmt::format("nnbench {}", version()));
+    app.require_subcommand(0, 1);
+    add_run_options(app, options);
+
+    const auto add_action = [&](const char* name, const char* description, Action action) {
+        return app.add_subcommand(name, description)->callback([&options, action] {
+            options.action = action;
+        });
+    };
+    CLI::App* list = add_action("list", "Print what would run, one result id a line", Action::list);
+    add_run_options(*list, options);
+    list->add_flag("--json", options.json, "Print each case's parameters, tensors and counts too");
+    add_action("devices", "Show the devices, and why a backend is absent", Action::devices);
+    add_device_options(
+        *add_action("selftest", "Prove that the checks catch planted faults", Action::selftest), options);
+    // These parse their own arguments, and are here for the help.
+    for (const Command& command : registry.commands) {
+        app.add_subcommand(command.name, command.description)->callback([&command] {
+            throw CLI::ValidationError(command.name + " must be the first argument");
+        });
+    }
+    app.footer(help_footer(registry));
+    app.get_formatter()->enable_footer_formatting(false);
+
+    try {
+        app.parse(std::vector(words.rbegin(), words.rend() - 1));
+    } catch (const CLI::ParseError& error) {
+        return std::unexpected(app.exit(error) == 0 ? 0 : 2);
+    }
+    return options;
+}
+
+}  // namespace nnbench

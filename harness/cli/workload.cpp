@@ -1,0 +1,99 @@
+#include "harness/cli/workload.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/ranges.h>
+
+#include "harness/core/error.hpp"
+#include "harness/suites/shard.hpp"
+
+namespace nnbench {
+namespace {
+
+bool has_own_cases(const CaseSelection& selection) {
+    return !selection.specifications.empty() || !selection.files.empty();
+}
+
+/// Whether some kernel of the case is wanted, whatever the device.
+bool is_wanted(const Case& problem, const Options& options, const Registry& registry) {
+    // Someone who brings a kernel and names nothing else wants its operation, not all the others too.
+    const bool needs_users_kernel = !options.sweep.worker.manifests.empty() &&
+                                    options.filter.include.empty() && !has_own_cases(options.selection);
+    const auto kernels = registry.kernels_for(*problem.operation);
+    const std::string id = problem.id();
+    return std::ranges::any_of(
+               kernels, [&](const Kernel* kernel) { return options.filter.selects(id, kernel->name); }) &&
+           (!needs_users_kernel || std::ranges::any_of(kernels, [](const Kernel* kernel) {
+               return kernel->name.starts_with("user.");
+           }));
+}
+
+std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry, bool on_cpu) {
+    CaseSelection selection = options.selection;
+    if (selection.suites.empty() && !has_own_cases(selection))
+        selection.suites = {on_cpu ? "smoke" : "standard"};
+    auto [cases, notes] = select_cases(selection, registry);
+    for (const std::string& note : notes) std::cerr << "nnbench: " << note << '\n';
+
+    const std::string example = cases.front().problem.id();
+    const std::size_t before = cases.size();
+    std::erase_if(cases,
+                  [&](const SelectedCase& each) { return !is_wanted(each.problem, options, registry); });
+    if (cases.empty()) {
+        const Filter& filter = options.filter;
+        throw RequestError(fmt::format(
+            "nothing matches --filter {::?}{} among the {} cases{}; ids look like {}", filter.include,
+            filter.exclude.empty() ? "" : fmt::format(" --exclude {::?}", filter.exclude), before,
+            selection.suites.empty() ? "" : fmt::format(" of --suite {}", fmt::join(selection.suites, " ")),
+            example));
+    }
+    return cases;
+}
+
+std::vector<SelectedCase> take_shard(std::vector<SelectedCase> cases, Shard shard) {
+    std::vector<const Case*> all;
+    all.reserve(cases.size());
+    for (const SelectedCase& each : cases) all.push_back(&each.problem);
+    std::vector<SelectedCase> taken;
+    for (const std::size_t index : shard_members(all, shard)) taken.push_back(std::move(cases[index]));
+    return taken;
+}
+
+/// A suite is meant for many devices, and its cases that do not fit are `unsupported`. Users' own are
+/// refused.
+void refuse_misfits(const Options& options, std::span<const SelectedCase> cases, const Device& device) {
+    if (!has_own_cases(options.selection)) return;
+    for (const auto& [problem, origin] : cases) {
+        const auto misfit = [&](const Adapter& adapter) {
+            return find_misfit(problem, adapter.info, options.sweep.settings.method.timed);
+        };
+        if (std::ranges::all_of(device.adapters,
+                                [&](const Adapter& adapter) { return misfit(adapter).has_value(); })) {
+            throw RequestError(fmt::format("{}: {} does not fit {}: {}", origin, problem.id(), device.name,
+                                           *misfit(device.adapters.front())));
+        }
+    }
+}
+
+}  // namespace
+
+Workload::Workload(const Options& options, const Registry& registry) : machine_(find_devices()) {
+    const auto devices = select_devices(machine_, options.device);
+    cases_ = wanted_cases(options, registry, devices.front()->is_cpu());
+    if (options.shard) cases_ = take_shard(std::move(cases_), *options.shard);
+    for (const Device* device : devices) {
+        refuse_misfits(options, cases_, *device);
+        schedules_.push_back(
+            make_schedule(*device, cases_, options.filter, registry, options.sweep.settings.method.timed));
+    }
+    if (!cases_.empty() && std::ranges::all_of(schedules_, [](const Schedule& schedule) {
+            return schedule.appointments.empty();
+        })) {
+        throw RequestError(
+            fmt::format("the kernels that match need a backend that does not reach {}; see `nnbench devices`",
+                        devices.front()->name));
+    }
+}
+
+}  // namespace nnbench

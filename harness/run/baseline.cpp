@@ -1,0 +1,49 @@
+#include "harness/run/baseline.hpp"
+
+#include <algorithm>
+
+#include "harness/run/progress.hpp"
+
+namespace nnbench {
+namespace {
+
+constexpr int most_rounds = 3;
+
+void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std::size_t> suspects,
+                   const SweepOptions& options) {
+    Supervisor supervisor(*schedule.device, options.worker);
+    Settings settings = options.settings;
+    settings.dump.reset();
+    for (std::size_t number = 0; const std::size_t index : suspects) {
+        ++number;
+        Result& suspect = set.results[index];
+        if (suspect.device != schedule.device->name) continue;
+        show_progress(number, suspects.size(), "again: " + suspect.id());
+        const Appointment& appointment =
+            *std::ranges::find(schedule.appointments, suspect.problem.id,
+                               [](const Appointment& each) { return each.problem->id(); });
+        const Kernel* kernel = *std::ranges::find(appointment.kernels, suspect.kernel, &Kernel::name);
+        Result again = supervisor.run({*appointment.problem, {kernel}, settings}).front();
+        if (again.timing) {
+            suspect.timing->remeasured_us.push_back(again.timing->median_us);
+        } else {
+            // A kernel that passes only sometimes has not passed.
+            suspect = std::move(again);
+        }
+    }
+    clear_progress();
+}
+
+}  // namespace
+
+Comparison compare_with_baseline(const ResultSet& baseline, ResultSet& set, double threshold_percent,
+                                 std::span<const Schedule> schedules, const SweepOptions& options) {
+    for (int round = 0;; ++round) {
+        Comparison comparison = compare(baseline, set, threshold_percent);
+        const auto suspects = comparison.suspects();
+        if (suspects.empty() || round == most_rounds) return comparison;
+        for (const Schedule& schedule : schedules) measure_again(schedule, set, suspects, options);
+    }
+}
+
+}  // namespace nnbench

@@ -1,0 +1,134 @@
+#include "harness/run/case_runner.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "harness/verify/dump.hpp"
+#include "harness/verify/examination.hpp"
+
+namespace nnbench {
+namespace {
+
+class CaseRunner {
+public:
+    CaseRunner(const Job& job, OpenDevice& device) : job_(job), device_(device) {}
+
+    void run() {
+        for (const Kernel* kernel : job_.kernels) enrol(*kernel);
+        precompile();
+        for (const Trial& trial : all_trials()) run_trial(trial);
+    }
+
+private:
+    void enrol(const Kernel& kernel) {
+        Backend& backend = device_.backend(kernel.api);
+        device_.tell(news::Computing{});
+        Planned plan = plan_within_limits(kernel, job_.problem, backend.info());
+        if (plan && plan->search) {
+            device_.start_running(kernel.name);
+            plan = Planned(plan->search(backend));
+        }
+        Result blank = blank_result(job_.problem, kernel, device_.device(), Verdict::unsupported,
+                                    plan ? "" : plan.error());
+        if (plan) {
+            examinations_.emplace_back(kernel, std::move(*plan), std::move(blank),
+                                       [this] { device_.heartbeat(); });
+        } else {
+            device_.tell(blank);
+        }
+    }
+
+    void precompile() {
+        std::map<Api, std::vector<const Launch*>> launches;
+        for (const Examination& examination : examinations_) {
+            for (const Step& step : examination.plan().steps) {
+                if (const auto* launch = std::get_if<Launch>(&step))
+                    launches[examination.kernel().api].push_back(launch);
+            }
+        }
+        device_.tell(news::Preparing{});
+        for (const auto& [api, of_api] : launches) device_.backend(api).precompile(of_api);
+    }
+
+    [[nodiscard]] std::vector<Trial> trials_of(const Examination& examination) const {
+        if (job_.settings.inputs) return {{"your inputs", Trial::Kind::real}};
+        return job_.problem.operation->trials(job_.problem, examination.plan().promise);
+    }
+
+    /// The real-valued ones come last, since they end in timing.
+    [[nodiscard]] std::vector<Trial> all_trials() const {
+        std::vector<Trial> trials;
+        for (const Examination& examination : examinations_) {
+            for (Trial& trial : trials_of(examination)) {
+                if (!std::ranges::contains(trials, trial.name, &Trial::name))
+                    trials.push_back(std::move(trial));
+            }
+        }
+        std::ranges::stable_sort(trials, {}, &Trial::kind);
+        return trials;
+    }
+
+    Arena& arena(Api api) {
+        if (!arenas_.contains(api)) {
+            Backend& backend = device_.backend(api);
+            // Two backends' copies of a large case would not fit side by side.
+            if (job_.problem.bytes() > static_cast<double>(backend.info().memory_bytes) / 8) arenas_.clear();
+            arenas_.try_emplace(api, backend, job_.problem);
+        }
+        return arenas_.at(api);
+    }
+
+    [[nodiscard]] std::unique_ptr<Expectation> expect(const Trial& trial) const {
+        device_.tell(news::Computing{});
+        const Noise noise = Noise(job_.settings.seed).stream(trial.name);
+        Tensors inputs = job_.settings.inputs
+                             ? read_inputs(*job_.settings.inputs, job_.problem)
+                             : job_.problem.operation->make_inputs(job_.problem, trial, noise);
+        return std::make_unique<Expectation>(job_.problem, trial, std::move(inputs), noise.stream("sample"));
+    }
+
+    void run_trial(const Trial& trial) {
+        const bool is_last = trial.kind == Trial::Kind::real;
+        std::unique_ptr<Expectation> expectation;
+        std::erase_if(examinations_, [&](Examination& examination) {
+            if (!std::ranges::contains(trials_of(examination), trial.name, &Trial::name)) return false;
+            if (examination.has_failed() && !is_last) return false;
+            if (!expectation) expectation = expect(trial);
+            examine(examination, *expectation);
+            // A kernel that failed still owes its dump.
+            const bool is_finished = is_last || (examination.has_failed() && !job_.settings.dump);
+            if (is_finished) device_.tell(examination.result());
+            return is_finished;
+        });
+        for (auto& [api, used] : arenas_) used.forget_inputs();
+    }
+
+    void examine(Examination& examination, Expectation& expectation) {
+        const Api api = examination.kernel().api;
+        // The host's share of the work comes first, outside the kernel's time limit.
+        device_.tell(news::Computing{});
+        expectation.prepare_bounds(examination.plan().promise);
+        Arena& tensors = arena(api);
+        device_.start_running(examination.kernel().name);
+        if (expectation.trial().kind != Trial::Kind::real) {
+            examination.check(tensors, expectation);
+            return;
+        }
+        const Method& method = job_.settings.method;
+        examination.finish(tensors, expectation, method.timed ? &device_.stopwatch(api, method) : nullptr,
+                           job_.settings.dump);
+    }
+
+    const Job& job_;
+    OpenDevice& device_;
+    std::list<Examination> examinations_;
+    std::map<Api, Arena> arenas_;
+};
+
+}  // namespace
+
+void run_case(const Job& job, OpenDevice& device) {
+    CaseRunner(job, device).run();
+}
+
+}  // namespace nnbench

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/backends/devices.hpp"
+#include "harness/core/kernel.hpp"
+#include "harness/core/result.hpp"
+
+namespace nnbench {
+
+/// How cases are checked and timed.
+struct Settings {
+    std::uint64_t seed = 0;
+    Method method;
+    std::optional<std::filesystem::path> dump;
+    std::optional<std::filesystem::path> inputs;
+};
+
+/// One case and the kernels to run on it.
+struct Job {
+    Case problem;
+    std::vector<const Kernel*> kernels;
+    Settings settings;
+};
+
+/// A result that names its case, kernel and device, and has a verdict with no checks behind it.
+Result blank_result(const Case& problem, const Kernel& kernel, const Device& device,
+                    Verdict verdict = Verdict::unsupported, std::string reason = {});
+
+}  // namespace nnbench

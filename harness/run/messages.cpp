@@ -1,0 +1,106 @@
+#include "harness/run/messages.hpp"
+
+#include <cstring>
+
+#include <nlohmann/json.hpp>
+
+#include "reports/results_json.hpp"
+
+namespace nnbench {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Method, timed, cold_cache, target_width, time_limit_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limits, copy_gbps, f32_tflops, f16_matrix_tflops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LimitsOrder, api, method)
+
+namespace {
+
+using Json = nlohmann::json;
+using Length = std::uint64_t;
+
+std::string frame(const Json& json) {
+    std::string message(sizeof(Length), '\0');
+    Json::to_msgpack(json, message);
+    const Length length = message.size() - sizeof(Length);
+    std::memcpy(message.data(), &length, sizeof length);
+    return message;
+}
+
+const Kernel* find_kernel(const Registry& registry, const Operation& operation, const std::string& name) {
+    for (const Kernel* kernel : registry.kernels_for(operation)) {
+        if (kernel->name == name) return kernel;
+    }
+    for (const Fault& fault : registry.faults) {
+        if (fault.kernel.name == name && std::ranges::contains(fault.kernel.operations, operation.name()))
+            return &fault.kernel;
+    }
+    throw std::runtime_error("the worker does not know the kernel " + name);
+}
+
+std::optional<std::filesystem::path> optional_path(const Json& json, const char* key) {
+    if (!json.contains(key)) return std::nullopt;
+    return json[key].get<std::string>();
+}
+
+}  // namespace
+
+std::string encode(const Order& order) {
+    if (const auto* limits = std::get_if<LimitsOrder>(&order)) return frame({{"limits", *limits}});
+    const auto& [problem, kernels, settings] = std::get<Job>(order);
+    Json json{{"operation", problem.operation->name()},
+              {"name", problem.name},
+              {"parameters", problem.parameters},
+              {"dtype", problem.dtype},
+              {"layout", problem.layout},
+              {"seed", settings.seed},
+              {"method", settings.method}};
+    for (const Kernel* kernel : kernels) json["kernels"].push_back(kernel->name);
+    if (settings.dump) json["dump"] = settings.dump->string();
+    if (settings.inputs) json["inputs"] = settings.inputs->string();
+    return frame(json);
+}
+
+Order decode_order(std::string_view message, const Registry& registry) {
+    const Json json = Json::from_msgpack(message);
+    if (json.contains("limits")) return json["limits"].get<LimitsOrder>();
+    const Operation& operation = registry.operation(json.at("operation").get<std::string>());
+    Job job{.problem = make_case(operation, json.at("parameters").get<Parameters>(), json.at("dtype"),
+                                 json.at("layout"), json.at("name")),
+            .settings = {json.at("seed"), json.at("method"), optional_path(json, "dump"),
+                         optional_path(json, "inputs")}};
+    for (const Json& name : json.at("kernels")) job.kernels.push_back(find_kernel(registry, operation, name));
+    return job;
+}
+
+std::string encode(const News& item) {
+    if (const auto* running = std::get_if<news::Running>(&item)) return frame({"running", running->kernel});
+    if (const auto* refused = std::get_if<news::Refused>(&item)) return frame({"refused", refused->cause});
+    if (const auto* failed = std::get_if<news::Failed>(&item)) return frame({"failed", failed->cause});
+    if (const auto* result = std::get_if<Result>(&item)) return frame({"result", to_json(*result)});
+    if (const auto* limits = std::get_if<Limits>(&item)) return frame({"limits", *limits});
+    if (std::holds_alternative<news::Preparing>(item)) return frame({"preparing"});
+    return frame({std::holds_alternative<news::Computing>(item) ? "computing" : "done"});
+}
+
+News decode_news(std::string_view message) {
+    const Json json = Json::from_msgpack(message);
+    const std::string kind = json.at(0);
+    if (kind == "running") return news::Running{json.at(1)};
+    if (kind == "refused") return news::Refused{json.at(1)};
+    if (kind == "failed") return news::Failed{json.at(1)};
+    if (kind == "result") return result_from_json(json.at(1).get<std::string>());
+    if (kind == "limits") return json.at(1).get<Limits>();
+    if (kind == "preparing") return news::Preparing{};
+    return kind == "computing" ? News(news::Computing{}) : News(news::Done{});
+}
+
+std::optional<std::string> take_message(std::string& received) {
+    Length length = 0;
+    if (received.size() < sizeof length) return std::nullopt;
+    std::memcpy(&length, received.data(), sizeof length);
+    if (received.size() - sizeof length < length) return std::nullopt;
+    std::string message = received.substr(sizeof length, length);
+    received.erase(0, sizeof length + length);
+    return message;
+}
+
+}  // namespace nnbench

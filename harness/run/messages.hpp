@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "harness/core/registry.hpp"
+#include "harness/run/job.hpp"
+
+// What a worker process and its parent say to each other. Each message is its length, then MessagePack.
+namespace nnbench {
+
+struct LimitsOrder {
+    Api api = Api::vulkan;
+    Method method;
+};
+
+using Order = std::variant<Job, LimitsOrder>;
+
+namespace news {
+
+/// The named kernel is on the device, or has just made progress there. Its time limit starts anew.
+struct Running {
+    std::string kernel;
+};
+/// Work in the driver that belongs to no one kernel, such as compiling them all at once.
+struct Preparing {};
+/// Work on the host, which no time limit applies to.
+struct Computing {};
+/// The request cannot be carried out.
+struct Refused {
+    std::string cause;
+};
+/// An error outside any kernel. The worker then exits.
+struct Failed {
+    std::string cause;
+};
+struct Done {};
+
+}  // namespace news
+
+using News = std::variant<news::Running, news::Preparing, news::Computing, news::Refused, news::Failed,
+                          news::Done, Result, Limits>;
+
+std::string encode(const Order& order);
+std::string encode(const News& item);
+Order decode_order(std::string_view message, const Registry& registry);
+News decode_news(std::string_view message);
+
+/// Removes the first whole message from the bytes received so far, if there is one.
+std::optional<std::string> take_message(std::string& received);
+
+}  // namespace nnbench

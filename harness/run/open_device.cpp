@@ -1,0 +1,31 @@
+#include "harness/run/open_device.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/core/error.hpp"
+
+namespace nnbench {
+
+Backend& OpenDevice::backend(Api api) {
+    auto& backend = backends_[api];
+    if (!backend) {
+        const Adapter* adapter = device_.adapter(api);
+        if (adapter == nullptr)
+            throw DeviceError(fmt::format("{} no longer reaches {}", to_string(api), device_.name));
+        tell(news::Preparing{});
+        backend = adapter->open();
+    }
+    return *backend;
+}
+
+Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
+    // Every timed job of a run has the same method.
+    return stopwatches_.try_emplace(api, backend(api), method, [this] { heartbeat(); }).first->second;
+}
+
+void OpenDevice::start_running(const std::string& kernel) {
+    running_ = kernel;
+    heartbeat();
+}
+
+}  // namespace nnbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "harness/run/messages.hpp"
+#include "harness/timing/stopwatch.hpp"
+
+namespace nnbench {
+
+/// A worker's device. Each backend is opened when it is first needed, and then kept.
+class OpenDevice {
+public:
+    OpenDevice(Device device, std::function<void(const News&)> send)
+        : device_(std::move(device)), send_(std::move(send)) {}
+
+    [[nodiscard]] const Device& device() const { return device_; }
+    Backend& backend(Api api);
+    Stopwatch& stopwatch(Api api, const Method& method);
+
+    void tell(const News& item) const { send_(item); }
+    /// Tells the parent whom to blame for a crash or a hang from now on.
+    void start_running(const std::string& kernel);
+    void heartbeat() const { send_(news::Running{running_}); }
+
+private:
+    Device device_;
+    std::function<void(const News&)> send_;
+    std::string running_;
+    std::map<Api, std::unique_ptr<Backend>> backends_;
+    std::map<Api, Stopwatch> stopwatches_;
+};
+
+}  // namespace nnbench

@@ -1,0 +1,84 @@
+#include "harness/run/reproduction.hpp"
+
+#include <algorithm>
+
+#include "harness/core/error.hpp"
+#include "harness/run/schedule.hpp"
+#include "harness/run/shrink.hpp"
+#include "harness/verify/expectation.hpp"
+
+namespace nnbench {
+namespace {
+
+std::string shell_word(const std::string& word) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || std::string_view("_-./=:,+@").contains(letter);
+    };
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+    std::string quoted = "'";
+    for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    return quoted + "'";
+}
+
+std::string literal_glob(const std::string& text) {
+    std::string glob;
+    for (const char letter : text) {
+        if (std::string_view("*?[\\").contains(letter)) glob += '\\';
+        glob += letter;
+    }
+    return glob;
+}
+
+bool needs_timing(const Result& failed) {
+    return failed.failure->check == check::timed_output;
+}
+
+}  // namespace
+
+std::string shell_command(std::span<const std::string> words) {
+    std::string command;
+    for (const std::string& word : words) command += (command.empty() ? "" : " ") + shell_word(word);
+    return command;
+}
+
+std::string Reproducer::command(const Case& problem, const Result& failed, const Settings& settings) const {
+    std::vector<std::string> words{options_.program, "--case", problem.specification(), "--filter",
+                                   "*/" + literal_glob(failed.kernel)};
+    const auto add = [&](const char* flag, const std::string& value) {
+        words.insert(words.end(), {flag, value});
+    };
+    if (failed.kernel.starts_with("user.")) {
+        for (const auto& manifest : worker_.manifests) add("--kernel", manifest);
+    }
+    if (settings.inputs) add("--inputs", *settings.inputs);
+    if (settings.seed != 0) add("--seed", std::to_string(settings.seed));
+    if (supervisor_.device().index != 0) add("--device", std::to_string(supervisor_.device().index));
+    if (!needs_timing(failed)) words.emplace_back("--verify-only");
+    return shell_command(words);
+}
+
+void Reproducer::complete(Result& failed, const Job& job) {
+    const Kernel* kernel = *std::ranges::find(job.kernels, failed.kernel, &Kernel::name);
+    Case smallest = job.problem;
+    // The user's own tensors have one shape.
+    if (!failed.is_peer && !job.settings.inputs && options_.shrink_seconds > 0 &&
+        shrunk_.emplace(kernel, job.problem.operation).second) {
+        Settings settings{.seed = job.settings.seed, .method = job.settings.method};
+        settings.method.timed = needs_timing(failed);
+        const auto still_fails = [&](const Case& candidate) {
+            try {
+                if (find_obstacle(*kernel, candidate, supervisor_.device(), settings.method.timed))
+                    return false;
+            } catch (const RequestError&) {
+                return false;  // A manifest's expressions need not make sense for a case that nobody asked
+                               // for.
+            }
+            return supervisor_.run({candidate, {kernel}, settings}).front().verdict == Verdict::fail;
+        };
+        smallest = shrink(job.problem, still_fails, std::chrono::duration<double>(options_.shrink_seconds));
+        failed.failure->smallest_case = smallest.specification();
+    }
+    failed.failure->reproduce = command(smallest, failed, job.settings);
+}
+
+}  // namespace nnbench

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "harness/run/supervisor.hpp"
+
+namespace nnbench {
+
+/// Words as a POSIX shell must be given them.
+std::string shell_command(std::span<const std::string> words);
+
+struct ReproductionOptions {
+    std::string program;  ///< As the user called it.
+    double shrink_seconds = 10;
+};
+
+/// Gives each failure a command that shows it again, on as small a case as it can find.
+class Reproducer {
+public:
+    Reproducer(ReproductionOptions options, const WorkerOptions& worker, Supervisor& supervisor)
+        : options_(std::move(options)), worker_(worker), supervisor_(supervisor) {}
+
+    /// Only a kernel's first failure on each operation is shrunk: the rest usually have the same cause.
+    void complete(Result& failed, const Job& job);
+
+private:
+    [[nodiscard]] std::string command(const Case& problem, const Result& failed,
+                                      const Settings& settings) const;
+
+    ReproductionOptions options_;
+    const WorkerOptions& worker_;
+    Supervisor& supervisor_;
+    std::set<std::pair<const Kernel*, const Operation*>> shrunk_;
+};
+
+}  // namespace nnbench

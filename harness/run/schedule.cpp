@@ -1,0 +1,70 @@
+#include "harness/run/schedule.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "harness/verify/snapshot.hpp"
+
+namespace nnbench {
+
+std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& device, bool timed) {
+    double total = 0;
+    for (const TensorSpec& spec : problem.tensors) {
+        if (spec.bytes() + 2 * guard_bytes > device.max_buffer_bytes) {
+            return fmt::format(
+                "its tensor {} needs {} bytes, and the device's largest buffer is {}, guard bands included",
+                spec.name, spec.bytes(), device.max_buffer_bytes);
+        }
+        total += static_cast<double>(spec.bytes());
+    }
+    // Timing keeps a second copy of the state. The host keeps the inputs and two runs' outputs, and
+    // a CPU device's memory is the host's too.
+    const double on_device = timed ? problem.bytes() : total;
+    const double on_host = problem.bytes() + total + (device.is_cpu ? on_device : 0);
+    const double host_memory =
+        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
+    constexpr double usable = 0.9;
+    if (on_device > usable * static_cast<double>(device.memory_bytes)) {
+        return fmt::format("it needs {:.1f} GB of the device's {:.1f} GB of memory", on_device / 1e9,
+                           static_cast<double>(device.memory_bytes) / 1e9);
+    }
+    if (on_host > usable * host_memory)
+        return fmt::format("checking it needs {:.1f} GB of the host's {:.1f} GB of memory", on_host / 1e9,
+                           host_memory / 1e9);
+    return std::nullopt;
+}
+
+std::optional<std::string> find_obstacle(const Kernel& kernel, const Case& problem, const Device& device,
+                                         bool timed) {
+    const Adapter* adapter = device.adapter(kernel.api);
+    if (adapter == nullptr)
+        return fmt::format("{} does not reach this device; see `nnbench devices`", to_string(kernel.api));
+    if (auto misfit = find_misfit(problem, adapter->info, timed)) return misfit;
+    if (const Planned plan = plan_within_limits(kernel, problem, adapter->info); !plan) return plan.error();
+    return std::nullopt;
+}
+
+Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases, const Filter& filter,
+                       const Registry& registry, bool timed) {
+    Schedule schedule{.device = &device};
+    for (const SelectedCase& selected : cases) {
+        const Case& problem = selected.problem;
+        const std::string id = problem.id();
+        Appointment appointment{.problem = &problem};
+        for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
+            if (!filter.selects(id, kernel->name)) continue;
+            if (device.adapter(kernel->api) == nullptr && !kernel->name.starts_with("user.")) continue;
+            if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {
+                appointment.unsupported.push_back(
+                    blank_result(problem, *kernel, device, Verdict::unsupported, std::move(*obstacle)));
+            } else {
+                appointment.kernels.push_back(kernel);
+            }
+        }
+        if (!appointment.kernels.empty() || !appointment.unsupported.empty())
+            schedule.appointments.push_back(std::move(appointment));
+    }
+    return schedule;
+}
+
+}  // namespace nnbench

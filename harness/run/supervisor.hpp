@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "harness/run/worker_process.hpp"
+
+namespace nnbench {
+
+struct WorkerOptions {
+    std::vector<std::filesystem::path> manifests;
+    /// For one run of one kernel.
+    double timeout_seconds = 60;
+};
+
+/// Runs jobs on one device in a worker process, which it reuses while it is healthy. A crash, a lost device
+/// or a hang costs one result. Use it from one thread.
+class Supervisor {
+public:
+    Supervisor(const Device& device, const WorkerOptions& options);
+
+    [[nodiscard]] const Device& device() const { return device_; }
+
+    /// Gives exactly one result for each of the job's kernels. Throws RequestError and Interrupted.
+    void run(Job job, const std::function<void(Result)>& on_result);
+    std::vector<Result> run(Job job);
+
+    std::expected<Limits, Breakdown> measure_limits(Api api, const Method& method);
+
+    /// Ends the worker, so that the next job gets a new process.
+    void retire_worker() { worker_.reset(); }
+
+private:
+    struct Mishap {
+        Breakdown breakdown;
+        std::string kernel;  ///< Empty if none was running.
+    };
+
+    std::optional<Mishap> carry_out(const Order& order, const std::function<void(News)>& on_news);
+
+    const Device& device_;
+    std::vector<std::string> arguments_;
+    WorkerProcess::Seconds timeout_;
+    std::optional<WorkerProcess> worker_;
+};
+
+}  // namespace nnbench

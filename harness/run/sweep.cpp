@@ -1,0 +1,114 @@
+#include "harness/run/sweep.hpp"
+
+#include <algorithm>
+#include <future>
+#include <iostream>
+
+#include "harness/run/progress.hpp"
+#include "reports/console.hpp"
+
+namespace nnbench {
+namespace {
+
+DeviceRecord record_of(const Device& device) {
+    DeviceRecord record{
+        .name = device.name, .uuid = device.adapters.front().info.uuid, .is_cpu = device.is_cpu()};
+    for (const Adapter& adapter : device.adapters)
+        record.drivers[std::string(to_string(adapter.info.api))] = adapter.info.driver;
+    return record;
+}
+
+}  // namespace
+
+void Sweep::run(std::span<const Schedule> schedules) {
+    for (const Schedule& schedule : schedules) {
+        set_.devices.push_back(record_of(*schedule.device));
+        total_ += schedule.appointments.size();
+    }
+    journal_.record(set_);
+
+    std::vector<std::future<void>> devices;
+    devices.reserve(schedules.size());
+    for (std::size_t index = 0; index < schedules.size(); ++index) {
+        devices.push_back(std::async(std::launch::async, [this, schedules, index] {
+            try {
+                run_schedule(schedules[index], set_.devices[index]);
+            } catch (...) {
+                const std::scoped_lock lock(mutex_);
+                is_abandoned_ = true;
+                clear_progress();
+                throw;
+            }
+        }));
+    }
+    for (auto& device : devices) device.get();
+}
+
+void Sweep::run_schedule(const Schedule& schedule, DeviceRecord& record) {
+    Supervisor supervisor(*schedule.device, options_.worker);
+    Reproducer reproducer(options_.reproduction, options_.worker, supervisor);
+    if (options_.settings.method.timed) measure_limits(schedule, supervisor, record);
+    {
+        const std::scoped_lock lock(mutex_);
+        clear_progress();
+        print_device(std::cout, record);
+        std::cout.flush();
+    }
+    for (const Appointment& appointment : schedule.appointments) {
+        {
+            const std::scoped_lock lock(mutex_);
+            if (is_abandoned_) return;
+            show_progress(++started_, total_, appointment.problem->id());
+        }
+        run_appointment(appointment, supervisor, reproducer, record);
+    }
+}
+
+void Sweep::measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record) {
+    // Every API is measured, so that the roofline does not depend on which kernels were chosen.
+    for (const Adapter& adapter : schedule.device->adapters) {
+        const auto limits = supervisor.measure_limits(adapter.info.api, options_.settings.method);
+        const std::string api(to_string(adapter.info.api));
+        const std::scoped_lock lock(mutex_);
+        if (limits) {
+            record.limits[api] = *limits;
+        } else {
+            std::cerr << "nnbench: could not measure the limits through " << api << ": "
+                      << limits.error().cause << '\n';
+        }
+    }
+}
+
+std::size_t Sweep::store(Result result) {
+    const std::scoped_lock lock(mutex_);
+    set_.results.push_back(std::move(result));
+    journal_.record(set_);
+    return set_.results.size() - 1;
+}
+
+void Sweep::run_appointment(const Appointment& appointment, Supervisor& supervisor, Reproducer& reproducer,
+                            const DeviceRecord& record) {
+    const Job job{*appointment.problem, appointment.kernels, options_.settings};
+    std::vector<Result> results;
+    std::vector<std::size_t> places;
+    const auto keep = [&](Result result) {
+        places.push_back(store(result));
+        results.push_back(std::move(result));
+    };
+    supervisor.run(job, keep);
+    std::ranges::for_each(appointment.unsupported, keep);
+
+    // A failure is stored before it is shrunk, so that a kill during the search does not lose it.
+    for (std::size_t index = 0; index < results.size(); ++index) {
+        if (!results[index].failure) continue;
+        reproducer.complete(results[index], job);
+        const std::scoped_lock lock(mutex_);
+        set_.results[places[index]] = results[index];
+    }
+    const std::scoped_lock lock(mutex_);
+    clear_progress();
+    print_case(std::cout, results, record, options_.settings.method.cold_cache);
+    std::cout.flush();
+}
+
+}  // namespace nnbench

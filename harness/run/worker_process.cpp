@@ -1,0 +1,86 @@
+#include "harness/run/worker_process.hpp"
+
+#include <cstring>
+
+#include <fmt/format.h>
+#include <reproc++/reproc.hpp>
+
+#include "harness/core/error.hpp"
+#include "harness/run/interrupt.hpp"
+#include "harness/run/worker_main.hpp"
+
+namespace nnbench {
+namespace {
+
+constexpr reproc::milliseconds poll_interval{50};
+/// A driver may take a while to release a device, even in a process that was killed.
+constexpr reproc::milliseconds time_to_exit{10'000};
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments)
+    : process_(std::make_unique<reproc::process>()) {
+    std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), worker_flag};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    reproc::options options;
+    options.redirect.err.type = reproc::redirect::parent;
+    options.stop.first = {reproc::stop::kill, time_to_exit};
+    if (const auto error = process_->start(command, options)) {
+        throw RequestError(fmt::format("cannot start {} as a worker: {}", command.front(), error.message()));
+    }
+}
+
+WorkerProcess::~WorkerProcess() {
+    if (!is_idle_) return;
+    // A clean exit lets the driver save its cache, and a profiler or sanitizer make its report.
+    process_->close(reproc::stream::in);
+    process_->wait(time_to_exit);
+}
+
+void WorkerProcess::send(const Order& order) {
+    is_idle_ = false;
+    const std::string bytes = encode(order);
+    for (std::size_t done = 0; done < bytes.size();) {
+        const auto [size, error] =
+            process_->write(reinterpret_cast<const std::uint8_t*>(&bytes[done]), bytes.size() - done);
+        if (error) return;  // The worker has died, which `receive` will find.
+        done += size;
+    }
+}
+
+std::expected<News, Breakdown> WorkerProcess::receive(std::optional<Seconds> limit) {
+    const auto start = std::chrono::steady_clock::now();
+    for (;;) {
+        throw_if_interrupted();
+        if (const auto message = take_message(received_)) {
+            News item = decode_news(*message);
+            is_idle_ = std::holds_alternative<news::Done>(item);
+            return item;
+        }
+        if ((process_->poll(reproc::event::out, poll_interval).first & reproc::event::out) != 0) {
+            std::array<std::uint8_t, 1 << 14> block{};
+            const auto [size, error] = process_->read(reproc::stream::out, block.data(), block.size());
+            if (error) return std::unexpected(find_cause_of_death());
+            received_.append(block.begin(), block.begin() + size);
+        } else if (limit && std::chrono::steady_clock::now() - start > *limit) {
+            return std::unexpected(
+                Breakdown{Verdict::timeout,
+                          fmt::format("it did not finish within {:g} s (see --timeout)", limit->count())});
+        }
+    }
+}
+
+Breakdown WorkerProcess::find_cause_of_death() {
+    const auto [status, error] = process_->wait(time_to_exit);
+    // A signal to the whole process group is no fault of the kernel's.
+    throw_if_interrupted();
+    if (error) return {.cause = "the worker stopped answering"};
+    constexpr int first_signal_status = 128;
+    if (status > first_signal_status) {
+        const int number = status - first_signal_status;
+        return {.cause = fmt::format("the worker was ended by signal {} ({})", number, strsignal(number))};
+    }
+    return {.cause = fmt::format("the worker exited with status {}", status)};
+}
+
+}  // namespace nnbench

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <expected>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "harness/run/messages.hpp"
+
+namespace reproc {
+class process;
+}
+
+namespace nnbench {
+
+/// Why a worker stopped answering.
+struct Breakdown {
+    Verdict verdict = Verdict::crash;
+    std::string cause;
+};
+
+/// This program, started again as a worker. It is killed with this object, and with the thread that made it.
+class WorkerProcess {
+public:
+    using Seconds = std::chrono::duration<double>;
+
+    explicit WorkerProcess(const std::vector<std::string>& arguments);
+    ~WorkerProcess();
+
+    void send(const Order& order);
+    /// Waits for the next message, for at most `limit` if there is one. Throws Interrupted.
+    std::expected<News, Breakdown> receive(std::optional<Seconds> limit);
+
+private:
+    Breakdown find_cause_of_death();
+
+    std::unique_ptr<reproc::process> process_;
+    std::string received_;
+    bool is_idle_ = true;
+};
+
+}  // namespace nnbench
