@@ -1,0 +1,27 @@
+// Cooperative matrices to and from shared memory. They bring in the Vulkan memory model, under which a barrier
+// orders only accesses that are marked non-private, and Slang's own Load and Store mark none. Declare the
+// arrays `globallycoherent groupshared`, which marks the ordinary accesses.
+module shared_matrix;
+
+public typealias Shared<U> = Ptr<U, Access.ReadWrite, AddressSpace.GroupShared>;
+public typealias Use = linalg.CoopMatMatrixUse;
+public typealias Order = linalg.CoopMatMatrixLayout;
+
+public extension<T : ICoopElement, let M : int, let N : int, let R : Use> linalg.CoopMat<T, MemoryScope.Subgroup, M, N, R> {
+    /// `stride` counts elements of the array that `first`, as in `__getAddress(tile[i])`, points into.
+    [ForceInline]
+    public static This loadShared<let order : Order, U>(Shared<U> first, uint stride) {
+        const int scope = int(MemoryScope.Workgroup);
+        return spirv_asm {
+            result:$$This = OpCooperativeMatrixLoadKHR $first $order $stride Aligned|MakePointerVisible|NonPrivatePointer 16 $scope;
+        };
+    }
+
+    [ForceInline]
+    public void storeShared<let order : Order, U>(Shared<U> first, uint stride) {
+        const int scope = int(MemoryScope.Workgroup);
+        spirv_asm {
+            OpCooperativeMatrixStoreKHR $first $this $order $stride Aligned|MakePointerAvailable|NonPrivatePointer 16 $scope;
+        };
+    }
+}

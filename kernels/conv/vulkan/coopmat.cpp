@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "kernels/conv/vulkan/plans.hpp"
+
+namespace nnbench::conv::vulkan {
+namespace {
+
+/// The side of the largest square shape that the device has and the shaders are built for.
+std::optional<Index> matrix_size(const DeviceInfo& device) {
+    for (const int size : {16, 8}) {
+        const auto offers = [&](DType sums) {
+            return std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, sums});
+        };
+        // The sums are rounded as a matrix, which needs the f16 type too.
+        if (offers(DType::f32) && offers(DType::f16)) return size;
+    }
+    return std::nullopt;
+}
+
+/// Each tile costs its fragments of filters, and about one more for loading the inputs.
+Index cheapest_filter_fragments(Index filters, Index filters_per_fragment) {
+    return std::ranges::min({Index{4}, Index{3}, Index{2}, Index{1}}, {}, [&](Index fragments) {
+        return ceil_div(filters, fragments * filters_per_fragment) * (fragments + 1);
+    });
+}
+
+/// A tiling, fitted to a device and a case. The names are those of coopmat.slang.
+struct Fitted : MatrixTiling {
+    Index size = 0;
+    Index lanes = 0;
+    Index filter_fragments = 0;
+
+    [[nodiscard]] GemmTile tile() const {
+        return {row_subgroups * row_fragments * size, filter_subgroups * filter_fragments * size,
+                stage_vectors()};
+    }
+    [[nodiscard]] Index threads() const { return row_subgroups * filter_subgroups * lanes; }
+    [[nodiscard]] Index stage_vectors() const { return steps * size / 8; }
+    [[nodiscard]] Index loads() const {
+        return ceil_div((tile().rows + halo_fragments * size) * stage_vectors(), threads());
+    }
+    [[nodiscard]] Index staged_rows() const { return loads() * threads() / stage_vectors(); }
+
+    /// A stage's inputs, and later each subgroup's two fragment rows of outputs.
+    [[nodiscard]] Index shared_vectors() const {
+        return std::max(staged_rows() * (stage_vectors() | 1),
+                        row_subgroups * filter_subgroups * 2 * size * (filter_fragments * size / 8 | 1));
+    }
+
+    [[nodiscard]] Index shared_bytes() const {
+        return shared_vectors() * 16 + (staged_rows() + tile().rows) * 8 + tile().filters * 4;
+    }
+};
+
+/// Adds the launch that cuts the weights into fragments, and gives their place.
+std::expected<BufferRef, std::string> add_fragment_packing(const Operands& operands, const RowSpace& space,
+                                                           Index stages, const Fitted& fit,
+                                                           const DeviceInfo& device, Plan& plan) {
+    const ConvShape& shape = operands.shape;
+    const Index gathered_taps = shape.taps() / space.halo_taps();
+    const Index blocks = ceil_div(shape.filters_per_group(), fit.tile().filters) * fit.filter_subgroups;
+    const Index steps = shape.groups * blocks * stages * space.halo_taps() * fit.steps;
+    // The product reads one tap ahead.
+    const Index bytes = (steps + fit.steps) * fit.filter_fragments * fit.size * fit.size * 2;
+    if (bytes / 16 > max_count) return unsupported(too_large);
+
+    BufferRef packed = reserve(plan, bytes);
+    Launch launch{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_fragments.{}", fit.size),
+                                           {fit.lanes, fit.filter_fragments, fit.steps, fit.lane_order}),
+                  .arguments = {operands.w, packed},
+                  .grid = folded_grid(steps, device),
+                  .full_subgroups = true};
+    push_words(launch, {shape.groups, shape.filters_per_group(), blocks, stages, gathered_taps,
+                        space.halo_taps(), operands.vectors()});
+    plan.steps.emplace_back(std::move(launch));
+    return packed;
+}
+
+}  // namespace
+
+Planned plan_coopmat(MatrixTiling tiling, const Case& problem, const DeviceInfo& device) {
+    if (problem.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
+    const auto size = matrix_size(device);
+    if (!size) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+    Plan plan;
+    const auto operands = repack_operands(problem, device, plan);
+    if (!operands) return unsupported(operands.error());
+    const ConvShape& shape = operands->shape;
+    if (shape.filters_per_group() <= (tiling.filter_subgroups - 1) * 2 * *size)
+        return unsupported("has too few filters in a group for this tile");
+    const auto space = tiling.halo_fragments > 0 ? RowSpace::with_halo(shape, tiling.halo_fragments * *size)
+                                                 : RowSpace::plain(shape);
+    if (!space) return unsupported("needs taps at stride 1 that lie close enough for a halo");
+
+    Fitted fit{tiling, *size, device.subgroup_size,
+               cheapest_filter_fragments(shape.filters_per_group(), tiling.filter_subgroups * *size)};
+    while (fit.steps > 1 &&
+           2 * shape.taps() / space->halo_taps() * operands->vectors() <= fit.stage_vectors())
+        fit.steps /= 2;
+    if (fit.shared_bytes() > device.shared_memory_bytes || fit.threads() > device.max_workgroup_size)
+        return unsupported("its tile does not fit a workgroup of the device");
+
+    const auto gemm = Gemm::of(*operands, *space, fit.tile(), device);
+    if (!gemm) return unsupported(gemm.error());
+    const auto packed = add_fragment_packing(*operands, *space, gemm->stages(), fit, device, plan);
+    if (!packed) return unsupported(packed.error());
+
+    const bool vector_output =
+        !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
+    Launch product{.program = slang_program(
+                       fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size),
+                       {fit.lanes, fit.filter_fragments, fit.steps, fit.lane_order, fit.row_fragments,
+                        fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
+                        fit.shared_vectors(), fit.prefetch, vector_output, gemm->is_split()}),
+                   .full_subgroups = true};
+    const Index rows_per_tap = shape.axes[2].dilation;
+    const Index rows_per_line =
+        shape.axes[1].dilation * space->pitch_width - (space->halo_width - 1) * rows_per_tap;
+    push_words(product,
+               {space->halo_taps(), space->halo_width, rows_per_tap, rows_per_line, space->halo_rows});
+    gemm->add_to(plan, std::move(product), *packed, device);
+    return plan;
+}
+
+}  // namespace nnbench::conv::vulkan

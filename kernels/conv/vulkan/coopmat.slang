@@ -1,0 +1,180 @@
+// Implicit GEMM on cooperative matrices: f16 factors, f32 sums.
+//
+// A subgroup holds rowFragments x filterFragments sums in registers. A stage gathers `steps` fragments of the
+// reduction for the tile's rows, and for the halo after them, into padded shared memory; each tap of the halo
+// is then the same tile read from a later row. Weights never enter shared memory: they stream from
+// pack_fragments.slang into registers one tap ahead, so the taps need no barrier. Outputs leave through
+// shared memory, 16 bytes a lane. Bound by the matrix units with a halo, and by the gather without.
+import kernels.common.element;
+import kernels.common.grid;
+import kernels.conv.vulkan.fragment;
+import kernels.conv.vulkan.gather;
+
+[vk::constant_id(4)] const int rowFragments = 4;
+[vk::constant_id(5)] const int rowSubgroups = 4;
+[vk::constant_id(6)] const int filterSubgroups = 1;
+[vk::constant_id(7)] const int threads = 128;
+/// Vectors that a thread gathers in a stage.
+[vk::constant_id(8)] const int loads = 12;
+[vk::constant_id(9)] const int sharedVectors = 1920;
+/// Whether a stage is gathered into registers while the one before it is multiplied.
+[vk::constant_id(10)] const int prefetch = 0;
+/// Whether an output row is contiguous and aligned to 16 bytes.
+[vk::constant_id(11)] const int vectorOutput = 1;
+[vk::constant_id(12)] const int splits = 0;
+
+static const int subgroupRows = rowFragments * matrixM;
+static const int subgroupFilters = filterFragments * matrixN;
+static const int tileRows = rowSubgroups * subgroupRows;
+static const int tileFilters = filterSubgroups * subgroupFilters;
+static const int stageVectors = steps * stepVectors;
+static const int rowsPerLoad = threads / stageVectors;
+static const int stagedRows = loads * rowsPerLoad;
+// An odd pitch spreads eight rows over all banks.
+static const int stagePitch = stageVectors | 1;
+static const int outputVectors = subgroupFilters / 8;
+static const int outputPitch = outputVectors | 1;
+static const int passFragments = 2;
+static const int passRows = passFragments * matrixM;
+
+globallycoherent groupshared uint4 staged[sharedVectors];
+globallycoherent groupshared Source sources[stagedRows];
+globallycoherent groupshared int64_t targets[tileRows];
+globallycoherent groupshared float biases[tileFilters];
+
+/// The taps that are served from shared memory, and how many rows lie between them.
+struct Halo {
+    uint taps;
+    uint width;
+    uint rowsPerTap;
+    uint rowsPerLine;  ///< From the last tap of a filter row to the first of the next.
+    uint rows;
+}
+
+void describeTile(Geometry geometry, Halo halo, Tile tile, half* bias, uint thread) {
+    for (uint row = thread; row < stagedRows; row += threads) {
+        Source source = { 0, 0 };
+        if (row < tileRows + halo.rows) source = geometry.rowSource(tile.firstRow + row, tile.group);
+        sources[row] = source;
+    }
+    for (uint row = thread; row < tileRows; row += threads) targets[row] = geometry.rowTarget(tile.firstRow + row);
+    for (uint i = thread; i < tileFilters; i += threads) {
+        const uint filter = tile.firstFilter + i;
+        biases[i] = 0;
+        if (bias != nullptr && filter < geometry.filters) biases[i] = bias[tile.group * geometry.filters + filter];
+    }
+}
+
+[ForceInline]
+void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out uint4 gathered[loads]) {
+    const Source column = geometry.columnSource(stage * stageVectors + thread % stageVectors);
+    [unroll] for (int i = 0; i < loads; ++i)
+        gathered[i] = gatherVector(x, sources[i * rowsPerLoad + thread / stageVectors], column);
+}
+
+/// Copies a subgroup's pass of outputs from shared memory. `y` is at the first of the `filters` that remain.
+void writePass(half* y, uint filterStride, int filters, uint firstRow, uint scratch) {
+    [unroll] for (int first = 0; first < passRows * outputVectors; first += lanes) {
+        // Lanes run along whichever axis is contiguous in y.
+        const uint slot = first + WaveGetLaneIndex();
+        const uint row = vectorOutput != 0 ? slot / outputVectors : slot % passRows;
+        const int vector = vectorOutput != 0 ? slot % outputVectors : slot / passRows;
+        if (slot >= passRows * outputVectors) continue;
+        const int64_t target = targets[firstRow + row];
+        const uint4 bits = staged[scratch + row * outputPitch + vector];
+        if (target < 0 || vector * 8 >= filters) continue;
+        if (vectorOutput != 0) {
+            storeBits(y + (target + vector * 8), bits);
+        } else {
+            [ForceUnroll] for (int i = 0; i < 8; ++i) {
+                const int filter = vector * 8 + i;
+                if (filter < filters) y[target + int64_t(filterStride) * filter] = bit_cast<half2>(bits[i / 2])[i % 2];
+            }
+        }
+    }
+}
+
+[shader("compute")] [numthreads(threads, 1, 1)]
+void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform half* y, uniform Split split,
+          uniform Geometry geometry, uniform Halo halo, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+    let found = geometry.tile(foldedWorkgroup(workgroup), tileRows, tileFilters);
+    if (!found.hasValue) return;
+    const Tile tile = found.value;
+    const uint subgroup = WaveGetWaveIndex();
+    const uint firstRow = subgroup % rowSubgroups * subgroupRows;
+    const uint filterInTile = subgroup / rowSubgroups * subgroupFilters;
+    const uint firstFilter = tile.firstFilter + filterInTile;
+
+    const uint stages = (geometry.columns() + stageVectors - 1) / stageVectors;
+    const uint blocks = (geometry.filters + tileFilters - 1) / tileFilters * filterSubgroups;
+    const uint tapVectors = steps * filterFragments * fragmentVectors;
+    const uint begin = split.firstStage(workgroup.z, stages), end = split.firstStage(workgroup.z + 1, stages);
+    const uint block = tile.group * blocks + firstFilter / subgroupFilters;
+    uint4* stream = packed + (block * stages + begin) * halo.taps * tapVectors;
+    Weights weights[steps * filterFragments];
+    [unroll] for (int i = 0; i < steps * filterFragments; ++i) weights[i] = loadWeights(stream + i * fragmentVectors);
+    Sums sums[rowFragments * filterFragments];
+    [unroll] for (int i = 0; i < rowFragments * filterFragments; ++i) sums[i] = Sums(0.0f);
+
+    describeTile(geometry, halo, tile, bias, thread);
+    GroupMemoryBarrierWithGroupSync();
+
+    uint4 gathered[loads];
+    gatherStage(geometry, x, begin, thread, gathered);
+    for (uint stage = begin; stage < end; ++stage) {
+        [unroll] for (int i = 0; i < loads; ++i)
+            staged[(i * rowsPerLoad + thread / stageVectors) * stagePitch + thread % stageVectors] = gathered[i];
+        GroupMemoryBarrierWithGroupSync();
+        if (prefetch != 0) gatherStage(geometry, x, stage + 1, thread, gathered);
+
+        uint start = firstRow * stagePitch;
+        uint across = 0;
+        [loop] for (uint tap = 0; tap < halo.taps; ++tap) {
+            // The last tap reads one past the subgroup's weights, which the plan leaves room for.
+            stream = stream + tapVectors;
+            [unroll] for (int step = 0; step < steps; ++step) {
+                Inputs inputs[rowFragments];
+                [unroll] for (int i = 0; i < rowFragments; ++i) {
+                    inputs[i] = Inputs.loadShared<Order.RowMajor>(
+                        __getAddress(staged[start + i * matrixM * stagePitch + step * stepVectors]), stagePitch);
+                }
+                [unroll] for (int j = 0; j < filterFragments; ++j) {
+                    const int slot = step * filterFragments + j;
+                    [unroll] for (int i = 0; i < rowFragments; ++i) {
+                        sums[i * filterFragments + j] =
+                            linalg.coopMatMulAdd<float, false>(inputs[i], weights[slot], sums[i * filterFragments + j]);
+                    }
+                    weights[slot] = loadWeights(stream + slot * fragmentVectors);
+                }
+            }
+            across = across + 1 == halo.width ? 0 : across + 1;
+            start += (across == 0 ? halo.rowsPerLine : halo.rowsPerTap) * stagePitch;
+        }
+        if (prefetch == 0) gatherStage(geometry, x, stage + 1, thread, gathered);
+        GroupMemoryBarrierWithGroupSync();
+    }
+
+    if (splits != 0) {
+        [unroll] for (int i = 0; i < rowFragments * filterFragments; ++i) {
+            float* partial = split.at(workgroup.z, tile.group, tile.firstRow + firstRow + i / filterFragments * matrixM,
+                                      firstFilter + i % filterFragments * matrixN);
+            sums[i].Store<Order.RowMajor>(partial, 0, split.rowPitch);
+        }
+        return;
+    }
+
+    const uint scratch = subgroup * passRows * outputPitch;
+    half* outputs = y + int64_t(geometry.filterStride()) * (tile.group * geometry.filters + firstFilter);
+    [unroll] for (int pass = 0; pass < rowFragments / passFragments; ++pass) {
+        [unroll] for (int j = 0; j < filterFragments; ++j) {
+            const Sums offsets = Sums.loadShared<Order.RowMajor>(__getAddress(biases[filterInTile + j * matrixN]), 0);
+            [unroll] for (int i = 0; i < passFragments; ++i) {
+                const Outputs rounded = Outputs(sums[(pass * passFragments + i) * filterFragments + j] + offsets);
+                rounded.storeShared<Order.RowMajor>(__getAddress(staged[scratch + i * matrixM * outputPitch + j * matrixN / 8]), outputPitch);
+            }
+        }
+        GroupMemoryBarrierWithWaveSync();
+        writePass(outputs, geometry.filterStride(), int(geometry.filters - firstFilter), firstRow + pass * passRows, scratch);
+        GroupMemoryBarrierWithWaveSync();
+    }
+}

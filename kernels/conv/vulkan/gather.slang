@@ -1,0 +1,159 @@
+// The left factor of an implicit GEMM over a channels-last input. A row is an output position, and the
+// reduction runs over (tap, channel) in vectors of 16 bytes. row_space.hpp explains how rows are numbered.
+module gather;
+
+import kernels.common.element;
+
+public struct Axis {
+    public uint size;
+    public uint out;
+    public uint taps;  ///< Those that are gathered; 1 where a halo serves the taps.
+    public uint stride;
+    public uint dilation;
+    public uint pad;
+
+    /// The input under the first tap. In the padding it wraps round, and so lies past `size`.
+    uint origin(uint output) { return output * stride - pad; }
+
+    /// A bit for each tap that reads inside the input.
+    uint tapsInside(uint output) {
+        uint bits = 0;
+        for (uint tap = 0; tap < taps; ++tap) bits |= uint(origin(output) + tap * dilation < size) << tap;
+        return bits;
+    }
+}
+
+/// A row's or a column's share of an input's address, in vectors, and its taps as one bit set for all axes:
+/// those that the row may read, or the three that the column needs.
+public struct Source {
+    public uint offset;
+    public uint taps;
+}
+
+/// One workgroup's part of the product.
+public struct Tile {
+    public uint firstRow;
+    public uint firstFilter;  ///< Within the group.
+    public uint group;
+}
+
+/// The grid's third axis divides the reduction into parts. If there are several, they leave their f32 sums
+/// for merge.slang, in whole tiles.
+public struct Split {
+    public float* sums;
+    public uint parts;
+    public uint rowPitch;
+    uint groupPitch;
+    uint partPitch;
+
+    /// The first of a part's share of `stages`.
+    public uint firstStage(uint part, uint stages) { return stages / parts * part + min(part, stages % parts); }
+
+    public float* at(uint part, uint group, uint row, uint filter) {
+        return sums + (part * partPitch + row * rowPitch + group * groupPitch + filter);
+    }
+}
+
+public struct Geometry {
+    public Axis depth;
+    public Axis height;
+    public Axis width;
+    public uint batch;
+    public uint groups;
+    public uint vectors;  ///< Of one group at one position.
+    public uint filters;  ///< Of one group.
+    public uint pitchHeight;
+    public uint pitchWidth;
+    public uint strips;
+    public uint stripWidth;
+    public uint rows;
+    public uint channelsFirst;  ///< Of the output.
+
+    /// Filters vary fastest, so that workgroups that share inputs run together.
+    public Optional<Tile> tile(int64_t workgroup, uint tileRows, uint tileFilters) {
+        const uint filterTiles = (filters + tileFilters - 1) / tileFilters;
+        const uint rest = uint(workgroup) / filterTiles;
+        const Tile found = { rest / groups * tileRows, uint(workgroup) % filterTiles * tileFilters, rest % groups };
+        if (found.firstRow >= rows) return none;
+        return found;
+    }
+
+    /// The sample, and the output's depth, height and width.
+    uint4 position(uint row) {
+        const uint line = row / pitchWidth;
+        const uint strip = line / pitchHeight;
+        const uint plane = strip / strips;
+        return uint4(plane / depth.out, plane % depth.out, line % pitchHeight,
+                     strip % strips * stripWidth + row % pitchWidth);
+    }
+
+    uint inputOffset(uint plane, uint h, uint w) {
+        return ((plane * height.size + h) * width.size + w) * groups * vectors;
+    }
+
+    uint joinTaps(uint d, uint h, uint w) { return ((w << height.taps | h) << depth.taps) | d; }
+
+    public Source rowSource(uint row, uint group) {
+        const uint4 at = position(row);
+        const uint offset =
+            inputOffset(at.x * depth.size + depth.origin(at.y), height.origin(at.z), width.origin(at.w));
+        const uint taps = joinTaps(depth.tapsInside(at.y), height.tapsInside(at.z), width.tapsInside(at.w));
+        return { offset + group * vectors, row < rows ? taps : 0 };
+    }
+
+    /// Past the reduction's end, a column needs taps that no row has.
+    public Source columnSource(uint column) {
+        const uint tap = column / vectors;
+        const uint w = tap % width.taps;
+        const uint h = tap / width.taps % height.taps;
+        const uint d = tap / width.taps / height.taps;
+        return { inputOffset(d * depth.dilation, h * height.dilation, w * width.dilation) + column % vectors,
+                 d < depth.taps ? joinTaps(1u << d, 1u << h, 1u << w) : ~0u };
+    }
+
+    /// The length of the reduction, in vectors.
+    public uint columns() { return depth.taps * height.taps * width.taps * vectors; }
+
+    uint outputPositions() { return depth.out * height.out * width.out; }
+
+    /// Elements from one output channel to the next.
+    public uint filterStride() { return channelsFirst != 0 ? outputPositions() : 1; }
+
+    /// The index of the row's output in channel 0, or -1 if the row is no output.
+    public int64_t rowTarget(uint row) {
+        const uint4 at = position(row);
+        if (at.x >= batch || at.z >= height.out || at.w >= width.out || row % pitchWidth >= stripWidth) return -1;
+        const uint inSample = (at.y * height.out + at.z) * width.out + at.w;
+        const int64_t channels = groups * filters;
+        return channels * (at.x * outputPositions()) + (channelsFirst != 0 ? 1 : channels) * inSample;
+    }
+
+    /// Writes a row's outputs in four channels, or in `count` if that is less.
+    public void writeFour<T : IElement>(T* y, int64_t target, uint channel, int count, float4 values) {
+        T* first = y + (target + int64_t(filterStride()) * channel);
+        if (count > 0 && channelsFirst == 0 && filters % 4 == 0) {
+            storeFour(first, values);
+        } else {
+            for (int i = 0; i < min(count, 4); ++i) {
+                first[int64_t(filterStride()) * i] = T.narrow(values.x);
+                values = values.yzwx;
+            }
+        }
+    }
+}
+
+/// The biases of four channels: zero past `count`, or if `bias` is null.
+public float4 loadBias<T : IElement>(T* bias, uint channel, int count) {
+    float4 values = 0;
+    [ForceUnroll] for (int i = 0; i < 4; ++i) {
+        if (bias != nullptr && i < count) values[i] = bias[channel + i].widen();
+    }
+    return values;
+}
+
+/// Zero in the padding.
+public uint4 gatherVector(uint4* x, Source row, Source column) {
+    uint4 bits = 0;
+    if ((row.taps & column.taps) == column.taps) bits = loadAligned<16>(x + (row.offset + column.offset));
+    return bits;
+}

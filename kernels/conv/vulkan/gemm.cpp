@@ -1,0 +1,79 @@
+#include "kernels/conv/vulkan/gemm.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace nnbench::conv::vulkan {
+
+std::expected<Gemm, std::string> Gemm::of(const Operands& operands, const RowSpace& space, GemmTile tile,
+                                          const DeviceInfo& device) {
+    Gemm gemm;
+    gemm.operands_ = operands;
+    gemm.space_ = space;
+    gemm.tile_ = tile;
+    const auto [depth, height, width] = gemm.gathered_axes();
+    if (depth.filter + height.filter + width.filter > 31)
+        return unsupported("the filter's sides add up to more than 31");
+    if (std::max(space.rows, 2 * gemm.tiles()) > max_count) return unsupported(too_large);
+    if (const Index sums = gemm.tiles() * tile.rows * tile.filters;
+        sums > (1 << 22) && sums / 16 > space.rows * operands.shape.k)
+        return unsupported("its groups are so small that they fill less than a sixteenth of a tile");
+
+    // Two workgroups fill a compute unit, and a part must be long enough to pay for storing its sums.
+    constexpr Index shortest_part_vectors = 32;
+    const Index room = 2 * device.compute_units / gemm.tiles();
+    const Index length = gemm.stages() * space.halo_taps() * tile.stage_vectors;
+    gemm.parts_ = std::max<Index>(1, std::min({room, length / shortest_part_vectors, gemm.stages()}));
+    return gemm;
+}
+
+std::array<ConvAxis, 3> Gemm::gathered_axes() const {
+    auto axes = operands_.shape.axes;
+    axes[1].filter /= space_.halo_height;
+    axes[2].filter /= space_.halo_width;
+    return axes;
+}
+
+Index Gemm::stages() const {
+    return ceil_div(operands_.shape.taps() / space_.halo_taps() * operands_.vectors(), tile_.stage_vectors);
+}
+
+Index Gemm::tiles() const {
+    const ConvShape& shape = operands_.shape;
+    return ceil_div(space_.rows, tile_.rows) * shape.groups *
+           ceil_div(shape.filters_per_group(), tile_.filters);
+}
+
+void Gemm::add_to(Plan& plan, Launch product, const BufferRef& weights, const DeviceInfo& device) const {
+    const ConvShape& shape = operands_.shape;
+    const Index filters = shape.filters_per_group();
+    const Index group_pitch = round_up(filters, tile_.filters);
+    const Index row_pitch = shape.groups * group_pitch;
+    const Index part_pitch = round_up(space_.rows, tile_.rows) * row_pitch;
+
+    Launch merge{
+        .program = slang_program("kernels/conv/vulkan/merge", operands_.dtype),
+        .arguments = {bias_pointer(shape), operands_.y,
+                      is_split() ? Argument{reserve(plan, parts_ * part_pitch * 4)} : null_pointer},
+        .grid = folded_grid(ceil_div(space_.rows * shape.groups * ceil_div(filters, 4), 128), device)};
+    push_words(merge, {parts_, row_pitch, group_pitch, part_pitch});
+    for (const ConvAxis& axis : gathered_axes()) push_axis(merge, axis);
+    push_words(merge,
+               {shape.n, shape.groups, operands_.vectors(), filters, space_.pitch_height, space_.pitch_width,
+                space_.strips, space_.strip_width, space_.rows, shape.layout == Layout::first});
+
+    product.arguments.insert(product.arguments.begin(), merge.arguments.begin(), merge.arguments.end());
+    product.arguments.insert(product.arguments.begin(), {operands_.x, weights});
+    product.grid = folded_grid(tiles(), device);
+    product.grid[2] = parts_;
+    plan.steps.emplace_back(std::move(product));
+    plan.note = fmt::format("tile {}x{}", tile_.rows, tile_.filters);
+    if (space_.halo_taps() > 1)
+        plan.note += fmt::format(", halo of {}x{} taps", space_.halo_height, space_.halo_width);
+    if (!is_split()) return;
+    plan.steps.emplace_back(std::move(merge));
+    plan.note += fmt::format(", reduction in {} parts", parts_);
+}
+
+}  // namespace nnbench::conv::vulkan

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "kernels/conv/vulkan/operands.hpp"
+#include "kernels/conv/vulkan/row_space.hpp"
+
+namespace nnbench::conv::vulkan {
+
+struct GemmTile {
+    Index rows = 0;
+    Index filters = 0;
+    Index stage_vectors = 0;  ///< How much of the reduction is gathered at once.
+};
+
+/// How one implicit GEMM is spread over the device. If its tiles are too few, the reduction is split as well.
+class Gemm {
+public:
+    static std::expected<Gemm, std::string> of(const Operands& operands, const RowSpace& space, GemmTile tile,
+                                               const DeviceInfo& device);
+
+    [[nodiscard]] Index stages() const;
+    [[nodiscard]] bool is_split() const { return parts_ > 1; }
+
+    /// Adds the product, any merge of its parts, and a note. The product's arguments are x, `weights`, bias,
+    /// y, the Split and the Geometry of gather.slang, and then those that it already has.
+    void add_to(Plan& plan, Launch product, const BufferRef& weights, const DeviceInfo& device) const;
+
+private:
+    [[nodiscard]] std::array<ConvAxis, 3> gathered_axes() const;
+    [[nodiscard]] Index tiles() const;
+
+    Operands operands_;
+    RowSpace space_;
+    GemmTile tile_;
+    Index parts_ = 1;
+};
+
+}  // namespace nnbench::conv::vulkan

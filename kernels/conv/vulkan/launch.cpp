@@ -1,0 +1,40 @@
+#include "kernels/conv/vulkan/launch.hpp"
+
+#include <algorithm>
+
+namespace nnbench::conv::vulkan {
+
+bool has_small_indices(const ConvShape& shape) {
+    const auto is_small = [](const ConvAxis& axis) {
+        return std::max({axis.pad + axis.in + axis.pad_end, axis.stride, axis.dilation}) <= max_count;
+    };
+    return std::ranges::all_of(shape.axes, is_small) &&
+           std::max({shape.n * shape.in_positions(), shape.n * shape.out_positions(),
+                     shape.k * shape.reduction()}) <= max_count;
+}
+
+void push_words(Launch& launch, std::initializer_list<Index> values) {
+    for (const Index value : values) launch.arguments.emplace_back(static_cast<std::uint32_t>(value));
+}
+
+void push_axis(Launch& launch, const ConvAxis& axis) {
+    push_words(launch, {axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
+}
+
+Argument bias_pointer(const ConvShape& shape) {
+    return shape.bias ? Argument{BufferRef{"bias"}} : null_pointer;
+}
+
+BufferRef reserve(Plan& plan, Index bytes) {
+    const Index offset = round_up(plan.workspace_bytes, 256);
+    plan.workspace_bytes = offset + bytes;
+    return workspace(offset);
+}
+
+Strides Strides::of(Layout layout, Index channels, Index positions) {
+    const bool first = layout == Layout::first;
+    return {
+        .sample = channels * positions, .channel = first ? positions : 1, .position = first ? 1 : channels};
+}
+
+}  // namespace nnbench::conv::vulkan
