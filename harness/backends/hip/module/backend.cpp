@@ -1,0 +1,69 @@
+#include <optional>
+
+#include "harness/backends/hip/discovery.hpp"
+#include "harness/backends/hip/module/platform.hpp"
+#include "harness/backends/hip/module/timer.hpp"
+#include "harness/backends/hip/module/toolchain.hpp"
+
+namespace nnbench::hip {
+namespace {
+
+class HipBackend final : public Backend {
+public:
+    HipBackend(int ordinal, DeviceInfo info)
+        : info_(std::move(info)),
+          queue_(std::make_shared<Queue>(ordinal)),
+          compiler_(toolchain_for(info_), CodeCache(code_cache_folder())) {}
+
+    [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+    std::unique_ptr<Buffer> allocate(Index bytes) override {
+        return std::make_unique<HipBuffer>(queue_, bytes);
+    }
+
+    void precompile(std::span<const Launch* const> launches) override { compiler_.precompile(launches); }
+
+    std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
+        queue_->activate();
+        return std::make_unique<HipExecutable>(steps, bindings, compiler_, info_);
+    }
+
+    void run(std::span<Executable* const> sequence) override {
+        queue_->activate();
+        for (Executable* executable : sequence)
+            static_cast<HipExecutable*>(executable)->enqueue(queue_->stream());
+        queue_->wait();
+    }
+
+    std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
+        queue_->activate();
+        if (!timer_) timer_.emplace(*queue_, compiler_, info_);
+        return timer_->time(static_cast<HipExecutable&>(prelude), static_cast<HipExecutable&>(timed), count);
+    }
+
+private:
+    DeviceInfo info_;
+    std::shared_ptr<Queue> queue_;
+    Compiler compiler_;
+    std::optional<Timer> timer_;
+};
+
+Adapter adapter_for(int ordinal) {
+    DeviceInfo info = describe_device(ordinal);
+    info.max_buffer_bytes = info.max_binding_bytes = info.memory_bytes;
+    info.max_argument_bytes = 4096;
+    info.max_bindings = static_cast<int>(info.max_argument_bytes / sizeof(void*));
+    return {info, [ordinal, info] { return std::make_unique<HipBackend>(ordinal, info); }};
+}
+
+}  // namespace
+}  // namespace nnbench::hip
+
+void nnbench_hip_discover(nnbench::Discovery& discovery) {
+    int count = 0;
+    const hipError_t status = hipGetDeviceCount(&count);
+    if (status != hipErrorNoDevice) nnbench::hip::check(status, "start the driver");
+    if (count == 0) throw nnbench::DeviceError("the driver finds no device");
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+        discovery.adapters.push_back(nnbench::hip::adapter_for(ordinal));
+}

@@ -1,0 +1,145 @@
+#include "harness/backends/hip/module/executable.hpp"
+
+#include <cstring>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/backends/hip/module/platform.hpp"
+#include "harness/backends/hip/module/queue.hpp"
+
+namespace nnbench::hip {
+namespace {
+
+constexpr int entries_of_a_library_call = 8;
+
+void check_limits(const Launch& launch, const LoadedKernel& kernel, const DeviceInfo& device) {
+    const auto require = [&](bool holds, std::string_view what, const auto& asked, const auto& limit) {
+        if (holds) return;
+        throw RequestError(fmt::format("{}: the launch of {} asks for {} {}, and the limit is {}",
+                                       launch.program.name, launch.program.entry, what, asked, limit));
+    };
+    const auto within = [](const std::array<Index, 3>& shape, const std::array<Index, 3>& limit) {
+        return std::ranges::equal(shape, limit,
+                                  [](Index size, Index most) { return size >= 1 && size <= most; });
+    };
+    require(within(launch.grid, device.max_grid), "a grid of", launch.grid, device.max_grid);
+    require(within(launch.workgroup, device.max_workgroup_shape), "a workgroup of", launch.workgroup,
+            device.max_workgroup_shape);
+    const Index threads = checked_product(launch.workgroup);
+    require(threads <= kernel.max_threads, "a thread count of", threads, kernel.max_threads);
+    require(launch.dynamic_shared_bytes <= kernel.max_dynamic_shared_bytes, "a dynamic shared memory size of",
+            launch.dynamic_shared_bytes, kernel.max_dynamic_shared_bytes);
+    require(device.has(feature::clusters) || checked_product(launch.cluster) == 1, "a cluster of",
+            launch.cluster, 1);
+}
+
+/// Turns each kind of step into a command.
+class Binder {
+public:
+    Binder(const Bindings& bindings, Compiler& compiler, const DeviceInfo& device)
+        : bindings_(bindings), compiler_(compiler), device_(device) {}
+
+    Command operator()(const Launch& launch) {
+        auto& kernel = kernels_[compiler_.key(launch)];
+        if (!kernel) kernel = std::make_shared<LoadedKernel>(compiler_.code(launch), device_);
+        check_limits(launch, *kernel, device_);
+        check(allow_launch(kernel->function, launch), "set the limits of " + launch.program.entry);
+
+        auto values = std::make_shared<std::vector<ArgumentBytes>>();
+        for (const Argument& argument : launch.arguments) {
+            values->push_back(std::visit([&](const auto& value) { return encode(value); }, argument));
+        }
+        std::vector<void*> pointers;
+        for (ArgumentBytes& value : *values) pointers.push_back(&value);
+        return [kernel, launch, values, pointers,
+                action = "launch " + launch.program.entry](hipStream_t stream) mutable {
+            check(launch_kernel(kernel->function, launch, pointers.data(), stream), action);
+        };
+    }
+
+    Command operator()(const Fill& fill) const {
+        return [to = address(fill.buffer, fill.bytes), words = fill.bytes / 4,
+                word = static_cast<int>(fill.word)](hipStream_t stream) {
+            if (words > 0) check(hipMemsetD32Async(to, word, words, stream), "fill a buffer");
+        };
+    }
+
+    Command operator()(const Copy& copy) const {
+        return [to = address(copy.to, copy.bytes), from = address(copy.from, copy.bytes),
+                bytes = copy.bytes](hipStream_t stream) {
+            if (bytes > 0) check(hipMemcpyDtoDAsync(to, from, bytes, stream), "copy a buffer");
+        };
+    }
+
+    Command operator()(const LibraryCall& call) const {
+        std::vector<void*> addresses;
+        for (const BufferRef& buffer : call.buffers) addresses.push_back(address(buffer));
+        return [addresses, enqueue = call.enqueue](hipStream_t stream) { enqueue(addresses, stream); };
+    }
+
+    Command operator()(const ConvertMatrix&) const { throw RequestError("only Vulkan converts matrices"); }
+
+private:
+    [[nodiscard]] void* address(const BufferRef& buffer, Index bytes = 0) const {
+        const auto found = bindings_.find(buffer.name);
+        if (found == bindings_.end())
+            throw RequestError(fmt::format("there is no buffer named {}", buffer.name));
+        const BufferView& view = found->second;
+        if (buffer.offset < 0 || buffer.offset + bytes > view.bytes) {
+            throw RequestError(fmt::format("a step uses {} bytes from offset {} of {}, which has {}", bytes,
+                                           buffer.offset, buffer.name, view.bytes));
+        }
+        return static_cast<HipBuffer*>(view.buffer)->address(view.offset + buffer.offset, bytes);
+    }
+
+    [[nodiscard]] ArgumentBytes encode(const BufferRef& buffer) const { return encode(address(buffer)); }
+    [[nodiscard]] ArgumentBytes encode(const TensorMap& map) const {
+        return encode_tensor_map(map, address(map.buffer));
+    }
+
+    template <typename Scalar>
+    [[nodiscard]] ArgumentBytes encode(const Scalar& value) const {
+        ArgumentBytes encoded;
+        std::memcpy(encoded.bytes.data(), static_cast<const void*>(&value), sizeof(Scalar));
+        return encoded;
+    }
+
+    const Bindings& bindings_;
+    Compiler& compiler_;
+    const DeviceInfo& device_;
+    std::map<std::string, std::shared_ptr<LoadedKernel>> kernels_;
+};
+
+}  // namespace
+
+LoadedKernel::LoadedKernel(const CodeObject& code, const DeviceInfo& device) {
+    const std::string action = "load " + code.symbol;
+    hipModule_t loaded = nullptr;
+    check(hipModuleLoadData(&loaded, code.image.data()), action);
+    module.reset(loaded);
+    check(hipModuleGetFunction(&function, loaded, code.symbol.c_str()), action);
+    int static_shared_bytes = 0;
+    check(hipFuncGetAttribute(&max_threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function), action);
+    check(hipFuncGetAttribute(&static_shared_bytes, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), action);
+    max_dynamic_shared_bytes = static_cast<int>(device.shared_memory_bytes) - static_shared_bytes;
+}
+
+HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindings, Compiler& compiler,
+                             const DeviceInfo& device) {
+    std::vector<const Launch*> launches;
+    for (const Step& step : steps) {
+        if (const auto* launch = std::get_if<Launch>(&step)) launches.push_back(launch);
+        queue_entries_ += std::holds_alternative<LibraryCall>(step) ? entries_of_a_library_call : 1;
+    }
+    compiler.precompile(launches);
+    Binder binder(bindings, compiler, device);
+    for (const Step& step : steps) commands_.push_back(std::visit(binder, step));
+}
+
+void HipExecutable::enqueue(hipStream_t stream) {
+    for (const Command& command : commands_) command(stream);
+    has_run_ = true;
+}
+
+}  // namespace nnbench::hip

@@ -1,0 +1,90 @@
+#include "harness/backends/hip/module/timer.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "harness/backends/hip/module/platform.hpp"
+
+namespace nnbench::hip {
+namespace {
+
+/// A launch blocks the host once the driver's queue is full, at about 1000 entries. Stay well below.
+constexpr int max_queue_entries = 256;
+
+/// The gate gives up after about 0.1 s, since the host may be blocked on the very stream that it holds.
+constexpr const char* gate_source = R"(
+extern "C" __global__ void gate(const volatile int* is_open, int* gave_up) {
+    const long long start = clock64();
+    while (*is_open == 0) {
+        if (clock64() - start > 200000000) {
+            *gave_up = 1;
+            return;
+        }
+    }
+})";
+
+Launch gate_launch() {
+    return {.program = {.name = "the timer's gate", .code = gate_source, .entry = "gate"},
+            .arguments = {BufferRef{}, BufferRef{}}};
+}
+
+}  // namespace
+
+Timer::Timer(const Queue& queue, Compiler& compiler, const DeviceInfo& device)
+    : queue_(queue),
+      gate_launch_(gate_launch()),
+      gate_(compiler.code(gate_launch_), device),
+      flags_(make_pinned(2 * sizeof(int))) {}
+
+bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
+    if (std::ssize(intervals_) < count) intervals_.resize(count);
+    auto* flags = reinterpret_cast<int*>(flags_.get());
+    const std::atomic_ref is_open(flags[0]);
+    const std::atomic_ref gave_up(flags[1]);
+    is_open = 0;
+    gave_up = 0;
+    void* first_flag = nullptr;
+    check(hipHostGetDevicePointer(&first_flag, flags, 0), "map the timer's flags");
+    void* second_flag = static_cast<int*>(first_flag) + 1;
+    std::array<void*, 2> arguments{static_cast<void*>(&first_flag), static_cast<void*>(&second_flag)};
+
+    hipStream_t stream = queue_.stream();
+    check(launch_kernel(gate_.function, gate_launch_, arguments.data(), stream), "launch the timer's gate");
+    for (const Interval& interval : std::span(intervals_).first(count)) {
+        prelude.enqueue(stream);
+        check(hipEventRecord(interval.start.get(), stream), "record an event");
+        timed.enqueue(stream);
+        check(hipEventRecord(interval.stop.get(), stream), "record an event");
+    }
+    is_open = 1;
+    queue_.wait();
+    return gave_up == 0;
+}
+
+std::vector<double> Timer::time(HipExecutable& prelude, HipExecutable& timed, int count) {
+    // A first run may load code or grow the stacks, for which the driver waits until the device is idle.
+    if (!prelude.has_run() || !timed.has_run()) {
+        prelude.enqueue(queue_.stream());
+        timed.enqueue(queue_.stream());
+    }
+    queue_.wait();
+    int batch = std::max(1, max_queue_entries / (prelude.queue_entries() + timed.queue_entries() + 2));
+    std::vector<double> microseconds;
+    while (std::ssize(microseconds) < count) {
+        batch = std::min(batch, count - static_cast<int>(microseconds.size()));
+        // A single run that blocks the host cannot be queued any earlier, so its time stands.
+        if (!run_batch(prelude, timed, batch) && batch > 1) {
+            batch = std::max(1, batch / 4);
+            continue;
+        }
+        for (const Interval& interval : std::span(intervals_).first(batch)) {
+            float milliseconds = 0;
+            check(hipEventElapsedTime(&milliseconds, interval.start.get(), interval.stop.get()),
+                  "read an event");
+            microseconds.push_back(1000.0 * milliseconds);
+        }
+    }
+    return microseconds;
+}
+
+}  // namespace nnbench::hip

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/backends/hip/module/executable.hpp"
+#include "harness/backends/hip/module/queue.hpp"
+
+namespace nnbench::hip {
+
+/// Times with events. A gate kernel holds the stream until the host has queued a batch of runs, so the
+/// device never waits for the host between two events.
+class Timer {
+public:
+    Timer(const Queue& queue, Compiler& compiler, const DeviceInfo& device);
+
+    std::vector<double> time(HipExecutable& prelude, HipExecutable& timed, int count);
+
+private:
+    struct Interval {
+        Event start = make_event();
+        Event stop = make_event();
+    };
+
+    /// Whether the gate held until all was queued.
+    bool run_batch(HipExecutable& prelude, HipExecutable& timed, int count);
+
+    const Queue& queue_;
+    Launch gate_launch_;
+    LoadedKernel gate_;
+    PinnedMemory flags_;
+    std::vector<Interval> intervals_;
+};
+
+}  // namespace nnbench::hip

@@ -1,0 +1,92 @@
+#include "harness/backends/hip/module/toolchain.hpp"
+
+#include <memory>
+#include <mutex>
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "harness/backends/hip/module/api.hpp"
+#include "harness/core/error.hpp"
+
+namespace nnbench::hip {
+namespace {
+
+void check(hiprtcResult status, std::string_view action) {
+    if (status == HIPRTC_SUCCESS) return;
+    throw DeviceError(
+        fmt::format("the run-time compiler cannot {}: {}", action, hiprtcGetErrorString(status)));
+}
+
+/// hipRTC's version number is the same in every ROCm release, so its library's name and size count too.
+std::string identity() {
+    int major = 0;
+    int minor = 0;
+    check(hiprtcVersion(&major, &minor), "tell its version");
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&hiprtcVersion), &library);
+    const auto path = std::filesystem::canonical(library.dli_fname);
+    return fmt::format("{}.{} {} {}", major, minor, path.filename().string(),
+                       std::filesystem::file_size(path));
+}
+
+std::vector<std::string> options_for(const DeviceInfo& device) {
+    if (device.architecture.starts_with("gfx")) {
+        return {"--gpu-architecture=" + device.architecture, "-std=c++20", "-O3"};
+    }
+    // Only the architecture's own target, sm_90a, has wgmma.
+    return {"--gpu-architecture=" + device.architecture + (device.has(feature::wgmma) ? "a" : ""),
+            "-std=c++20", "--device-as-default-execution-space"};
+}
+
+std::string log_of(hiprtcProgram program) {
+    std::size_t size = 0;
+    check(hiprtcGetProgramLogSize(program, &size), "give its log");
+    std::string log(size + 1, '\0');
+    check(hiprtcGetProgramLog(program, log.data()), "give its log");
+    log.resize(log.find('\0'));
+    return log;
+}
+
+Compiled compile(const Source& source, std::span<const std::string> options) {
+#if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
+    // This hipRTC compiles one program at a time, and crashes in a thread that has to wait for its lock.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+#endif
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const auto& [name, text] : source.headers) {
+        names.push_back(name.c_str());
+        texts.push_back(text.c_str());
+    }
+    hiprtcProgram program = nullptr;
+    check(hiprtcCreateProgram(&program, source.text.c_str(), "program.hip", static_cast<int>(names.size()),
+                              texts.data(), names.data()),
+          "create a program");
+    const std::unique_ptr<hiprtcProgram, decltype(&hiprtcDestroyProgram)> owner(&program,
+                                                                                &hiprtcDestroyProgram);
+
+    std::vector<const char*> words;
+    for (const std::string& option : options) words.push_back(option.c_str());
+    hiprtcResult status = hiprtcAddNameExpression(program, source.entry.c_str());
+    if (status == HIPRTC_SUCCESS)
+        status = hiprtcCompileProgram(program, static_cast<int>(words.size()), words.data());
+    const char* symbol = nullptr;
+    if (status == HIPRTC_SUCCESS) status = hiprtcGetLoweredName(program, source.entry.c_str(), &symbol);
+    if (status != HIPRTC_SUCCESS) return std::unexpected(log_of(program) + hiprtcGetErrorString(status));
+
+    std::size_t size = 0;
+    check(hiprtcGetCodeSize(program, &size), "give the code");
+    CodeObject code{symbol, std::string(size, '\0'), log_of(program)};
+    check(hiprtcGetCode(program, code.image.data()), "give the code");
+    return code;
+}
+
+}  // namespace
+
+Toolchain toolchain_for(const DeviceInfo& device) {
+    return {identity(), options_for(device), device.subgroup_size, compile};
+}
+
+}  // namespace nnbench::hip
