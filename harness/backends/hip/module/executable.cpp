@@ -74,6 +74,7 @@ public:
 
     Command operator()(const LibraryCall& call) const {
         std::vector<void*> addresses;
+        addresses.reserve(call.buffers.size());
         for (const BufferRef& buffer : call.buffers) addresses.push_back(address(buffer));
         return [addresses, enqueue = call.enqueue](hipStream_t stream) { enqueue(addresses, stream); };
     }

@@ -1,0 +1,172 @@
+// Compiles HIP kernels with a platform's real compiler, for a GPU that need not be present.
+
+#include <set>
+
+#include <catch2/catch_session.hpp>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <fmt/format.h>
+
+#include "harness/backends/hip/module/toolchain.hpp"
+#include "harness/core/error.hpp"
+#include "harness/suites/filter.hpp"
+#include "harness/suites/selection.hpp"
+#include "tests/hip/launches.hpp"
+
+namespace nnbench::test {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+
+struct Options {
+    std::string architecture;
+    Filter filter;
+    std::vector<std::string> specifications;
+
+    /// Kernel authors name what to compile, and get all of it with the compiler's report.
+    [[nodiscard]] bool is_explicit() const { return !filter.include.empty() || !specifications.empty(); }
+};
+
+/// Catch2 has no way to pass arguments to a test case.
+Options options;
+
+bool is_nvidia() {
+    return options.architecture == "sm_90a";
+}
+
+/// An H100, an MI210 or a Radeon RX 6800.
+DeviceInfo target() {
+    DeviceInfo device{
+        .api = Api::hip,
+        .architecture = options.architecture,
+        .compute_units = 104,
+        .subgroup_size = options.architecture.starts_with("gfx9") ? 64 : 32,
+        .max_workgroup_size = 1024,
+        .max_workgroup_shape = {1024, 1024, 64},
+        .max_grid = {(1 << 22) - 1, 65535, 65535},
+        .shared_memory_bytes = 64 << 10,
+        .memory_bytes = Index{64} << 30,
+        .max_buffer_bytes = Index{64} << 30,
+        .max_argument_bytes = 4096,
+        .features = {std::string(feature::atomic_add_f32), std::string(feature::shared_atomic_add_f32)}};
+    if (!is_nvidia()) return device;
+    device.architecture = "sm_90";
+    device.compute_units = 132;
+    device.max_grid[0] = (Index{1} << 31) - 1;
+    device.shared_memory_bytes = 227 << 10;
+    device.cache_bytes = 50 << 20;
+    for (const auto name : {feature::atomic_add_f16_vector, feature::mma, feature::wgmma, feature::clusters,
+                            feature::tensor_maps}) {
+        device.features.emplace(name);
+    }
+    return device;
+}
+
+hip::Compiler make_compiler() {
+    hip::Toolchain toolchain = hip::toolchain_for(target());
+    if (!options.is_explicit()) return {toolchain, hip::CodeCache(hip::code_cache_folder())};
+    if (is_nvidia()) toolchain.options.emplace_back("--ptxas-options=-v");
+    return {toolchain, hip::CodeCache({})};
+}
+
+struct Sample {
+    std::string result_id;
+    Launch launch;
+};
+
+struct Survey {
+    std::vector<Sample> samples;
+    std::set<const Kernel*> kernels;
+    std::set<const Operation*> operations;
+};
+
+/// The first launch of each kernel's entry points, in each dtype.
+Survey survey(const hip::Compiler& compiler) {
+    const DeviceInfo device = target();
+    CaseSelection selection{.specifications = options.specifications};
+    if (selection.specifications.empty()) selection.suites = {"smoke", "edge", "standard", "headline"};
+    const std::vector<SelectedCase> cases = select_cases(selection, registry()).cases;
+
+    Survey found;
+    std::set<std::string> seen;
+    for (const auto& [problem, origin] : cases) {
+        for (const Kernel* kernel : registry().kernels_for(*problem.operation)) {
+            if (kernel->api != Api::hip || kernel->is_peer) continue;
+            if (!options.filter.selects(problem.id(), kernel->name)) continue;
+            const Planned plan = plan_within_limits(*kernel, problem, device);
+            if (!plan) continue;
+            found.kernels.insert(kernel);
+            found.operations.insert(problem.operation);
+            for (const Step& step : plan->steps) {
+                const auto* launch = std::get_if<Launch>(&step);
+                if (launch == nullptr) continue;
+                const std::string variant =
+                    options.is_explicit() ? compiler.key(*launch)
+                                          : fmt::format("{} {} {} {}", fmt::ptr(kernel), launch->program.name,
+                                                        launch->program.entry, to_string(problem.dtype));
+                if (seen.insert(variant).second)
+                    found.samples.push_back({problem.id() + "/" + kernel->name, *launch});
+            }
+        }
+    }
+    return found;
+}
+
+TEST_CASE("every HIP kernel compiles") {
+    hip::Compiler compiler = make_compiler();
+    const Survey found = survey(compiler);
+    REQUIRE_FALSE(found.samples.empty());
+    std::vector<const Launch*> launches;
+    launches.reserve(found.samples.size());
+    for (const Sample& sample : found.samples) launches.push_back(&sample.launch);
+    compiler.precompile(launches);
+    for (const auto& [result_id, launch] : found.samples) {
+        try {
+            const hip::CodeObject& code = compiler.code(launch);
+            CHECK_FALSE(code.image.empty());
+            if (options.is_explicit()) fmt::print("{}: {}\n{}", result_id, launch.program.entry, code.log);
+        } catch (const RequestError& error) {
+            fmt::print("{}: {}\n", result_id, error.what());
+            FAIL_CHECK(result_id << " does not compile");
+        }
+    }
+    fmt::print("{} programs of {} kernels for {}\n", found.samples.size(), found.kernels.size(),
+               options.architecture);
+    if (options.is_explicit()) return;
+
+    for (const auto& operation : registry().operations) {
+        if (!found.operations.contains(operation.get()))
+            FAIL_CHECK(operation->name() << " has no HIP kernel");
+    }
+    for (const Kernel& kernel : registry().kernels) {
+        if (is_nvidia() && kernel.api == Api::hip && !kernel.is_peer && !found.kernels.contains(&kernel)) {
+            FAIL_CHECK(kernel.name << " of " << kernel.operations.front()
+                                   << " supports no case of any suite");
+        }
+    }
+}
+
+TEST_CASE("a user's source compiles, or its error has a file and a line") {
+    if (options.is_explicit()) return;
+    hip::Compiler compiler = make_compiler();
+    CHECK_THAT(compiler.code(user_launch()).symbol, ContainsSubstring("reverse"));
+    CHECK_THROWS_WITH(compiler.code(launch_of("\n\n__global__ void run() { unknown = 1; }")),
+                      ContainsSubstring(is_nvidia() ? "mine.hip(3)" : "mine.hip:3"));
+    CHECK_THROWS_WITH(compiler.code(launch_of("__global__ void run(float) {}", {std::uint32_t{1}})),
+                      ContainsSubstring("argument 1 of the launch is a u32"));
+}
+
+}  // namespace
+}  // namespace nnbench::test
+
+int main(int count, char** words) {
+    using Catch::Clara::Opt;
+    auto& options = nnbench::test::options;
+    Catch::Session session;
+    session.cli(
+        session.cli() | Opt(options.architecture, "name")["--architecture"]("sm_90a, gfx90a or gfx1030") |
+        Opt(options.filter.include, "glob")["--filter"]("compile all of these results, and only them") |
+        Opt(options.specifications, "case")["--case"]("use this case, and not the suites"));
+    if (const int status = session.applyCommandLine(count, words); status != 0) return status;
+    return session.run();
+}

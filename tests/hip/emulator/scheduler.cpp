@@ -1,0 +1,200 @@
+#include "tests/hip/emulator/scheduler.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "harness/core/error.hpp"
+#include "harness/core/host_array.hpp"
+
+// swapcontext makes a system call, which would cost more than most threads do. This saves the registers that
+// a callee keeps, and goes on from another stack.
+extern "C" void nnbench_switch_stack(void** save, void* resume);
+asm(R"(
+    .pushsection .text
+    .hidden nnbench_switch_stack
+    .globl nnbench_switch_stack
+nnbench_switch_stack:
+    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
+    mov %rsp, (%rdi)
+    mov %rsi, %rsp
+    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+    pop %rax
+    jmp *%rax
+    .popsection
+)");
+
+namespace nnbench::hip {
+namespace {
+
+constexpr int saved_registers = 6;
+/// Not a power of two, so that the stacks' tops fall in different cache sets.
+constexpr std::size_t stack_words = (128 * 1024 + 320) / sizeof(void*);
+/// NaN as a float and as a half.
+constexpr char poison = '\xff';
+constexpr Index shared_guard_bytes = 1024;
+
+enum class State { ready, at_wave_barrier, at_workgroup_barrier, finished };
+
+struct Fiber {
+    uint3 index{};
+    void* stack = nullptr;
+    State state = State::ready;
+    int exchanges = 0;
+};
+
+class Workgroup;
+
+/// Kernels call back through plain function pointers, which carry no context.
+thread_local Workgroup* running = nullptr;
+
+uint3 narrow(const std::array<Index, 3>& shape) {
+    return {static_cast<unsigned>(shape[0]), static_cast<unsigned>(shape[1]),
+            static_cast<unsigned>(shape[2])};
+}
+
+uint3 position(Index number, const std::array<Index, 3>& shape) {
+    return narrow({number % shape[0], number / shape[0] % shape[1], number / shape[0] / shape[1]});
+}
+
+class Workgroup {
+public:
+    Workgroup(const NnbenchKernel& kernel, const Launch& launch, void** arguments, int wave_size)
+        : kernel_(kernel),
+          launch_(launch),
+          arguments_(arguments),
+          fibers_(checked_product(launch.workgroup)),
+          stacks_(fibers_.size() * stack_words) {
+        for (Index number = 0; number < std::ssize(fibers_); ++number) {
+            fibers_[number].index = position(number, launch.workgroup);
+        }
+        running = this;
+        *kernel.thread = {
+            .workgroup_shape = narrow(launch.workgroup),
+            .grid = narrow(launch.grid),
+            .wave_size = wave_size,
+            .wait_for_workgroup = [] { running->pause(State::at_workgroup_barrier); },
+            .exchange = [](unsigned long long value) { return running->exchange(value); },
+            .fault =
+                [](const char* what, const char* file, int line) {
+                    running->fault_ = fmt::format("{} at {}:{}", what, file, line);
+                    running->pause(State::finished);
+                },
+        };
+    }
+
+    Workgroup(const Workgroup&) = delete;
+    Workgroup& operator=(const Workgroup&) = delete;
+    ~Workgroup() { running = nullptr; }
+
+    void run(Index number) {
+        kernel_.thread->workgroup = position(number, launch_.grid);
+        const Index watched =
+            std::min<Index>(launch_.dynamic_shared_bytes + shared_guard_bytes, nnbench_shared_bytes);
+        std::fill(kernel_.data_begin, kernel_.dynamic_shared + watched, poison);
+        std::fill(kernel_.dynamic_shared + nnbench_shared_bytes, kernel_.data_end, poison);
+        for (std::size_t thread = 0; thread < fibers_.size(); ++thread) start(thread);
+
+        // A missing barrier shows only if the reader runs before the writer, so both orders are used.
+        backwards_ = number % 2 == 1;
+        const Index waves = ceil_div(std::ssize(fibers_), kernel_.thread->wave_size);
+        do {
+            for (Index turn = 0; turn < waves; ++turn) run_wave(backwards_ ? waves - 1 - turn : turn);
+        } while (release(fibers_, State::at_workgroup_barrier));
+
+        if (std::any_of(kernel_.dynamic_shared + launch_.dynamic_shared_bytes,
+                        kernel_.dynamic_shared + watched, [](char byte) { return byte != poison; })) {
+            fail("a write past the dynamic shared memory");
+        }
+    }
+
+private:
+    static bool release(std::span<Fiber> fibers, State waiting) {
+        bool released = false;
+        for (Fiber& fiber : fibers) {
+            if (fiber.state != waiting) continue;
+            fiber.state = State::ready;
+            released = true;
+        }
+        return released;
+    }
+
+    void start(std::size_t thread) {
+        void (*const body)() = [] {
+            running->kernel_.run(running->arguments_);
+            running->pause(State::finished);
+        };
+        // Below a null return address, as after a call.
+        void** entry = stacks_.data() + (thread + 1) * stack_words - 2;
+        entry[0] = reinterpret_cast<void*>(body);
+        entry[1] = nullptr;
+        fibers_[thread] = {fibers_[thread].index, static_cast<void*>(entry - saved_registers)};
+    }
+
+    /// Until each lane has finished or waits for the workgroup.
+    void run_wave(Index wave) {
+        const Index first = wave * kernel_.thread->wave_size;
+        const Index count = std::min<Index>(kernel_.thread->wave_size, std::ssize(fibers_) - first);
+        const auto lanes = std::span(fibers_).subspan(first, count);
+        for (;;) {
+            for (Index turn = 0; turn < count; ++turn) resume(first + (backwards_ ? count - 1 - turn : turn));
+            if (!release(lanes, State::at_wave_barrier)) return;
+            if (std::ranges::contains(lanes, State::at_workgroup_barrier, &Fiber::state)) {
+                fail("a shuffle or wave barrier that only some lanes reach");
+            }
+        }
+    }
+
+    void resume(Index thread) {
+        Fiber& fiber = fibers_[thread];
+        if (fiber.state != State::ready) return;
+        kernel_.thread->index = fiber.index;
+        kernel_.thread->number = static_cast<int>(thread);
+        nnbench_switch_stack(&scheduler_stack_, fiber.stack);
+        if (!fault_.empty()) fail(fault_);
+    }
+
+    void pause(State state) {
+        Fiber& fiber = fibers_[kernel_.thread->number];
+        fiber.state = state;
+        nnbench_switch_stack(&fiber.stack, scheduler_stack_);
+    }
+
+    /// Two sets of slots take turns, since a lane may give its next value before the others have read its
+    /// last.
+    const unsigned long long* exchange(unsigned long long value) {
+        const int thread = kernel_.thread->number;
+        auto& slots = slots_[fibers_[thread].exchanges++ % 2];
+        slots[thread] = value;
+        pause(State::at_wave_barrier);
+        return &slots[thread & -kernel_.thread->wave_size];
+    }
+
+    [[noreturn]] void fail(std::string_view what) const {
+        const uint3 at = kernel_.thread->workgroup;
+        throw DeviceError(
+            fmt::format("{}: {}, in workgroup ({}, {}, {})", launch_.program.entry, what, at.x, at.y, at.z));
+    }
+
+    const NnbenchKernel& kernel_;
+    const Launch& launch_;
+    void** arguments_;
+    std::vector<Fiber> fibers_;
+    HostArray<void*> stacks_;
+    std::array<std::array<unsigned long long, nnbench_max_threads>, 2> slots_{};
+    void* scheduler_stack_ = nullptr;
+    bool backwards_ = false;
+    std::string fault_;
+};
+
+}  // namespace
+
+void emulate(const NnbenchKernel& kernel, const Launch& launch, void** arguments, int wave_size) {
+    Workgroup workgroup(kernel, launch, arguments, wave_size);
+    const Index count = checked_product(launch.grid);
+    for (Index number = 0; number < count; ++number) workgroup.run(number);
+}
+
+}  // namespace nnbench::hip

@@ -1,0 +1,40 @@
+set(here ${CMAKE_CURRENT_LIST_DIR})
+# Under the build folder, so that the tests leave the user's cache alone.
+set(cache NNBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+
+# The emulator is a third platform for the backend. It is not installed.
+add_library(nnbench-api-emulator INTERFACE)
+target_compile_definitions(nnbench-api-emulator INTERFACE NNBENCH_HIP_API="tests/hip/emulator/api.hpp"
+    NNBENCH_EMULATOR_COMPILER="${CMAKE_CXX_COMPILER}" NNBENCH_EMULATOR_DIR="${here}/emulator")
+target_link_libraries(nnbench-api-emulator INTERFACE reproc++ ${CMAKE_DL_LIBS})
+nnbench_add_hip_module(emulator ${here}/emulator/runtime.cpp ${here}/emulator/scheduler.cpp ${here}/emulator/toolchain.cpp)
+add_dependencies(test-hip nnbench-hip-emulator)
+
+add_library(hip-compile-check OBJECT ${here}/compile_check.cpp)
+nnbench_test_options(hip-compile-check)
+
+# A platform whose compiler is installed must not drop out of the tests unseen.
+function(add_compile_checks platform compiler)
+    string(TOUPPER NNBENCH_${platform} option)
+    find_program(installed ${compiler} NO_CACHE)
+    if(TARGET nnbench-toolchain-${platform})
+        add_executable(hip-compile-${platform})
+        target_link_libraries(hip-compile-${platform} PRIVATE
+            hip-compile-check nnbench-toolchain-${platform} test-support Catch2::Catch2)
+    endif()
+    foreach(architecture IN LISTS ARGN)
+        set(test "hip: every kernel compiles for ${architecture}")
+        if(TARGET hip-compile-${platform})
+            add_test(NAME ${test} COMMAND hip-compile-${platform} --architecture ${architecture})
+        else()
+            add_test(NAME ${test} COMMAND sh -c "echo '${compiler} is installed, but ${option} found no toolkit'; false")
+            if(NOT installed OR NOT ${option})
+                set_tests_properties(${test} PROPERTIES DISABLED ON)
+            endif()
+        endif()
+        set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT ${cache})
+    endforeach()
+endfunction()
+
+add_compile_checks(cuda nvcc sm_90a)
+add_compile_checks(rocm hipcc gfx90a gfx1030)
