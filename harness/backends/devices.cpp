@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/backends/hip/discovery.hpp"
 #include "harness/backends/vulkan/discovery.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
@@ -34,7 +35,7 @@ const Adapter* Device::adapter(Api api) const {
 
 Machine find_devices() {
     Discovery all = discover_vulkan();
-    Discovery hip;
+    Discovery hip = discover_hip();
     std::ranges::move(hip.adapters, std::back_inserter(all.adapters));
     std::ranges::move(hip.absences, std::back_inserter(all.absences));
     return group_adapters(std::move(all));
