@@ -11,6 +11,7 @@
 #include "harness/core/error.hpp"
 #include "harness/suites/filter.hpp"
 #include "harness/suites/selection.hpp"
+#include "kernels/probes/probes.hpp"
 #include "tests/hip/launches.hpp"
 
 namespace nnbench::test {
@@ -144,6 +145,16 @@ TEST_CASE("every HIP kernel compiles") {
                                    << " supports no case of any suite");
         }
     }
+}
+
+TEST_CASE("the probes compile") {
+    if (options.is_explicit()) return;
+    const DeviceInfo device = target();
+    hip::Compiler compiler = make_compiler();
+    CHECK_NOTHROW(compiler.code(copy_probe(device).launch));
+    CHECK_NOTHROW(compiler.code(fma_probe(device).launch));
+    CHECK_NOTHROW(compiler.code(flush_launch({"flush"}, device)));
+    if (const auto matrix = matrix_probe(device)) CHECK_NOTHROW(compiler.code(matrix->launch));
 }
 
 TEST_CASE("a user's source compiles, or its error has a file and a line") {

@@ -43,12 +43,8 @@ Compiled compile_in(const std::filesystem::path& folder, const Source& source,
     write_file(folder / "program.cpp", fmt::format("{}\nNNBENCH_EXPORT_KERNEL({})\n",
                                                    with_dynamic_shared(source.text), source.entry));
 
-    std::vector<std::string> command{NNBENCH_EMULATOR_COMPILER,
-                                     "-include",
-                                     device_header,
-                                     "program.cpp",
-                                     "-o",
-                                     "program.so"};
+    std::vector<std::string> command{
+        NNBENCH_EMULATOR_COMPILER, "-include", device_header, "program.cpp", "-o", "program.so"};
     command.insert(command.end(), options.begin(), options.end());
     reproc::options settings;
     settings.working_directory = folder.c_str();
@@ -77,8 +73,7 @@ Compiled compile(const Source& source, std::span<const std::string> options) {
 
 Toolchain toolchain_for(const DeviceInfo& device) {
     return {
-        .identity = NNBENCH_EMULATOR_COMPILER +
-                    read_file(device_header, max_file_bytes) +
+        .identity = NNBENCH_EMULATOR_COMPILER + read_file(device_header, max_file_bytes) +
                     read_file(interface_header, max_file_bytes),
         .options = {"-std=c++20",
                     "-O1",
