@@ -54,6 +54,21 @@ struct Fitted : MatrixTiling {
     }
 };
 
+Fitted fit_tiling(MatrixTiling tiling, Index size, const Operands& operands, const RowSpace& space,
+                  const DeviceInfo& device) {
+    Fitted fit{tiling, size, device.subgroup_size, 2};
+    // A CPU has no registers for a larger tile, and takes seconds to compile each one.
+    if (device.is_cpu) {
+        fit.row_fragments = 2;
+        return fit;
+    }
+    fit.filter_fragments =
+        cheapest_filter_fragments(operands.shape.filters_per_group(), fit.filter_subgroups * size);
+    const Index gathered = operands.shape.taps() / space.halo_taps() * operands.vectors();
+    while (fit.steps > 1 && 2 * gathered <= fit.stage_vectors()) fit.steps /= 2;
+    return fit;
+}
+
 /// Adds the launch that cuts the weights into fragments, and gives their place.
 std::expected<BufferRef, std::string> add_fragment_packing(const Operands& operands, const RowSpace& space,
                                                            Index stages, const Fitted& fit,
@@ -94,11 +109,7 @@ Planned plan_coopmat(MatrixTiling tiling, const Case& problem, const DeviceInfo&
                                                  : RowSpace::plain(shape);
     if (!space) return unsupported("needs taps at stride 1 that lie close enough for a halo");
 
-    Fitted fit{tiling, *size, device.subgroup_size,
-               cheapest_filter_fragments(shape.filters_per_group(), tiling.filter_subgroups * *size)};
-    while (fit.steps > 1 &&
-           2 * shape.taps() / space->halo_taps() * operands->vectors() <= fit.stage_vectors())
-        fit.steps /= 2;
+    const Fitted fit = fit_tiling(tiling, *size, *operands, *space, device);
     if (fit.shared_bytes() > device.shared_memory_bytes || fit.threads() > device.max_workgroup_size)
         return unsupported("its tile does not fit a workgroup of the device");
 
