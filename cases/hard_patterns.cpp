@@ -4,10 +4,12 @@
 
 namespace nnbench {
 
-std::vector<Trial> hard_pattern_trials(Index units, Index patterns) {
-    std::vector<Trial> trials{{"hard", Trial::Kind::hard}};
-    for (Index number = 2; number <= ceil_div(patterns, units); ++number)
-        trials.push_back({"hard-" + std::to_string(number), Trial::Kind::hard});
+std::vector<Trial> trials_with_patterns(const Promise& promise, Index units, Index patterns) {
+    const Index hard = promise.accumulate == Precision::f16 ? 0 : ceil_div(patterns, units);
+    std::vector<Trial> trials;
+    for (Index number = 1; number <= hard; ++number)
+        trials.push_back({number == 1 ? "hard" : "hard-" + std::to_string(number), Trial::Kind::hard});
+    trials.push_back({"real", Trial::Kind::real});
     return trials;
 }
 

@@ -6,9 +6,10 @@
 
 namespace nnbench {
 
-/// Hard data that deals `patterns` patterns out in turn to a case's `units` (rows, elements). A case with
-/// fewer units than patterns gets as many trials as it takes to see each one.
-std::vector<Trial> hard_pattern_trials(Index units, Index patterns);
+/// The real trial, after hard data that deals `patterns` patterns out in turn to a case's `units` (rows,
+/// elements). A case with fewer units than patterns gets as many trials as it takes to see each one.
+/// A promise of f16 gets no hard data, which lies outside the range of its arithmetic.
+std::vector<Trial> trials_with_patterns(const Promise& promise, Index units, Index patterns);
 
 /// The pattern of the first unit in one of those trials.
 Index first_pattern(const Trial& trial, Index units);

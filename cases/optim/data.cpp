@@ -105,11 +105,7 @@ private:
 }  // namespace
 
 std::vector<Trial> trials(const Case& problem, const Promise& promise) {
-    std::vector<Trial> all;
-    // The hard data lies outside the range of f16 arithmetic.
-    if (promise.accumulate != Precision::f16) all = hard_pattern_trials(problem.size("count"), hard_patterns);
-    all.push_back({"real", Trial::Kind::real});
-    return all;
+    return trials_with_patterns(promise, problem.size("count"), hard_patterns);
 }
 
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {

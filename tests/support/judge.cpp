@@ -28,19 +28,24 @@ double worst_ratio_in(const Expected& expected, const HostArray<float>& bounds,
 
 }  // namespace
 
+double error_ratio(const Case& problem, const Tensors& inputs, const Outputs& actual) {
+    const Reference reference = problem.operation->reference(problem, inputs, Noise(1));
+    const Bounds bounds = reference.bounds({}, reference.outputs);
+    double worst = 0;
+    for (std::size_t output = 0; output < bounds.size(); ++output) {
+        const Expected& expected = reference.outputs[output];
+        worst = std::max(worst, worst_ratio_in(expected, bounds[output], actual.at(expected.tensor),
+                                               problem.tensor(expected.tensor).dtype));
+    }
+    return worst;
+}
+
 double worst_error_ratio(const Case& problem, const Simulation& simulation) {
     double worst = 0;
     for (const Trial& trial : problem.operation->trials(problem, {})) {
         const Noise noise = Noise(1).stream(problem.id()).stream(trial.name);
         const Tensors inputs = problem.operation->make_inputs(problem, trial, noise);
-        const Reference reference = problem.operation->reference(problem, inputs, noise);
-        const Bounds bounds = reference.bounds({}, reference.outputs);
-        const Outputs actual = simulation(inputs);
-        for (std::size_t output = 0; output < bounds.size(); ++output) {
-            const Expected& expected = reference.outputs[output];
-            worst = std::max(worst, worst_ratio_in(expected, bounds[output], actual.at(expected.tensor),
-                                                   problem.tensor(expected.tensor).dtype));
-        }
+        worst = std::max(worst, error_ratio(problem, inputs, simulation(inputs)));
     }
     return worst;
 }

@@ -14,7 +14,10 @@ namespace nnbench::test {
 using Outputs = std::map<std::string, std::vector<double>>;
 using Simulation = std::function<Outputs(const Tensors& inputs)>;
 
-/// The worst error over its bound, in all the trials of an f32 promise. NaN counts as infinite.
+/// The worst error over its bound, under an f32 promise. NaN counts as infinite.
+double error_ratio(const Case& problem, const Tensors& inputs, const Outputs& actual);
+
+/// The worst `error_ratio` in all the trials.
 double worst_error_ratio(const Case& problem, const Simulation& simulation);
 
 /// The largest difference from the reference in the real trial, relative where the value is above 1.

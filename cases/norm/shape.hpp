@@ -1,0 +1,84 @@
+#pragma once
+
+#include "harness/core/case.hpp"
+
+namespace nnbench::norm {
+
+/// A case of either normalisation. Layer norm is the one with a single group and a single position:
+/// its rows are the samples, and its columns the channels.
+struct Shape {
+    Index samples = 0;
+    Index channels = 0;
+    Index spatial = 0;
+    Index groups = 0;  ///< In each sample.
+    /// Also true with a single position, where the two layouts are the same.
+    bool channels_last = true;
+    double eps = 0;
+
+    [[nodiscard]] Index group_channels() const { return channels / groups; }
+    [[nodiscard]] Index group_size() const { return group_channels() * spatial; }
+    [[nodiscard]] Index sample_size() const { return channels * spatial; }
+    [[nodiscard]] Index total_groups() const { return samples * groups; }
+    [[nodiscard]] Index elements() const { return samples * sample_size(); }
+    [[nodiscard]] bool has_contiguous_groups() const { return !channels_last || groups == 1 || spatial == 1; }
+};
+
+inline Shape shape_of(const Case& problem) {
+    const double eps = problem.value("eps");
+    if (problem.layout == Layout::none) return {problem.size("rows"), problem.size("cols"), 1, 1, true, eps};
+    const Index spatial = problem.size("spatial");
+    return {.samples = problem.size("n"),
+            .channels = problem.size("c"),
+            .spatial = spatial,
+            .groups = problem.size("groups"),
+            .channels_last = problem.layout == Layout::last || spatial == 1,
+            .eps = eps};
+}
+
+/// Walks x in memory order, with no division after the first element.
+class Cursor {
+public:
+    Cursor(const Shape& shape, Index element)
+        : shape_(shape),
+          group_channels_(shape.group_channels()),
+          sample_(element / shape.sample_size()),
+          channel_((shape.channels_last ? element : element / shape.spatial) % shape.channels),
+          position_((shape.channels_last ? element / shape.channels : element) % shape.spatial),
+          group_(channel_ / group_channels_) {}
+
+    [[nodiscard]] Index channel() const { return channel_; }
+    /// Counted over all samples, as in `mean` and `rstd`.
+    [[nodiscard]] Index group() const { return sample_ * shape_.groups + group_; }
+    /// The element's number within its group, counted channels first.
+    [[nodiscard]] Index member() const {
+        return (channel_ - group_ * group_channels_) * shape_.spatial + position_;
+    }
+
+    void advance() {
+        if (shape_.channels_last ? channel_wraps() && position_wraps() : position_wraps() && channel_wraps())
+            ++sample_;
+    }
+
+private:
+    bool position_wraps() {
+        if (++position_ < shape_.spatial) return false;
+        position_ = 0;
+        return true;
+    }
+
+    bool channel_wraps() {
+        if (++channel_ < (group_ + 1) * group_channels_) return false;
+        if (++group_ < shape_.groups) return false;
+        channel_ = group_ = 0;
+        return true;
+    }
+
+    Shape shape_;
+    Index group_channels_;
+    Index sample_;
+    Index channel_;
+    Index position_;
+    Index group_;
+};
+
+}  // namespace nnbench::norm

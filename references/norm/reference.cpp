@@ -1,0 +1,153 @@
+#include "references/norm/reference.hpp"
+
+#include <memory>
+
+#include <Eigen/Core>
+
+#include "references/norm/statistics.hpp"
+#include "references/pieces.hpp"
+#include "references/rounding.hpp"
+#include "references/sampling.hpp"
+
+namespace nnbench::norm {
+namespace {
+
+using Values = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, Piece::capacity>;
+
+/// Clamped so that the exponential stays among the normal numbers, which are many times quicker.
+Values sigmoid(const Values& u) {
+    return 1 / (1 + (-u).min(600).max(-600).exp());
+}
+
+/// The groups of every sample that has an element in `elements`.
+std::vector<IndexRange> groups_under(const Shape& shape, std::vector<IndexRange> elements) {
+    for (IndexRange& range : elements) {
+        range = {range.begin / shape.sample_size() * shape.groups,
+                 ceil_div(range.end, shape.sample_size()) * shape.groups};
+    }
+    return merge_ranges(std::move(elements));
+}
+
+class Solution {
+public:
+    Solution(const Case& problem, const Tensors& inputs, std::vector<IndexRange> elements)
+        : shape_(shape_of(problem)),
+          x_(inputs.at("x")),
+          gamma_(inputs.at("gamma")),
+          beta_(inputs.at("beta")),
+          elements_(std::move(elements)),
+          group_ranges_(groups_under(shape_, elements_)) {
+        for (const IndexRange& range : group_ranges_) {
+            for (Index group = range.begin; group < range.end; ++group) groups_.push_back(group);
+        }
+        statistics_.resize(groups_.size());
+        for_each_group([&](Index slot) { statistics_[slot] = group_statistics(shape_, x_, groups_[slot]); });
+    }
+
+    [[nodiscard]] std::vector<Expected> outputs() const {
+        std::vector<Expected> all;
+        all.push_back({"y", elements_, HostArray<double>(total_size(elements_))});
+        all.push_back({"mean", group_ranges_});
+        all.push_back({"rstd", group_ranges_});
+        for (const Statistics& group : statistics_) {
+            all[1].values.push_back(group.mean);
+            all[2].values.push_back(group.rstd);
+        }
+        for_each_piece(elements_, [&](const Piece& piece) {
+            const Values u = preactivations(piece, [](auto&&...) {});
+            Values::Map(&all[0].values[piece.position], piece.size) = u * sigmoid(u);
+        });
+        return all;
+    }
+
+    [[nodiscard]] Bounds bounds(Precision precision, const Expected& y) const {
+        Bounds all;
+        for (const std::size_t size : {y.values.size(), groups_.size(), groups_.size()}) all.emplace_back(size);
+        std::vector<StatisticsError> errors(groups_.size());
+        for_each_group([&](Index slot) {
+            errors[slot] = statistics_error(shape_, x_, groups_[slot], statistics_[slot], precision);
+            all[1][slot] = static_cast<float>(errors[slot].mean);
+            all[2][slot] = static_cast<float>(errors[slot].rstd);
+        });
+        const double step = rounding::step(rounding::accumulator(precision));
+        const DType dtype = x_.spec().dtype;
+        for_each_piece(elements_, [&](const Piece& piece) {
+            const Values error = output_errors(piece, errors, step);
+            for (Index i = 0, at = piece.position; i < piece.size; ++i, ++at)
+                all[0][at] = static_cast<float>(rounding::stored(dtype, y.values[at], error[i]));
+        });
+        return all;
+    }
+
+private:
+    template <typename Work>
+    void for_each_group(const Work& work) const {
+        parallel_for(std::ssize(groups_), ceil_div(element_grain, shape_.group_size()),
+                     [&](Index begin, Index end) {
+                         for (Index slot = begin; slot < end; ++slot) work(slot);
+                     });
+    }
+
+    /// A piece of u. It also calls `visit(i, slot, x, gamma, beta)` with the operands of each element.
+    template <typename Visit>
+    [[nodiscard]] Values preactivations(const Piece& piece, const Visit& visit) const {
+        Values values(piece.size);
+        x_.load(piece.first, std::span(values.data(), piece.size));
+        Cursor cursor(shape_, piece.first);
+        // The groups under one piece are consecutive in `groups_`.
+        const Index skipped = cursor.group() - (std::ranges::lower_bound(groups_, cursor.group()) - groups_.begin());
+        for (Index i = 0; i < piece.size; ++i, cursor.advance()) {
+            const Index slot = cursor.group() - skipped;
+            const double gamma = gamma_[cursor.channel()];
+            const double beta = beta_[cursor.channel()];
+            visit(i, slot, values[i], gamma, beta);
+            values[i] = gamma * (values[i] - statistics_[slot].mean) * statistics_[slot].rstd + beta;
+        }
+        return values;
+    }
+
+    /// In y, before it is rounded to the dtype.
+    [[nodiscard]] Values output_errors(const Piece& piece, const std::vector<StatisticsError>& errors,
+                                       double step) const {
+        Values u_error(piece.size);
+        const Values u = preactivations(piece, [&](Index i, Index slot, double x, double gamma, double beta) {
+            const Statistics& exact = statistics_[slot];
+            const StatisticsError& error = errors[slot];
+            const double deviation = std::abs(x - exact.mean);
+            // The mean counts among the roundings, since a kernel may fold it into x·scale + shift.
+            const double deviation_error =
+                error.mean + exact.denormal + step * (5 * deviation + 3 * std::abs(exact.mean));
+            u_error[i] = std::abs(gamma) * (deviation_error * (exact.rstd + error.rstd) + deviation * error.rstd) +
+                         2 * step * std::abs(beta);
+        });
+        const Values reach = u.abs() + u_error;
+        const Values slope = (sigmoid(u + u_error) * (1 + reach)).min(1.1);
+        // The sigmoid itself may be 10 steps of 1 out, whether it comes from exp or from tanh.
+        return slope * u_error + 10 * step * reach;
+    }
+
+    Shape shape_;
+    const HostTensor& x_;
+    const HostTensor& gamma_;
+    const HostTensor& beta_;
+    std::vector<IndexRange> elements_;
+    std::vector<IndexRange> group_ranges_;
+    std::vector<Index> groups_;  ///< Those in `group_ranges_`. A slot is a position in this list.
+    std::vector<Statistics> statistics_;
+};
+
+}  // namespace
+
+Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
+    constexpr Index sample_run = 16'384;
+    const Index count = shape_of(problem).elements();
+    const auto solution = std::make_shared<const Solution>(
+        problem, inputs,
+        is_sampled(problem) ? sample_units(count, {size_of(problem.dtype)}, sample_run, noise)
+                            : std::vector<IndexRange>{{0, count}});
+    return {solution->outputs(), [solution](const Promise& promise, const std::vector<Expected>& outputs) {
+                return solution->bounds(promise.accumulate, outputs.front());
+            }};
+}
+
+}  // namespace nnbench::norm

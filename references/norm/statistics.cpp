@@ -1,0 +1,139 @@
+#include "references/norm/statistics.hpp"
+
+#include <array>
+
+#include <Eigen/Core>
+
+#include "references/pieces.hpp"
+#include "references/rounding.hpp"
+
+namespace nnbench::norm {
+namespace {
+
+using Values = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, Piece::capacity>;
+
+/// Calls `use(values)` for the group's elements in memory order, a piece at a time.
+template <typename Use>
+void for_each_part(const Shape& shape, const HostTensor& x, Index group, const Use& use) {
+    const Index run = shape.has_contiguous_groups() ? shape.group_size() : shape.group_channels();
+    Index run_start = group / shape.groups * shape.sample_size() + group % shape.groups * run;
+    Index within_run = 0;
+    for (Index done = 0; done < shape.group_size(); done += Piece::capacity) {
+        Values values(std::min(Piece::capacity, shape.group_size() - done));
+        for (std::span rest(values.data(), values.size()); !rest.empty();) {
+            const Index size = std::min(std::ssize(rest), run - within_run);
+            x.load(run_start + within_run, rest.first(size));
+            rest = rest.subspan(size);
+            within_run += size;
+            if (within_run == run) {
+                run_start += shape.channels;
+                within_run = 0;
+            }
+        }
+        use(values);
+    }
+}
+
+/// The systematic error in the mean of some terms that are summed one by one. Each addition rounds its
+/// term to the spacing of the partial sum. Terms that are spread over many spacings round both ways, and
+/// terms that are alike all round the same way, so this rounds the terms themselves to find out.
+class Drift {
+public:
+    /// `spacing` is that of the largest partial sum.
+    explicit Drift(double spacing) : coarsest_(spacing > 0 ? std::ldexp(1.0, std::ilogb(spacing)) : 0) {}
+
+    void add(const Values& terms) {
+        // Adding this and taking it away rounds an f64 to a multiple of the spacing.
+        double rounder = 0x1.8p52 * coarsest_;
+        for (double& bias : biases_) {
+            bias += std::abs((((terms + rounder) - rounder) - terms).sum());
+            rounder /= 2;
+        }
+    }
+
+    /// Twice the worst that was measured, and the worst case for all finer spacings.
+    [[nodiscard]] double of_mean(double count) const {
+        return 2 * std::ranges::max(biases_) / count + std::ldexp(coarsest_, -spacings - 1);
+    }
+
+private:
+    static constexpr int spacings = 6;
+
+    double coarsest_;
+    std::array<double, spacings> biases_{};
+};
+
+/// The errors of summation alone.
+struct SumErrors {
+    double mean = 0;
+    double running_mean = 0;  ///< In Welford's method, and of the parts that are merged.
+    double variance = 0;
+};
+
+SumErrors sum_errors(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
+                     double step) {
+    const auto count = static_cast<double>(shape.group_size());
+    const double worst = step * count / 2;
+    const double walk = std::min(worst, 2 * step * std::sqrt(count));
+    if (shape.group_size() <= Piece::capacity)
+        return {worst * exact.magnitude, walk * exact.magnitude, worst * exact.variance};
+
+    Drift values(step * count * exact.magnitude);
+    Drift deviations = values;
+    Drift squares(step * count * exact.variance);
+    for_each_part(shape, x, group, [&](const Values& part) {
+        values.add(part);
+        deviations.add(part - exact.mean);
+        squares.add((part - exact.mean).square());
+    });
+    const auto error = [&](const Drift& drift, double magnitude) {
+        return std::min(worst * magnitude, walk * magnitude + drift.of_mean(count));
+    };
+    const double running_mean = error(deviations, exact.magnitude);
+    return {std::max(error(values, exact.magnitude), running_mean), running_mean,
+            error(squares, exact.variance)};
+}
+
+}  // namespace
+
+Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group) {
+    const double smallest_normal = rounding::smallest_normal(x.spec().dtype);
+    Statistics all;
+    double count = 0;
+    for_each_part(shape, x, group, [&](const Values& part) {
+        const auto size = static_cast<double>(part.size());
+        const double mean = part.mean();
+        const double gap = mean - all.mean;
+        const double share = size / (count + size);
+        all.mean += gap * share;
+        all.variance += (part - mean).square().sum() + gap * gap * count * share;
+        all.magnitude += part.abs().sum();
+        if (part.abs().minCoeff() < smallest_normal)
+            all.denormal = std::max(all.denormal, (part.abs() < smallest_normal).select(part.abs(), 0).maxCoeff());
+        count += size;
+    });
+    all.variance /= count;
+    all.magnitude /= count;
+    all.rstd = 1 / std::sqrt(all.variance + shape.eps);
+    return all;
+}
+
+StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
+                                 Precision precision) {
+    const double step = rounding::step(rounding::accumulator(precision));
+    const double flush = rounding::smallest_normal(rounding::accumulator(precision));
+    const SumErrors sums = sum_errors(shape, x, group, exact, step);
+    const double outside_sum = 4 * step * exact.magnitude + exact.denormal + flush;
+    const double mean = sums.mean + outside_sum;
+
+    // Deviations from a wrong mean add its square. Those from a running mean also add a cross term.
+    const double running_mean = sums.running_mean + outside_sum;
+    const double variance = sums.variance + 8 * step * exact.variance + flush +
+                            2 * std::sqrt(exact.variance) * running_mean;
+    const double highest = 1 / std::sqrt(std::max(exact.variance - variance, 0.0) + shape.eps);
+    const double lowest = 1 / std::sqrt(exact.variance + variance + mean * mean + shape.eps);
+    // A root at 4.5 steps, a division at 2.5, and half of eps's own rounding and its addition.
+    return {mean, std::max(highest - exact.rstd, exact.rstd - lowest) + 8 * step * highest};
+}
+
+}  // namespace nnbench::norm

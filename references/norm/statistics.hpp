@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cases/norm/shape.hpp"
+#include "harness/core/promise.hpp"
+
+// A group's mean and variance, and how far a right kernel may be from them. docs/normalisation.md derives it.
+namespace nnbench::norm {
+
+struct Statistics {
+    double mean = 0;
+    double variance = 0;
+    double rstd = 0;
+    double magnitude = 0;  ///< The mean of |x|.
+    double denormal = 0;   ///< The largest |x| that a device may read as zero.
+};
+
+struct StatisticsError {
+    double mean = 0;
+    double rstd = 0;
+};
+
+/// `group` is counted over all samples.
+Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group);
+
+StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
+                                 Precision precision);
+
+}  // namespace nnbench::norm

@@ -1,0 +1,194 @@
+#include <cmath>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "cases/norm/shape.hpp"
+#include "tests/support/judge.hpp"
+#include "tests/support/support.hpp"
+
+namespace nnbench::test {
+namespace {
+
+enum class Style {
+    two_pass,
+    welford,
+    folded,  ///< Right too: u = x·scale + shift, and the sigmoid from tanh.
+    raw_moments,
+    unbiased,
+    eps_outside_root,
+    f16_statistics,
+    overflowing_swish,
+    skips_the_end,
+};
+
+template <typename Real>
+std::pair<Real, Real> mean_and_variance(std::span<const Real> values, Style style) {
+    if (style == Style::skips_the_end) values = values.first(values.size() - values.size() / 64);
+    const auto count = static_cast<Real>(values.size());
+    Real mean = 0;
+    Real squares = 0;
+    if (style == Style::welford) {
+        Real seen = 0;
+        for (const Real value : values) {
+            const Real gap = value - mean;
+            mean += gap / ++seen;
+            squares += gap * (value - mean);
+        }
+        return {mean, squares / count};
+    }
+    if (style == Style::raw_moments) {
+        // Exact sums, rounded once: kinder to this formula than any f32 kernel.
+        double sum = 0;
+        double raw = 0;
+        for (const double value : values) {
+            sum += value;
+            raw += value * value;
+        }
+        mean = static_cast<Real>(sum / count);
+        return {mean, std::max<Real>(static_cast<Real>(raw / count) - mean * mean, 0)};
+    }
+    for (const Real value : values) mean += value;
+    mean /= count;
+    if (style == Style::f16_statistics) mean = static_cast<Real>(round_to(DType::f16, mean));
+    for (const Real value : values) squares += (value - mean) * (value - mean);
+    return {mean, squares / (style == Style::unbiased ? count - 1 : count)};
+}
+
+template <typename Real>
+Real swish(Real u, Style style) {
+    if (style == Style::folded) return u * (1 + std::tanh(u / 2)) / 2;
+    if (style == Style::overflowing_swish) return u * std::exp(u) / (1 + std::exp(u));
+    return u / (1 + std::exp(-u));
+}
+
+/// The definition with serial sums, a channel at a time in either layout.
+template <typename Real>
+Outputs simulate(const Case& problem, const Tensors& inputs, Style style) {
+    const norm::Shape shape = norm::shape_of(problem);
+    const Real eps = shape.eps;
+    const HostTensor& x = inputs.at("x");
+    const HostTensor& gamma = inputs.at("gamma");
+    const HostTensor& beta = inputs.at("beta");
+    Outputs outputs;
+    std::vector<double>& y = outputs["y"] = std::vector<double>(shape.elements());
+    for (Index group = 0; group < shape.total_groups(); ++group) {
+        const auto for_each_element = [&](const auto& visit) {
+            const Index start = group / shape.groups * shape.sample_size();
+            for (Index member = 0; member < shape.group_size(); ++member) {
+                const Index channel = group % shape.groups * shape.group_channels() + member / shape.spatial;
+                const Index position = member % shape.spatial;
+                visit(channel, start + (problem.layout == Layout::first ? channel * shape.spatial + position
+                                                                        : position * shape.channels + channel));
+            }
+        };
+        std::vector<Real> values;
+        for_each_element([&](Index, Index at) { values.push_back(x[at]); });
+        const auto [mean, variance] = mean_and_variance<Real>(values, style);
+        const Real rstd =
+            1 / (style == Style::eps_outside_root ? std::sqrt(variance) + eps : std::sqrt(variance + eps));
+        outputs["mean"].push_back(mean);
+        outputs["rstd"].push_back(rstd);
+        for_each_element([&](Index channel, Index at) {
+            const Real scale = Real(gamma[channel]) * rstd;
+            const Real shift = beta[channel];
+            const Real value = x[at];
+            y[at] = swish(
+                style == Style::folded ? value * scale + (shift - mean * scale) : (value - mean) * scale + shift,
+                style);
+        });
+    }
+    return outputs;
+}
+
+double worst_ratio(const Case& problem, Style style) {
+    return worst_error_ratio(problem, [&](const Tensors& in) { return simulate<float>(problem, in, style); });
+}
+
+void check_right_kernels(const Case& problem) {
+    for (const Style style : {Style::two_pass, Style::welford, Style::folded}) {
+        INFO(problem.specification() << ", style " << static_cast<int>(style));
+        CHECK(worst_ratio(problem, style) < 1);
+    }
+}
+
+TEST_CASE("the reference agrees with plain loops") {
+    const Case problem = parse_case(GENERATE("layernorm-swish rows=3 cols=2500 eps=0.01",
+                                             "groupnorm-swish n=2 c=30 size=3x5x9 groups=3 layout=first",
+                                             "groupnorm-swish n=2 c=30 size=3x5x9 groups=3 dtype=f16",
+                                             "groupnorm-swish n=3 c=6 size=1 groups=2 layout=first",
+                                             "groupnorm-swish n=1 c=6 size=25000 groups=1"));
+    CHECK(largest_difference(problem, [&](const Tensors& inputs) {
+              return simulate<double>(problem, inputs, Style::two_pass);
+          }) < 1e-12);
+}
+
+TEST_CASE("serial f32 kernels stay within the bounds on random cases") {
+    const Operation& operation = registry().operation(GENERATE("layernorm-swish", "groupnorm-swish"));
+    Random random{Noise(1)};
+    for (int round = 0; round < 40; ++round) {
+        const Parameters parameters = operation.random_parameters(random);
+        const DType dtype = random.pick({DType::f16, DType::f32});
+        check_right_kernels(make_case(operation, parameters, dtype, random.pick({Layout::first, Layout::last})));
+    }
+}
+
+TEST_CASE("serial f32 kernels stay within the bounds on long groups, where their rounding drifts") {
+    check_right_kernels(parse_case(GENERATE("layernorm-swish rows=20 cols=4096",
+                                            "layernorm-swish rows=5 cols=32768 dtype=f16",
+                                            "groupnorm-swish n=1 c=20 size=256x256 groups=5")));
+}
+
+TEST_CASE("serial f32 kernels stay within the bounds on repeated and on sorted values") {
+    const Case problem = parse_case("layernorm-swish rows=3 cols=50000");
+    Tensors own = problem.operation->make_inputs(problem, {"real", Trial::Kind::real}, Noise(1));
+    own.at("x").generate([](Index index) {
+        if (index < 50'000) return std::max(Noise(2).bell(index), 0.0);
+        if (index < 100'000) return index % 2 == 0 ? 1.1 : -1.1;
+        return 1e4 + 1e-4 * static_cast<double>(index);
+    });
+    const Style style = GENERATE(Style::two_pass, Style::welford);
+    CHECK(error_ratio(problem, own, simulate<float>(problem, own, style)) < 1);
+}
+
+TEST_CASE("wrong kernels leave the bounds") {
+    const auto [specification, style] = GENERATE(table<std::string, Style>({
+        {"layernorm-swish rows=1 cols=64", Style::raw_moments},
+        {"layernorm-swish rows=40 cols=64 dtype=f16", Style::raw_moments},
+        {"layernorm-swish rows=40 cols=1024", Style::raw_moments},
+        {"layernorm-swish rows=40 cols=4096", Style::raw_moments},
+        {"layernorm-swish rows=5 cols=1024 dtype=f16", Style::unbiased},
+        {"layernorm-swish rows=5 cols=4096", Style::unbiased},
+        {"layernorm-swish rows=1 cols=64 dtype=f16", Style::eps_outside_root},
+        {"layernorm-swish rows=5 cols=256 dtype=f16", Style::f16_statistics},
+        {"layernorm-swish rows=1 cols=3", Style::overflowing_swish},
+        {"groupnorm-swish n=1 c=4 size=256x256 groups=1 dtype=f16", Style::skips_the_end},
+    }));
+    INFO(specification << ", style " << static_cast<int>(style));
+    CHECK(worst_ratio(parse_case(specification), style) > 2);
+}
+
+TEST_CASE("tensors are shaped as they lie in memory") {
+    const Case first = parse_case("groupnorm-swish n=2 c=6 size=4X5.0 groups=3 eps=1e-6 layout=first");
+    CHECK(first.id() == "groupnorm-swish/n2-c6-size4x5-groups3/f32/first");
+    CHECK(first.tensor("x").shape == std::vector<Index>{2, 6, 4, 5});
+    CHECK(first.tensor("rstd").shape == std::vector<Index>{2, 3});
+    CHECK(first.size("spatial") == 20);
+    CHECK(parse_case("groupnorm-swish n=2 c=6 size=7 groups=3").tensor("y").shape == std::vector<Index>{2, 7, 6});
+}
+
+TEST_CASE("bad normalisation shapes are refused with the cause") {
+    const auto [specification, cause] = GENERATE(table<std::string, std::string>({
+        {"groupnorm-swish n=1 c=10 size=4 groups=3", "groups (3) must divide c (10)"},
+        {"groupnorm-swish n=1 c=2 size=1x2x3x4 groups=1", "one to three axes"},
+        {"groupnorm-swish n=1 c=2 size=4x groups=1", "size must be a whole number"},
+        {"groupnorm-swish n=1 c=2 size=4", "needs a value for 'groups'"},
+        {"layernorm-swish rows=1e9 cols=1e9", "overflow"},
+        {"layernorm-swish rows=1 cols=1 eps=0", "eps must be"},
+    }));
+    CHECK_THROWS_WITH(parse_case(specification), Catch::Matchers::ContainsSubstring(cause));
+}
+
+}  // namespace
+}  // namespace nnbench::test
