@@ -1,0 +1,87 @@
+#include <array>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "harness/core/registry.hpp"
+#include "kernels/norm/plans.hpp"
+
+namespace nnbench {
+namespace norm {
+namespace {
+
+struct Variant {
+    std::string_view name;
+    Budget budget;
+};
+
+constexpr auto vulkan_variants = std::to_array<Variant>({
+    {"rows-4", {.threads = 1024, .depth = 4}},
+    {"rows-8", {.threads = 1024, .depth = 8}},
+    {"rows-2x2", {.threads = 1024, .depth = 2, .rows = 2}},
+    {"rows-4x2", {.threads = 1024, .depth = 4, .rows = 2}},
+    {"rows-8x2", {.threads = 512, .depth = 8, .rows = 2}},
+    {"rows-split", {.threads = 256, .depth = 4, .is_split = true}},
+    {"slabs-4", {.threads = 1024, .depth = 4, .slab_bytes = 64}},
+    {"slabs-8", {.threads = 1024, .depth = 8, .slab_bytes = 64}},
+    {"slabs-16", {.threads = 512, .depth = 16, .slab_bytes = 64}},
+    {"slabs-split-4", {.threads = 256, .depth = 4, .slab_bytes = 256, .is_split = true}},
+    {"slabs-split-8", {.threads = 256, .depth = 8, .slab_bytes = 256, .is_split = true}},
+});
+
+constexpr auto hip_variants = std::to_array<Variant>({
+    {"rows-4", {.threads = 512, .depth = 4}},
+    {"rows-4s", {.threads = 512, .depth = 4, .streams = true}},
+    {"rows-8", {.threads = 512, .depth = 8}},
+    {"rows-2x2", {.threads = 256, .depth = 2, .rows = 2}},
+    {"rows-2x4", {.threads = 256, .depth = 2, .rows = 4}},
+    {"rows-4x2", {.threads = 256, .depth = 4, .rows = 2}},
+    {"rows-4x2s", {.threads = 128, .depth = 4, .rows = 2, .streams = true}},
+    {"rows-4x4", {.threads = 256, .depth = 4, .rows = 4}},
+    {"rows-8x2", {.threads = 512, .depth = 8, .rows = 2}},
+    {"rows-split", {.threads = 256, .depth = 4, .is_split = true, .streams = true}},
+    {"slabs-4", {.threads = 256, .depth = 4, .slab_bytes = 64}},
+    {"slabs-8", {.threads = 512, .depth = 8, .slab_bytes = 64}},
+    {"slabs-8s", {.threads = 256, .depth = 8, .slab_bytes = 128, .streams = true}},
+    {"slabs-12", {.threads = 256, .depth = 12, .slab_bytes = 64}},
+    {"slabs-22", {.threads = 256, .depth = 22, .slab_bytes = 128}},
+    {"slabs-split-4s", {.threads = 256, .depth = 4, .slab_bytes = 256, .is_split = true, .streams = true}},
+    {"slabs-split-8", {.threads = 256, .depth = 8, .slab_bytes = 256, .is_split = true}},
+    {"slabs-split-8s", {.threads = 256, .depth = 8, .slab_bytes = 256, .is_split = true, .streams = true}},
+});
+
+/// Plans the last of `variants`, unless an earlier one would run the very same kernel.
+Planned plan_variant(std::span<const Variant> variants, const Case& problem, const DeviceInfo& device) {
+    const Shape shape = shape_of(problem);
+    const auto tiling = choose_tiling(shape, problem.dtype, device, variants.back().budget);
+    if (!tiling) return unsupported(tiling.error());
+    for (const Variant& earlier : variants.first(variants.size() - 1)) {
+        if (choose_tiling(shape, problem.dtype, device, earlier.budget) == tiling)
+            return unsupported(fmt::format("it is the same as {} on this shape", earlier.name));
+    }
+    return plan_tiled(problem, device, *tiling);
+}
+
+void add_kernels(Registry& registry, Api api, std::span<const Variant> variants) {
+    const std::vector<std::string> both{"groupnorm-swish", "layernorm-swish"};
+    registry.add({fmt::format("{}.generic", to_string(api)), both, api, plan_generic});
+    for (std::size_t count = 1; count <= variants.size(); ++count) {
+        const auto& [name, budget] = variants[count - 1];
+        registry.add({.name = fmt::format("{}.{}", to_string(api), name),
+                      .operations = budget.slab_bytes > 0 ? std::vector{both.front()}
+                                    : budget.rows > 1     ? std::vector{both.back()}
+                                                          : both,
+                      .api = api,
+                      .plan = std::bind_front(plan_variant, variants.first(count))});
+    }
+}
+
+}  // namespace
+}  // namespace norm
+
+void register_kernels_norm(Registry& registry) {
+    norm::add_kernels(registry, Api::vulkan, norm::vulkan_variants);
+    norm::add_kernels(registry, Api::hip, norm::hip_variants);
+}
+
+}  // namespace nnbench
