@@ -35,7 +35,7 @@ DEVICE Moments wave_moments(const Vector (&held)[DEPTH], int own_vectors, float 
     float squares = 0;
 #pragma unroll
     for (int i = 0; i < DEPTH * WIDTH; ++i) {
-        const float deviation = held[i / WIDTH][i % WIDTH] - mean;
+        const float deviation = afresh(held[i / WIDTH], mean)[i % WIDTH] - mean;
         if (i / WIDTH < own_vectors) squares += deviation * deviation;
     }
     return {count, mean, wave_sum<near_lanes>(squares)};
@@ -126,9 +126,10 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {
             const float shift = -mean[row] * rstd[row];
+            const Vector own = afresh(held[row][d], rstd[row]);
             float values[WIDTH];
 #pragma unroll
-            for (int i = 0; i < WIDTH; ++i) values[i] = swish((held[row][d][i] * rstd[row] + shift) * gamma[i] + beta[i]);
+            for (int i = 0; i < WIDTH; ++i) values[i] = swish((own[i] * rstd[row] + shift) * gamma[i] + beta[i]);
             if (first_row + row < total_rows) store_y(y + (first_row + row) * ROW_LENGTH + column, values);
         }
     }

@@ -24,7 +24,7 @@ DEVICE float2 part_moments(const Vector (&held)[DEPTH], int part, int positions)
     float squares = 0;
 #pragma unroll
     for (int i = 0; i < DEPTH * part_size; ++i) {
-        const float deviation = held[i / part_size][part * part_size + i % part_size] - mean;
+        const float deviation = afresh(held[i / part_size], mean)[part * part_size + i % part_size] - mean;
         if (i / part_size < positions) squares += deviation * deviation;
     }
     return make_float2(mean, squares);
@@ -127,7 +127,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     for (int d = 0; d < DEPTH; ++d) {
         float values[WIDTH];
 #pragma unroll
-        for (int i = 0; i < WIDTH; ++i) values[i] = swish(held[d][i] * scale[i] + shift[i]);
+        for (int i = 0; i < WIDTH; ++i) values[i] = swish(afresh(held[d], scale[0])[i] * scale[i] + shift[i]);
         if (d < positions) store_y(y + start + d * DOWN * channels, values);
     }
 }

@@ -36,13 +36,15 @@ public float swish(float u) {
     return u / (1 + exp2(u * -1.442695041));
 }
 
+/// The same 16 bytes, for a pass that follows `result`. Left alone, a compiler widens halves once and
+/// keeps the floats, which takes twice the registers. It does not know that the workgroup's z is zero.
+public uint4 afresh<T : IElement>(uint4 bits, uint3 workgroup, float result) {
+    return T.perVector == 4 ? bits : bits ^ (workgroup.z & asuint(result));
+}
+
 /// The thread's number, such that each subgroup has consecutive ones. The subgroups must be full.
 public int threadInWorkgroup(int subgroupSize) {
-    const uint subgroup = spirv_asm {
-        OpCapability GroupNonUniform;
-        result:$$uint = OpLoad builtin(SubgroupId:uint);
-    };
-    return int(subgroup) * subgroupSize + int(WaveGetLaneIndex());
+    return int(WaveGetWaveIndex()) * subgroupSize + int(WaveGetLaneIndex());
 }
 
 /// The sum over each aligned run of `lanes` in the subgroup, a power of two. Every lane must call it.

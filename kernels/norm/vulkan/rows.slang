@@ -90,8 +90,9 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
             float squares = 0;
             [unroll] for (int d = 0; d < depth; ++d) {
                 if (!isFull && d >= ownVectors) continue;
+                const uint4 bits = afresh<T>(held[row * depth + d], workgroup, centre);
                 [ForceUnroll] for (int i = 0; i < T.perVector; ++i) {
-                    const float deviation = T.unpack(held[row * depth + d], i) - centre;
+                    const float deviation = T.unpack(bits, i) - centre;
                     squares += deviation * deviation;
                 }
             }
@@ -136,9 +137,10 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         const float beta[maxPerVector] = loadAffine<T>(tensors.beta + firstChannel, column);
         [unroll] for (int row = 0; row < rows; ++row) {
             const float shift = -mean[row] * rstd[row];
+            const uint4 bits = afresh<T>(held[row * depth + d], workgroup, rstd[row]);
             float y[maxPerVector] = {};
             [ForceUnroll] for (int i = 0; i < T.perVector; ++i)
-                y[i] = swish((T.unpack(held[row * depth + d], i) * rstd[row] + shift) * gamma[i] + beta[i]);
+                y[i] = swish((T.unpack(bits, i) * rstd[row] + shift) * gamma[i] + beta[i]);
             if (firstRow + row < totalRows) storeVector(tensors.y + (firstRow + row) * rowLength + column, y);
         }
     }

@@ -70,8 +70,9 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         [unroll] for (int part = 0; part < parts; ++part) centre[part] /= float(max(positions * partSize, 1));
         [unroll] for (int d = 0; d < depth; ++d) {
             if (d >= positions) continue;
+            const uint4 bits = afresh<T>(held[d], workgroup, centre[0]);
             [ForceUnroll] for (int i = 0; i < T.perVector; ++i) {
-                const float deviation = T.unpack(held[d], i) - centre[i / partSize];
+                const float deviation = T.unpack(bits, i) - centre[i / partSize];
                 squares[i / partSize] += deviation * deviation;
             }
         }
@@ -122,8 +123,9 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         }
     }
     [unroll] for (int d = 0; d < depth; ++d) {
+        const uint4 bits = afresh<T>(held[d], workgroup, scale[0]);
         float y[maxPerVector] = {};
-        [ForceUnroll] for (int i = 0; i < T.perVector; ++i) y[i] = swish(T.unpack(held[d], i) * scale[i] + shift[i]);
+        [ForceUnroll] for (int i = 0; i < T.perVector; ++i) y[i] = swish(T.unpack(bits, i) * scale[i] + shift[i]);
         if (d < positions) storeVector(tensors.y + start + d * down * channels, y);
     }
 }
