@@ -43,17 +43,23 @@ public:
         const double level = groups_.uniform(2 * cursor.group(), -1, 1);
         const double spread = groups_.uniform(2 * cursor.group() + 1, 0.5, 2);
         switch (pattern) {
-            case Pattern::large_mean: return largest_mean_ * (0.7 * level + std::copysign(0.3, level)) + noise;
-            case Pattern::constant: return level;
-            case Pattern::near_eps: return eps_root_ * (level + spread * noise);
+            case Pattern::large_mean:
+                return largest_mean_ * (0.7 * level + std::copysign(0.3, level)) + noise;
+            case Pattern::constant:
+                return level;
+            case Pattern::near_eps:
+                return eps_root_ * (level + spread * noise);
             case Pattern::outliers:
                 if (cursor.member() == group_size_ - 1 || values_.bits(~index) % 61 == 0)
                     return std::copysign(300 + 1000 * std::abs(noise), noise);
                 return level + noise;
-            case Pattern::long_sum: return 100 + 20 * (level + noise);
-            case Pattern::ordinary: break;
+            case Pattern::long_sum:
+                return 100 + 20 * (level + noise);
+            case Pattern::ordinary:
+                break;
         }
-        // Channels differ, and the values climb through the group, so that no part of it stands for the whole.
+        // Channels differ, and the values climb through the group, so that no part of it stands for the
+        // whole.
         return level + spread * (noise + channels_.uniform(cursor.channel(), -0.5, 0.5) +
                                  static_cast<double>(cursor.member()) * ramp_ - 0.5);
     }

@@ -89,7 +89,8 @@ public:
     [[nodiscard]] bool has_layouts() const override { return true; }
 
     [[nodiscard]] std::span<const Key> keys() const override {
-        static constexpr std::array<Key, 5> all{{{"n", ""}, {"c", ""}, {"size", ""}, {"groups", ""}, eps_key}};
+        static constexpr std::array<Key, 5> all{
+            {{"n", ""}, {"c", ""}, {"size", ""}, {"groups", ""}, eps_key}};
         return all;
     }
 
@@ -113,7 +114,8 @@ public:
 
     [[nodiscard]] Parameters random_parameters(Random& random) const override {
         const auto groups = random.pick<Index>({1, 2, 3, 4, 8, 32});
-        const Index group_channels = random.chance(0.4) ? random.pick<Index>({3, 10, 30}) : random.edgy_size(40);
+        const Index group_channels =
+            random.chance(0.4) ? random.pick<Index>({3, 10, 30}) : random.edgy_size(40);
         std::vector<Index> size(random.integer(1, 3));
         const Index longest = size.size() == 1 ? 400 : size.size() == 2 ? 20 : 7;
         for (Index& length : size) length = random.edgy_size(longest);

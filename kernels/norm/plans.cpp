@@ -16,7 +16,8 @@ constexpr Index moments_bytes = 12;
 
 std::vector<Argument> tensors_then(std::initializer_list<Argument> rest) {
     std::vector<Argument> arguments;
-    for (const char* name : {"x", "gamma", "beta", "y", "mean", "rstd"}) arguments.emplace_back(BufferRef{name});
+    for (const char* name : {"x", "gamma", "beta", "y", "mean", "rstd"})
+        arguments.emplace_back(BufferRef{name});
     arguments.insert(arguments.end(), rest);
     return arguments;
 }
@@ -40,7 +41,9 @@ Program tiled_program(const Case& problem, const DeviceInfo& device, const Tilin
                                                      {"GROUP_CHANNELS", shape.group_channels()}};
     sizes.insert(sizes.end(), tiling.sizes.begin(), tiling.sizes.end());
     if (device.api == Api::hip) {
-        sizes.insert(sizes.end(), {{"WIDTH", tiling.width}, {"STREAMS", tiling.streams}, {"RESIDENT", resident_workgroups(tiling, device)}});
+        sizes.insert(sizes.end(), {{"WIDTH", tiling.width},
+                                   {"STREAMS", tiling.streams},
+                                   {"RESIDENT", resident_workgroups(tiling, device)}});
         return hip_program(fmt::format("kernels/norm/hip/{}.hip", tiling.source), "normalise", problem.dtype,
                            {sizes.begin(), sizes.end()});
     }
@@ -53,7 +56,8 @@ Launch tiled_launch(const Case& problem, const DeviceInfo& device, const Tiling&
     const Shape shape = shape_of(problem);
     const Argument partials = phase == Phase::measure ? Argument(workspace()) : Argument(std::int64_t{0});
     return {.program = tiled_program(problem, device, tiling, phase),
-            .arguments = tensors_then({partials, tiling.tiles, shape.total_groups(), static_cast<float>(shape.eps)}),
+            .arguments =
+                tensors_then({partials, tiling.tiles, shape.total_groups(), static_cast<float>(shape.eps)}),
             .grid = folded_grid(tiling.tiles, device),
             .full_subgroups = true,
             .workgroup = {tiling.threads, 1, 1},
@@ -62,10 +66,11 @@ Launch tiled_launch(const Case& problem, const DeviceInfo& device, const Tiling&
 
 Launch merge_launch(const Shape& shape, const DeviceInfo& device, Index chunks) {
     const Index threads = std::clamp<Index>(power_of_two_above(ceil_div(chunks, 2)), device.subgroup_size,
-                                            std::min(512, device.max_workgroup_size));
-    return {.program = device.api == Api::vulkan
-                           ? slang_program("kernels/norm/vulkan/merge", {device.subgroup_size, threads})
-                           : hip_program("kernels/norm/hip/merge.hip", "merge", DType::f32, {{"THREADS", threads}}),
+                                            most_threads(device, 512));
+    return {.program =
+                device.api == Api::vulkan
+                    ? slang_program("kernels/norm/vulkan/merge", {device.subgroup_size, threads})
+                    : hip_program("kernels/norm/hip/merge.hip", "merge", DType::f32, {{"THREADS", threads}}),
             .arguments = {workspace(), BufferRef{"mean"}, BufferRef{"rstd"}, shape.total_groups(),
                           static_cast<std::int32_t>(chunks), static_cast<float>(shape.eps)},
             .grid = folded_grid(shape.total_groups(), device),
@@ -81,28 +86,30 @@ Plan plan_generic(const Case& problem, const DeviceInfo& device) {
     const Index threads = device.max_workgroup_size >= 256 ? 256 : 128;
     const Index lanes = std::min(power_of_two_above(ceil_div(shape.group_size(), elements_each)), threads);
     const bool last = shape.channels_last;
-    return {.steps = {Launch{
-                .program = device.api == Api::vulkan
-                               ? slang_program("kernels/norm/vulkan/generic", problem.dtype, {threads})
-                               : hip_program("kernels/norm/hip/generic.hip", "normalise", problem.dtype,
-                                             {{"THREADS", threads}}),
-                .arguments = tensors_then({shape.total_groups(), shape.groups, shape.group_channels(),
-                                           shape.group_size(), last ? shape.group_channels() : shape.spatial,
-                                           last ? shape.channels : shape.spatial, static_cast<std::int32_t>(last),
-                                           static_cast<std::int32_t>(lanes), static_cast<float>(shape.eps)}),
-                .grid = folded_grid(ceil_div(shape.total_groups(), threads / lanes), device),
-                .workgroup = {threads, 1, 1}}}};
+    return {
+        .steps = {Launch{
+            .program = device.api == Api::vulkan
+                           ? slang_program("kernels/norm/vulkan/generic", problem.dtype, {threads})
+                           : hip_program("kernels/norm/hip/generic.hip", "normalise", problem.dtype,
+                                         {{"THREADS", threads}}),
+            .arguments = tensors_then({shape.total_groups(), shape.groups, shape.group_channels(),
+                                       shape.group_size(), last ? shape.group_channels() : shape.spatial,
+                                       last ? shape.channels : shape.spatial, static_cast<std::int32_t>(last),
+                                       static_cast<std::int32_t>(lanes), static_cast<float>(shape.eps)}),
+            .grid = folded_grid(ceil_div(shape.total_groups(), threads / lanes), device),
+            .workgroup = {threads, 1, 1}}}};
 }
 
 Plan plan_tiled(const Case& problem, const DeviceInfo& device, const Tiling& tiling) {
     const auto launch = [&](Phase phase) { return tiled_launch(problem, device, tiling, phase); };
-    const std::string note = fmt::format("{} threads with {} vectors of {}, {} to a group", tiling.threads, tiling.held,
-                                         tiling.width, tiling.chunks);
+    const std::string note = fmt::format("{} threads with {} vectors of {}, {} to a group", tiling.threads,
+                                         tiling.held, tiling.width, tiling.chunks);
     if (!tiling.is_split) return {.steps = {launch(Phase::whole)}, .note = note};
     const Shape shape = shape_of(problem);
-    return {.steps = {launch(Phase::measure), merge_launch(shape, device, tiling.chunks), launch(Phase::apply)},
-            .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
-            .note = note};
+    return {
+        .steps = {launch(Phase::measure), merge_launch(shape, device, tiling.chunks), launch(Phase::apply)},
+        .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
+        .note = note};
 }
 
 }  // namespace nnbench::norm

@@ -22,14 +22,11 @@ Index power_of_two_below(Index value) {
     return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
-Index most_threads(const DeviceInfo& device, const Budget& budget) {
-    return power_of_two_below(std::min<Index>(budget.threads, device.max_workgroup_size));
-}
-
 /// A tiling whose groups are `steps` vectors deep for one workgroup's threads, shared out among chunks.
 Chosen share_out(Index steps, const DeviceInfo& device, const Budget& budget) {
     Index chunks = ceil_div(steps, budget.depth);
-    if (budget.is_split && chunks == 1) return unsupported("a group fits one workgroup, so there is nothing to split");
+    if (budget.is_split && chunks == 1)
+        return unsupported("a group fits one workgroup, so there is nothing to split");
     if (!budget.is_split) {
         chunks = power_of_two_above(chunks);
         if (chunks > (device.has(feature::clusters) ? max_portable_cluster : 1))
@@ -49,11 +46,11 @@ Chosen tile_rows(const Shape& shape, Index width, const DeviceInfo& device, cons
     // Four lanes keep each load to whole sectors of memory.
     const Index lanes = std::min(std::max(power_of_two_above(ceil_div(vectors, budget.depth)),
                                           std::min<Index>(4, power_of_two_above(vectors))),
-                                 most_threads(device, budget));
+                                 most_threads(device, budget.threads));
     Chosen tiling = share_out(ceil_div(vectors, lanes), device, budget);
     if (!tiling) return tiling;
     tiling->source = "rows";
-    tiling->threads = std::max(lanes, std::min<Index>(128, most_threads(device, budget)));
+    tiling->threads = std::max(lanes, std::min<Index>(128, most_threads(device, budget.threads)));
     tiling->tiles = ceil_div(shape.total_groups(), tiling->threads / lanes * budget.rows) * tiling->chunks;
     tiling->sizes = {{"ROW_LENGTH", shape.group_size()},
                      {"CHANNEL_RUN", shape.channels_last ? 1 : shape.spatial},
@@ -74,21 +71,24 @@ Index groups_in_slab(const Shape& shape, Index width, Index wanted, Index limit)
     return best;
 }
 
-Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo& device, const Budget& budget) {
-    const Index threads = most_threads(device, budget);
-    const Index slab_groups = groups_in_slab(shape, width, budget.slab_bytes / size_of(dtype), threads * width);
+Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo& device,
+                  const Budget& budget) {
+    const Index threads = most_threads(device, budget.threads);
+    const Index slab_groups =
+        groups_in_slab(shape, width, budget.slab_bytes / size_of(dtype), threads * width);
     if (slab_groups == 0) return unsupported("a group's channels are wider than its workgroup");
     const Index across = slab_groups * shape.group_channels() / width;
     // A small group takes fewer threads rather than fewer vectors in each, down to a few waves.
-    const Index down = std::min({threads / across, shape.spatial,
-                                 std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
+    const Index down = std::min(
+        {threads / across, shape.spatial, std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
     const Index parts = width / std::gcd(width, shape.group_channels());
     if (shape.spatial > max_span || shape.channels > max_span / (down * budget.depth))
         return unsupported("a tile spans more than 2^30 elements");
     Chosen tiling = share_out(ceil_div(shape.spatial, down), device, budget);
     if (!tiling) return tiling;
     // The parts' moments, then each group's statistics and its moments from each of a cluster's workgroups.
-    const Index shared_bytes = 8 * down * across * parts + slab_groups * (8 + 12 * (budget.is_split ? 1 : tiling->chunks));
+    const Index shared_bytes =
+        8 * down * across * parts + slab_groups * (8 + 12 * (budget.is_split ? 1 : tiling->chunks));
     if (shared_bytes > std::min<Index>(device.shared_memory_bytes, 48 << 10))
         return unsupported(fmt::format("needs {} bytes of shared memory", shared_bytes));
     tiling->source = "slabs";
@@ -107,12 +107,18 @@ Index power_of_two_above(Index value) {
     return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(value)));
 }
 
+Index most_threads(const DeviceInfo& device, Index wanted) {
+    // Vulkan also limits the subgroups in a workgroup that asks for full ones: lavapipe to 32.
+    return power_of_two_below(
+        std::min<Index>({wanted, device.max_workgroup_size, 32 * device.subgroup_size}));
+}
+
 Chosen choose_tiling(const Shape& shape, DType dtype, const DeviceInfo& device, const Budget& budget) {
     const bool uses_slabs = budget.slab_bytes > 0;
     if (uses_slabs && (!shape.channels_last || shape.spatial == 1))
         return unsupported("needs channels last, and more than one position");
     if (!uses_slabs && !shape.has_contiguous_groups()) return unsupported("needs groups that are contiguous");
-    if (device.subgroup_size > std::min<Index>(128, most_threads(device, budget)))
+    if (device.subgroup_size > std::min<Index>(128, most_threads(device, budget.threads)))
         return unsupported("its workgroups are smaller than a subgroup");
     // HIP narrows its vectors to suit the shape.
     const Index full_width = vector_bytes / size_of(dtype);
@@ -121,7 +127,8 @@ Chosen choose_tiling(const Shape& shape, DType dtype, const DeviceInfo& device, 
         return unsupported(fmt::format("needs {} that is a multiple of {}",
                                        uses_slabs ? "a channel count" : "a group size", full_width));
     }
-    Chosen tiling = uses_slabs ? tile_slabs(shape, dtype, width, device, budget) : tile_rows(shape, width, device, budget);
+    Chosen tiling = uses_slabs ? tile_slabs(shape, dtype, width, device, budget)
+                               : tile_rows(shape, width, device, budget);
     if (tiling) tiling->width = width;
     return tiling;
 }

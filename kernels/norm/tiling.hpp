@@ -41,6 +41,9 @@ struct Tiling {
 std::expected<Tiling, std::string> choose_tiling(const Shape& shape, DType dtype, const DeviceInfo& device,
                                                  const Budget& budget);
 
+/// The largest power of two, up to `wanted`, that a workgroup of full subgroups may have.
+Index most_threads(const DeviceInfo& device, Index wanted);
+
 /// The smallest power of two that is at least `value`.
 Index power_of_two_above(Index value);
 

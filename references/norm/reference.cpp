@@ -62,7 +62,8 @@ public:
 
     [[nodiscard]] Bounds bounds(Precision precision, const Expected& y) const {
         Bounds all;
-        for (const std::size_t size : {y.values.size(), groups_.size(), groups_.size()}) all.emplace_back(size);
+        for (const std::size_t size : {y.values.size(), groups_.size(), groups_.size()})
+            all.emplace_back(size);
         std::vector<StatisticsError> errors(groups_.size());
         for_each_group([&](Index slot) {
             errors[slot] = statistics_error(shape_, x_, groups_[slot], statistics_[slot], precision);
@@ -95,7 +96,8 @@ private:
         x_.load(piece.first, std::span(values.data(), piece.size));
         Cursor cursor(shape_, piece.first);
         // The groups under one piece are consecutive in `groups_`.
-        const Index skipped = cursor.group() - (std::ranges::lower_bound(groups_, cursor.group()) - groups_.begin());
+        const Index skipped =
+            cursor.group() - (std::ranges::lower_bound(groups_, cursor.group()) - groups_.begin());
         for (Index i = 0; i < piece.size; ++i, cursor.advance()) {
             const Index slot = cursor.group() - skipped;
             const double gamma = gamma_[cursor.channel()];
@@ -117,8 +119,9 @@ private:
             // The mean counts among the roundings, since a kernel may fold it into x·scale + shift.
             const double deviation_error =
                 error.mean + exact.denormal + step * (5 * deviation + 3 * std::abs(exact.mean));
-            u_error[i] = std::abs(gamma) * (deviation_error * (exact.rstd + error.rstd) + deviation * error.rstd) +
-                         2 * step * std::abs(beta);
+            u_error[i] =
+                std::abs(gamma) * (deviation_error * (exact.rstd + error.rstd) + deviation * error.rstd) +
+                2 * step * std::abs(beta);
         });
         const Values reach = u.abs() + u_error;
         const Values slope = (sigmoid(u + u_error) * (1 + reach)).min(1.1);

@@ -109,7 +109,8 @@ Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group
         all.variance += (part - mean).square().sum() + gap * gap * count * share;
         all.magnitude += part.abs().sum();
         if (part.abs().minCoeff() < smallest_normal)
-            all.denormal = std::max(all.denormal, (part.abs() < smallest_normal).select(part.abs(), 0).maxCoeff());
+            all.denormal =
+                std::max(all.denormal, (part.abs() < smallest_normal).select(part.abs(), 0).maxCoeff());
         count += size;
     });
     all.variance /= count;
@@ -118,8 +119,8 @@ Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group
     return all;
 }
 
-StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
-                                 Precision precision) {
+StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group,
+                                 const Statistics& exact, Precision precision) {
     const double step = rounding::step(rounding::accumulator(precision));
     const double flush = rounding::smallest_normal(rounding::accumulator(precision));
     const SumErrors sums = sum_errors(shape, x, group, exact, step);
@@ -128,8 +129,8 @@ StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index 
 
     // Deviations from a wrong mean add its square. Those from a running mean also add a cross term.
     const double running_mean = sums.running_mean + outside_sum;
-    const double variance = sums.variance + 8 * step * exact.variance + flush +
-                            2 * std::sqrt(exact.variance) * running_mean;
+    const double variance =
+        sums.variance + 8 * step * exact.variance + flush + 2 * std::sqrt(exact.variance) * running_mean;
     const double highest = 1 / std::sqrt(std::max(exact.variance - variance, 0.0) + shape.eps);
     const double lowest = 1 / std::sqrt(exact.variance + variance + mean * mean + shape.eps);
     // A root at 4.5 steps, a division at 2.5, and half of eps's own rounding and its addition.

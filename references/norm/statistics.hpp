@@ -22,7 +22,7 @@ struct StatisticsError {
 /// `group` is counted over all samples.
 Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group);
 
-StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
-                                 Precision precision);
+StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group,
+                                 const Statistics& exact, Precision precision);
 
 }  // namespace nnbench::norm

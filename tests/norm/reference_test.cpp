@@ -79,8 +79,9 @@ Outputs simulate(const Case& problem, const Tensors& inputs, Style style) {
             for (Index member = 0; member < shape.group_size(); ++member) {
                 const Index channel = group % shape.groups * shape.group_channels() + member / shape.spatial;
                 const Index position = member % shape.spatial;
-                visit(channel, start + (problem.layout == Layout::first ? channel * shape.spatial + position
-                                                                        : position * shape.channels + channel));
+                visit(channel,
+                      start + (problem.layout == Layout::first ? channel * shape.spatial + position
+                                                               : position * shape.channels + channel));
             }
         };
         std::vector<Real> values;
@@ -94,9 +95,9 @@ Outputs simulate(const Case& problem, const Tensors& inputs, Style style) {
             const Real scale = Real(gamma[channel]) * rstd;
             const Real shift = beta[channel];
             const Real value = x[at];
-            y[at] = swish(
-                style == Style::folded ? value * scale + (shift - mean * scale) : (value - mean) * scale + shift,
-                style);
+            y[at] = swish(style == Style::folded ? value * scale + (shift - mean * scale)
+                                                 : (value - mean) * scale + shift,
+                          style);
         });
     }
     return outputs;
@@ -130,7 +131,8 @@ TEST_CASE("serial f32 kernels stay within the bounds on random cases") {
     for (int round = 0; round < 40; ++round) {
         const Parameters parameters = operation.random_parameters(random);
         const DType dtype = random.pick({DType::f16, DType::f32});
-        check_right_kernels(make_case(operation, parameters, dtype, random.pick({Layout::first, Layout::last})));
+        check_right_kernels(
+            make_case(operation, parameters, dtype, random.pick({Layout::first, Layout::last})));
     }
 }
 
@@ -175,7 +177,8 @@ TEST_CASE("tensors are shaped as they lie in memory") {
     CHECK(first.tensor("x").shape == std::vector<Index>{2, 6, 4, 5});
     CHECK(first.tensor("rstd").shape == std::vector<Index>{2, 3});
     CHECK(first.size("spatial") == 20);
-    CHECK(parse_case("groupnorm-swish n=2 c=6 size=7 groups=3").tensor("y").shape == std::vector<Index>{2, 7, 6});
+    CHECK(parse_case("groupnorm-swish n=2 c=6 size=7 groups=3").tensor("y").shape ==
+          std::vector<Index>{2, 7, 6});
 }
 
 TEST_CASE("bad normalisation shapes are refused with the cause") {

@@ -19,10 +19,12 @@ DEVICE float team_sum(float value, int lanes) {
 }
 
 /// A group is `size / run` runs of consecutive elements, `stride` apart.
-extern "C" __global__ __launch_bounds__(THREADS) void normalise(
-    const T* x, const float* gamma, const float* beta, T* y, float* means, float* rstds, int64_t total_groups,
-    int64_t groups, int64_t group_channels, int64_t size, int64_t run, int64_t stride, int channels_last,
-    int lanes, float eps) {
+extern "C" __global__ __launch_bounds__(THREADS) void normalise(const T* x, const float* gamma,
+                                                                const float* beta, T* y, float* means,
+                                                                float* rstds, int64_t total_groups,
+                                                                int64_t groups, int64_t group_channels,
+                                                                int64_t size, int64_t run, int64_t stride,
+                                                                int channels_last, int lanes, float eps) {
     const int lane = threadIdx.x % lanes;
     const int64_t group = folded_workgroup() * (THREADS / lanes) + threadIdx.x / lanes;
     const int64_t in_sample = group % groups;
@@ -31,7 +33,8 @@ extern "C" __global__ __launch_bounds__(THREADS) void normalise(
         for (int64_t i = lane; group < total_groups && i < size; i += lanes) {
             const int64_t outer = i / run;
             const int64_t inner = i - outer * run;
-            visit(start + outer * stride + inner, in_sample * group_channels + (channels_last ? inner : outer));
+            visit(start + outer * stride + inner,
+                  in_sample * group_channels + (channels_last ? inner : outer));
         }
     };
 

@@ -4,8 +4,9 @@
 
 constexpr int waves = THREADS / wave_size;
 
-extern "C" __global__ __launch_bounds__(THREADS) void merge(const Moments* partials, float* means, float* rstds,
-                                                            int64_t total_groups, int chunks, float eps) {
+extern "C" __global__ __launch_bounds__(THREADS) void merge(const Moments* partials, float* means,
+                                                            float* rstds, int64_t total_groups, int chunks,
+                                                            float eps) {
     __shared__ Moments wave_moments[waves];
     const int64_t group = folded_workgroup();
     if (group >= total_groups) return;

@@ -22,7 +22,8 @@ DEVICE void load_affine(const float* from, int column, float (&values)[WIDTH]) {
         load_floats(from + channel_of(column), values);
     } else {
 #pragma unroll
-        for (int i = 0; i < WIDTH; ++i) values[i] = from[channel_of(CHANNEL_RUN % WIDTH == 0 ? column : column + i)];
+        for (int i = 0; i < WIDTH; ++i)
+            values[i] = from[channel_of(CHANNEL_RUN % WIDTH == 0 ? column : column + i)];
     }
 }
 
@@ -76,7 +77,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     const int chunk = tile % CHUNKS;
     const int64_t first_row = (tile / CHUNKS * teams + threadIdx.x / LANES) * ROWS;
     const int first_column = chunk * DEPTH * column_step + lane * WIDTH;
-    const int own_vectors = is_full ? DEPTH : min(DEPTH, (ROW_LENGTH - first_column + column_step - 1) / column_step);
+    const int own_vectors =
+        is_full ? DEPTH : min(DEPTH, (ROW_LENGTH - first_column + column_step - 1) / column_step);
 
     Vector held[ROWS][DEPTH] = {};
 #pragma unroll
@@ -94,7 +96,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
         mean[0] = means[first_row];
         rstd[0] = rstds[first_row];
     } else {
-        const float count = is_full ? near_lanes * DEPTH * WIDTH : wave_sum<near_lanes>(max(own_vectors, 0) * WIDTH);
+        const float count =
+            is_full ? near_lanes * DEPTH * WIDTH : wave_sum<near_lanes>(max(own_vectors, 0) * WIDTH);
         Moments moments[ROWS];
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) moments[row] = wave_moments(held[row], own_vectors, count);
@@ -129,7 +132,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
             const Vector own = afresh(held[row][d], rstd[row]);
             float values[WIDTH];
 #pragma unroll
-            for (int i = 0; i < WIDTH; ++i) values[i] = swish((own[i] * rstd[row] + shift) * gamma[i] + beta[i]);
+            for (int i = 0; i < WIDTH; ++i)
+                values[i] = swish((own[i] * rstd[row] + shift) * gamma[i] + beta[i]);
             if (first_row + row < total_rows) store_y(y + (first_row + row) * ROW_LENGTH + column, values);
         }
     }

@@ -12,7 +12,8 @@ constexpr int group_parts = GROUP_CHANNELS / part_size;
 
 /// How many of its DEPTH positions exist, for a thread whose first is `position`.
 DEVICE int positions_from(int position) {
-    return CHUNKS * DEPTH * DOWN == SPATIAL ? DEPTH : max(0, min(DEPTH, (SPATIAL - position + DOWN - 1) / DOWN));
+    return CHUNKS * DEPTH * DOWN == SPATIAL ? DEPTH
+                                            : max(0, min(DEPTH, (SPATIAL - position + DOWN - 1) / DOWN));
 }
 
 /// The mean and the squared deviations of one part, over this thread's positions.
@@ -99,7 +100,8 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
         } else {
             cluster_wait();
             merge_parts(parts, chunk * DEPTH * DOWN, [&](int group, const Moments& moments) {
-                for (int rank = 0; rank < cluster_size; ++rank) *in_rank(&chunk_moments[group][chunk], rank) = moments;
+                for (int rank = 0; rank < cluster_size; ++rank)
+                    *in_rank(&chunk_moments[group][chunk], rank) = moments;
             });
             cluster_sync();
             for (int group = threadIdx.x; group < SLAB_GROUPS; group += THREADS) {
@@ -118,8 +120,9 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
 #pragma unroll
     for (int i = 0; i < WIDTH; ++i) {
         const int group = (slab_channel + i / part_size * part_size) / GROUP_CHANNELS;
-        const float2 own = phase == Phase::apply ? make_float2(means[first_group + group], rstds[first_group + group])
-                                                 : statistics[group];
+        const float2 own = phase == Phase::apply
+                               ? make_float2(means[first_group + group], rstds[first_group + group])
+                               : statistics[group];
         scale[i] *= own.y;
         shift[i] -= own.x * scale[i];
     }
