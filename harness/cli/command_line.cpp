@@ -6,13 +6,14 @@
 #include "harness/cli/commands.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/run/worker_main.hpp"
+#include "harness/user/manifest.hpp"
 
 namespace nnbench {
 namespace {
 
 Registry with_manifests(Registry registry, std::span<const std::filesystem::path> manifests) {
     for (const auto& manifest : manifests) {
-        throw std::runtime_error("cannot load " + manifest.string());
+        for (Kernel& kernel : load_manifest(manifest, registry)) registry.add(std::move(kernel));
     }
     return registry;
 }

@@ -1,0 +1,154 @@
+#include "harness/user/slang.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <expected>
+#include <ranges>
+
+#include <fmt/ranges.h>
+#include <reproc++/run.hpp>
+#include <unistd.h>
+
+#include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/installation.hpp"
+#include "harness/core/names.hpp"
+#include "harness/user/spirv_cache.hpp"
+
+namespace nnbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::minutes compile_time_limit{5};
+
+std::string environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+bool is_program(const fs::path& path) {
+    std::error_code ignored;
+    return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+fs::path find_slangc() {
+    if (const std::string chosen = environment("NNBENCH_SLANGC"); !chosen.empty()) {
+        if (is_program(chosen)) return fs::canonical(chosen);
+        throw RequestError(fmt::format("NNBENCH_SLANGC is {}, which is not a program", chosen));
+    }
+    std::vector<fs::path> candidates;
+    const std::string search_path = environment("PATH");
+    for (const auto folder : std::views::split(search_path, ':'))
+        candidates.push_back(fs::path(std::string_view(folder)) / "slangc");
+    candidates.push_back(environment("VULKAN_SDK") + "/bin/slangc");
+    candidates.push_back(build_slangc());
+    for (const fs::path& candidate : candidates) {
+        if (is_program(candidate)) return fs::canonical(candidate);
+    }
+    throw RequestError(
+        "a .slang source needs the Slang compiler, and no slangc is on PATH or in VULKAN_SDK; set "
+        "NNBENCH_SLANGC "
+        "to it, or give the manifest a .spv source");
+}
+
+class TemporaryFolder {
+public:
+    TemporaryFolder() : path_(fs::temp_directory_path() / "nnbench-slang-XXXXXX") {
+        if (mkdtemp(path_.data()) == nullptr)
+            throw RequestError(fmt::format("cannot make {}: {}", path_, std::strerror(errno)));
+    }
+    ~TemporaryFolder() {
+        std::error_code ignored;
+        fs::remove_all(path_, ignored);
+    }
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+    [[nodiscard]] fs::path file(std::string_view name) const { return fs::path(path_) / name; }
+
+private:
+    std::string path_;
+};
+
+/// The files after the target of a Makefile rule, whose special characters are escaped.
+std::vector<fs::path> prerequisites(std::string_view rule) {
+    std::vector<std::string> words(1);
+    for (std::size_t at = 0; at < rule.size(); ++at) {
+        const bool is_escape = (rule[at] == '\\' || rule[at] == '$') && at + 1 < rule.size();
+        if (is_escape || (rule[at] != ' ' && rule[at] != '\n')) {
+            words.back() += rule[is_escape ? ++at : at];
+        } else {
+            words.emplace_back();
+        }
+    }
+    words.erase(words.begin());
+    std::erase(words, "");
+    return {words.begin(), words.end()};
+}
+
+/// The compiler's output if it fails.
+std::expected<CompiledSpirv, std::string> run_slangc(std::vector<std::string> command) {
+    const TemporaryFolder folder;
+    command.insert(command.end(), {"-o", folder.file("out.spv"), "-depfile", folder.file("out.d")});
+    reproc::options options;
+    options.redirect.err.type = reproc::redirect::pipe;
+    options.deadline = compile_time_limit;
+    options.stop = {.first = {reproc::stop::wait, reproc::deadline},
+                    .second = {reproc::stop::kill, reproc::infinite}};
+    std::string output;
+    const auto [status, error] =
+        reproc::run(command, options, reproc::sink::string(output), reproc::sink::string(output));
+    if (error) throw RequestError(fmt::format("cannot run {}: {}", command.front(), error.message()));
+    if (status != 0)
+        return std::unexpected(output.empty() ? fmt::format("slangc exited with {}", status) : output);
+    return CompiledSpirv{read_file(folder.file("out.spv"), max_source_bytes),
+                         prerequisites(read_file(folder.file("out.d"), max_source_bytes))};
+}
+
+/// A source may declare T or a tune name itself, as a generic parameter, a specialization constant or a
+/// type, and a macro of that name then breaks it. These are the macros to leave out, in the order to try.
+std::vector<std::set<std::string>> omissions(const Variant& variant) {
+    std::vector<std::set<std::string>> sets{{}, variant.passed, variant.passed};
+    sets.back().insert("T");
+    sets.erase(std::ranges::unique(sets).begin(), sets.end());
+    return sets;
+}
+
+}  // namespace
+
+std::string compile_slang(const fs::path& source, const Variant& variant) {
+    const fs::path slangc = find_slangc();
+    // -O0, because optimising needs a library that not every slangc has. -preserve-params keeps unused
+    // bindings, without which they could not be told from a manifest that lists too many.
+    std::vector<std::string> command{
+        slangc,   fs::absolute(source), "-target", "spirv",  "-O0", "-preserve-params",
+        "-entry", variant.entry,        "-stage",  "compute"};
+    for (const std::string& argument : variant.specialize)
+        command.insert(command.end(), {"-specialize", argument});
+
+    const SpirvCache cache(fmt::format("{} {} {}", command, variant.macros, variant.passed),
+                           {slangc, source});
+    if (auto code = cache.load()) return std::move(*code);
+
+    std::string message;
+    for (const std::set<std::string>& omitted : omissions(variant)) {
+        std::vector<std::string> attempt = command;
+        for (const auto& [name, value] : variant.macros) {
+            if (!omitted.contains(name)) attempt.push_back(fmt::format("-D{}={}", name, value));
+        }
+        const auto compiled = run_slangc(std::move(attempt));
+        if (compiled) {
+            cache.store(*compiled);
+            return compiled->code;
+        }
+        // The wrong set of macros only adds errors to the real ones.
+        if (message.empty() || compiled.error().size() < message.size()) message = compiled.error();
+    }
+    std::string macros;
+    for (const auto& [name, value] : variant.macros) macros += fmt::format(" {}={}", name, value);
+    throw RequestError(fmt::format("it does not compile with{}:\n{}", macros, trim(message)));
+}
+
+}  // namespace nnbench

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/core/registry.hpp"
+
+namespace nnbench {
+
+/// `nnbench new OP NAME`: writes NAME.slang and NAME.toml from the embedded kernels/*/starter/OP.*.
+int run_new_command(const std::vector<std::string>& arguments, const Registry& registry);
+
+}  // namespace nnbench
