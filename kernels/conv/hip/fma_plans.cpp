@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "kernels/conv/hip/plans.hpp"
+
+namespace nnbench::conv_hip {
+namespace {
+
+struct GemmTile {
+    Index pixels;
+    Index filters;
+    Index thread_pixels;
+    Index thread_filters;
+    /// Relative: a smaller tile spends more of its time on loads.
+    double speed;
+};
+
+constexpr std::array gemm_tiles{GemmTile{128, 128, 8, 8, 1.0}, GemmTile{256, 64, 8, 8, 0.95},
+                                GemmTile{256, 32, 8, 4, 0.7}, GemmTile{64, 64, 4, 4, 0.6},
+                                GemmTile{256, 16, 4, 4, 0.45}};
+
+Index workgroups(const Job& job, const GemmTile& tile) {
+    const ConvShape& shape = job.shape;
+    return ceil_div(job.pixels(), tile.pixels) * ceil_div(shape.filters_per_group(), tile.filters) *
+           shape.groups;
+}
+
+/// The inputs along an axis under this many outputs.
+Index span(const ConvAxis& axis, Index outputs) {
+    return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
+}
+
+}  // namespace
+
+Planned plan_direct(const Job& job, const DeviceInfo& device) {
+    const Index filters = widest_dividing(job.shape.filters_per_group(), 8);
+    const Index threads = job.pixels() * (job.shape.k / filters);
+    return Plan{.steps = {conv_launch("direct", job, {{"FILTERS", filters}}, job.arguments(),
+                                      ceil_div(threads, default_threads), device)}};
+}
+
+Planned plan_igemm(const Job& job, const DeviceInfo& device) {
+    if (job.is_depthwise()) return unsupported(depthwise_reason);
+    const GemmTile tile = std::ranges::min(gemm_tiles, {}, [&](const GemmTile& candidate) {
+        const Index rounds = ceil_div(workgroups(job, candidate), device.compute_units);
+        return static_cast<double>(rounds * candidate.pixels * candidate.filters) / candidate.speed;
+    });
+    const Macros macros{{"TILE_PIXELS", tile.pixels},
+                        {"TILE_FILTERS", tile.filters},
+                        {"THREAD_PIXELS", tile.thread_pixels},
+                        {"THREAD_FILTERS", tile.thread_filters}};
+    return Plan{.steps = {conv_launch("igemm", job, macros, job.arguments(), workgroups(job, tile), device)},
+                .note = fmt::format("{}x{} tiles", tile.pixels, tile.filters)};
+}
+
+Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile size) {
+    const ConvShape& shape = job.shape;
+    if (shape.channels_per_group() != 1) return unsupported("needs one input channel a group");
+    if (shape.taps() > 81) return unsupported("more than 81 taps do not fit in registers");
+
+    const bool last = shape.layout == Layout::last;
+    const bool paired = last && shape.filters_per_group() == 1 && shape.taps() <= 27;
+    const Index lanes = paired ? widest_dividing(shape.k, 2) : 1;
+    const auto& [depth, height, width] = shape.axes;
+    std::array<Index, 3> tile{depth.filter > 1 ? 4 : 1, 4 / lanes, 4};
+    if (size == StencilTile::small) tile[1] /= 2;
+    for (int axis = 0; axis < 3; ++axis) {
+        while (tile[axis] / 2 >= shape.axes[axis].out) tile[axis] /= 2;
+    }
+
+    // A plane of inputs lives in registers, and the whole tile is unrolled.
+    const auto plane = [&] { return span(height, tile[1]) * span(width, tile[2]) * lanes; };
+    const auto products = [&] { return tile[0] * tile[1] * tile[2] * lanes * shape.taps(); };
+    while (plane() > 96 && tile[1] * tile[2] > 1) tile[tile[1] > 1 ? 1 : 2] /= 2;
+    while (products() > 2048 && tile[0] > 1) tile[0] /= 2;
+    if (std::max({span(depth, tile[0]), span(height, 1), span(width, 1)}) > 32 || plane() > 192) {
+        return unsupported("the filter spans more inputs than fit in registers");
+    }
+
+    constexpr Index workgroup = 128;
+    Index threads = shape.n * (shape.k / lanes);
+    for (int axis = 0; axis < 3; ++axis) threads *= ceil_div(shape.axes[axis].out, tile[axis]);
+    const Macros macros{{"LANES", lanes}, {"TILE_D", tile[0]}, {"TILE_H", tile[1]}, {"TILE_W", tile[2]}};
+    return Plan{
+        .steps = {conv_launch("depthwise", job, macros, job.arguments(), ceil_div(threads, workgroup), device,
+                              workgroup)},
+        .note = fmt::format("{}x{}x{} outputs of {} channels a thread", tile[0], tile[1], tile[2], lanes)};
+}
+
+}  // namespace nnbench::conv_hip

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/conv/shape.hpp"
+#include "harness/core/kernel.hpp"
+
+namespace nnbench::conv_hip {
+
+/// A convolution and where its tensors lie: a case, or a stage of a longer plan.
+struct Job {
+    ConvShape shape;
+    DType dtype = DType::f32;
+    BufferRef x{"x"};
+    BufferRef w{"w"};
+    BufferRef bias{"bias"};
+    BufferRef y{"y"};
+    /// The start of the workspace that other stages own.
+    Index reserved_bytes = 0;
+
+    static Job of(const Case& problem);
+
+    /// The output positions of all samples.
+    [[nodiscard]] Index pixels() const { return shape.n * shape.out_positions(); }
+    [[nodiscard]] bool is_depthwise() const { return shape.groups > 1 && shape.channels_per_group() == 1; }
+    /// Without a bias, any valid pointer will do.
+    [[nodiscard]] BufferRef bias_argument() const { return shape.bias ? bias : y; }
+    /// x, w, bias and y.
+    [[nodiscard]] std::vector<Argument> arguments() const { return {x, w, bias_argument(), y}; }
+};
+
+using Macros = std::map<std::string, Index>;
+
+inline constexpr Index default_threads = 256;
+inline constexpr const char* depthwise_reason = "a depthwise convolution is no matrix product";
+
+/// The entry `stem` of kernels/conv/hip/`stem`.hip, with the macros that shape.hiph needs.
+Program conv_program(std::string_view stem, const Job& job, const Macros& macros, Index threads);
+
+/// A launch of `conv_program` on a folded grid.
+Launch conv_launch(std::string_view stem, const Job& job, const Macros& macros,
+                   std::vector<Argument> arguments, Index workgroups, const DeviceInfo& device,
+                   Index threads = default_threads);
+
+/// Adds room to the plan's workspace.
+BufferRef allocate(Plan& plan, Index bytes);
+
+/// The axis of a convolution that reads each position once, where it lies.
+constexpr ConvAxis pointwise_axis(Index size) {
+    return {.in = size, .out = size};
+}
+
+constexpr bool is_pointwise(const ConvAxis& axis) {
+    return axis == pointwise_axis(axis.in);
+}
+
+/// The largest power of two up to `most`, itself one, that divides `size`.
+constexpr Index widest_dividing(Index size, Index most) {
+    return size % most == 0 ? most : widest_dividing(size, most / 2);
+}
+
+}  // namespace nnbench::conv_hip

@@ -1,0 +1,134 @@
+#include "kernels/conv/hip/packing.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace nnbench::conv_hip {
+namespace {
+
+enum class Fold {
+    none,
+    stride,  ///< Space to depth: `stride` neighbours become one position, and the stride becomes 1.
+    filter,  ///< Each output's taps become one position, and the filter becomes 1.
+};
+
+using Folds = std::array<Fold, 3>;
+
+/// An axis after a fold, and the gathers that take the input and the filter there.
+struct FoldedAxis {
+    ConvAxis packed;
+    ConvAxis x;
+    ConvAxis w;
+};
+
+FoldedAxis fold_axis(const ConvAxis& axis, Fold fold) {
+    if (fold == Fold::none || (fold == Fold::stride && (axis.stride == 1 || axis.dilation > 1))) {
+        return {axis, pointwise_axis(axis.in), pointwise_axis(axis.filter)};
+    }
+    const Index block = fold == Fold::filter ? axis.filter : std::min(axis.stride, axis.filter);
+    const Index taps = ceil_div(axis.filter, block);
+    FoldedAxis folded{.packed = {.in = axis.out + taps - 1, .out = axis.out, .filter = taps},
+                      .x = axis,
+                      .w = {.in = axis.filter, .out = taps, .filter = block, .stride = block}};
+    folded.x.out = folded.packed.in;
+    folded.x.filter = block;
+    return folded;
+}
+
+/// A filter that covers the whole input is a matrix product of the tensors as they lie, in either layout.
+ConvShape without_whole_patches(const ConvShape& shape) {
+    const auto is_whole = [](const ConvAxis& axis) {
+        return axis.filter == axis.in && axis.out == 1 && axis.pad == 0 && axis.dilation == 1;
+    };
+    if (shape.groups > 1 || !std::ranges::all_of(shape.axes, is_whole)) return shape;
+    return {.n = shape.n, .c = shape.reduction(), .k = shape.k, .bias = shape.bias};
+}
+
+/// Nothing, if the tensor is fit for use as it lies.
+std::optional<Pack> pack_if_needed(ConvShape gather, Index padded_channels, bool splits_floats) {
+    if (std::ranges::all_of(gather.axes, is_pointwise)) {
+        gather.axes = {ConvAxis{}, ConvAxis{}, pointwise_axis(gather.in_positions())};
+        const bool in_order = gather.layout == Layout::last || gather.in_positions() == 1;
+        if (in_order && padded_channels == gather.channels_per_group() && !splits_floats) return std::nullopt;
+    }
+    return Pack{gather, padded_channels, splits_floats};
+}
+
+Packing make_packing(const ConvShape& shape, DType dtype, const Folds& folds) {
+    ConvShape packed = shape;
+    ConvShape x{
+        .n = shape.n, .c = shape.c, .k = shape.groups, .groups = shape.groups, .layout = shape.layout};
+    ConvShape w{.n = shape.k, .c = shape.channels_per_group(), .layout = shape.layout};
+    for (int axis = 0; axis < 3; ++axis) {
+        const FoldedAxis folded = fold_axis(shape.axes[axis], folds[axis]);
+        packed.axes[axis] = folded.packed;
+        x.axes[axis] = folded.x;
+        w.axes[axis] = folded.w;
+    }
+    // Copies need rows at multiples of 16 bytes, and fill the rest of a 32-byte slice with zeros, unless
+    // another group lies there. A tensor that must be packed anyway gets whole slices.
+    const Index narrow = round_up(x.reduction(), 16 / size_of(dtype));
+    const bool is_usable = shape.groups == 1 && !pack_if_needed(x, narrow, false);
+    const Index channels = is_usable ? narrow : round_up(narrow, 32 / size_of(dtype));
+    packed.c = channels * shape.groups;
+    if (packed.out_positions() == 1) packed.layout = Layout::last;
+    return {packed, pack_if_needed(x, channels, false), pack_if_needed(w, channels, dtype == DType::f32)};
+}
+
+}  // namespace
+
+Index Pack::bytes(DType dtype) const {
+    return gather.n * gather.out_positions() * gather.groups * padded_channels * size_of(dtype) *
+           (splits_floats ? 2 : 1);
+}
+
+double Pack::cycles(DType dtype, const DeviceInfo& device) const {
+    constexpr double launch = 4000;
+    constexpr double bytes_per_cycle = 10;
+    const auto read = static_cast<double>(gather.n * gather.in_positions() * gather.c * size_of(dtype));
+    const double gathering = gather.taps() > 1 ? 1.5 : 1;
+    return launch +
+           (read + gathering * static_cast<double>(bytes(dtype))) / (bytes_per_cycle * device.compute_units);
+}
+
+std::vector<Packing> packings(const Job& job) {
+    using enum Fold;
+    const ConvShape shape = without_whole_patches(job.shape);
+    std::vector<Packing> found;
+    for (const Folds& folds :
+         {Folds{none, none, none}, Folds{stride, stride, stride}, Folds{stride, stride, filter},
+          Folds{stride, filter, filter}, Folds{filter, filter, filter}}) {
+        // This also keeps the sizes below far from overflow.
+        const double unfolded = static_cast<double>(job.pixels()) * shape.groups * shape.reduction();
+        if (folds[2] != none && unfolded > 0x1p40) break;
+        const Packing packing = make_packing(shape, job.dtype, folds);
+        const auto is_same = [&](const Packing& other) { return other.shape.axes == packing.shape.axes; };
+        if (std::ranges::none_of(found, is_same)) found.push_back(packing);
+    }
+    return found;
+}
+
+BufferRef append_pack(Plan& plan, const Pack& pack, DType dtype, const BufferRef& from,
+                      const DeviceInfo& device) {
+    Job job{.shape = pack.gather, .dtype = dtype};
+    job.shape.k = pack.padded_channels * job.shape.groups;
+    const Index width = 16 / size_of(dtype);
+    const bool first = job.shape.layout == Layout::first;
+    const bool transposes = first && std::ranges::all_of(job.shape.axes, is_pointwise);
+    // A thread that makes a whole short row knows each element's tap when it is compiled.
+    const Index vectors = !transposes && pack.padded_channels <= 32 ? pack.padded_channels / width : 1;
+    const Index positions = transposes ? widest_dividing(job.shape.in_positions(), width) : 1;
+    const Index near = first ? 4 : 1;
+    const Index threads = round_up(job.pixels() / positions, near) * (job.shape.k / (vectors * width));
+    const Macros macros{{"PADDED", pack.padded_channels},
+                        {"VECTORS", vectors},
+                        {"POSITIONS", positions},
+                        {"NEAR", near},
+                        {"SPLIT", pack.splits_floats}};
+    BufferRef to = allocate(plan, pack.bytes(dtype));
+    plan.steps.emplace_back(
+        conv_launch("pack", job, macros, {from, to}, ceil_div(threads, default_threads), device));
+    return to;
+}
+
+}  // namespace nnbench::conv_hip

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "kernels/conv/hip/job.hpp"
+#include "kernels/conv/hip/wgmma_tiling.hpp"
+
+namespace nnbench::conv_hip {
+
+Planned plan_direct(const Job& job, const DeviceInfo& device);
+Planned plan_igemm(const Job& job, const DeviceInfo& device);
+Planned plan_winograd_fused(const Job& job, const DeviceInfo& device);
+Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device);
+
+/// The configuration of this rank by estimated time, from 0.
+Planned plan_wgmma(const Job& job, const DeviceInfo& device, Feed feed, int rank);
+
+/// The small tile has more threads with fewer registers each.
+enum class StencilTile { large, small };
+
+Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile size);
+
+}  // namespace nnbench::conv_hip

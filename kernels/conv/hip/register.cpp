@@ -1,0 +1,32 @@
+#include <utility>
+
+#include "harness/core/registry.hpp"
+#include "kernels/conv/hip/plans.hpp"
+
+namespace nnbench {
+
+void register_kernels_conv_hip(Registry& registry) {
+    using namespace conv_hip;
+    const auto add = [&](std::string name, auto planner, auto... options) {
+        registry.add({.name = std::move(name),
+                      .operations = {"conv2d", "conv3d"},
+                      .api = Api::hip,
+                      .plan = [=](const Case& problem, const DeviceInfo& device) {
+                          return planner(Job::of(problem), device, options...);
+                      }});
+    };
+    add("hip.direct", plan_direct);
+    add("hip.igemm", plan_igemm);
+    add("hip.depthwise", plan_depthwise, StencilTile::large);
+    add("hip.depthwise-small", plan_depthwise, StencilTile::small);
+    add("hip.winograd-f2", plan_winograd_fused);
+    add("hip.winograd-f4", plan_winograd_unfused);
+    add("hip.wgmma", plan_wgmma, Feed::im2col, 0);
+    add("hip.wgmma-2", plan_wgmma, Feed::im2col, 1);
+    add("hip.wgmma-3", plan_wgmma, Feed::im2col, 2);
+    add("hip.halo", plan_wgmma, Feed::halo, 0);
+    add("hip.halo-2", plan_wgmma, Feed::halo, 1);
+    add("hip.halo-3", plan_wgmma, Feed::halo, 2);
+}
+
+}  // namespace nnbench
