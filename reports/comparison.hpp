@@ -17,14 +17,14 @@ inline constexpr double default_threshold_percent = 5;
 enum class Finding {
     broken,     ///< It passed, and now has another verdict.
     slower,     ///< Past the threshold, and past the noise.
-    undecided,  ///< The noise could hide or fake a change of the threshold's size.
+    failing,    ///< It does not pass, and did not before.
+    missing,    ///< Only in the old set.
+    redefined,  ///< The id now names a case with other parameters.
+    fixed,      ///< It passes now, and did not.
     faster,
+    undecided,  ///< The noise could hide or fake a change of the threshold's size.
+    added,      ///< Only in the new set.
     same,
-    fixed,       ///< It passes now, and did not.
-    failing,     ///< It does not pass, and did not before.
-    redefined,   ///< The id now names a case with other parameters.
-    missing,     ///< Only in the old set.
-    added,       ///< Only in the new set.
     untimed,     ///< It passes in both, but one has no time.
     unsupported  ///< In both.
 };
@@ -41,6 +41,10 @@ struct Change {
     std::string detail;                    ///< "pass → fail: the reason", or how often it was measured again.
     std::optional<std::size_t> new_index;  ///< In the new set's results.
 
+    /// Whether a summary should list it.
+    [[nodiscard]] bool is_news() const {
+        return finding != Finding::same && finding != Finding::untimed && finding != Finding::unsupported;
+    }
     [[nodiscard]] bool is_regression() const {
         return !is_peer && (finding == Finding::broken || finding == Finding::slower);
     }
@@ -61,7 +65,7 @@ struct Comparison {
 
     /// "1 slower, 40 same".
     [[nodiscard]] std::string describe_findings() const;
-    /// "No regression past 5%" or "2 regressions".
+    /// "2 regressions at a threshold of 5%".
     [[nodiscard]] std::string conclusion() const;
 };
 

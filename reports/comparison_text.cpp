@@ -34,9 +34,9 @@ void print_change(std::ostream& out, const Change& change, bool name_device) {
 }  // namespace
 
 std::string_view to_string(Finding finding) {
-    constexpr std::array<std::string_view, 12> names{"broken",  "slower", "undecided", "faster",
-                                                     "same",    "fixed",  "failing",   "redefined",
-                                                     "missing", "added",  "untimed",   "unsupported"};
+    constexpr std::array<std::string_view, 12> names{"broken",    "slower", "failing", "missing",
+                                                     "redefined", "fixed",  "faster",  "undecided",
+                                                     "added",     "same",   "untimed", "unsupported"};
     return names.at(std::to_underlying(finding));
 }
 

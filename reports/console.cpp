@@ -45,9 +45,9 @@ Row row_of(const Standing& standing) {
         row.time = format_time(rates->time_us);
         row.tflops = format_number(rates->tflops);
         row.gbps = format_number(rates->gbps);
-        if (rates->roofline_share) row.roofline = fmt::format("{:.0f}%", *rates->roofline_share * 100);
+        if (rates->roofline_share) row.roofline = format_share(*rates->roofline_share);
     }
-    if (standing.speedup) row.speedup = fmt::format("{:.2f}×", *standing.speedup);
+    if (standing.speedup) row.speedup = format_ratio(*standing.speedup);
     if (result.error_ratio) row.error = fmt::format("{:.2g}", *result.error_ratio);
     return row;
 }
@@ -106,8 +106,8 @@ void print_peer_scores(std::ostream& out, std::span<const Ranking> rankings) {
             print_wrapped(out, "",
                           fmt::format("Best kernel against the best peer on {}:", describe(*device)));
         out << fmt::format("  {:<{}} {:>10}   geometric mean {:5.2f}×   worst {:5.2f}×   best {:5.2f}×\n",
-                           printable(score.group), kernel_width, counted(score.cases, "case"),
-                           score.geometric_mean, score.worst, score.best);
+                           printable(score.operation + " " + score.variant), kernel_width,
+                           counted(score.cases, "case"), score.geometric_mean, score.worst, score.best);
     }
 }
 

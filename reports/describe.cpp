@@ -10,6 +10,28 @@
 #include "reports/text.hpp"
 
 namespace nnbench {
+namespace {
+
+/// Empty if the run was not split, or the set holds every shard.
+std::string describe_missing_shards(const ResultSet& set) {
+    constexpr std::size_t most_named = 20;
+    std::map<int, std::set<int>> held;
+    for (const Shard& shard : set.shards) held[shard.count].insert(shard.index);
+    std::vector<std::string> missing;
+    for (const auto& [count, indices] : held) {
+        for (int index = 1; index <= count && missing.size() <= most_named; ++index)
+            if (!indices.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
+    }
+    if (missing.empty()) return "";
+    if (missing.size() > most_named) missing.back() = "and more";
+    const Shard& first = set.shards.front();
+    return fmt::format(
+        "{}Missing shard{}: {}.",
+        set.shards.size() == 1 ? fmt::format("Shard {}/{} alone. ", first.index, first.count) : "",
+        missing.size() == 1 ? "" : "s", fmt::join(missing, ", "));
+}
+
+}  // namespace
 
 std::string describe(const DeviceRecord& device) {
     return device.is_cpu ? device.name + " (CPU)" : device.name;
@@ -39,16 +61,23 @@ std::string describe(const Parameters& parameters) {
     return text;
 }
 
-std::string describe_verdicts(const ResultSet& set) {
+std::vector<VerdictCount> count_verdicts(const ResultSet& set) {
     std::map<std::pair<bool, Verdict>, std::size_t> counts;
     for (const Result& result : set.results) {
         const bool went_wrong = result.verdict != Verdict::pass && result.verdict != Verdict::unsupported;
         ++counts[{went_wrong && result.is_peer, result.verdict}];
     }
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
+    std::vector<VerdictCount> list;
+    list.reserve(counts.size());
     for (const auto& [key, count] : counts)
-        parts.push_back(fmt::format("{} {}{}", count, key.first ? "peer " : "", to_string(key.second)));
+        list.push_back({fmt::format("{}{}", key.first ? "peer " : "", to_string(key.second)), count});
+    return list;
+}
+
+std::string describe_verdicts(const ResultSet& set) {
+    std::vector<std::string> parts;
+    for (const auto& [label, count] : count_verdicts(set))
+        parts.push_back(fmt::format("{} {}", count, label));
     return parts.empty() ? "no results" : fmt::to_string(fmt::join(parts, ", "));
 }
 
@@ -74,20 +103,6 @@ std::vector<Fact> diagnosis_of(const Result& result) {
     add("smallest", failure.smallest_case);
     add("reproduce", failure.reproduce);
     return facts;
-}
-
-std::string describe_missing_shards(const ResultSet& set) {
-    constexpr std::size_t most_named = 20;
-    std::map<int, std::set<int>> held;
-    for (const Shard& shard : set.shards) held[shard.count].insert(shard.index);
-    std::vector<std::string> missing;
-    for (const auto& [count, indices] : held) {
-        for (int index = 1; index <= count && missing.size() <= most_named; ++index)
-            if (!indices.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
-    }
-    if (missing.empty()) return "";
-    if (missing.size() > most_named) missing.back() = "and more";
-    return fmt::format("Missing shard{}: {}.", missing.size() == 1 ? "" : "s", fmt::join(missing, ", "));
 }
 
 std::vector<std::string> warnings_of(const ResultSet& set) {

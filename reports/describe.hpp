@@ -15,7 +15,14 @@ std::string describe(const Method& method);
 /// "KEY=VALUE KEY=VALUE".
 std::string describe(const Parameters& parameters);
 
-/// "12 pass, 1 fail, 3 unsupported", with peers' failures apart.
+struct VerdictCount {
+    std::string label;  ///< A verdict, after "peer " if it is a peer that went wrong.
+    std::size_t count = 0;
+};
+
+std::vector<VerdictCount> count_verdicts(const ResultSet& set);
+
+/// "12 pass, 1 fail, 3 unsupported".
 std::string describe_verdicts(const ResultSet& set);
 
 struct Fact {
@@ -28,8 +35,5 @@ std::vector<Fact> diagnosis_of(const Result& result);
 
 /// What a reader must know before trusting the set: a CPU device, a missing shard, an unfinished run.
 std::vector<std::string> warnings_of(const ResultSet& set);
-
-/// Names them, or is empty if the set was not split or holds every shard.
-std::string describe_missing_shards(const ResultSet& set);
 
 }  // namespace nnbench

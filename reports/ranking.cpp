@@ -26,10 +26,9 @@ auto order_of(const Standing& standing) {
                       !standing.rates, standing.rates ? standing.rates->time_us : 0);
 }
 
-std::string group_of(const CaseRecord& problem) {
-    std::string group = fmt::format("{} {}", problem.operation, to_string(problem.dtype));
-    if (problem.layout != Layout::none) group += fmt::format(" {}", to_string(problem.layout));
-    return group;
+std::string variant_of(const CaseRecord& problem) {
+    const std::string_view space = problem.layout == Layout::none ? "" : " ";
+    return fmt::format("{}{}{}", to_string(problem.dtype), space, to_string(problem.layout));
 }
 
 }  // namespace
@@ -95,20 +94,23 @@ std::vector<Ranking> rank_cases(const ResultSet& set) {
 }
 
 std::vector<PeerScore> score_against_peers(std::span<const Ranking> rankings) {
-    std::map<std::pair<const DeviceRecord*, std::string>, std::vector<double>> groups;
+    std::map<std::tuple<const DeviceRecord*, std::string, std::string>, std::vector<double>> groups;
     for (const Ranking& ranking : rankings) {
         const auto own = std::ranges::find_if(ranking, [](const Standing& standing) {
             return standing.speedup && !standing.result->is_peer && standing.precision == Precision::f32;
         });
-        if (own != ranking.end())
-            groups[{own->device, group_of(own->result->problem)}].push_back(*own->speedup);
+        if (own == ranking.end()) continue;
+        const CaseRecord& problem = own->result->problem;
+        groups[{own->device, problem.operation, variant_of(problem)}].push_back(*own->speedup);
     }
     std::vector<PeerScore> scores;
     for (const auto& [key, speedups] : groups) {
         double logarithms = 0;
         for (const double speedup : speedups) logarithms += std::log(speedup);
-        scores.push_back({.device = key.first,
-                          .group = key.second,
+        const auto& [device, operation, variant] = key;
+        scores.push_back({.device = device,
+                          .operation = operation,
+                          .variant = variant,
                           .cases = speedups.size(),
                           .geometric_mean = std::exp(logarithms / static_cast<double>(speedups.size())),
                           .worst = std::ranges::min(speedups),

@@ -42,7 +42,8 @@ const DeviceRecord& device_named(const ResultSet& set, std::string_view name);
 /// The best own kernel against the best peer, over the cases of one operation, dtype and layout.
 struct PeerScore {
     const DeviceRecord* device = nullptr;
-    std::string group;  ///< The operation, dtype and layout, with spaces between.
+    std::string operation;
+    std::string variant;  ///< "f16 last", or "f32" where there is no layout.
     std::size_t cases = 0;
     double geometric_mean = 0;
     double worst = 0;

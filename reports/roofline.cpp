@@ -66,13 +66,15 @@ std::optional<double> time_of(const Result& result) {
     return std::isfinite(median) && median > 0 ? std::optional(median) : std::nullopt;
 }
 
+Limits best_of(const Limits& first, const Limits& second) {
+    return {.copy_gbps = std::max(first.copy_gbps, second.copy_gbps),
+            .f32_tflops = std::max(first.f32_tflops, second.f32_tflops),
+            .f16_matrix_tflops = std::max(first.f16_matrix_tflops, second.f16_matrix_tflops)};
+}
+
 Limits best_limits(const DeviceRecord& device) {
     Limits best;
-    for (const auto& [api, limits] : device.limits) {
-        best.copy_gbps = std::max(best.copy_gbps, limits.copy_gbps);
-        best.f32_tflops = std::max(best.f32_tflops, limits.f32_tflops);
-        best.f16_matrix_tflops = std::max(best.f16_matrix_tflops, limits.f16_matrix_tflops);
-    }
+    for (const auto& [api, limits] : device.limits) best = best_of(best, limits);
     return best;
 }
 

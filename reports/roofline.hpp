@@ -9,6 +9,7 @@ namespace nnbench {
 /// The median, if the result passed and has a usable one.
 std::optional<double> time_of(const Result& result);
 
+Limits best_of(const Limits& first, const Limits& second);
 /// Each limit at its best over the device's APIs.
 Limits best_limits(const DeviceRecord& device);
 

@@ -124,6 +124,14 @@ std::string format_time(double microseconds) {
     return format_number(microseconds / 1e6) + " s";
 }
 
+std::string format_ratio(double ratio) {
+    return ratio >= 1 ? format_number(ratio) + "×" : fmt::format("{:#.2g}×", ratio);
+}
+
+std::string format_share(double share) {
+    return fmt::format("{:.{}f}%", share * 100, share < 0.095 ? 1 : 0);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -24,6 +24,10 @@ std::string format_number(double value);
 /// "12.3 µs", "45.6 ms" or "7.89 s".
 std::string format_time(double microseconds);
 
+/// "1.25×" and "87%".
+std::string format_ratio(double ratio);
+std::string format_share(double share);
+
 /// "1 case", "2 cases".
 std::string counted(std::size_t count, std::string_view noun);
 

@@ -1,0 +1,218 @@
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <inja/inja.hpp>
+#include <nlohmann/json.hpp>
+
+#include "harness/core/embedded.hpp"
+#include "reports/describe.hpp"
+#include "reports/formats.hpp"
+#include "reports/ranking.hpp"
+#include "reports/text.hpp"
+
+namespace nnbench {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string_view template_file(std::string_view name) {
+    return embedded_file(fmt::format("reports/templates/{}", name));
+}
+
+Json printable_list(const std::vector<std::string>& texts) {
+    Json list = Json::array();
+    for (const std::string& text : texts) list.push_back(printable(text));
+    return list;
+}
+
+Json facts_json(const std::vector<Fact>& facts) {
+    Json list = Json::array();
+    for (const Fact& fact : facts)
+        list.push_back(Json{{"label", fact.label}, {"text", printable(fact.text)}});
+    return list;
+}
+
+Json device_json(const DeviceRecord& device) {
+    Json facts = Json::array();
+    const auto add = [&](const std::string& label, const std::string& text) {
+        facts.push_back(Json{{"label", printable(label)}, {"text", printable(text)}});
+    };
+    for (const auto& [api, driver] : device.drivers) add(api + " driver", driver);
+    for (const auto& [api, limits] : device.limits) add(api + " limits", describe(limits));
+    const Limits best = best_limits(device);
+    return {{"name", printable(describe(device))},
+            {"facts", facts},
+            {"copy", best.copy_gbps},
+            {"f32", best.f32_tflops},
+            {"matrix", best.f16_matrix_tflops}};
+}
+
+Json case_json(const CaseRecord& problem) {
+    return {{"id", printable(problem.id)},
+            {"operation", printable(problem.operation)},
+            {"dtype", to_string(problem.dtype)},
+            {"layout", to_string(problem.layout)},
+            {"parameters", printable(describe(problem.parameters))},
+            {"isMatrixWork", problem.is_matrix_work}};
+}
+
+/// What is absent or empty is left out, to keep a large report small.
+Json result_json(const Standing& standing) {
+    const Result& result = *standing.result;
+    Json json{{"kernel", printable(result.kernel)},
+              {"verdict", to_string(result.verdict)},
+              {"precision", to_string(standing.precision)}};
+    const auto number = [&](const char* key, std::optional<double> value) {
+        // As text, since JSON has no infinity, and so that it has no more digits than are shown.
+        if (value) json[key] = std::isinf(*value) ? "Infinity" : fmt::format("{:.5g}", *value);
+    };
+    const auto unless_empty = [&](const char* key, Json value) {
+        if (!value.empty() && value != "" && value != false) json[key] = std::move(value);
+    };
+    if (const auto& rates = standing.rates) {
+        number("time", rates->time_us);
+        number("low", result.timing->low_us);
+        number("high", result.timing->high_us);
+        number("tflops", rates->tflops);
+        number("gbps", rates->gbps);
+        number("roofline", rates->roofline_share);
+        json["samples"] = result.timing->samples_us.size();
+    }
+    number("speedup", standing.speedup);
+    number("error", result.error_ratio);
+    if (standing.best_peer != nullptr) json["bestPeer"] = printable(standing.best_peer->kernel);
+    unless_empty("isBest", standing.is_best);
+    unless_empty("isPeer", result.is_peer);
+    unless_empty("flags", printable_list(standing.flags()));
+    unless_empty("reason", printable(result.reason));
+    unless_empty("note", printable(result.note));
+    unless_empty("checks", printable(fmt::to_string(fmt::join(result.checks, ", "))));
+    unless_empty("diagnosis", facts_json(diagnosis_of(result)));
+    return json;
+}
+
+/// What the page's script draws from.
+std::string script_data(const ResultSet& set, std::span<const Ranking> rankings, const Json& devices) {
+    Json groups = Json::array();
+    for (const Ranking& ranking : rankings) {
+        Json results = Json::array();
+        for (const Standing& standing : ranking) results.push_back(result_json(standing));
+        groups.push_back(Json{{"case", case_json(ranking.front().result->problem)},
+                              {"device", ranking.front().device - set.devices.data()},
+                              {"results", std::move(results)}});
+    }
+    std::string text;
+    // Inside a script element only "<" can start markup.
+    for (const char letter : Json{{"devices", devices}, {"groups", std::move(groups)}}.dump()) {
+        if (letter == '<') {
+            text += "\\u003c";
+        } else {
+            text += letter;
+        }
+    }
+    return text;
+}
+
+/// The page opens with this many failures and changes; the table and the console have the others.
+constexpr std::size_t most_listed = 200;
+
+Json failures_json(const ResultSet& set) {
+    Json listed = Json::array();
+    std::size_t count = 0;
+    for (const Result& result : set.results) {
+        if (!result.is_failure() || ++count > most_listed) continue;
+        listed.push_back(Json{{"id", printable(result.id())},
+                              {"device", printable(result.device)},
+                              {"verdict", to_string(result.verdict)},
+                              {"reason", printable(result.reason)},
+                              {"facts", facts_json(diagnosis_of(result))}});
+    }
+    return {{"count", count}, {"listed", listed}, {"others", count - listed.size()}};
+}
+
+Json comparison_json(const Comparison& comparison) {
+    Json listed = Json::array();
+    std::size_t count = 0;
+    for (const Change& change : comparison.changes) {
+        if (!change.is_news() || ++count > most_listed) continue;
+        listed.push_back(Json{{"id", printable(change.id) + (change.is_peer ? " (peer)" : "")},
+                              {"device", printable(change.device)},
+                              {"finding", to_string(change.finding)},
+                              {"text", printable(describe(change))}});
+    }
+    return {{"conclusion", comparison.conclusion()},
+            {"findings", comparison.describe_findings()},
+            {"warnings", printable_list(comparison.warnings)},
+            {"listed", listed},
+            {"others", count - listed.size()}};
+}
+
+Json counts_json(const ResultSet& set) {
+    Json list = Json::array();
+    for (const VerdictCount& each : count_verdicts(set))
+        list.push_back(Json{{"label", each.label}, {"count", each.count}});
+    return list;
+}
+
+/// Devices, each with its operations, each with its variants.
+Json scores_json(std::span<const Ranking> rankings) {
+    Json devices = Json::array();
+    const auto children_of = [](Json& list, const std::string& name) -> Json& {
+        if (list.empty() || list.back()["name"] != name) list.push_back(Json{{"name", name}});
+        return list.back()["children"];
+    };
+    for (const PeerScore& score : score_against_peers(rankings)) {
+        children_of(children_of(devices, printable(score.device->name)), printable(score.operation))
+            .push_back(Json{{"name", score.variant},
+                            {"cases", counted(score.cases, "case")},
+                            {"wins", score.geometric_mean >= 1},
+                            {"mean", format_ratio(score.geometric_mean)},
+                            {"worst", format_ratio(score.worst)}});
+    }
+    return devices;
+}
+
+}  // namespace
+
+std::string to_html(const ResultSet& set, const Comparison* comparison) {
+    const std::vector<Ranking> rankings = rank_cases(set);
+    Json devices = Json::array();
+    std::vector<std::string> names;
+    for (const DeviceRecord& device : set.devices) {
+        devices.push_back(device_json(device));
+        names.push_back(printable(describe(device)));
+    }
+    const std::string title = names.size() > 2 ? counted(names.size(), "device") + " side by side"
+                                               : fmt::to_string(fmt::join(names, " and "));
+    const Json summary{{"title", title},
+                       {"version", printable(set.nnbench_version)},
+                       {"date", printable(set.date)},
+                       {"commands", wrap(set.command, std::string::npos)},
+                       {"seed", set.seed},
+                       {"method", describe(set.method)},
+                       {"devices", devices},
+                       {"several_devices", devices.size() > 1},
+                       {"warnings", printable_list(warnings_of(set))},
+                       {"counts", counts_json(set)},
+                       {"failures", failures_json(set)},
+                       {"scores", scores_json(rankings)},
+                       {"comparison", comparison != nullptr ? comparison_json(*comparison) : Json()}};
+
+    inja::Environment templates;
+    templates.set_html_autoescape(true);
+    const std::string body = templates.render(template_file("body.html"), summary);
+
+    std::string script;
+    for (const auto* name : {"page.js", "roofline.js", "bars.js", "tables.js", "main.js"})
+        script += template_file(name);
+    // The frame takes parts that are already markup.
+    templates.set_html_autoescape(false);
+    return templates.render(template_file("frame.html"), Json{{"title", inja::htmlescape(title)},
+                                                              {"style", template_file("style.css")},
+                                                              {"body", body},
+                                                              {"data", script_data(set, rankings, devices)},
+                                                              {"script", script}});
+}
+
+}  // namespace nnbench
