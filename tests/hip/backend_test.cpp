@@ -208,6 +208,24 @@ TEST_CASE("the cache key follows the compiler and its options") {
     CHECK(key({"sm_90", "13.0"}) != key({"sm_901", "3.0"}));
 }
 
+TEST_CASE("cuDNN gives a plan or the reason why it cannot") {
+    const auto kernel = std::ranges::find(registry().kernels, "cudnn", &Kernel::name);
+    if (kernel == registry().kernels.end()) SKIP("convolution is not built");
+    const Case problem = parse_case("conv2d n=1 c=8 k=8 size=6 filter=3 bias=1");
+    CHECK(kernel->plan(problem, {.architecture = "gfx90a"}).error() == "needs an NVIDIA GPU");
+
+    // With no NVIDIA GPU the search is given the emulator, on which cuDNN cannot start.
+    const Adapter adapter = adapters().front();
+    const Planned found = kernel->plan(problem, {.architecture = "sm_90"})->search(*adapter.open());
+    if (found) {
+        CHECK(adapter.info.architecture.starts_with("sm_"));
+        CHECK(found->promise.accumulate == Precision::f32);
+    } else {
+        CHECK_THAT(found.error(),
+                   ContainsSubstring("cuDNN cannot start") || ContainsSubstring("nnbench-cudnn.so"));
+    }
+}
+
 TEST_CASE("the emulator shows what a GPU would not forgive") {
     Bench bench(adapters().back());
     bench.put("y", std::vector<float>(64));

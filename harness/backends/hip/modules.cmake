@@ -90,3 +90,9 @@ if(found)
     nnbench_link_vendor(nnbench-api-rocm INTERFACE ${NNBENCH_ROCM_LIBRARY})
     nnbench_add_hip_platform(rocm)
 endif()
+
+# A vendor's library that runs as a kernel declares its own module.
+nnbench_glob(module_lists kernels/*module.cmake)
+foreach(module_list IN LISTS module_lists)
+    include(${PROJECT_SOURCE_DIR}/${module_list})
+endforeach()

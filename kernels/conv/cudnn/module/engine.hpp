@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/conv/cudnn/module/graph.hpp"
+
+namespace nnbench::cudnn {
+
+/// One of cuDNN's engines, with its knobs set.
+struct Engine {
+    Descriptor configuration;
+    std::string name;  ///< As cuDNN's own tools write it: "eng28_k2=3".
+    Promise promise;
+    bool compiles_at_run_time = false;
+};
+
+/// In the order of cuDNN's heuristics, then its fallbacks. It leaves out those that would give up the case's
+/// precision, and those whose algorithm has no error bound here.
+std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem);
+
+/// Throws Refusal if the engine turns out not to support the graph.
+Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem);
+
+}  // namespace nnbench::cudnn

@@ -1,0 +1,165 @@
+#include "kernels/conv/cudnn/module/graph.hpp"
+
+#include <limits>
+
+#include "cases/conv/shape.hpp"
+
+namespace nnbench::cudnn {
+namespace {
+
+enum TensorId : std::int64_t { x_id, w_id, y_id, bias_id, sum_id };
+
+using Sizes = std::vector<std::int64_t>;
+
+cudnnDataType_t type_of(DType dtype) {
+    return dtype == DType::f16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
+}
+
+/// cuDNN lists axes channels first whatever the layout, which only the strides tell.
+struct Extents {
+    Extents(Index outer, Index channels, const Sizes& spatial, Layout layout) : sizes{outer, channels} {
+        sizes.insert(sizes.end(), spatial.begin(), spatial.end());
+        strides.resize(sizes.size());
+        Index stride = layout == Layout::last ? channels : 1;
+        for (std::size_t axis = sizes.size() - 1; axis >= 2; --axis) {
+            strides[axis] = stride;
+            stride *= sizes[axis];
+        }
+        strides[1] = layout == Layout::last ? 1 : stride;
+        strides[0] = layout == Layout::last ? stride : stride * channels;
+    }
+
+    Sizes sizes;
+    Sizes strides;
+};
+
+class Geometry {
+public:
+    explicit Geometry(const Case& problem)
+        : shape_(ConvShape::of(problem)),
+          axes_(shape_.axes.end() - (std::ssize(problem.tensor("x").shape) - 2), shape_.axes.end()) {
+        // Fewer engines take uneven padding, and with a stride some of it is never read.
+        for (ConvAxis& axis : axes_) {
+            const Index slack = axis.in + 2 * axis.pad - axis.dilation * (axis.filter - 1) - 1;
+            if (slack >= 0 && slack / axis.stride + 1 == axis.out) axis.pad_end = axis.pad;
+        }
+    }
+
+    [[nodiscard]] Sizes each(Index ConvAxis::* member) const {
+        Sizes values;
+        values.reserve(axes_.size());
+        for (const ConvAxis& axis : axes_) values.push_back(axis.*member);
+        return values;
+    }
+
+    [[nodiscard]] Extents x() const { return {shape_.n, shape_.c, each(&ConvAxis::in), shape_.layout}; }
+    /// cuDNN infers the groups from the filter's channels.
+    [[nodiscard]] Extents w() const {
+        return {shape_.k, shape_.channels_per_group(), each(&ConvAxis::filter), shape_.layout};
+    }
+    [[nodiscard]] Extents y() const { return {shape_.n, shape_.k, each(&ConvAxis::out), shape_.layout}; }
+    [[nodiscard]] Extents bias() const { return {1, shape_.k, Sizes(axes_.size(), 1), shape_.layout}; }
+
+private:
+    ConvShape shape_;
+    std::vector<ConvAxis> axes_;
+};
+
+Descriptor tensor(TensorId id, DType dtype, const Extents& extents) {
+    return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+        .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, type_of(dtype))
+        .set(CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, extents.sizes)
+        .set(CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, extents.strides)
+        .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, std::int64_t{id})
+        .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, std::int64_t{32})
+        .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, static_cast<char>(id == sum_id))
+        .finalize("a tensor");
+}
+
+Descriptor convolution(const Geometry& geometry, DType dtype, const Descriptor& output) {
+    const Sizes strides = geometry.each(&ConvAxis::stride);
+    const Descriptor settings =
+        Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+            .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+            .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
+            .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, std::int64_t{std::ssize(strides)})
+            .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, geometry.each(&ConvAxis::pad))
+            .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, geometry.each(&ConvAxis::pad_end))
+            .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, geometry.each(&ConvAxis::dilation))
+            .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, strides)
+            .finalize("this convolution");
+    return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
+        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, {tensor(x_id, dtype, geometry.x())})
+        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, {tensor(w_id, dtype, geometry.w())})
+        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, {output})
+        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, {settings})
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
+        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+        .finalize("this convolution");
+}
+
+Descriptor addition(const Descriptor& left, const Descriptor& right, const Descriptor& output) {
+    const Descriptor settings =
+        Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
+            .set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, CUDNN_POINTWISE_ADD)
+            .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+            .finalize("an addition");
+    return Descriptor(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR)
+        .refer(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, {settings})
+        .refer(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, {left})
+        .refer(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, {right})
+        .refer(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, {output})
+        .finalize("an addition");
+}
+
+/// For cuDNN's older calls, which count in 32 bits.
+std::shared_ptr<cudnnTensorStruct> plain_tensor(DType dtype, const Extents& extents) {
+    if (checked_product(extents.sizes) > std::numeric_limits<int>::max()) {
+        throw Refusal("cuDNN cannot add a bias to 2^31 elements or more");
+    }
+    cudnnTensorDescriptor_t created = nullptr;
+    check(cudnnCreateTensorDescriptor(&created), "create a descriptor");
+    std::shared_ptr<cudnnTensorStruct> owner(created, cudnnDestroyTensorDescriptor);
+    const std::vector<int> sizes(extents.sizes.begin(), extents.sizes.end());
+    const std::vector<int> strides(extents.strides.begin(), extents.strides.end());
+    check(cudnnSetTensorNdDescriptor(created, type_of(dtype), static_cast<int>(sizes.size()), sizes.data(),
+                                     strides.data()),
+          "make a tensor");
+    return owner;
+}
+
+}  // namespace
+
+Graph::Graph(const Handle& owner, const Case& problem, bool with_bias)
+    : handle(owner), fuses_bias(with_bias), tensors{"x", "w", "y"} {
+    const Geometry geometry(problem);
+    const Descriptor y = tensor(y_id, problem.dtype, geometry.y());
+    std::vector<Descriptor> operations;
+    if (fuses_bias) {
+        tensors.emplace_back("bias");
+        const Descriptor sum = tensor(sum_id, DType::f32, geometry.y());
+        operations = {convolution(geometry, problem.dtype, sum),
+                      addition(sum, tensor(bias_id, problem.dtype, geometry.bias()), y)};
+    } else {
+        operations = {convolution(geometry, problem.dtype, y)};
+    }
+    descriptor.refer(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
+        .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle.get())
+        .finalize("a graph of this convolution");
+}
+
+LibraryCall add_bias(const Handle& handle, const Case& problem) {
+    const Geometry geometry(problem);
+    return {.buffers = {{"bias"}, {"y"}},
+            .enqueue = [handle, bias = plain_tensor(problem.dtype, geometry.bias()),
+                        y = plain_tensor(problem.dtype, geometry.y())](std::span<void* const> addresses,
+                                                                       void* stream) {
+                const float one = 1;
+                check(cudnnSetStream(handle.get(), static_cast<cudaStream_t>(stream)), "use the stream");
+                check(
+                    cudnnAddTensor(handle.get(), &one, bias.get(), addresses[0], &one, y.get(), addresses[1]),
+                    "add the bias");
+            }};
+}
+
+}  // namespace nnbench::cudnn
