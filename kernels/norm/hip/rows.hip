@@ -120,7 +120,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     const int64_t first_channel = static_cast<uint64_t>(first_row) % GROUPS * GROUP_CHANNELS;
 #pragma unroll
     for (int d = 0; d < DEPTH; ++d) {
-        if (d >= own_vectors) continue;
+        if (d >= unforeseen(own_vectors)) return;
         const int column = first_column + d * column_step;
         float gamma[WIDTH];
         float beta[WIDTH];
@@ -128,13 +128,14 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
         load_affine(betas + first_channel, column, beta);
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {
+            if (first_row + row >= total_rows) break;
             const float shift = -mean[row] * rstd[row];
             const Vector own = afresh(held[row][d], rstd[row]);
             float values[WIDTH];
 #pragma unroll
             for (int i = 0; i < WIDTH; ++i)
                 values[i] = swish((own[i] * rstd[row] + shift) * gamma[i] + beta[i]);
-            if (first_row + row < total_rows) store_y(y + (first_row + row) * ROW_LENGTH + column, values);
+            store_y(y + (first_row + row) * ROW_LENGTH + column, values);
         }
     }
 }

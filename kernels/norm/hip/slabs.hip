@@ -128,9 +128,10 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     }
 #pragma unroll
     for (int d = 0; d < DEPTH; ++d) {
+        if (d >= unforeseen(positions)) return;
         float values[WIDTH];
 #pragma unroll
         for (int i = 0; i < WIDTH; ++i) values[i] = swish(afresh(held[d], scale[0])[i] * scale[i] + shift[i]);
-        if (d < positions) store_y(y + start + d * DOWN * channels, values);
+        store_y(y + start + d * DOWN * channels, values);
     }
 }

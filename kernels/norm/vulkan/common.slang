@@ -42,6 +42,12 @@ public uint4 afresh<T : IElement>(uint4 bits, uint3 workgroup, float result) {
     return T.perVector == 4 ? bits : bits ^ (workgroup.z & asuint(result));
 }
 
+/// A loop's limit that the compiler cannot see. Without a branch between one vector's output and the next, it
+/// computes them all before it stores any, and spills registers.
+public int unforeseen(int limit, uint3 workgroup) {
+    return limit + int(workgroup.z);
+}
+
 /// The thread's number, such that each subgroup has consecutive ones. The subgroups must be full.
 public int threadInWorkgroup(int subgroupSize) {
     return int(WaveGetWaveIndex()) * subgroupSize + int(WaveGetLaneIndex());

@@ -132,16 +132,17 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
     const int64_t firstChannel = firstRow % groups * groupChannels;
     [unroll] for (int d = 0; d < depth; ++d) {
         const int column = firstColumn + d * columnStep;
-        if (!isFull && column >= rowLength) continue;
+        if (column >= unforeseen(rowLength, workgroup)) continue;
         const float gamma[maxPerVector] = loadAffine<T>(tensors.gamma + firstChannel, column);
         const float beta[maxPerVector] = loadAffine<T>(tensors.beta + firstChannel, column);
         [unroll] for (int row = 0; row < rows; ++row) {
+            if (firstRow + row >= totalRows) continue;
             const float shift = -mean[row] * rstd[row];
             const uint4 bits = afresh<T>(held[row * depth + d], workgroup, rstd[row]);
             float y[maxPerVector] = {};
             [ForceUnroll] for (int i = 0; i < T.perVector; ++i)
                 y[i] = swish((T.unpack(bits, i) * rstd[row] + shift) * gamma[i] + beta[i]);
-            if (firstRow + row < totalRows) storeVector(tensors.y + (firstRow + row) * rowLength + column, y);
+            storeVector(tensors.y + (firstRow + row) * rowLength + column, y);
         }
     }
 }

@@ -123,9 +123,10 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         }
     }
     [unroll] for (int d = 0; d < depth; ++d) {
+        if (d >= unforeseen(positions, workgroup)) continue;
         const uint4 bits = afresh<T>(held[d], workgroup, scale[0]);
         float y[maxPerVector] = {};
         [ForceUnroll] for (int i = 0; i < T.perVector; ++i) y[i] = swish(T.unpack(bits, i) * scale[i] + shift[i]);
-        if (d < positions) storeVector(tensors.y + start + d * down * channels, y);
+        storeVector(tensors.y + start + d * down * channels, y);
     }
 }
