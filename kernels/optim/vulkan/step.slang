@@ -3,20 +3,11 @@
 // partial tile goes one element at a time. Nothing is reused, so memory bandwidth bounds it.
 import kernels.common.element;
 import kernels.common.grid;
+import kernels.optim.vulkan.settings;
 
 [vk::constant_id(0)] const int rule = 0;
 [vk::constant_id(1)] const int threads = 256;
 [vk::constant_id(2)] const int depth = 1;
-
-static const int sgd = 0;
-static const int adam = 1;
-
-/// The host takes the complements and the bias corrections in f64.
-struct Settings {
-    float lr, decay, gradScale;
-    float beta1, complement1, beta2, complement2;
-    float eps, inverseCorrection1, inverseCorrection2;
-}
 
 struct Run {
     float4 w, g, m, v;

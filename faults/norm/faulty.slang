@@ -1,0 +1,135 @@
+// Normalisation + swish with one planted fault, chosen by a specialization constant. A workgroup takes one
+// group and reads it three times. No fault hangs, and a stray access stays within 16 bytes of its tensor.
+import kernels.common.element;
+import kernels.common.grid;
+import kernels.norm.vulkan.common;
+
+/// In the order of the table in register.cpp.
+enum Fault {
+    none,
+    gridLimit,
+    droppedTail,
+    paddedVariance,
+    subgroupSize,
+    powerOfTwo,
+    sharedGamma,
+    wrongLayout,
+    oneChannelPerVector,
+    halfSum,
+    halfSquares,
+    rawMoments,
+    unbiased,
+    overflowingSwish,
+    clampedSwish,
+    epsOutsideRoot,
+    fixedEps,
+    missingBarrier,
+    unwrittenRstd,
+    blendedOutput,
+    centredInPlace,
+    readPastEnd,
+    writePastEnd,
+}
+
+[vk::constant_id(0)] const int faultNumber = 0;
+[vk::constant_id(1)] const int assumedSubgroupSize = 64;
+
+static const int threads = 128;
+
+groupshared float sums[threads];
+groupshared float total;
+
+bool has(Fault fault) {
+    return faultNumber == int(fault);
+}
+
+/// `zero` is not known to the compiler, which might otherwise drop the rounding.
+float roundToHalf(float value, float zero) {
+    return unpackHalves(packHalves(value, 0) | asuint(zero)).x;
+}
+
+float workgroupSum(float value, int thread) {
+    if (has(Fault.subgroupSize)) {
+        value = WaveActiveSum(value);
+        if (thread % assumedSubgroupSize != 0) value = 0;
+    }
+    sums[thread] = value;
+    GroupMemoryBarrierWithGroupSync();
+    if (thread == threads - 1) {
+        float sum = 0;
+        for (int i = 0; i < threads; ++i) sum += sums[i];
+        total = sum;
+    }
+    if (!has(Fault.missingBarrier)) GroupMemoryBarrierWithGroupSync();
+    const float result = total;
+    GroupMemoryBarrierWithGroupSync();
+    return result;
+}
+
+struct Shape {
+    int totalGroups, groups, groupChannels, spatial, channelsLast;
+
+    int size() { return groupChannels * spatial; }
+
+    /// Where the group's element `i`, counted channels first, lies in x and y.
+    int offset(int group, int i) {
+        if (channelsLast == 0 || has(Fault.wrongLayout)) return group * size() + i;
+        return (group / groups * spatial + i % spatial) * groups * groupChannels + channel(group, i);
+    }
+
+    int channel(int group, int i) { return group % groups * groupChannels + i / spatial; }
+}
+
+float activate(float u) {
+    if (has(Fault.overflowingSwish)) return u * exp(u) / (1 + exp(u));
+    if (has(Fault.clampedSwish)) return u / (1 + exp(-clamp(u, -10, 10)));
+    return swish(u);
+}
+
+[shader("compute")] [numthreads(threads, 1, 1)]
+void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform float eps, uniform float zero,
+                        uint3 workgroup : SV_GroupID, uint index : SV_GroupIndex) {
+    const int group = has(Fault.gridLimit) ? int(workgroup.x) : int(foldedWorkgroup(workgroup));
+    if (group >= shape.totalGroups) return;
+    const int thread = int(index);
+    const int size = shape.size();
+    const int padded = (size + 3) / 4 * 4;
+    int summed = size;
+    if (has(Fault.droppedTail) && size > 4) summed = size / 4 * 4;
+    if (has(Fault.powerOfTwo)) summed = 1 << firstbithigh(size);
+
+    float sum = 0;
+    for (int i = thread; i < summed; i += threads) sum += tensors.x[shape.offset(group, i)].widen();
+    if (has(Fault.readPastEnd) && size + thread < padded) sum += zero * tensors.x[(group + 1) * size + thread].widen();
+    sum = workgroupSum(sum, thread);
+    const float mean = (has(Fault.halfSum) ? roundToHalf(sum, zero) : sum) / float(summed);
+
+    float squares = 0;
+    for (int i = thread; i < (has(Fault.paddedVariance) ? padded : summed); i += threads) {
+        float x = 0;
+        if (i < size) x = tensors.x[shape.offset(group, i)].widen();
+        const float deviation = has(Fault.rawMoments) ? x : x - mean;
+        squares += has(Fault.halfSquares) ? min(deviation * deviation, 65504) : deviation * deviation;
+    }
+    float variance = workgroupSum(squares, thread) / float(has(Fault.unbiased) ? max(size - 1, 1) : summed);
+    if (has(Fault.rawMoments)) variance = max(variance - mean * mean, 0);
+    const float rstd = has(Fault.epsOutsideRoot) ? 1 / (sqrt(variance) + eps)
+                                                 : rsqrt(variance + (has(Fault.fixedEps) ? 1e-6 : eps));
+
+    for (int i = thread; i < size; i += threads) {
+        const int at = shape.offset(group, i);
+        const int channel =
+            shape.channel(has(Fault.sharedGamma) ? 0 : group, has(Fault.oneChannelPerVector) ? i / 4 * 4 : i);
+        const float deviation = tensors.x[at].widen() - mean;
+        if (has(Fault.centredInPlace)) tensors.x[at] = T.narrow(deviation);
+        float y = activate(deviation * rstd * tensors.gamma[channel] + tensors.beta[channel]);
+        if (has(Fault.blendedOutput)) y += zero * tensors.y[at].widen();
+        tensors.y[at] = T.narrow(y);
+    }
+    if (has(Fault.writePastEnd) && group == shape.totalGroups - 1 && size + thread < padded)
+        tensors.y[(group + 1) * size + thread] = T.narrow(0);
+    if (thread == 0) {
+        tensors.mean[group] = mean;
+        if (!has(Fault.unwrittenRstd)) tensors.rstd[group] = rstd;
+    }
+}
