@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "cases/mlp/network.hpp"
+#include "harness/core/operation.hpp"
+
+namespace nnbench::mlp {
+
+std::vector<Trial> trials(const Network& network, const Promise& promise);
+Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise);
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cases/mlp/network.hpp"
+#include "harness/core/random.hpp"
+
+// Integer data for which every value, delta and partial sum is representable, in any order of summation.
+// Without `is_full_precision` all of them fit f16. With it, some sums need f32, and so do some f32 inputs.
+namespace nnbench::mlp {
+
+bool has_exact_data(const Network& network, bool is_full_precision);
+void fill_exact(const Network& network, bool is_full_precision, Tensors& inputs, Noise noise);
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,118 @@
+#include <memory>
+
+#include "cases/mlp/data.hpp"
+#include "cases/mlp/network.hpp"
+#include "harness/core/registry.hpp"
+#include "references/mlp/reference.hpp"
+
+namespace nnbench {
+namespace mlp {
+namespace {
+
+constexpr Index max_hidden = 4096;
+constexpr std::array<std::string_view, 2> weight_orders{"row", "column"};
+constexpr std::array<Key, 9> mlp_keys{{{"batch", ""},
+                                       {"inputs", ""},
+                                       {"width", ""},
+                                       {"hidden", ""},
+                                       {"outputs", ""},
+                                       {"activation", "relu"},
+                                       {"last", "identity"},
+                                       {"bias", "1"},
+                                       {"weights", "row"}}};
+
+std::vector<TensorSpec> tensors_of(const Network& network) {
+    const DType dtype = network.dtype;
+    std::vector<TensorSpec> tensors{
+        {"x", Role::input, dtype, {network.batch, network.inputs}, {"sample", "input"}},
+        {"w", Role::input, dtype, {network.weight_count}, {"weight"}}};
+    if (network.has_bias) tensors.push_back({"b", Role::input, dtype, {network.unit_count}, {"unit"}});
+    tensors.push_back({network.is_training ? "target" : "y",
+                       network.is_training ? Role::input : Role::output,
+                       dtype,
+                       {network.batch, network.outputs},
+                       {"sample", "output"}});
+    if (!network.is_training) return tensors;
+    tensors.push_back({"loss", Role::output, DType::f32, {1}, {"element"}});
+    tensors.push_back({"dw", Role::output, DType::f32, {network.weight_count}, {"weight"}});
+    if (network.has_bias) tensors.push_back({"db", Role::output, DType::f32, {network.unit_count}, {"unit"}});
+    return tensors;
+}
+
+class Perceptron final : public Operation {
+public:
+    explicit Perceptron(std::string_view name) : name_(name) {}
+
+    [[nodiscard]] std::string_view name() const override { return name_; }
+    [[nodiscard]] std::span<const Key> keys() const override { return mlp_keys; }
+
+    [[nodiscard]] std::vector<std::string> optional_tensors() const override {
+        if (name_ == "mlp-train") return {"b", "db"};
+        return {"b"};
+    }
+
+    void describe(Case& problem) const override {
+        ParameterReader reader(problem.parameters);
+        const auto set = [&](const char* key, auto value) {
+            problem.values[key] = static_cast<double>(value);
+        };
+        for (const char* key : {"batch", "inputs", "width", "outputs"}) set(key, reader.integer(key));
+        set("hidden", reader.integer("hidden", 0, max_hidden));
+        set("bias", reader.integer("bias", 0, 1));
+        for (const char* key : {"activation", "last"}) set(key, reader.choice(key, activation_names));
+        set("weights", reader.choice("weights", weight_orders));
+
+        const Network network(problem);
+        set("layers", network.layers.size());
+        set("weight_count", network.weight_count);
+        set("unit_count", network.unit_count);
+        set("widest", network.widest);
+        problem.tensors = tensors_of(network);
+        const Index products = network.is_training
+                                   ? 3 * network.weight_count - network.inputs * network.layers[0].outputs
+                                   : network.weight_count;
+        problem.flops = 2 * static_cast<double>(network.batch) * static_cast<double>(products);
+        problem.is_matrix_work = true;
+    }
+
+    [[nodiscard]] std::vector<Trial> trials(const Case& problem, const Promise& promise) const override {
+        return mlp::trials(Network(problem), promise);
+    }
+
+    [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) const override {
+        return mlp::make_inputs(problem, trial, noise);
+    }
+
+    [[nodiscard]] Reference reference(const Case& problem, const Tensors& inputs,
+                                      Noise noise) const override {
+        return mlp::reference(problem, inputs, noise);
+    }
+
+    [[nodiscard]] Parameters random_parameters(Random& random) const override {
+        const auto size = [&](std::initializer_list<Index> limits) {
+            return std::to_string(random.edgy_size(random.pick(limits)));
+        };
+        return {{"batch", size({8, 300, 1500})},
+                {"inputs", size({4, 40, 140})},
+                {"width", random.chance(0.4) ? random.pick({"16", "32", "64", "128"}) : size({20, 70, 140})},
+                {"hidden", random.pick({"0", "1", "1", "2", "2", "3", "4", "6"})},
+                {"outputs", size({4, 20, 70})},
+                {"activation", random.pick({"relu", "relu", "leaky-relu", "sigmoid", "tanh", "identity"})},
+                {"last", random.pick({"identity", "identity", "relu", "leaky-relu", "sigmoid", "tanh"})},
+                {"bias", random.pick({"1", "1", "0"})},
+                {"weights", random.pick({"row", "column"})}};
+    }
+
+private:
+    std::string_view name_;
+};
+
+}  // namespace
+}  // namespace mlp
+
+void register_cases_mlp(Registry& registry) {
+    for (const std::string_view name : {"mlp-infer", "mlp-train"})
+        registry.operations.push_back(std::make_shared<mlp::Perceptron>(name));
+}
+
+}  // namespace nnbench

@@ -1,0 +1,100 @@
+// One matrix product of one layer, for any sizes: forward, backward, or the weights' gradient.
+// A workgroup makes a square tile, 4 x 4 elements a thread, from factors staged in shared memory 16 terms at
+// a time. Activations and deltas pass through device memory, whose traffic bounds narrow networks.
+#include "kernels/mlp/hip/activation.hiph"
+
+enum class Stage { forward, backward, gradient };
+
+constexpr Stage stage = static_cast<Stage>(STAGE);
+constexpr int threads = SIDE * SIDE;
+constexpr int tile = 4 * SIDE;
+constexpr int depth = 16;
+
+using Staged = float[depth][tile + 4];
+
+/// A factor whose element (row, term) lies at row * row_stride + term * term_stride.
+struct Factor {
+    const T* data;
+    int64_t rows;
+    int64_t row_stride;
+    int64_t term_stride;
+
+    /// The rows past the last hold `padding`, and the terms from `end` on hold 0.
+    DEVICE void stage_in(Staged& staged, int64_t first_row, int64_t first_term, int64_t end,
+                         float padding) const {
+#pragma unroll
+        for (int pass = 0; pass < tile * depth / threads; ++pass) {
+            const int at = pass * threads + threadIdx.x;
+            const int row = term_stride == 1 ? at / depth : at % tile;
+            const int term = term_stride == 1 ? at % depth : at / tile;
+            float value = first_term + term < end ? padding : 0;
+            if (first_term + term < end && first_row + row < rows)
+                value = float(data[(first_row + row) * row_stride + (first_term + term) * term_stride]);
+            staged[term][row] = value;
+        }
+    }
+};
+
+/// `below` and `above` hold the layer's inputs and outputs. Going back, `above` holds deltas, and the deltas
+/// of the layer below replace its activations. Each of `slices` sums the gradient of its share of the
+/// samples.
+extern "C" __global__ void __launch_bounds__(threads)
+    layer(const T* weights, const T* bias, T* below, T* above, float* weight_sums, float* bias_sums,
+          int64_t samples, int64_t inputs, int64_t outputs, int64_t slices, int64_t slice_stride,
+          Activation activation, uint32_t has_bias, uint32_t is_column_major) {
+    alignas(16) __shared__ Staged staged[2];
+    const int64_t output_stride = is_column_major ? 1 : inputs;
+    const int64_t input_stride = is_column_major ? outputs : 1;
+    const Factor left = stage == Stage::forward    ? Factor{below, samples, inputs, 1}
+                        : stage == Stage::backward ? Factor{above, samples, outputs, 1}
+                                                   : Factor{above, outputs, 1, outputs};
+    const Factor right = stage == Stage::forward    ? Factor{weights, outputs, output_stride, input_stride}
+                         : stage == Stage::backward ? Factor{weights, inputs, input_stride, output_stride}
+                                                    : Factor{below, inputs, 1, inputs};
+    // The bias is the weight of one more input, which is always 1.
+    const int64_t columns = stage == Stage::gradient ? inputs + 1 : right.rows;
+    const int64_t across = (columns + tile - 1) / tile;
+    const int64_t down = (left.rows + tile - 1) / tile;
+    const int64_t slice = folded_workgroup() / (across * down);
+    if (slice >= slices) return;
+    const int64_t first_row = folded_workgroup() / across % down * tile;
+    const int64_t first_column = folded_workgroup() % across * tile;
+    const int64_t terms = stage == Stage::forward ? inputs : stage == Stage::backward ? outputs : samples;
+    const int64_t share = (terms + slices - 1) / slices;
+    const int64_t end = (slice + 1) * share < terms ? (slice + 1) * share : terms;
+
+    const int own_row = threadIdx.x / SIDE * 4;
+    const int own_column = threadIdx.x % SIDE * 4;
+    float sums[16] = {};
+    for (int64_t first = slice * share; first < end; first += depth) {
+        left.stage_in(staged[0], first_row, first, end, 0);
+        right.stage_in(staged[1], first_column, first, end, 1);
+        __syncthreads();
+#pragma unroll 4
+        for (int term = 0; term < depth; ++term) {
+            const auto lefts = load_packed<4>(&staged[0][term][own_row]);
+            const auto rights = load_packed<4>(&staged[1][term][own_column]);
+#pragma unroll
+            for (int i = 0; i < 16; ++i) sums[i] += lefts[i / 4] * rights[i % 4];
+        }
+        __syncthreads();
+    }
+
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+        const int64_t row = first_row + own_row + i / 4;
+        const int64_t column = first_column + own_column + i % 4;
+        if (row >= left.rows || column >= columns) continue;
+        if (stage == Stage::forward) {
+            above[row * outputs + column] =
+                T(activate(activation, sums[i] + (has_bias ? float(bias[column]) : 0)));
+        } else if (stage == Stage::backward) {
+            T& place = below[row * inputs + column];
+            place = T(differentiate(activation, float(place), sums[i]));
+        } else if (column < inputs) {
+            weight_sums[slice * slice_stride + row * output_stride + column * input_stride] += sums[i];
+        } else {
+            bias_sums[slice * slice_stride + row] += sums[i];
+        }
+    }
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/core/kernel.hpp"
+
+namespace nnbench::mlp {
+
+/// Either API, any case: a launch for each matrix product, with activations in the workspace.
+Planned plan_layers(const Case& problem, const DeviceInfo& device);
+
+/// Vulkan: one sample on each thread, and automatic differentiation.
+Planned plan_per_sample(const Case& problem, const DeviceInfo& device);
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,14 @@
+#include "harness/core/registry.hpp"
+#include "kernels/mlp/planners.hpp"
+
+namespace nnbench {
+
+void register_kernels_mlp(Registry& registry) {
+    const std::vector<std::string> both{"mlp-infer", "mlp-train"};
+    registry.add({"vulkan.layers", both, Api::vulkan, mlp::plan_layers});
+    registry.add({"vulkan.per-sample", {"mlp-infer"}, Api::vulkan, mlp::plan_per_sample});
+    registry.add({"vulkan.autodiff", {"mlp-train"}, Api::vulkan, mlp::plan_per_sample});
+    registry.add({"hip.layers", both, Api::hip, mlp::plan_layers});
+}
+
+}  // namespace nnbench

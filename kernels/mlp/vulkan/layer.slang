@@ -1,0 +1,103 @@
+// One matrix product of one layer, for any sizes: forward, backward, or the weights' gradient.
+// A workgroup makes a square tile, 4 x 4 elements a thread, from factors staged in shared memory 16 terms at
+// a time. Activations and deltas pass through device memory, whose traffic bounds narrow networks.
+import kernels.common.element;
+import kernels.common.grid;
+import kernels.mlp.vulkan.activation;
+
+enum Stage : int { forward, backward, gradient }
+
+[vk::constant_id(0)] const int stageNumber = 0;
+[vk::constant_id(1)] const int side = 8;
+static const int threads = side * side;
+static const int tile = 4 * side;
+static const int depth = 16;
+
+groupshared float staged[2][depth * (tile + 1)];
+
+/// A factor whose element (row, term) lies at row * rowStride + term * termStride.
+struct Factor<T : IElement> {
+    T* data;
+    int64_t rows;
+    int64_t rowStride;
+    int64_t termStride;
+
+    /// The rows past the last hold `padding`, and the terms from `end` on hold 0.
+    void stage(int which, int64_t firstRow, int64_t firstTerm, int64_t end, float padding, int thread) {
+        for (int at = thread; at < tile * depth; at += threads) {
+            const int row = termStride == 1 ? at / depth : at % tile;
+            const int term = termStride == 1 ? at % depth : at / tile;
+            float value = firstTerm + term < end ? padding : 0;
+            if (firstTerm + term < end && firstRow + row < rows)
+                value = data[(firstRow + row) * rowStride + (firstTerm + term) * termStride].widen();
+            staged[which][term * (tile + 1) + row] = value;
+        }
+    }
+}
+
+/// `below` and `above` hold the layer's inputs and outputs. Going back, `above` holds deltas, and the deltas
+/// of the layer below replace its activations. Each of `slices` sums the gradient of its share of the samples.
+[shader("compute")]
+[numthreads(side, side, 1)]
+void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, uniform T* above,
+                        uniform float* weightSums, uniform float* biasSums, uniform int64_t samples,
+                        uniform int64_t inputs, uniform int64_t outputs, uniform int64_t slices,
+                        uniform int64_t sliceStride, uniform Activation activation, uniform uint hasBias,
+                        uniform uint isColumnMajor, uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
+    const Stage stage = Stage(stageNumber);
+    const int64_t outputStride = isColumnMajor != 0 ? 1 : inputs;
+    const int64_t inputStride = isColumnMajor != 0 ? outputs : 1;
+    Factor<T> left = {below, samples, inputs, 1};
+    Factor<T> right = {weights, outputs, outputStride, inputStride};
+    if (stage == Stage.backward) {
+        left = {above, samples, outputs, 1};
+        right = {weights, inputs, inputStride, outputStride};
+    } else if (stage == Stage.gradient) {
+        left = {above, outputs, 1, outputs};
+        right = {below, inputs, 1, inputs};
+    }
+    // The bias is the weight of one more input, which is always 1.
+    const int64_t columns = stage == Stage.gradient ? inputs + 1 : right.rows;
+    const int64_t across = (columns + tile - 1) / tile;
+    const int64_t down = (left.rows + tile - 1) / tile;
+    const int64_t workgroup = foldedWorkgroup(group);
+    const int64_t slice = workgroup / (across * down);
+    if (slice >= slices) return;
+    const int64_t firstRow = workgroup / across % down * tile;
+    const int64_t firstColumn = workgroup % across * tile;
+    const int64_t terms = stage == Stage.forward ? inputs : stage == Stage.backward ? outputs : samples;
+    const int64_t share = (terms + slices - 1) / slices;
+    const int64_t end = min(terms, (slice + 1) * share);
+
+    const int ownRow = thread / side;
+    const int ownColumn = thread % side;
+    float sums[16] = {};
+    for (int64_t first = slice * share; first < end; first += depth) {
+        left.stage(0, firstRow, first, end, 0, thread);
+        right.stage(1, firstColumn, first, end, 1, thread);
+        GroupMemoryBarrierWithGroupSync();
+        for (int term = 0; term < int(min(end - first, int64_t(depth))); ++term) {
+            const int at = term * (tile + 1);
+            [ForceUnroll] for (int i = 0; i < 16; ++i)
+                sums[i] += staged[0][at + ownRow + i / 4 * side] * staged[1][at + ownColumn + i % 4 * side];
+        }
+        GroupMemoryBarrierWithGroupSync();
+    }
+
+    for (int i = 0; i < 16; ++i) {
+        const int64_t row = firstRow + ownRow + i / 4 * side;
+        const int64_t column = firstColumn + ownColumn + i % 4 * side;
+        if (row >= left.rows || column >= columns) continue;
+        if (stage == Stage.forward) {
+            const float z = sums[i] + (hasBias != 0 ? bias[column].widen() : 0);
+            above[row * outputs + column] = T.narrow(activate(activation, z));
+        } else if (stage == Stage.backward) {
+            T* place = below + (row * inputs + column);
+            *place = T.narrow(sums[i] * slopeAt(activation, (*place).widen()));
+        } else if (column < inputs) {
+            weightSums[slice * sliceStride + row * outputStride + column * inputStride] += sums[i];
+        } else {
+            biasSums[slice * sliceStride + row] += sums[i];
+        }
+    }
+}

@@ -1,0 +1,89 @@
+// The whole network on one thread for each sample, with a backward pass from automatic differentiation.
+// A sample's activations stay in the thread's own arrays, and weights are read through the cache: a load for
+// each multiply-add, which bounds it. Each workgroup sums gradients into a slice of its own, with no atomics.
+import kernels.common.element;
+import kernels.common.grid;
+import kernels.mlp.vulkan.activation;
+import kernels.mlp.vulkan.blocks;
+
+static const int maxLayers = 6;
+
+struct Shape {
+    int inputs;
+    int width;
+    int hidden;
+    int outputs;
+    Activation activation;
+    Activation last;
+    uint hasBias;
+    uint isColumnMajor;
+    int weightCount;
+    int unitCount;
+}
+
+struct Network<T : IElement> {
+    Shape shape;
+    T* w;
+    T* b;
+    float* sums;
+    int thread;
+
+    Layer<T> layer(int depth) {
+        const int firstWeight = depth == 0 ? 0 : (shape.inputs + (depth - 1) * shape.width) * shape.width;
+        const int firstBias = depth * shape.width;
+        const bool isLast = depth == shape.hidden;
+        return {w + firstWeight, b + firstBias, sums + firstWeight, sums + (shape.weightCount + firstBias),
+                depth == 0 ? shape.inputs : shape.width, isLast ? shape.outputs : shape.width,
+                shape.hasBias != 0, shape.isColumnMajor != 0, isLast ? shape.last : shape.activation, thread};
+    }
+}
+
+[Differentiable]
+Vector evaluate<T : IElement>(no_diff Network<T> network, Vector x) {
+    Vector values = x;
+    [MaxIters(maxLayers)] for (int depth = 0; depth <= network.shape.hidden; ++depth) {
+        const Layer<T> layer = no_diff network.layer(depth);
+        values = activateAll(layer, affine(layer, values));
+    }
+    return values;
+}
+
+Vector load<T : IElement>(T* row, int count) {
+    Vector result = {};
+    for (int i = 0; i < count; ++i) result.values[i] = row[i].widen();
+    return result;
+}
+
+[shader("compute")]
+[numthreads(threads, 1, 1)]
+void infer<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* y, uniform int64_t batch,
+                         uniform Shape shape, uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
+    const int64_t sample = foldedWorkgroup(group) * threads + thread;
+    if (sample >= batch) return;
+    const Network<T> network = {shape, w, b, nullptr, thread};
+    const Vector output = evaluate(network, load(x + sample * shape.inputs, shape.inputs));
+    for (int i = 0; i < shape.outputs; ++i) y[sample * shape.outputs + i] = T.narrow(output.values[i]);
+}
+
+[shader("compute")]
+[numthreads(threads, 1, 1)]
+void train<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* target, uniform float* sums,
+                         uniform int64_t batch, uniform Shape shape, uint3 group : SV_GroupID,
+                         uint thread : SV_GroupIndex) {
+    const int sliceSize = shape.weightCount + shape.unitCount + 1;
+    const Network<T> network = {shape, w, b, sums + int64_t(group.x) * sliceSize, thread};
+    float squares = 0;
+    for (int64_t first = group.x * threads; first < batch; first += WorkgroupCount().x * threads) {
+        // A thread past the end keeps step with the others, on the last sample and with no residual.
+        const int64_t sample = min(first + thread, batch - 1);
+        var input = diffPair(load(x + sample * shape.inputs, shape.inputs));
+        const Vector output = evaluate(network, input.p);
+        Vector residual = {};
+        for (int i = 0; first + thread < batch && i < shape.outputs; ++i) {
+            residual.values[i] = output.values[i] - target[sample * shape.outputs + i].widen();
+            squares += residual.values[i] * residual.values[i];
+        }
+        bwd_diff(evaluate<T>)(network, input, residual);
+    }
+    accumulate(network.sums + (sliceSize - 1), squares, thread);
+}

@@ -1,0 +1,5 @@
+nnbench_shader(layer.slang DTYPES f16 f32)
+nnbench_shader(residual.slang DTYPES f16 f32)
+nnbench_shader(finish.slang)
+nnbench_shader(per_sample.slang ENTRY infer VARIANT infer DTYPES f16 f32)
+nnbench_shader(per_sample.slang ENTRY train VARIANT train DTYPES f16 f32)

@@ -1,0 +1,167 @@
+#include "references/mlp/model.hpp"
+
+#include <algorithm>
+
+namespace nnbench::mlp {
+namespace {
+
+Array load_samples(const HostTensor& tensor, Index units, IndexRange samples) {
+    Array values(units, samples.size());
+    tensor.load(samples.begin * units, {values.data(), static_cast<std::size_t>(values.size())});
+    return values;
+}
+
+}  // namespace
+
+Array product(const Array& left, const Array& right) {
+    Array result(left.rows(), right.cols());
+    result.matrix().noalias() = left.matrix() * right.matrix();
+    return result;
+}
+
+// A transposed copy costs little beside the product, and each further kind of product is slow to compile.
+
+Array transposed_product(const Array& left, const Array& right) {
+    return product(left.transpose(), right);
+}
+
+Array outer_product(const Array& left, const Array& right) {
+    return product(left, right.transpose());
+}
+
+Array activate(Activation activation, const Array& argument) {
+    switch (activation) {
+        case Activation::identity:
+            return argument;
+        case Activation::relu:
+            return argument.max(0.0);
+        case Activation::leaky_relu:
+            return argument.max(leaky_slope * argument);
+        case Activation::sigmoid:
+            return 1 / (1 + (-argument).exp());
+        case Activation::tanh:
+            break;
+    }
+    return argument.tanh();
+}
+
+Array slope(Activation activation, const Array& argument) {
+    if (activation == Activation::identity) return Array::Ones(argument.rows(), argument.cols());
+    if (!is_smooth(activation)) {
+        const double negative = activation == Activation::relu ? 0 : leaky_slope;
+        return argument.unaryExpr([negative](double value) { return value > 0 ? 1 : negative; });
+    }
+    // tanh(z) = 2 sigmoid(2z) - 1. This form keeps its digits where the activation is saturated.
+    const double rate = activation == Activation::tanh ? 2 : 1;
+    const Array decay = (-rate * argument.abs()).exp();
+    return rate * rate * decay / (1 + decay).square();
+}
+
+Model::Model(Network shape, const Tensors& tensors)
+    : network(std::move(shape)),
+      inputs(tensors),
+      // A layer's arrays then stay in the second-level cache.
+      block_size(std::clamp<Index>(32768 / network.widest, 32, 1024)) {
+    const HostTensor& w = inputs.at("w");
+    for (const Layer& layer : network.layers) {
+        Array& matrix = weights.emplace_back(layer.outputs, layer.inputs);
+        for (Index input = 0; input < layer.inputs; ++input) {
+            for (Index output = 0; output < layer.outputs; ++output)
+                matrix(output, input) = w[layer.weight(output, input)];
+        }
+        Eigen::ArrayXd& bias = biases.emplace_back(Eigen::ArrayXd::Zero(layer.outputs));
+        if (network.has_bias)
+            inputs.at("b").load(layer.first_bias, {bias.data(), static_cast<std::size_t>(bias.size())});
+    }
+}
+
+Block Model::forward(IndexRange samples) const {
+    Block block{.output = load_samples(inputs.at("x"), network.inputs, samples)};
+    for (std::size_t depth = 0; depth < weights.size(); ++depth) {
+        LayerValues& layer = block.layers.emplace_back(std::move(block.output));
+        layer.argument = product(weights[depth], layer.input);
+        layer.argument.colwise() += biases[depth];
+        block.output = activate(network.layers[depth].activation, layer.argument);
+    }
+    return block;
+}
+
+Block Model::forward_and_backward(IndexRange samples) const {
+    Block block = forward(samples);
+    block.layers.back().feedback = block.output - load_samples(inputs.at("target"), network.outputs, samples);
+    for (std::size_t depth = weights.size(); depth-- > 0;) {
+        LayerValues& layer = block.layers[depth];
+        layer.delta = layer.feedback * slope(network.layers[depth].activation, layer.argument);
+        if (depth > 0) block.layers[depth - 1].feedback = transposed_product(weights[depth], layer.delta);
+    }
+    return block;
+}
+
+void Model::for_each_block(const std::vector<IndexRange>& ranges,
+                           const std::function<void(IndexRange, Index)>& work) const {
+    std::vector<std::pair<IndexRange, Index>> blocks;
+    Index position = 0;
+    for (const IndexRange& range : ranges) {
+        for (Index begin = range.begin; begin < range.end; begin += block_size) {
+            blocks.emplace_back(IndexRange{begin, std::min(begin + block_size, range.end)}, position);
+            position += blocks.back().first.size();
+        }
+    }
+    parallel_for(std::ssize(blocks), 1, [&](Index at, Index) { work(blocks[at].first, blocks[at].second); });
+}
+
+Totals::Totals(const Network& network) {
+    for (const Layer& layer : network.layers) {
+        weights.emplace_back(Array::Zero(layer.outputs, layer.inputs));
+        biases.emplace_back(Eigen::ArrayXd::Zero(layer.outputs));
+    }
+}
+
+std::vector<HostArray<double>> Totals::tensors(const Network& network) const {
+    const double scale = 2 * network.loss_scale();
+    HostArray<double> dw(network.weight_count);
+    HostArray<double> db(network.unit_count);
+    for (std::size_t depth = 0; depth < weights.size(); ++depth) {
+        const Layer& layer = network.layers[depth];
+        for (Index output = 0; output < layer.outputs; ++output) {
+            db[layer.first_bias + output] = scale * biases[depth](output);
+            for (Index input = 0; input < layer.inputs; ++input)
+                dw[layer.weight(output, input)] = scale * weights[depth](output, input);
+        }
+    }
+    std::vector<HostArray<double>> result{{network.loss_scale() * squares}, std::move(dw)};
+    if (network.has_bias) result.push_back(std::move(db));
+    return result;
+}
+
+Totals& Totals::operator+=(const Totals& other) {
+    squares += other.squares;
+    for (std::size_t depth = 0; depth < weights.size(); ++depth) {
+        weights[depth] += other.weights[depth];
+        biases[depth] += other.biases[depth];
+    }
+    return *this;
+}
+
+std::vector<Totals> sum_over_batch(const Model& model, std::size_t count,
+                                   const std::function<void(const Block&, std::vector<Totals>&)>& add) {
+    const Network& network = model.network;
+    const Index blocks = ceil_div(network.batch, model.block_size);
+    // Each share of the batch has totals of its own, up to 512 MiB of each kind.
+    const Index grain = ceil_div(blocks, std::clamp<Index>((Index{1} << 26) / network.weight_count, 1, 128));
+    std::vector<Totals> totals(count, Totals(network));
+    std::vector<std::vector<Totals>> shares(ceil_div(blocks, grain), totals);
+    parallel_for(blocks, grain, [&](Index first, Index end) {
+        for (Index block = first; block < end; ++block) {
+            const Index begin = block * model.block_size;
+            add(model.forward_and_backward({begin, std::min(begin + model.block_size, network.batch)}),
+                shares[first / grain]);
+        }
+    });
+    for (const std::vector<Totals>& share : shares) {
+        for (std::size_t kind = 0; kind < count; ++kind) totals[kind] += share[kind];
+    }
+    return totals;
+}
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <Eigen/Core>
+
+#include "cases/mlp/network.hpp"
+#include "harness/core/reference.hpp"
+
+// The network in f64, a block of samples at a time. The reference and its bounds both work from this.
+namespace nnbench::mlp {
+
+/// A row for each unit, and a column for each sample.
+using Array = Eigen::ArrayXXd;
+
+Array product(const Array& left, const Array& right);
+Array transposed_product(const Array& left, const Array& right);  ///< leftᵀ · right
+Array outer_product(const Array& left, const Array& right);       ///< left · rightᵀ
+
+/// What one layer sees of a block.
+struct LayerValues {
+    Array input;
+    Array argument;  ///< Of the activation.
+    /// Training: half the squared residual's derivative by the layer's output, and by its argument.
+    Array feedback;
+    Array delta;
+};
+
+struct Block {
+    std::vector<LayerValues> layers;
+    Array output;
+};
+
+Array activate(Activation activation, const Array& argument);
+Array slope(Activation activation, const Array& argument);
+
+struct Model {
+    Model(Network shape, const Tensors& tensors);
+
+    [[nodiscard]] Block forward(IndexRange samples) const;
+    [[nodiscard]] Block forward_and_backward(IndexRange samples) const;
+
+    /// Calls `work(samples, position)` on all cores, for blocks that cover `ranges` of samples. `position`
+    /// counts the samples before the block.
+    void for_each_block(const std::vector<IndexRange>& ranges,
+                        const std::function<void(IndexRange samples, Index position)>& work) const;
+
+    Network network;
+    const Tensors& inputs;
+    std::vector<Array> weights;
+    std::vector<Eigen::ArrayXd> biases;  ///< Zero where the case has none.
+    Index block_size;
+};
+
+/// Sums over samples of what training gives, or of its error, before the loss is scaled.
+struct Totals {
+    explicit Totals(const Network& network);
+
+    Totals& operator+=(const Totals& other);
+
+    /// In the order of the outputs, scaled and laid out as they are.
+    [[nodiscard]] std::vector<HostArray<double>> tensors(const Network& network) const;
+
+    double squares = 0;
+    std::vector<Array> weights;
+    std::vector<Eigen::ArrayXd> biases;
+};
+
+/// Makes `count` totals, and calls `add(block, totals)` for the whole batch. The result does not depend on
+/// the number of cores.
+std::vector<Totals> sum_over_batch(const Model& model, std::size_t count,
+                                   const std::function<void(const Block&, std::vector<Totals>&)>& add);
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,73 @@
+#include "references/mlp/reference.hpp"
+
+#include <memory>
+
+#include "references/mlp/bounds.hpp"
+#include "references/mlp/model.hpp"
+#include "references/sampling.hpp"
+
+namespace nnbench::mlp {
+namespace {
+
+std::vector<IndexRange> checked_samples(const Case& problem, const Network& network, Noise noise) {
+    if (!is_sampled(problem)) return {{0, network.batch}};
+    const Index bytes = size_of(network.dtype);
+    return sample_units(network.batch, {network.inputs * bytes, network.outputs * bytes}, 300, noise);
+}
+
+Reference inference_reference(std::shared_ptr<const Model> model, std::vector<IndexRange> samples) {
+    const Index outputs = model->network.outputs;
+    Reference reference;
+    Expected& y = reference.outputs.emplace_back("y");
+    for (const IndexRange& range : samples) y.ranges.push_back({range.begin * outputs, range.end * outputs});
+    y.values.resize(total_size(y.ranges));
+    model->for_each_block(samples, [&](IndexRange block, Index position) {
+        const Array values = model->forward(block).output;
+        std::copy_n(values.data(), values.size(), &y.values[position * outputs]);
+    });
+    reference.bounds = [model = std::move(model), samples = std::move(samples)](
+                           const Promise& promise, const std::vector<Expected>&) {
+        return inference_bounds(*model, samples, promise.accumulate);
+    };
+    return reference;
+}
+
+Reference training_reference(std::shared_ptr<const Model> model) {
+    const auto totals = sum_over_batch(*model, 1, [](const Block& block, std::vector<Totals>& share) {
+        Totals& sums = share.front();
+        sums.squares += block.layers.back().feedback.square().sum();
+        for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
+            const LayerValues& layer = block.layers[depth];
+            sums.weights[depth] += outer_product(layer.delta, layer.input);
+            sums.biases[depth] += layer.delta.rowwise().sum();
+        }
+    });
+    constexpr std::array names{"loss", "dw", "db"};
+    Reference reference;
+    for (HostArray<double>& values : totals.front().tensors(model->network))
+        reference.outputs.push_back(
+            {names.at(reference.outputs.size()), {{0, std::ssize(values)}}, std::move(values)});
+    reference.bounds = [model = std::move(model)](const Promise& promise,
+                                                  const std::vector<Expected>& outputs) {
+        return training_bounds(*model, outputs, promise.accumulate);
+    };
+    return reference;
+}
+
+}  // namespace
+
+Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
+    const auto model = std::make_shared<const Model>(Network(problem), inputs);
+    if (model->network.is_training) return training_reference(model);
+    return inference_reference(model, checked_samples(problem, model->network, noise));
+}
+
+void write_outputs(const Network& network, const Tensors& inputs, HostTensor& y) {
+    const Model model(network, inputs);
+    model.for_each_block({{0, network.batch}}, [&](IndexRange block, Index position) {
+        const Array values = model.forward(block).output;
+        for (Index at = 0; at < values.size(); ++at) y.set(position * network.outputs + at, values(at));
+    });
+}
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cases/mlp/network.hpp"
+#include "harness/core/random.hpp"
+#include "harness/core/reference.hpp"
+
+namespace nnbench::mlp {
+
+/// `y`, or `loss`, `dw` and `db`. Nothing is rounded between layers: the bounds allow for that.
+Reference reference(const Case& problem, const Tensors& inputs, Noise noise);
+
+/// The network's outputs for the whole batch, rounded to the dtype of `y`.
+void write_outputs(const Network& network, const Tensors& inputs, HostTensor& y);
+
+}  // namespace nnbench::mlp
