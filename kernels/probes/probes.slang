@@ -38,17 +38,23 @@ void fmaProbe(uniform float* values, uniform uint rounds, uint3 thread : SV_Disp
 }
 
 #ifdef SIZE
+typealias Left = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixA>;
+typealias Right = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixB>;
 typealias Sums = CoopMat<float, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixAccumulator>;
 
 [shader("compute")] [numthreads(threads, 1, 1)]
 void matrixProbe(uniform float* values, uniform uint rounds, uint3 thread : SV_DispatchThreadID) {
     static const int chains = 8;
-    let a = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixA>(half(values[0]));
-    let b = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixB>(half(values[1]));
+    Left a[chains];
     Sums sums[chains];
-    [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = Sums(float(i));
+    [ForceUnroll] for (int i = 0; i < chains; ++i) {
+        a[i] = Left(half(values[i]));
+        sums[i] = Sums(0.0);
+    }
     for (uint round = 0; round < rounds; ++round) {
-        [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = coopMatMulAdd<float, false>(a, b, sums[i]);
+        // No two products are the same, or a driver that emulates them would compute only one.
+        let b = Right(half(round));
+        [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = coopMatMulAdd<float, false>(a[i], b, sums[i]);
     }
     [ForceUnroll] for (int i = 1; i < chains; ++i) sums[0] = sums[0] + sums[i];
     const uint subgroup = thread.x / WaveGetLaneCount();

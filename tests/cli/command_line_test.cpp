@@ -1,0 +1,121 @@
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "harness/user/npy.hpp"
+#include "reports/results_json.hpp"
+#include "tests/support/support.hpp"
+
+namespace nnbench {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+using Words = std::vector<std::string>;
+
+test::Outcome on_lavapipe(const test::Scratch& folder, Words words) {
+    words.insert(words.end(), {"--device", "llvmpipe"});
+    return test::run_nnbench(folder, words, {{"NNBENCH_VALIDATE", "1"}});
+}
+
+TEST_CASE("a timed run checks, times and reports what list announced") {
+    const test::Scratch folder;
+    const Words request{"--case", "adam count=4099|5", "--dtype", "f16", "--seed", "7"};
+    const auto run = on_lavapipe(folder, request);
+    REQUIRE(run.status == 0);
+    CHECK_THAT(run.out, ContainsSubstring("is a CPU"));
+    CHECK_THAT(run.err, ContainsSubstring("[2/2] adam/") && !ContainsSubstring("validation"));
+    for (const char* name : {"results.csv", "benchmark.json"}) CHECK_THAT(folder.read(std::string("nnbench-results/") + name), ContainsSubstring("adam/count5/f16"));
+
+    const ResultSet set = load_results(folder.path() / "nnbench-results");
+    CHECK(set.complete);
+    CHECK(set.seed == 7);
+    CHECK(set.devices.at(0).limits.at("vulkan").copy_gbps > 0);
+    std::string ids;
+    for (const Result& result : set.results) {
+        if (result.verdict == Verdict::unsupported) continue;
+        CHECK(result.timing->samples_us.size() >= 3);
+        CHECK(result.checks.back() == "timed-output");
+        ids += result.id() + "\n";
+    }
+    Words list = request;
+    list.insert(list.begin(), "list");
+    CHECK(on_lavapipe(folder, list).out == ids);
+}
+
+TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
+    const test::Scratch folder;
+    folder.write("shapes.csv", "op,count\nsgd,5\nsgd,five\n");
+    folder.write("huge.csv", "op,count\nsgd,5\nsgd,1e13\n");
+    const std::vector<std::pair<Words, std::string>> requests{
+        {{"--case", "conv4d n=1"}, "unknown operation 'conv4d'"},
+        {{"--case", "sgd count=5 momentum=1"}, "momentum"},
+        {{"--case", "conv2d n=1 c=6 k=4 size=8 filter=3 groups=4"}, "groups"},
+        {{"--case", "conv2d n=1 c=1 k=1 size=2 filter=3"}, "filter"},
+        {{"--case", "layernorm-swish rows=1e12 cols=1e12"}, "overflow"},
+        {{"--cases", "shapes.csv"}, "shapes.csv:3"},
+        {{"--cases", "huge.csv"}, "huge.csv:3: sgd/count10000000000000/f16 does not fit"},
+        {{"--cases", "absent.csv"}, "absent.csv"},
+        {{"--filter", "nothing*"}, "nothing matches"},
+        {{"--exclude", "*"}, "nothing matches"},
+        {{"--suite", "huge"}, "huge"},
+        {{"--dtype", "bf16"}, "bf16"},
+        {{"--timeout", "nan"}, "--timeout"},
+        {{"--seed", "-1"}, "--seed"},
+        {{"--shard", "3/2"}, "3"},
+        {{"--baseline", "absent"}, "absent"},
+        {{"--case", "sgd count=5", "--inputs", "absent"}, "absent/w.npy"},
+        {{"--case", "sgd count=5", "--out", "shapes.csv/results"}, "shapes.csv/results"},
+        {{"--frobnicate"}, "--frobnicate"}};
+    for (const auto& [words, cause] : requests) {
+        const auto run = on_lavapipe(folder, words);
+        CHECK(run.status == 2);
+        CHECK_THAT(run.err, ContainsSubstring(cause));
+    }
+    CHECK(test::run_nnbench(folder, {"--device", "abacus"}).status == 2);
+    CHECK_FALSE(std::filesystem::exists(folder.path() / "nnbench-results"));
+}
+
+TEST_CASE("with no device, the reasons are given") {
+    const test::Scratch folder;
+    const std::map<std::string, std::string> none{{"VK_DRIVER_FILES", "/dev/null"}, {"CUDA_VISIBLE_DEVICES", "-1"}, {"HIP_VISIBLE_DEVICES", "-1"}};
+    const auto run = test::run_nnbench(folder, {}, none);
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, ContainsSubstring("no device") && ContainsSubstring("Vulkan") && ContainsSubstring("HIP"));
+    CHECK_THAT(test::run_nnbench(folder, {"devices"}, none).out, ContainsSubstring("HIP"));
+}
+
+TEST_CASE("a run that checked nothing does not exit 0") {
+    const test::Scratch folder;
+    const auto run = on_lavapipe(folder, {"--case", "conv2d n=1 c=1 k=1 size=8 filter=5", "--filter", "*winograd*", "--verify-only"});
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, ContainsSubstring("nothing ran"));
+}
+
+TEST_CASE("help and version exit 0") {
+    const test::Scratch folder;
+    const auto help = test::run_nnbench(folder, {"--help"});
+    CHECK(help.status == 0);
+    CHECK_THAT(help.out, ContainsSubstring("Examples:\n  nnbench --filter") && ContainsSubstring("rows cols eps=1e-06"));
+    CHECK_THAT(test::run_nnbench(folder, {"--version"}).out, Catch::Matchers::StartsWith("nnbench 0."));
+}
+
+TEST_CASE("a dump follows the seed, and can be read back as inputs") {
+    const test::Scratch folder;
+    const std::string specification = "sgd name=mine count=9 lr=0.5 dtype=f32";
+    const auto dump = [&](const std::string& into, Words words) {
+        words.insert(words.end(), {"--case", specification, "--verify-only", "--dump", into});
+        REQUIRE(on_lavapipe(folder, words).status == 0);
+        return std::filesystem::directory_iterator(folder.path() / into / "sgd/mine/f32")->path();
+    };
+    const TensorSpec spec{"w", Role::state, DType::f32, {9}};
+    const auto first = dump("first", {});
+    const auto value = [&](const std::filesystem::path& file) { return read_npy(file, spec)[8]; };
+    CHECK(std::abs(value(first / "w.out.npy") - (value(first / "w.npy") - 0.5 * value(first / "g.npy"))) < 1e-6);
+    CHECK(std::abs(value(first / "w.out.npy") - value(first / "w.ref.npy")) < 1e-6);
+    CHECK(value(dump("same", {}) / "w.npy") == value(first / "w.npy"));
+    CHECK(value(dump("other", {"--seed", "1"}) / "w.npy") != value(first / "w.npy"));
+    CHECK(value(dump("given", {"--seed", "1", "--inputs", first}) / "w.npy") == value(first / "w.npy"));
+}
+
+}  // namespace
+}  // namespace nnbench
