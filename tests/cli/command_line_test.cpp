@@ -24,7 +24,8 @@ TEST_CASE("a timed run checks, times and reports what list announced") {
     REQUIRE(run.status == 0);
     CHECK_THAT(run.out, ContainsSubstring("is a CPU"));
     CHECK_THAT(run.err, ContainsSubstring("[2/2] adam/") && !ContainsSubstring("validation"));
-    for (const char* name : {"results.csv", "benchmark.json"}) CHECK_THAT(folder.read(std::string("nnbench-results/") + name), ContainsSubstring("adam/count5/f16"));
+    for (const char* name : {"results.csv", "benchmark.json"})
+        CHECK_THAT(folder.read(std::string("nnbench-results/") + name), ContainsSubstring("adam/count5/f16"));
 
     const ResultSet set = load_results(folder.path() / "nnbench-results");
     CHECK(set.complete);
@@ -77,16 +78,19 @@ TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
 
 TEST_CASE("with no device, the reasons are given") {
     const test::Scratch folder;
-    const std::map<std::string, std::string> none{{"VK_DRIVER_FILES", "/dev/null"}, {"CUDA_VISIBLE_DEVICES", "-1"}, {"HIP_VISIBLE_DEVICES", "-1"}};
+    const std::map<std::string, std::string> none{
+        {"VK_DRIVER_FILES", "/dev/null"}, {"CUDA_VISIBLE_DEVICES", "-1"}, {"HIP_VISIBLE_DEVICES", "-1"}};
     const auto run = test::run_nnbench(folder, {}, none);
     CHECK(run.status == 2);
-    CHECK_THAT(run.err, ContainsSubstring("no device") && ContainsSubstring("Vulkan") && ContainsSubstring("HIP"));
+    CHECK_THAT(run.err,
+               ContainsSubstring("no device") && ContainsSubstring("Vulkan") && ContainsSubstring("HIP"));
     CHECK_THAT(test::run_nnbench(folder, {"devices"}, none).out, ContainsSubstring("HIP"));
 }
 
 TEST_CASE("a run that checked nothing does not exit 0") {
     const test::Scratch folder;
-    const auto run = on_lavapipe(folder, {"--case", "conv2d n=1 c=1 k=1 size=8 filter=5", "--filter", "*winograd*", "--verify-only"});
+    const auto run = on_lavapipe(
+        folder, {"--case", "conv2d n=1 c=1 k=1 size=8 filter=5", "--filter", "*winograd*", "--verify-only"});
     CHECK(run.status == 2);
     CHECK_THAT(run.err, ContainsSubstring("nothing ran"));
 }
@@ -95,7 +99,8 @@ TEST_CASE("help and version exit 0") {
     const test::Scratch folder;
     const auto help = test::run_nnbench(folder, {"--help"});
     CHECK(help.status == 0);
-    CHECK_THAT(help.out, ContainsSubstring("Examples:\n  nnbench --filter") && ContainsSubstring("rows cols eps=1e-06"));
+    CHECK_THAT(help.out, ContainsSubstring("Examples:\n  nnbench --filter") &&
+                             ContainsSubstring("rows cols eps=1e-06"));
     CHECK_THAT(test::run_nnbench(folder, {"--version"}).out, Catch::Matchers::StartsWith("nnbench 0."));
 }
 
@@ -110,7 +115,8 @@ TEST_CASE("a dump follows the seed, and can be read back as inputs") {
     const TensorSpec spec{"w", Role::state, DType::f32, {9}};
     const auto first = dump("first", {});
     const auto value = [&](const std::filesystem::path& file) { return read_npy(file, spec)[8]; };
-    CHECK(std::abs(value(first / "w.out.npy") - (value(first / "w.npy") - 0.5 * value(first / "g.npy"))) < 1e-6);
+    CHECK(std::abs(value(first / "w.out.npy") - (value(first / "w.npy") - 0.5 * value(first / "g.npy"))) <
+          1e-6);
     CHECK(std::abs(value(first / "w.out.npy") - value(first / "w.ref.npy")) < 1e-6);
     CHECK(value(dump("same", {}) / "w.npy") == value(first / "w.npy"));
     CHECK(value(dump("other", {"--seed", "1"}) / "w.npy") != value(first / "w.npy"));

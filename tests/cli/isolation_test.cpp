@@ -19,7 +19,8 @@ using Catch::Matchers::ContainsSubstring;
 using namespace std::chrono_literals;
 
 /// A user's SGD that is right, but for the statement `fault`.
-std::string write_kernel(const test::Scratch& folder, const std::string& name, const std::string& fault, const std::string& grid = "ceil(count / 64)") {
+std::string write_kernel(const test::Scratch& folder, const std::string& name, const std::string& fault,
+                         const std::string& grid = "ceil(count / 64)") {
     folder.write(name + ".slang", fmt::format(R"(
         [shader("compute")] [numthreads(64, 1, 1)]
         void main(uniform float* w, uniform float* g, uniform uint count, uniform float lr, uniform float decay,
@@ -27,7 +28,8 @@ std::string write_kernel(const test::Scratch& folder, const std::string& name, c
             const uint i = thread.x;
             {}
             if (i < count && thread.y == 0) w[i] -= lr * (scale * g[i] + decay * w[i]);
-        }})", fault));
+        }})",
+                                              fault));
     return folder.write(name + ".toml", fmt::format(R"(
         name = "{0}"
         op = "sgd"
@@ -39,17 +41,20 @@ std::string write_kernel(const test::Scratch& folder, const std::string& name, c
         entry = "main"
         buffers = ["w", "g"]
         scalars = ["count", "f32:lr", "f32:decay", "f32:grad_scale"]
-        grid = ["{1}", "{2}", 1])", name, grid, grid.contains("65535") ? grid : "1"));
+        grid = ["{1}", "{2}", 1])",
+                                                    name, grid, grid.contains("65535") ? grid : "1"));
 }
 
 /// lavapipe ends any one loop early, so a hang also needs a vast grid. It hangs only where count is 2.
 std::string write_hanging_kernel(const test::Scratch& folder) {
-    return write_kernel(folder, "hang", "if (count == 2) while (g[0] != 1e30) w[0] += 1;", "count == 2 ? 65535 : 1");
+    return write_kernel(folder, "hang", "if (count == 2) while (g[0] != 1e30) w[0] += 1;",
+                        "count == 2 ? 65535 : 1");
 }
 
 std::map<std::string, Result> results_by_id(const test::Scratch& folder) {
     std::map<std::string, Result> results;
-    for (Result& result : load_results(folder.path() / "nnbench-results").results) results[result.id()] = result;
+    for (Result& result : load_results(folder.path() / "nnbench-results").results)
+        results[result.id()] = result;
     return results;
 }
 
@@ -71,8 +76,10 @@ bool is_any_process_using(const std::string& manifest) {
 TEST_CASE("a hang or a crash costs one result, and the sweep goes on") {
     const test::Scratch folder;
     const auto run = test::run_nnbench(
-        folder, {"--device", "llvmpipe", "--verify-only", "--timeout", "5", "--case", "sgd count=2|3 dtype=f32", "--filter", "*/user.*", "--kernel",
-                 write_hanging_kernel(folder), write_kernel(folder, "wild", "if (count == 2) *(float*)uint64_t(8 * count) = 1;"), write_kernel(folder, "right", "")});
+        folder, {"--device", "llvmpipe", "--verify-only", "--timeout", "5", "--case",
+                 "sgd count=2|3 dtype=f32", "--filter", "*/user.*", "--kernel", write_hanging_kernel(folder),
+                 write_kernel(folder, "wild", "if (count == 2) *(float*)uint64_t(8 * count) = 1;"),
+                 write_kernel(folder, "right", "")});
     CHECK(run.status == 1);
     auto results = results_by_id(folder);
     REQUIRE(results.size() == 6);
@@ -92,8 +99,14 @@ TEST_CASE("an interrupt or a kill leaves the finished results, and no worker") {
     options.redirect.discard = true;
     options.stop.first = {reproc::stop::kill, reproc::infinite};
     reproc::process process;
-    REQUIRE_FALSE(process.start(std::vector<std::string>{test::nnbench_path(), "--device", "llvmpipe", "--verify-only", "--case", "sgd count=1|3|2|4 dtype=f32", "--filter", "*/user.*", "--kernel", manifest}, options));
-    REQUIRE(eventually([&] { return std::filesystem::exists(folder.path() / "nnbench-results/results.json") && results_by_id(folder).size() == 2; }));
+    REQUIRE_FALSE(process.start(
+        std::vector<std::string>{test::nnbench_path(), "--device", "llvmpipe", "--verify-only", "--case",
+                                 "sgd count=1|3|2|4 dtype=f32", "--filter", "*/user.*", "--kernel", manifest},
+        options));
+    REQUIRE(eventually([&] {
+        return std::filesystem::exists(folder.path() / "nnbench-results/results.json") &&
+               results_by_id(folder).size() == 2;
+    }));
     REQUIRE(is_any_process_using(manifest));
 
     kill(process.pid().first, signal);
@@ -109,7 +122,9 @@ TEST_CASE("a failure is shrunk, and its command shows it again") {
     const std::string manifest = write_kernel(folder, "tail", "if (i >= 16 && i == count - 1) return;");
     const std::string awkward = folder.path() / "it's $HOME.toml";
     std::filesystem::rename(manifest, awkward);
-    const auto run = test::run_nnbench(folder, {"--device", "llvmpipe", "--verify-only", "--shrink", "120", "--case", "sgd count=1000 decay=0.1 dtype=f32", "--filter", "*/user.*", "--kernel", awkward});
+    const auto run = test::run_nnbench(
+        folder, {"--device", "llvmpipe", "--verify-only", "--shrink", "120", "--case",
+                 "sgd count=1000 decay=0.1 dtype=f32", "--filter", "*/user.*", "--kernel", awkward});
     CHECK(run.status == 1);
     const Failure failure = *results_by_id(folder).begin()->second.failure;
     CHECK(failure.wrong_elements == 1);
@@ -126,11 +141,14 @@ TEST_CASE("a failure is shrunk, and its command shows it again") {
 
 TEST_CASE("a slowdown from the baseline is measured again, and then fails the run") {
     const test::Scratch folder;
-    const std::vector<std::string> request{"--device", "llvmpipe", "--case", "sgd count=4096 dtype=f32", "--filter", "*/user.*", "--hot", "--kernel", write_kernel(folder, "right", "")};
+    const std::vector<std::string> request{
+        "--device", "llvmpipe", "--case",   "sgd count=4096 dtype=f32",       "--filter",
+        "*/user.*", "--hot",    "--kernel", write_kernel(folder, "right", "")};
     REQUIRE(test::run_nnbench(folder, request).status == 0);
     ResultSet baseline = load_results(folder.path() / "nnbench-results");
     const auto run_against = [&](double microseconds, const std::string& stored_in) {
-        baseline.results.at(0).timing = Timing{std::vector(20, microseconds), microseconds, microseconds, microseconds};
+        baseline.results.at(0).timing =
+            Timing{std::vector(20, microseconds), microseconds, microseconds, microseconds};
         write_reports(baseline, folder.path() / stored_in);
         auto words = request;
         words.insert(words.end(), {"--baseline", stored_in});

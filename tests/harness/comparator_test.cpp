@@ -35,14 +35,16 @@ struct Answer {
     [[nodiscard]] Errors compare() const { return compare_elements(snapshot(), expected, bounds); }
 
     /// Replaces the elements at which `where` holds, and gives the pattern's two findings.
-    std::string diagnose(const std::function<bool(Index row, Index column)>& where, const std::function<double(Index)>& value) {
+    std::string diagnose(const std::function<bool(Index row, Index column)>& where,
+                         const std::function<double(Index)>& value) {
         const Index columns = tensor.spec().shape[1];
         for (Index index = 0; index < tensor.elements(); ++index) {
             if (where(index / columns, index % columns)) tensor.set(index, value(index));
         }
         const Snapshot actual = snapshot();
         Pattern pattern(actual, nullptr);
-        compare_elements(actual, expected, bounds, [&](const WrongElement& element) { pattern.add(element); });
+        compare_elements(actual, expected, bounds,
+                         [&](const WrongElement& element) { pattern.add(element); });
         return pattern.values() + "|" + pattern.places();
     }
 
@@ -55,7 +57,8 @@ TEST_CASE("one wrong element is found wherever it lies") {
     Answer answer({3, 50'001}, GENERATE(DType::f16, DType::f32));
     CHECK(answer.compare().wrong == 0);
     CHECK(answer.compare().worst_ratio == 0);
-    for (const Index index : {Index{0}, Index{511}, Index{512}, element_grain - 1, element_grain, answer.tensor.elements() - 1}) {
+    for (const Index index :
+         {Index{0}, Index{511}, Index{512}, element_grain - 1, element_grain, answer.tensor.elements() - 1}) {
         for (const double value : {-1.0, not_a_number, infinity, -infinity}) {
             answer.tensor.set(index, value);
             const Errors errors = answer.compare();
@@ -127,22 +130,30 @@ TEST_CASE("the pattern says where the wrong elements lie, and what they hold") {
     Answer answer({20, 37});
     const auto scrambled = [](Index index) { return Noise(1).uniform(index, 20, 90); };
     SECTION("one column") {
-        CHECK(answer.diagnose([](Index, Index column) { return column == 36; }, scrambled) == "|only the last column");
+        CHECK(answer.diagnose([](Index, Index column) { return column == 36; }, scrambled) ==
+              "|only the last column");
     }
     SECTION("a tail") {
-        CHECK(answer.diagnose([](Index, Index column) { return column >= 32; }, [](Index) { return 0; }) == "zero|only the last 5 columns");
+        CHECK(answer.diagnose([](Index, Index column) { return column >= 32; }, [](Index) { return 0; }) ==
+              "zero|only the last 5 columns");
     }
     SECTION("a stride") {
-        CHECK(answer.diagnose([](Index row, Index) { return row % 4 == 3; }, scrambled) == "|only row 3 to 19 in steps of 4");
+        CHECK(answer.diagnose([](Index row, Index) { return row % 4 == 3; }, scrambled) ==
+              "|only row 3 to 19 in steps of 4");
     }
     SECTION("the borders") {
-        CHECK(answer.diagnose([](Index row, Index column) { return row == 0 || column == 36; }, scrambled) == "|only at the borders: a first or last row or column");
+        CHECK(answer.diagnose([](Index row, Index column) { return row == 0 || column == 36; }, scrambled) ==
+              "|only at the borders: a first or last row or column");
     }
     SECTION("a factor") {
-        CHECK(answer.diagnose([](Index, Index) { return true; }, [](Index index) { return 2 + index % 7 * 2; }) == "2 times the expected value|every element");
+        CHECK(answer.diagnose([](Index, Index) { return true; },
+                              [](Index index) { return 2 + index % 7 * 2; }) ==
+              "2 times the expected value|every element");
     }
     SECTION("no pattern") {
-        CHECK(answer.diagnose([](Index row, Index column) { return Noise(2).integer(row * 37 + column, 0, 9) == 0; }, scrambled) == "|");
+        CHECK(answer.diagnose(
+                  [](Index row, Index column) { return Noise(2).integer(row * 37 + column, 0, 9) == 0; },
+                  scrambled) == "|");
     }
 }
 

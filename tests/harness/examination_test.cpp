@@ -26,14 +26,17 @@ public:
 
     void describe(Case& problem) const override {
         problem.values["step"] = static_cast<double>(ParameterReader(problem.parameters).integer("step"));
-        problem.tensors = {{"x", Role::input, DType::f32, {count}}, {"y", Role::output, DType::f32, {count}}, {"total", Role::state, DType::f32, {count}}};
+        problem.tensors = {{"x", Role::input, DType::f32, {count}},
+                           {"y", Role::output, DType::f32, {count}},
+                           {"total", Role::state, DType::f32, {count}}};
     }
 
     [[nodiscard]] std::vector<Trial> trials(const Case&, const Promise&) const override { return {{"real"}}; }
 
     [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial&, Noise noise) const override {
         Tensors inputs = allocate_inputs(problem);
-        for (auto& [name, tensor] : inputs) tensor.generate([&](Index index) { return noise.stream(name).uniform(index, 1, 2); });
+        for (auto& [name, tensor] : inputs)
+            tensor.generate([&](Index index) { return noise.stream(name).uniform(index, 1, 2); });
         return inputs;
     }
 
@@ -89,7 +92,9 @@ Result examine(const std::vector<Behaviour>& behaviours, Promise promise = {}) {
                 const auto floats = [&](int index) { return static_cast<float*>(addresses[index]); };
                 behaviour({floats(0), floats(1), floats(2), floats(3), step, runs++, backend.is_timing});
             };
-            return Plan{.steps = {LibraryCall{{{"x"}, {"y"}, {"total"}, workspace()}, call}}, .workspace_bytes = 8, .promise = promise};
+            return Plan{.steps = {LibraryCall{{{"x"}, {"y"}, {"total"}, workspace()}, call}},
+                        .workspace_bytes = 8,
+                        .promise = promise};
         }};
         Examination examination(kernel, *kernel.plan(problem, backend.info()), {}, [] {});
         examination.finish(arena, expectation, &stopwatch, std::nullopt);
@@ -123,15 +128,18 @@ void expect_failure(const Behaviour& behaviour, const std::string& check_name, c
 TEST_CASE("a right kernel passes every check and is timed") {
     const Result result = examine({right});
     CHECK(result.verdict == Verdict::pass);
-    CHECK(result.checks == std::vector<std::string>{"memory", "real-valued", "repeatability", "timed-output"});
+    CHECK(result.checks ==
+          std::vector<std::string>{"memory", "real-valued", "repeatability", "timed-output"});
     CHECK(result.timing->median_us == 7);
     CHECK(*result.error_ratio > 0);
 }
 
 TEST_CASE("the memory check sees every stray access") {
     expect_failure([](const Run& run) { run.compute(count - 1); }, "memory", "never written");
-    expect_failure(then([](const Run& run) { std::fill_n(run.y + count, 3, 0); }), "memory", "3 elements past the end of y");
-    expect_failure(then([](const Run& run) { run.total[-1] += 1; }), "memory", "1 element before the start of total");
+    expect_failure(then([](const Run& run) { std::fill_n(run.y + count, 3, 0); }), "memory",
+                   "3 elements past the end of y");
+    expect_failure(then([](const Run& run) { run.total[-1] += 1; }), "memory",
+                   "1 element before the start of total");
     expect_failure(then([](const Run& run) { run.scratch[2] = 0; }), "memory", "past the end of workspace");
     expect_failure(then([](const Run& run) { run.x[5] = 0; }), "memory", "the input x was overwritten");
     expect_failure(then([](const Run& run) { run.y[0] += 0 * run.x[count]; }), "real-valued", "NaN");
@@ -148,7 +156,8 @@ TEST_CASE("other bits on a later run fail only a kernel that promised the same")
 
 TEST_CASE("a kernel that skips its work while it is timed fails") {
     expect_failure([](const Run& run) { run.compute(run.is_timed ? 0 : count); }, "memory", "never written");
-    expect_failure(then([](const Run& run) { run.total[0] += run.is_timed ? 1 : 0; }), "timed-output", "differs between runs");
+    expect_failure(then([](const Run& run) { run.total[0] += run.is_timed ? 1 : 0; }), "timed-output",
+                   "differs between runs");
 }
 
 TEST_CASE("state is checked over consecutive steps") {
@@ -160,7 +169,8 @@ TEST_CASE("state is checked over consecutive steps") {
 
 TEST_CASE("errors that a weaker promise explains are named, and pass under that promise") {
     const Behaviour narrow = then([](const Run& run) {
-        for (Index index = 0; index < count; ++index) run.y[index] = static_cast<float>(round_to(DType::f16, run.y[index]));
+        for (Index index = 0; index < count; ++index)
+            run.y[index] = static_cast<float>(round_to(DType::f16, run.y[index]));
     });
     expect_failure(narrow, "real-valued", "as if accumulated in f16");
     CHECK(examine({narrow}, {.accumulate = Precision::f16}).verdict == Verdict::pass);

@@ -41,13 +41,18 @@ public:
 private:
     struct Memory final : Buffer {
         explicit Memory(Index size) : bytes(size) {}
-        void write(Index offset, std::span<const std::byte> from) override { std::memcpy(&bytes[offset], from.data(), from.size()); }
-        void read(Index offset, std::span<std::byte> to) override { std::memcpy(to.data(), &bytes[offset], to.size()); }
+        void write(Index offset, std::span<const std::byte> from) override {
+            std::memcpy(&bytes[offset], from.data(), from.size());
+        }
+        void read(Index offset, std::span<std::byte> to) override {
+            std::memcpy(to.data(), &bytes[offset], to.size());
+        }
         std::vector<std::byte> bytes;
     };
 
     struct Steps final : Executable {
-        Steps(std::span<const Step> steps, Bindings names) : list(steps.begin(), steps.end()), bindings(std::move(names)) {}
+        Steps(std::span<const Step> steps, Bindings names)
+            : list(steps.begin(), steps.end()), bindings(std::move(names)) {}
 
         [[nodiscard]] std::byte* address(const BufferRef& reference) const {
             const BufferView& view = bindings.at(reference.name);
@@ -56,7 +61,8 @@ private:
 
         void run(const Step& step) const {
             if (const auto* fill = std::get_if<Fill>(&step)) {
-                for (Index at = 0; at < fill->bytes; at += 4) std::memcpy(address(fill->buffer) + at, &fill->word, 4);
+                for (Index at = 0; at < fill->bytes; at += 4)
+                    std::memcpy(address(fill->buffer) + at, &fill->word, 4);
             } else if (const auto* copy = std::get_if<Copy>(&step)) {
                 std::memcpy(address(copy->to), address(copy->from), copy->bytes);
             } else {

@@ -12,11 +12,12 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 
 TEST_CASE("one card seen through two APIs is one device, and GPUs come first") {
-    const Machine machine = group_adapters({.adapters = {{{.name = "Soft", .uuid = "0", .is_cpu = true}},
-                                                         {{.name = "Card", .uuid = "a"}},
-                                                         {{.name = "Card", .uuid = "b", .pci_address = "0000:02:00"}},
-                                                         {{.api = Api::hip, .uuid = "c", .pci_address = "0000:02:00"}},
-                                                         {{.api = Api::hip, .uuid = "a", .cache_bytes = 50}}}});
+    const Machine machine =
+        group_adapters({.adapters = {{{.name = "Soft", .uuid = "0", .is_cpu = true}},
+                                     {{.name = "Card", .uuid = "a"}},
+                                     {{.name = "Card", .uuid = "b", .pci_address = "0000:02:00"}},
+                                     {{.api = Api::hip, .uuid = "c", .pci_address = "0000:02:00"}},
+                                     {{.api = Api::hip, .uuid = "a", .cache_bytes = 50}}}});
     REQUIRE(machine.devices.size() == 3);
     CHECK(machine.devices[0].adapter(Api::hip)->info.uuid == "a");
     CHECK(machine.devices[0].adapter(Api::vulkan)->info.cache_bytes == 50);
@@ -34,14 +35,17 @@ TEST_CASE("one card seen through two APIs is one device, and GPUs come first") {
 
 TEST_CASE("a failing case shrinks to the cause") {
     const Case failing = test::parse_case("conv2d n=7 c=48 k=100 size=56x37 filter=3 stride=2 pad=1 bias=1");
-    const auto has_tail = [](const Case& problem) { return problem.size("k") > 32 && problem.size("k") % 32 != 0; };
+    const auto has_tail = [](const Case& problem) {
+        return problem.size("k") > 32 && problem.size("k") % 32 != 0;
+    };
     const Case smallest = shrink(failing, has_tail, std::chrono::seconds(10));
     CHECK(smallest.specification() == "conv2d n=1 c=1 k=33 size=1 filter=1 dtype=f32 layout=last");
     CHECK(shrink(failing, has_tail, std::chrono::seconds(-1)).parameters == failing.parameters);
 }
 
 TEST_CASE("a printed command keeps each word whole") {
-    CHECK(shell_command(std::vector<std::string>{"nnbench", "a b", "it's", "$(x)", "", "--seed"}) == R"(nnbench 'a b' 'it'\''s' '$(x)' '' --seed)");
+    CHECK(shell_command(std::vector<std::string>{"nnbench", "a b", "it's", "$(x)", "", "--seed"}) ==
+          R"(nnbench 'a b' 'it'\''s' '$(x)' '' --seed)");
 }
 
 TEST_CASE("messages survive being cut anywhere, and bytes that are not text") {
@@ -58,9 +62,11 @@ TEST_CASE("messages survive being cut anywhere, and bytes that are not text") {
 }
 
 TEST_CASE("every spelling of a number is the same case") {
-    CHECK(test::parse_case("adam count=1e3 lr=1E-3 eps=0.00000001").id() == test::parse_case("adam count=1000.0").id());
+    CHECK(test::parse_case("adam count=1e3 lr=1E-3 eps=0.00000001").id() ==
+          test::parse_case("adam count=1000.0").id());
     CHECK(test::parse_case("adam count=1000 lr=0.002").id() != test::parse_case("adam count=1000").id());
-    for (const char* bad : {"count=0", "count=1.5", "count=12abc", "count=nan", "count=1e30", "count=4.000", "count=1 lr=inf"}) {
+    for (const char* bad : {"count=0", "count=1.5", "count=12abc", "count=nan", "count=1e30", "count=4.000",
+                            "count=1 lr=inf"}) {
         CHECK_THROWS_AS(test::parse_case(std::string("adam ") + bad), RequestError);
     }
 }

@@ -208,7 +208,8 @@ void read_properties(PhysicalDevice& device, const Extensions& offered) {
     info.max_bindings = std::min(limits.maxPerStageDescriptorStorageBuffers, 1U << 20);
     device.nanoseconds_per_tick = limits.timestampPeriod;
     device.can_require_subgroup_size =
-        static_cast<bool>(core13.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute);
+        core13.minSubgroupSize != core13.maxSubgroupSize &&
+        (core13.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute);
 }
 
 void choose_queue(PhysicalDevice& device) {
