@@ -1,7 +1,6 @@
 #include "harness/run/worker_main.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
 #include <cstdio>
 
@@ -27,7 +26,7 @@ void set_up_process() {
     setrlimit(RLIMIT_CORE, &no_core);
     // Reuse freed tensors: faulting in fresh pages takes longer than comparing them.
     mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    mallopt(M_TRIM_THRESHOLD, -1);
 }
 
 /// Drivers and kernels print too, so they get the standard error and the messages get their own stream.

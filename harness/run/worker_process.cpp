@@ -1,5 +1,6 @@
 #include "harness/run/worker_process.hpp"
 
+#include <cstdlib>
 #include <cstring>
 
 #include <fmt/format.h>
@@ -23,6 +24,10 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments)
     std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), worker_flag};
     command.insert(command.end(), arguments.begin(), arguments.end());
     reproc::options options;
+    // Huge pages make the first touch of a large tensor several times quicker.
+    const char* tunables = std::getenv("GLIBC_TUNABLES");
+    options.env.extra = std::map<std::string, std::string>{
+        {"GLIBC_TUNABLES", tunables != nullptr ? tunables : "glibc.malloc.hugetlb=1"}};
     options.redirect.err.type = reproc::redirect::parent;
     options.stop.first = {reproc::stop::kill, time_to_exit};
     if (const auto error = process_->start(command, options)) {

@@ -29,14 +29,6 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
     return std::nullopt;
 }
 
-/// The same inputs, with the state that a run left.
-Tensors carry_state(const Tensors& inputs, const Snapshots& outputs) {
-    Tensors next;
-    for (const auto& [name, tensor] : inputs)
-        next.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);
-    return next;
-}
-
 }  // namespace
 
 Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat)
@@ -130,24 +122,21 @@ bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation&
     return true;
 }
 
-bool Examination::check_further_steps(const Observation& first, Arena& arena,
-                                      const Expectation& expectation) {
-    const Operation& operation = *expectation.problem().operation;
-    const int steps = expectation.problem().bytes() <= small_case_bytes ? 4 : 2;
-    Case problem = expectation.problem();
+bool Examination::check_further_steps(const Observation& first, Arena& arena, Expectation& expectation) {
+    const bool is_small = expectation.problem().bytes() <= small_case_bytes;
+    const int steps = is_small ? 4 : 2;
+    Expectation* previous = &expectation;
     Observation last;
     for (int step = 2; step <= steps && !has_failed(); ++step) {
-        auto parameters = operation.next_step(problem);
-        if (!parameters) break;
-        problem = make_case(operation, std::move(*parameters), problem.dtype, problem.layout, problem.name);
-        const Planned plan = plan_within_limits(kernel_, problem, arena.backend().info());
+        // The kernels of a large case share one reference, made from the state that the first of them left.
+        Expectation* next = previous->next_step(step == 2 ? first.outputs : last.outputs, !is_small);
+        if (next == nullptr) break;
+        const Planned plan = plan_within_limits(kernel_, next->problem(), arena.backend().info());
         if (!plan) break;
-        Expectation next(problem, {fmt::format("{}, step {}", expectation.trial().name, step)},
-                         carry_state(expectation.inputs(), step == 2 ? first.outputs : last.outputs),
-                         Noise(step));
-        last = bind(arena, *plan).run(next.inputs());
+        last = bind(arena, *plan).run(next->inputs());
         arena.forget_inputs();
-        accept(last, next, check::real_valued);
+        accept(last, *next, check::real_valued);
+        previous = next;
     }
     return !has_failed();
 }

@@ -35,7 +35,7 @@ private:
     bool accept_first(const Observation& seen, Rig& rig, Expectation& expectation);
     bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
                        const DeviceInfo& device);
-    bool check_further_steps(const Observation& first, Arena& arena, const Expectation& expectation);
+    bool check_further_steps(const Observation& first, Arena& arena, Expectation& expectation);
     void fail(Failure failure, const Expectation& expectation);
     void note_passed(const char* check_name);
 

@@ -57,6 +57,21 @@ Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {
     return judgement;
 }
 
+Expectation* Expectation::next_step(const Snapshots& outputs, bool reuse) {
+    if (reuse && next_) return next_.get();
+    auto parameters = problem_.operation->next_step(problem_);
+    if (!parameters) return nullptr;
+    Tensors inputs;
+    for (const auto& [name, tensor] : inputs_)
+        inputs.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);
+    next_ = std::make_unique<Expectation>(make_case(*problem_.operation, std::move(*parameters),
+                                                    problem_.dtype, problem_.layout, problem_.name),
+                                          Trial{fmt::format("consecutive step {}", step_ + 1)},
+                                          std::move(inputs), Noise(step_));
+    next_->step_ = step_ + 1;
+    return next_.get();
+}
+
 Failure Expectation::diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds,
                               const Promise& promise) {
     const auto before = inputs_.find(actual.spec().name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "harness/core/operation.hpp"
@@ -45,6 +46,10 @@ public:
     /// Compares a kernel's outputs with the reference, and diagnoses the first tensor that is wrong.
     Judgement judge(const Snapshots& actual, const Promise& promise);
 
+    /// The operation's next step, from the state in `outputs`; null if it has none. This object owns it until
+    /// the next call. With `reuse`, one that was made before is given again.
+    Expectation* next_step(const Snapshots& outputs, bool reuse);
+
 private:
     const Bounds& bounds_for(Promise promise);
     Failure diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds,
@@ -56,6 +61,8 @@ private:
     Tensors inputs_;
     Reference reference_;
     std::map<Promise, Bounds> bounds_;
+    int step_ = 1;
+    std::unique_ptr<Expectation> next_;
 };
 
 }  // namespace nnbench

@@ -63,6 +63,7 @@ std::optional<Probe> matrix_probe(const DeviceInfo& device) {
         if (!std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, DType::f32})) continue;
         Probe probe = arithmetic_probe(fmt::format("matrix.{}", size), device, device.is_cpu ? 32 : 512,
                                        2 * products * size * size * size);
+        probe.launch.program.constants = {device.is_cpu ? 1U : 0U};
         probe.launch.full_subgroups = true;
         return probe;
     }

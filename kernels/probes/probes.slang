@@ -38,6 +38,8 @@ void fmaProbe(uniform float* values, uniform uint rounds, uint3 thread : SV_Disp
 }
 
 #ifdef SIZE
+[vk::constant_id(0)] const bool isEmulated = false;
+static const CoopMatMatrixLayout rowMajor = CoopMatMatrixLayout.RowMajor;
 typealias Left = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixA>;
 typealias Right = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixB>;
 typealias Sums = CoopMat<float, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixAccumulator>;
@@ -45,19 +47,21 @@ typealias Sums = CoopMat<float, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixU
 [shader("compute")] [numthreads(threads, 1, 1)]
 void matrixProbe(uniform float* values, uniform uint rounds, uint3 thread : SV_DispatchThreadID) {
     static const int chains = 8;
-    Left a[chains];
+    Left a[chains / 2];
+    Right b[2];
     Sums sums[chains];
-    [ForceUnroll] for (int i = 0; i < chains; ++i) {
-        a[i] = Left(half(values[i]));
-        sums[i] = Sums(0.0);
-    }
+    [ForceUnroll] for (int i = 0; i < chains / 2; ++i) a[i] = Left.Load<rowMajor>((half*)values, i * SIZE * SIZE, SIZE);
+    [ForceUnroll] for (int i = 0; i < 2; ++i) b[i] = Right.Load<rowMajor>((half*)values, i * SIZE * SIZE, SIZE);
+    [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = Sums(0.0);
     for (uint round = 0; round < rounds; ++round) {
-        // No two products are the same, or a driver that emulates them would compute only one.
-        let b = Right(half(round));
-        [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = coopMatMulAdd<float, false>(a[i], b, sums[i]);
+        // A driver that emulates the products would compute them only once if they never changed.
+        if (isEmulated) {
+            [ForceUnroll] for (int i = 0; i < 2; ++i) b[i] = b[i] * half(-1);
+        }
+        [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = coopMatMulAdd<float, false>(a[i / 2], b[i % 2], sums[i]);
     }
     [ForceUnroll] for (int i = 1; i < chains; ++i) sums[0] = sums[0] + sums[i];
     const uint subgroup = thread.x / WaveGetLaneCount();
-    sums[0].Store<CoopMatMatrixLayout.RowMajor>(values, (1 + subgroup) * SIZE * SIZE, SIZE);
+    sums[0].Store<rowMajor>(values, (chains + subgroup) * SIZE * SIZE, SIZE);
 }
 #endif

@@ -163,7 +163,7 @@ TEST_CASE("a kernel that skips its work while it is timed fails") {
 TEST_CASE("state is checked over consecutive steps") {
     const Result result = examine({then([](const Run& run) { run.total[0] += run.step == 3 ? 1 : 0; })});
     REQUIRE(result.failure);
-    CHECK(result.failure->trial == "real, step 3");
+    CHECK(result.failure->trial == "consecutive step 3");
     CHECK(result.failure->tensor == "total");
 }
 
