@@ -32,4 +32,21 @@ inline std::vector<Argument> fused_arguments(const Network& network, Index first
     return arguments;
 }
 
+/// The fused HIP kernels have code for each layer.
+inline constexpr Index max_unrolled_hidden = 12;
+/// What they declare beside their dynamic shared memory, at most.
+inline constexpr Index static_shared_bytes = 128;
+
+/// What network.hiph needs.
+inline std::map<std::string, Index> network_macros(const Network& network) {
+    return {{"INPUTS", network.inputs},
+            {"WIDTH", network.width},
+            {"HIDDEN", network.hidden},
+            {"OUTPUTS", network.outputs},
+            {"ACTIVATION", word(network.activation)},
+            {"LAST", word(network.last)},
+            {"BIAS", network.has_bias},
+            {"COLUMN_MAJOR", network.is_column_major}};
+}
+
 }  // namespace nnbench::mlp

@@ -10,4 +10,10 @@ Planned plan_layers(const Case& problem, const DeviceInfo& device);
 /// Vulkan: one sample on each thread, and automatic differentiation.
 Planned plan_per_sample(const Case& problem, const DeviceInfo& device);
 
+/// Portable HIP: all layers in one kernel, in f32 arithmetic.
+Planned plan_fused(const Case& problem, const DeviceInfo& device);
+
+/// HIP on NVIDIA: all layers in one kernel on tensor cores. Each of `warps` takes `tiles` of 16 samples.
+Planned plan_mma(Index warps, Index tiles, const Case& problem, const DeviceInfo& device);
+
 }  // namespace nnbench::mlp

@@ -1,0 +1,192 @@
+// A whole network, or a whole training step, in f32 arithmetic on any device. A workgroup keeps the values of
+// SAMPLES samples in shared memory, a row for each unit, and a thread makes up to 4 units x 8 samples of a
+// product. `pack` lays the weights out for that, and they come through the cache. The FMA rate bounds it.
+#include "kernels/mlp/hip/network.hiph"
+#include "kernels/mlp/hip/sums.hiph"
+
+constexpr int pitch = SAMPLES + 4;
+
+DEVICE constexpr int rows_at(int level) {
+    return (units_at(level) + 3) / 4 * 4;
+}
+
+/// A packed layer is f32, padded with zeros: its bias, its weights by input, and its weights by output.
+DEVICE constexpr int packed_start(int depth) {
+    return total_before(depth, [](int at) { return rows_at(at + 1) * (1 + 2 * rows_at(at)); });
+}
+
+/// Training keeps every level, and its deltas replace the values. Inference alternates between two places.
+template <int level>
+DEVICE float* values_at() {
+    constexpr int first_row =
+        TRAINING ? total_before(level, [](int at) { return rows_at(at); }) : level % 2 * WIDEST;
+    return dynamic_shared<float>() + first_row * pitch;
+}
+
+extern "C" __global__ void pack(const T* w, const T* b, float* packed) {
+    for_each_layer([&](auto number) {
+        constexpr int depth = decltype(number)::value;
+        constexpr int inputs = rows_at(depth);
+        constexpr int outputs = rows_at(depth + 1);
+        constexpr int start = packed_start(depth);
+        constexpr int bias = first_bias(depth);
+        for (int at = blockIdx.x * blockDim.x + threadIdx.x; at < inputs * outputs;
+             at += gridDim.x * blockDim.x) {
+            const int output = at / inputs;
+            const int input = at % inputs;
+            const bool is_unit = output < units_at(depth + 1);
+            const float weight =
+                is_unit && input < units_at(depth) ? float(w[weight_index<depth>(output, input)]) : 0;
+            packed[start + (1 + input) * outputs + output] = weight;
+            packed[start + (1 + inputs) * outputs + at] = weight;
+            if (input == 0) packed[start + output] = BIAS && is_unit ? float(b[bias + output]) : 0;
+        }
+    });
+}
+
+/// Calls `finish(row, sample, sums)` for each four samples of matrixᵀ * values, where `matrix` is terms x
+/// rows.
+template <int rows, int terms, typename Finish>
+DEVICE void multiply(const float* __restrict__ matrix, const float* values, const Finish& finish) {
+    constexpr int across = SAMPLES / 8;
+    constexpr int height = rows * across >= 4 * THREADS ? 4 : rows * across >= 2 * THREADS ? 2 : 1;
+    for (int item = threadIdx.x; item < rows / height * across; item += THREADS) {
+        const int row = item / across * height;
+        const int sample = item % across * 4;
+        float sums[height][2][4] = {};
+#pragma unroll 8
+        for (int term = 0; term < terms; ++term) {
+            const auto weights = load_packed<height>(matrix + term * rows + row);
+            const Packed<float, 4> factors[2]{load_packed<4>(values + term * pitch + sample),
+                                              load_packed<4>(values + term * pitch + sample + SAMPLES / 2)};
+#pragma unroll
+            for (int at = 0; at < 8 * height; ++at)
+                sums[at / 8][at / 4 % 2][at % 4] += weights[at / 8] * factors[at / 4 % 2][at % 4];
+        }
+#pragma unroll
+        for (int at = 0; at < 2 * height; ++at)
+            finish(row + at / 2, sample + at % 2 * (SAMPLES / 2), sums[at / 2][at % 2]);
+    }
+    __syncthreads();
+}
+
+/// Calls `visit(place, index, is_inside)` for a level's place in shared memory and its index in a tensor.
+template <int level, typename Visit>
+DEVICE void for_each_value(int64_t first, int64_t batch, const Visit& visit) {
+#pragma unroll 8
+    for (int at = threadIdx.x; at < SAMPLES * rows_at(level); at += THREADS) {
+        const int unit = at % rows_at(level);
+        const int sample = at / rows_at(level);
+        visit(values_at<level>()[unit * pitch + sample], (first + sample) * units_at(level) + unit,
+              unit < units_at(level) && first + sample < batch);
+    }
+    __syncthreads();
+}
+
+DEVICE void forward(const T* x, const float* packed, int64_t first, int64_t batch) {
+    for_each_value<0>(first, batch, [&](float& place, int64_t index, bool is_inside) {
+        place = is_inside ? float(x[index]) : 0;
+    });
+    for_each_layer([&](auto number) {
+        constexpr int depth = decltype(number)::value;
+        constexpr int start = packed_start(depth);
+        multiply<rows_at(depth + 1), units_at(depth)>(
+            packed + start + rows_at(depth + 1), values_at<depth>(),
+            [&](int unit, int sample, float (&sums)[4]) {
+                for (float& sum : sums)
+                    sum = float(T(activate(activation_of(depth), sum + packed[start + unit])));
+                store_floats(values_at<depth + 1>() + unit * pitch + sample, sums);
+            });
+    });
+}
+
+/// A thread sums 4 x 4 weights, whose rows are spread out so that a wave reads neighbouring ones.
+template <int depth>
+DEVICE void add_gradients(float* slice) {
+    constexpr int down = rows_at(depth + 1) / 4;
+    constexpr int across = rows_at(depth) / 4;
+    constexpr int bias_offset = bias_sums_start + first_bias(depth);
+    for (int item = threadIdx.x; item < down * across; item += THREADS) {
+        float sums[16] = {};
+#pragma unroll 4
+        for (int sample = 0; sample < SAMPLES; sample += 4) {
+            Packed<float, 4> deltas[4];
+            Packed<float, 4> inputs[4];
+#pragma unroll
+            for (int at = 0; at < 4; ++at) {
+                deltas[at] =
+                    load_packed<4>(values_at<depth + 1>() + (item / across + at * down) * pitch + sample);
+                inputs[at] =
+                    load_packed<4>(values_at<depth>() + (item % across + at * across) * pitch + sample);
+            }
+#pragma unroll
+            for (int at = 0; at < 64; ++at)
+                sums[at % 16] += deltas[at / 4 % 4][at / 16] * inputs[at % 4][at / 16];
+        }
+#pragma unroll
+        for (int at = 0; at < 16; ++at) {
+            const int output = item / across + at / 4 * down;
+            const int input = item % across + at % 4 * across;
+            if (output < units_at(depth + 1) && input < units_at(depth))
+                slice[weight_index<depth>(output, input)] += sums[at];
+        }
+    }
+    // From the other end of the workgroup, whose threads have the least to do above.
+    for (int output = THREADS - 1 - threadIdx.x; BIAS && output < units_at(depth + 1); output += THREADS) {
+        float sum = 0;
+        for (int sample = 0; sample < SAMPLES; sample += 4) {
+            const auto deltas = load_packed<4>(values_at<depth + 1>() + output * pitch + sample);
+            sum += (deltas[0] + deltas[1]) + (deltas[2] + deltas[3]);
+        }
+        slice[bias_offset + output] += sum;
+    }
+    __syncthreads();
+}
+
+template <int depth>
+DEVICE void backward(const float* packed, float* slice) {
+    add_gradients<depth>(slice);
+    if constexpr (depth > 0) {
+        constexpr int start = packed_start(depth) + (1 + rows_at(depth)) * rows_at(depth + 1);
+        multiply<rows_at(depth), units_at(depth + 1)>(
+            packed + start, values_at<depth + 1>(), [&](int unit, int sample, float (&sums)[4]) {
+                float* place = values_at<depth>() + unit * pitch + sample;
+                const auto outputs = load_packed<4>(place);
+#pragma unroll
+                for (int at = 0; at < 4; ++at)
+                    sums[at] = differentiate(activation_of(depth - 1), outputs[at], sums[at]);
+                store_floats(place, sums);
+            });
+        backward<depth - 1>(packed, slice);
+    }
+}
+
+#if TRAINING
+extern "C" __global__ void __launch_bounds__(THREADS)
+    train(const T* __restrict__ x, const float* __restrict__ packed, const T* __restrict__ target,
+          float* __restrict__ sums, int64_t batch) {
+    float* slice = sums + static_cast<int64_t>(blockIdx.x) * slice_size;
+    float squares = 0;
+    for (int64_t first = blockIdx.x * SAMPLES; first < batch; first += gridDim.x * SAMPLES) {
+        forward(x, packed, first, batch);
+        for_each_value<layer_count>(first, batch, [&](float& place, int64_t index, bool is_inside) {
+            const float residual = is_inside ? place - float(target[index]) : 0;
+            squares += residual * residual;
+            place = differentiate(activation_of(HIDDEN), place, residual);
+        });
+        backward<HIDDEN>(packed, slice);
+    }
+    squares = workgroup_sum<THREADS>(squares);
+    if (threadIdx.x == 0) slice[slice_size - 1] = squares;
+}
+#else
+extern "C" __global__ void __launch_bounds__(THREADS)
+    infer(const T* __restrict__ x, const float* __restrict__ packed, T* __restrict__ y, int64_t batch) {
+    const int64_t first = folded_workgroup() * SAMPLES;
+    if (first >= batch) return;
+    forward(x, packed, first, batch);
+    for_each_value<layer_count>(first, batch, [&](const float& place, int64_t index, bool is_inside) {
+        if (is_inside) y[index] = T(place);
+    });
+}
+#endif
