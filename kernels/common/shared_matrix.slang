@@ -1,11 +1,23 @@
 // Cooperative matrices to and from shared memory. They bring in the Vulkan memory model, under which a barrier
-// orders only accesses that are marked non-private, and Slang's own Load and Store mark none. Declare the
-// arrays `globallycoherent groupshared`, which marks the ordinary accesses.
+// orders only accesses that are marked non-private, and Slang marks none by itself. So a shader with
+// such matrices makes its ordinary accesses through these helpers too.
 module shared_matrix;
 
 public typealias Shared<U> = Ptr<U, Access.ReadWrite, AddressSpace.GroupShared>;
 public typealias Use = linalg.CoopMatMatrixUse;
 public typealias Order = linalg.CoopMatMatrixLayout;
+
+[ForceInline]
+public U loadShared<U>(Shared<U> address) {
+    const int scope = int(MemoryScope.Workgroup);
+    return spirv_asm { result:$$U = OpLoad $address MakePointerVisible|NonPrivatePointer $scope; };
+}
+
+[ForceInline]
+public void storeShared<U>(Shared<U> address, U value) {
+    const int scope = int(MemoryScope.Workgroup);
+    spirv_asm { OpStore $address $value MakePointerAvailable|NonPrivatePointer $scope; };
+}
 
 public extension<T : ICoopElement, let M : int, let N : int, let R : Use> linalg.CoopMat<T, MemoryScope.Subgroup, M, N, R> {
     /// `stride` counts elements of the array that `first`, as in `__getAddress(tile[i])`, points into.

@@ -26,11 +26,17 @@ Index cheapest_filter_fragments(Index filters, Index filters_per_fragment) {
     });
 }
 
-/// A tiling, fitted to a device and a case. The names are those of coopmat.slang.
-struct Fitted : MatrixTiling {
+/// A workgroup's tile, counted in the device's matrix fragments. The names are those of coopmat.slang.
+struct Tiling {
     Index size = 0;
     Index lanes = 0;
-    Index filter_fragments = 0;
+    Index row_fragments = 4;  ///< Of one subgroup; even.
+    Index filter_fragments = 2;
+    Index row_subgroups = 2;
+    Index filter_subgroups = 2;
+    Index steps = 2;           ///< Of the reduction in a stage; a power of two.
+    Index halo_fragments = 8;  ///< Room for a halo after the tile's rows.
+    bool prefetch = true;
 
     [[nodiscard]] GemmTile tile() const {
         return {row_subgroups * row_fragments * size, filter_subgroups * filter_fragments * size,
@@ -54,24 +60,28 @@ struct Fitted : MatrixTiling {
     }
 };
 
-Fitted fit_tiling(MatrixTiling tiling, Index size, const Operands& operands, const RowSpace& space,
-                  const DeviceInfo& device) {
-    Fitted fit{tiling, size, device.subgroup_size, 2};
+Tiling choose_tiling(int experiment, Index size, Index filters, const DeviceInfo& device) {
+    Tiling tiling{.size = size, .lanes = device.subgroup_size};
+    if (filters <= 4 * size || experiment == 2) {
+        tiling.row_subgroups = 4;
+        tiling.filter_subgroups = 1;
+        if (experiment <= 1) tiling.row_fragments = 2;
+        if (experiment == 2) tiling.prefetch = false;
+    } else if (experiment == 3) {
+        tiling.row_subgroups = 4;
+    }
     // A CPU has no registers for a larger tile, and takes seconds to compile each one.
     if (device.is_cpu) {
-        fit.row_fragments = 2;
-        return fit;
+        tiling.row_fragments = 2;
+    } else {
+        tiling.filter_fragments = cheapest_filter_fragments(filters, tiling.filter_subgroups * size);
     }
-    fit.filter_fragments =
-        cheapest_filter_fragments(operands.shape.filters_per_group(), fit.filter_subgroups * size);
-    const Index gathered = operands.shape.taps() / space.halo_taps() * operands.vectors();
-    while (fit.steps > 1 && 2 * gathered <= fit.stage_vectors()) fit.steps /= 2;
-    return fit;
+    return tiling;
 }
 
 /// Adds the launch that cuts the weights into fragments, and gives their place.
 std::expected<BufferRef, std::string> add_fragment_packing(const Operands& operands, const RowSpace& space,
-                                                           Index stages, const Fitted& fit,
+                                                           Index stages, const Tiling& fit,
                                                            const DeviceInfo& device, Plan& plan) {
     const ConvShape& shape = operands.shape;
     const Index gathered_taps = shape.taps() / space.halo_taps();
@@ -83,7 +93,7 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 
     BufferRef packed = reserve(plan, bytes);
     Launch launch{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_fragments.{}", fit.size),
-                                           {fit.lanes, fit.filter_fragments, fit.steps, fit.lane_order}),
+                                           {fit.lanes, fit.filter_fragments, fit.steps, 1}),
                   .arguments = {operands.w, packed},
                   .grid = folded_grid(steps, device),
                   .full_subgroups = true};
@@ -95,7 +105,8 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 
 }  // namespace
 
-Planned plan_coopmat(MatrixTiling tiling, const Case& problem, const DeviceInfo& device) {
+Planned plan_coopmat(int experiment, const Case& problem, const DeviceInfo& device) {
+    if (experiment > 0 && problem.flops < 1e10) return unsupported("is for large cases only");
     if (problem.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
     const auto size = matrix_size(device);
     if (!size) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
@@ -103,34 +114,32 @@ Planned plan_coopmat(MatrixTiling tiling, const Case& problem, const DeviceInfo&
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());
     const ConvShape& shape = operands->shape;
-    if (shape.filters_per_group() <= (tiling.filter_subgroups - 1) * 2 * *size)
-        return unsupported("has too few filters in a group for this tile");
-    const auto space = tiling.halo_fragments > 0 ? RowSpace::with_halo(shape, tiling.halo_fragments * *size)
-                                                 : RowSpace::plain(shape);
-    if (!space) return unsupported("needs taps at stride 1 that lie close enough for a halo");
-
-    const Fitted fit = fit_tiling(tiling, *size, *operands, *space, device);
+    Tiling fit = choose_tiling(experiment, *size, shape.filters_per_group(), device);
+    const RowSpace space =
+        RowSpace::with_halo(shape, fit.halo_fragments * *size).value_or(RowSpace::plain(shape));
+    if (space.halo_taps() == 1) fit.halo_fragments = 0;
+    const Index gathered = shape.taps() / space.halo_taps() * operands->vectors();
+    if (gathered <= fit.stage_vectors() / 2) fit.steps /= 2;
     if (fit.shared_bytes() > device.shared_memory_bytes || fit.threads() > device.max_workgroup_size)
         return unsupported("its tile does not fit a workgroup of the device");
 
-    const auto gemm = Gemm::of(*operands, *space, fit.tile(), device);
+    const auto gemm = Gemm::of(*operands, space, fit.tile(), device);
     if (!gemm) return unsupported(gemm.error());
-    const auto packed = add_fragment_packing(*operands, *space, gemm->stages(), fit, device, plan);
+    const auto packed = add_fragment_packing(*operands, space, gemm->stages(), fit, device, plan);
     if (!packed) return unsupported(packed.error());
 
     const bool vector_output =
         !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
     Launch product{.program = slang_program(
                        fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size),
-                       {fit.lanes, fit.filter_fragments, fit.steps, fit.lane_order, fit.row_fragments,
-                        fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
-                        fit.shared_vectors(), fit.prefetch, vector_output, gemm->is_split()}),
+                       {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments, fit.row_subgroups,
+                        fit.filter_subgroups, fit.threads(), fit.loads(), fit.shared_vectors(), fit.prefetch,
+                        vector_output, gemm->is_split(), experiment > 0}),
                    .full_subgroups = true};
     const Index rows_per_tap = shape.axes[2].dilation;
     const Index rows_per_line =
-        shape.axes[1].dilation * space->pitch_width - (space->halo_width - 1) * rows_per_tap;
-    push_words(product,
-               {space->halo_taps(), space->halo_width, rows_per_tap, rows_per_line, space->halo_rows});
+        shape.axes[1].dilation * space.pitch_width - (space.halo_width - 1) * rows_per_tap;
+    push_words(product, {space.halo_taps(), space.halo_width, rows_per_tap, rows_per_line, space.halo_rows});
     gemm->add_to(plan, std::move(product), *packed, device);
     return plan;
 }

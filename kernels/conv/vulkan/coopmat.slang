@@ -22,6 +22,7 @@ import kernels.conv.vulkan.gather;
 /// Whether an output row is contiguous and aligned to 16 bytes.
 [vk::constant_id(11)] const int vectorOutput = 1;
 [vk::constant_id(12)] const int splits = 0;
+[vk::constant_id(13)] const int branchless = 0;
 
 static const int subgroupRows = rowFragments * matrixM;
 static const int subgroupFilters = filterFragments * matrixN;
@@ -37,10 +38,10 @@ static const int outputPitch = outputVectors | 1;
 static const int passFragments = 2;
 static const int passRows = passFragments * matrixM;
 
-globallycoherent groupshared uint4 staged[sharedVectors];
-globallycoherent groupshared Source sources[stagedRows];
-globallycoherent groupshared int64_t targets[tileRows];
-globallycoherent groupshared float biases[tileFilters];
+groupshared uint4 staged[sharedVectors];
+groupshared Source sources[stagedRows];
+groupshared int64_t targets[tileRows];
+groupshared float biases[tileFilters];
 
 /// The taps that are served from shared memory, and how many rows lie between them.
 struct Halo {
@@ -55,21 +56,32 @@ void describeTile(Geometry geometry, Halo halo, Tile tile, half* bias, uint thre
     for (uint row = thread; row < stagedRows; row += threads) {
         Source source = { 0, 0 };
         if (row < tileRows + halo.rows) source = geometry.rowSource(tile.firstRow + row, tile.group);
-        sources[row] = source;
+        storeShared(__getAddress(sources[row]), source);
     }
-    for (uint row = thread; row < tileRows; row += threads) targets[row] = geometry.rowTarget(tile.firstRow + row);
+    for (uint row = thread; row < tileRows; row += threads)
+        storeShared(__getAddress(targets[row]), geometry.rowTarget(tile.firstRow + row));
     for (uint i = thread; i < tileFilters; i += threads) {
         const uint filter = tile.firstFilter + i;
-        biases[i] = 0;
-        if (bias != nullptr && filter < geometry.filters) biases[i] = bias[tile.group * geometry.filters + filter];
+        float value = 0;
+        if (bias != nullptr && filter < geometry.filters) value = bias[tile.group * geometry.filters + filter];
+        storeShared(__getAddress(biases[i]), value);
     }
 }
 
 [ForceInline]
-void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out uint4 gathered[loads]) {
+void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out Gathered gathered[loads]) {
     const Source column = geometry.columnSource(stage * stageVectors + thread % stageVectors);
+    Source rows[loads];
     [unroll] for (int i = 0; i < loads; ++i)
-        gathered[i] = gatherVector(x, sources[i * rowsPerLoad + thread / stageVectors], column);
+        rows[i] = loadShared(__getAddress(sources[i * rowsPerLoad + thread / stageVectors]));
+    [unroll] for (int i = 0; i < loads; ++i) {
+        if (branchless != 0) {
+            gathered[i] = gatherVector(x, rows[i], column);
+        } else {
+            gathered[i] = { uint4(0), true };
+            if ((rows[i].taps & column.taps) == column.taps) gathered[i].bits = loadAligned<16>(x + (rows[i].offset + column.offset));
+        }
+    }
 }
 
 /// Copies a subgroup's pass of outputs from shared memory. `y` is at the first of the `filters` that remain.
@@ -80,8 +92,8 @@ void writePass(half* y, uint filterStride, int filters, uint firstRow, uint scra
         const uint row = vectorOutput != 0 ? slot / outputVectors : slot % passRows;
         const int vector = vectorOutput != 0 ? slot % outputVectors : slot / passRows;
         if (slot >= passRows * outputVectors) continue;
-        const int64_t target = targets[firstRow + row];
-        const uint4 bits = staged[scratch + row * outputPitch + vector];
+        const int64_t target = loadShared(__getAddress(targets[firstRow + row]));
+        const uint4 bits = loadShared(__getAddress(staged[scratch + row * outputPitch + vector]));
         if (target < 0 || vector * 8 >= filters) continue;
         if (vectorOutput != 0) {
             storeBits(y + (target + vector * 8), bits);
@@ -119,11 +131,13 @@ void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform h
     describeTile(geometry, halo, tile, bias, thread);
     GroupMemoryBarrierWithGroupSync();
 
-    uint4 gathered[loads];
+    Gathered gathered[loads];
     gatherStage(geometry, x, begin, thread, gathered);
     for (uint stage = begin; stage < end; ++stage) {
-        [unroll] for (int i = 0; i < loads; ++i)
-            staged[(i * rowsPerLoad + thread / stageVectors) * stagePitch + thread % stageVectors] = gathered[i];
+        [unroll] for (int i = 0; i < loads; ++i) {
+            const uint slot = (i * rowsPerLoad + thread / stageVectors) * stagePitch + thread % stageVectors;
+            storeShared(__getAddress(staged[slot]), gathered[i].value());
+        }
         GroupMemoryBarrierWithGroupSync();
         if (prefetch != 0) gatherStage(geometry, x, stage + 1, thread, gathered);
 

@@ -151,9 +151,21 @@ public float4 loadBias<T : IElement>(T* bias, uint channel, int count) {
     return values;
 }
 
+/// A vector that is loaded without a branch, and only cleared when it is used, so that many loads are in flight.
+public struct Gathered {
+    public uint4 bits;
+    public bool wanted;
+
+    [ForceInline]
+    public static Gathered load(uint4* tensor, uint offset, bool wanted) {
+        return { loadAligned<16>(tensor + select(wanted, offset, 0)), wanted };
+    }
+
+    public uint4 value() { return select(wanted, bits, uint4(0)); }
+}
+
 /// Zero in the padding.
-public uint4 gatherVector(uint4* x, Source row, Source column) {
-    uint4 bits = 0;
-    if ((row.taps & column.taps) == column.taps) bits = loadAligned<16>(x + (row.offset + column.offset));
-    return bits;
+[ForceInline]
+public Gathered gatherVector(uint4* x, Source row, Source column) {
+    return Gathered.load(x, row.offset + column.offset, (row.taps & column.taps) == column.taps);
 }

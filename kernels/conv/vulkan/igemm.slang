@@ -41,8 +41,8 @@ float4 quadOf<T : IElement>(uint4 bits, int quad) {
 struct Stage<T : IElement> {
     static const int quadsPerVector = T.perVector / 4;
     static const int vectors = stageQuads / quadsPerVector;
-    uint4 inputs[rowLoads];
-    uint4 weights[filterLoads];
+    Gathered inputs[rowLoads];
+    Gathered weights[filterLoads];
 
     [ForceInline] [mutating]
     void gather(Geometry geometry, Tile tile, uint4* x, uint4* w, uint stage, uint thread) {
@@ -53,9 +53,8 @@ struct Stage<T : IElement> {
         [unroll] for (int i = 0; i < filterLoads; ++i) {
             const uint slot = (i * threads + thread) / vectors;
             const uint filter = tile.firstFilter + filterInSlot(slot);
-            weights[i] = 0;
-            if (slot < tileFilters && filter < geometry.filters && column < geometry.columns())
-                weights[i] = loadAligned<16>(w + ((tile.group * geometry.filters + filter) * geometry.columns() + column));
+            weights[i] = Gathered.load(w, (tile.group * geometry.filters + filter) * geometry.columns() + column,
+                                       filter < geometry.filters && column < geometry.columns());
         }
     }
 
@@ -64,10 +63,10 @@ struct Stage<T : IElement> {
         [ForceUnroll] for (int quad = 0; quad < quadsPerVector; ++quad) {
             const uint inRow = thread % vectors * quadsPerVector + quad;
             [unroll] for (int i = 0; i < rowLoads; ++i)
-                stagedInputs[(i * threads + thread) / vectors * pitch + inRow] = quadOf<T>(inputs[i], quad);
+                stagedInputs[(i * threads + thread) / vectors * pitch + inRow] = quadOf<T>(inputs[i].value(), quad);
             [unroll] for (int i = 0; i < filterLoads; ++i) {
                 const uint slot = (i * threads + thread) / vectors;
-                if (slot < tileFilters) stagedWeights[slot * pitch + inRow] = quadOf<T>(weights[i], quad);
+                if (slot < tileFilters) stagedWeights[slot * pitch + inRow] = quadOf<T>(weights[i].value(), quad);
             }
         }
     }

@@ -5,7 +5,7 @@ import kernels.common.grid;
 import kernels.conv.vulkan.fragment;
 
 static const int stepTotal = filterFragments * fragmentVectors;
-globallycoherent groupshared uint4 staged[stepTotal];
+groupshared uint4 staged[stepTotal];
 
 /// `vectors` is one tap's channels. The halo's taps vary faster in `w` than the `gatheredTaps`.
 [shader("compute")] [numthreads(lanes, 1, 1)]
@@ -27,7 +27,7 @@ void main(uniform uint4* w, uniform uint4* packed, uniform uint groups, uniform 
         uint4 bits = 0;
         if (filter < filters && column < gatheredTaps * vectors && slot < stepTotal)
             bits = loadAligned<16>(w + (tap * vectors + column % vectors));
-        if (slot < stepTotal) staged[slot] = bits;
+        if (slot < stepTotal) storeShared(__getAddress(staged[slot]), bits);
     }
     GroupMemoryBarrierWithGroupSync();
     [unroll] for (int j = 0; j < filterFragments; ++j) {
