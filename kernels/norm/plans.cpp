@@ -56,8 +56,9 @@ Launch tiled_launch(const Case& problem, const DeviceInfo& device, const Tiling&
     const Shape shape = shape_of(problem);
     const Argument partials = phase == Phase::measure ? Argument(workspace()) : Argument(std::int64_t{0});
     return {.program = tiled_program(problem, device, tiling, phase),
-            .arguments =
-                tensors_then({partials, tiling.tiles, shape.total_groups(), static_cast<float>(shape.eps)}),
+            .arguments = tensors_then({partials, static_cast<std::uint32_t>(tiling.tiles),
+                                       static_cast<std::uint32_t>(shape.total_groups()),
+                                       static_cast<float>(shape.eps)}),
             .grid = folded_grid(tiling.tiles, device),
             .full_subgroups = true,
             .workgroup = {tiling.threads, 1, 1},
@@ -102,8 +103,8 @@ Plan plan_generic(const Case& problem, const DeviceInfo& device) {
 
 Plan plan_tiled(const Case& problem, const DeviceInfo& device, const Tiling& tiling) {
     const auto launch = [&](Phase phase) { return tiled_launch(problem, device, tiling, phase); };
-    const std::string note = fmt::format("{} threads with {} vectors of {}, {} to a group", tiling.threads,
-                                         tiling.held, tiling.width, tiling.chunks);
+    const std::string note = fmt::format("threads={} vectors={} width={} rounds={} chunks={}", tiling.threads,
+                                         tiling.held, tiling.width, tiling.rounds, tiling.chunks);
     if (!tiling.is_split) return {.steps = {launch(Phase::whole)}, .note = note};
     const Shape shape = shape_of(problem);
     return {

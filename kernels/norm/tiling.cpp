@@ -22,19 +22,22 @@ Index power_of_two_below(Index value) {
     return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
-/// A tiling whose groups are `steps` vectors deep for one workgroup's threads, shared out among chunks.
+/// A tiling whose groups are `steps` vectors deep for one workgroup's threads, shared out among chunks and
+/// rounds.
 Chosen share_out(Index steps, const DeviceInfo& device, const Budget& budget) {
-    Index chunks = ceil_div(steps, budget.depth);
+    Index chunks = ceil_div(steps, budget.depth * budget.rounds);
     if (budget.is_split && chunks == 1)
         return unsupported("a group fits one workgroup, so there is nothing to split");
     if (!budget.is_split) {
         chunks = power_of_two_above(chunks);
         if (chunks > (device.has(feature::clusters) ? max_portable_cluster : 1))
-            return unsupported("a group does not fit its registers");
+            return unsupported("a group is too large for it to hold");
     }
-    const Index depth = ceil_div(steps, chunks);
+    const Index rounds = ceil_div(steps, chunks * budget.depth);
+    const Index depth = ceil_div(steps, chunks * rounds);
     return Tiling{.depth = depth,
                   .held = depth * budget.rows,
+                  .rounds = rounds,
                   .chunks = chunks,
                   .is_split = budget.is_split,
                   .streams = budget.streams};
@@ -82,7 +85,7 @@ Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo
     const Index down = std::min(
         {threads / across, shape.spatial, std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
     const Index parts = width / std::gcd(width, shape.group_channels());
-    if (shape.spatial > max_span || shape.channels > max_span / (down * budget.depth))
+    if (shape.spatial > max_span || shape.channels > max_span / (down * budget.depth * budget.rounds))
         return unsupported("a tile spans more than 2^30 elements");
     Chosen tiling = share_out(ceil_div(shape.spatial, down), device, budget);
     if (!tiling) return tiling;
@@ -96,8 +99,9 @@ Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo
     tiling->tiles = shape.total_groups() / slab_groups * tiling->chunks;
     const Index merge_lanes =
         power_of_two_below(std::clamp<Index>(tiling->threads / slab_groups, 1, device.subgroup_size));
-    tiling->sizes = {{"SPATIAL", shape.spatial}, {"ACROSS", across},           {"DOWN", down},
-                     {"PARTS", parts},           {"SLAB_GROUPS", slab_groups}, {"MERGE_LANES", merge_lanes}};
+    tiling->sizes = {{"SPATIAL", shape.spatial},  {"ACROSS", across}, {"DOWN", down},
+                     {"ROUNDS", tiling->rounds},  {"PARTS", parts},   {"SLAB_GROUPS", slab_groups},
+                     {"MERGE_LANES", merge_lanes}};
     return tiling;
 }
 
@@ -129,7 +133,10 @@ Chosen choose_tiling(const Shape& shape, DType dtype, const DeviceInfo& device, 
     }
     Chosen tiling = uses_slabs ? tile_slabs(shape, dtype, width, device, budget)
                                : tile_rows(shape, width, device, budget);
-    if (tiling) tiling->width = width;
+    if (!tiling) return tiling;
+    if (std::max(tiling->tiles, shape.total_groups()) > max_span)
+        return unsupported("has more than 2^30 groups or tiles");
+    tiling->width = width;
     return tiling;
 }
 

@@ -16,6 +16,7 @@ struct Budget {
     Index depth = 0;       ///< Vectors in each thread's registers, for each row.
     Index rows = 1;        ///< Layer norm only: rows that share their loads of gamma and beta.
     Index slab_bytes = 0;  ///< The narrowest slab. Zero selects the kernel for contiguous groups.
+    Index rounds = 1;      ///< Slabs only: how often the registers may be filled.
     bool is_split = false;
     bool streams = false;
 };
@@ -26,7 +27,8 @@ struct Tiling {
     Index width = 0;     ///< Elements in a vector.
     Index threads = 0;
     Index depth = 0;
-    Index held = 0;    ///< Vectors in each thread's registers.
+    Index held = 0;  ///< Vectors in each thread's registers.
+    Index rounds = 0;
     Index chunks = 0;  ///< Workgroups that share a group: a cluster, unless it is split.
     bool is_split = false;
     bool streams = false;

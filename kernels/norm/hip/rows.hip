@@ -69,13 +69,13 @@ DEVICE void merge_waves(Moments (&moments)[ROWS], int rank) {
 extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     const T* __restrict__ x, const float* __restrict__ gammas, const float* __restrict__ betas,
     T* __restrict__ y, float* __restrict__ means, float* __restrict__ rstds, Moments* __restrict__ partials,
-    int64_t tiles, int64_t total_rows, float eps) {
+    uint32_t tiles, uint32_t total_rows, float eps) {
     if (folded_workgroup() >= tiles) return;
     cluster_arrive();
-    const uint64_t tile = tile_of_workgroup(tiles);
+    const uint32_t tile = tile_of_workgroup(tiles);
     const int lane = threadIdx.x % LANES;
     const int chunk = tile % CHUNKS;
-    const int64_t first_row = (tile / CHUNKS * teams + threadIdx.x / LANES) * ROWS;
+    const uint32_t first_row = (tile / CHUNKS * teams + threadIdx.x / LANES) * ROWS;
     const int first_column = chunk * DEPTH * column_step + lane * WIDTH;
     const int own_vectors =
         is_full ? DEPTH : min(DEPTH, (ROW_LENGTH - first_column + column_step - 1) / column_step);
@@ -83,7 +83,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     Vector held[ROWS][DEPTH] = {};
 #pragma unroll
     for (int row = 0; row < ROWS; ++row) {
-        const T* from = x + (first_row + row < total_rows ? first_row + row : 0) * ROW_LENGTH + first_column;
+        const T* from = x + int64_t{min(first_row + row, total_rows - 1)} * ROW_LENGTH + first_column;
 #pragma unroll
         for (int d = 0; d < DEPTH; ++d) {
             if (d < own_vectors) held[row][d] = load_x(from + d * column_step);
@@ -117,7 +117,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
         }
     }
 
-    const int64_t first_channel = static_cast<uint64_t>(first_row) % GROUPS * GROUP_CHANNELS;
+    const int64_t first_channel = int64_t{first_row % GROUPS} * GROUP_CHANNELS;
 #pragma unroll
     for (int d = 0; d < DEPTH; ++d) {
         if (d >= unforeseen(own_vectors)) return;
@@ -135,7 +135,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
 #pragma unroll
             for (int i = 0; i < WIDTH; ++i)
                 values[i] = swish((own[i] * rstd[row] + shift) * gamma[i] + beta[i]);
-            store_y(y + (first_row + row) * ROW_LENGTH + column, values);
+            store_y(y + int64_t{first_row + row} * ROW_LENGTH + column, values);
         }
     }
 }

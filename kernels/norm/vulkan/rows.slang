@@ -45,24 +45,24 @@ int channelOf(int column) {
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, uniform int64_t tiles,
-                        uniform int64_t totalRows, uniform float eps, uint3 workgroup : SV_GroupID) {
+void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, uniform uint tiles,
+                        uniform uint totalRows, uniform float eps, uint3 workgroup : SV_GroupID) {
     const Phase phase = Phase(phaseNumber);
-    int64_t tile = foldedWorkgroup(workgroup);
+    uint tile = uint(foldedWorkgroup(workgroup));
     if (tile >= tiles) return;
     // The second pass starts with what the first left in the cache.
     if (phase == Phase.apply) tile = tiles - 1 - tile;
     const int thread = threadInWorkgroup(subgroupSize);
     const int lane = int(uint(thread) % uint(lanes));
-    const int chunk = int(tile % chunks);
-    const int64_t firstRow = (tile / chunks * (threads / lanes) + int(uint(thread) / uint(lanes))) * rows;
+    const int chunk = int(tile % uint(chunks));
+    const uint firstRow = (tile / uint(chunks) * (threads / lanes) + uint(thread) / uint(lanes)) * rows;
     const int columnStep = lanes * T.perVector;
     const int firstColumn = chunk * depth * columnStep + lane * T.perVector;
     const bool isFull = chunks * depth * columnStep == rowLength;
 
     uint4 held[rows * depth];
     [unroll] for (int row = 0; row < rows; ++row) {
-        T* x = tensors.x + min(firstRow + row, totalRows - 1) * rowLength + firstColumn;
+        T* x = tensors.x + int64_t(min(firstRow + row, totalRows - 1)) * rowLength + firstColumn;
         [unroll] for (int d = 0; d < depth; ++d) {
             held[row * depth + d] = uint4(0);
             if (isFull || firstColumn + d * columnStep < rowLength)
@@ -129,7 +129,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         }
     }
 
-    const int64_t firstChannel = firstRow % groups * groupChannels;
+    const int64_t firstChannel = int64_t(firstRow % uint(groups)) * groupChannels;
     [unroll] for (int d = 0; d < depth; ++d) {
         const int column = firstColumn + d * columnStep;
         if (column >= unforeseen(rowLength, workgroup)) continue;
@@ -142,7 +142,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
             float y[maxPerVector] = {};
             [ForceUnroll] for (int i = 0; i < T.perVector; ++i)
                 y[i] = swish((T.unpack(bits, i) * rstd[row] + shift) * gamma[i] + beta[i]);
-            storeVector(tensors.y + (firstRow + row) * rowLength + column, y);
+            storeVector(tensors.y + int64_t(firstRow + row) * rowLength + column, y);
         }
     }
 }
