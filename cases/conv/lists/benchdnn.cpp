@@ -1,0 +1,177 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "cases/conv/lists/benchdnn_descriptor.hpp"
+#include "cases/conv/lists/benchdnn_options.hpp"
+#include "cases/conv/lists/builder.hpp"
+#include "cases/conv/lists/formats.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
+
+namespace nnbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Files that each include the next one twice grow exponentially without a cycle.
+constexpr Index max_includes = 10'000;
+constexpr Index max_include_depth = 64;
+/// Skipped and repeated problems count too.
+constexpr Index max_problems = 10 * max_cases;
+
+struct Token {
+    std::string text;
+    Index line = 0;
+};
+
+/// Splits a batch file. A backslash at the end of a token, or after it, joins the next one to it.
+class Tokens {
+public:
+    explicit Tokens(std::string_view text) : rest_(text) {}
+
+    /// The text is empty at the end.
+    Token next() {
+        Token token{.text = std::string(peek()), .line = line_};
+        ++taken_;
+        while (token.text.ends_with('\\') || peek() == "\\") {
+            if (token.text.ends_with('\\')) token.text.pop_back();
+            token.text += peek();
+            ++taken_;
+        }
+        return token;
+    }
+
+private:
+    /// The next word outside a comment.
+    std::string_view peek() {
+        while (taken_ >= words_.size() || words_[taken_].starts_with('#')) {
+            words_.clear();
+            if (rest_.empty()) return {};
+            words_ = take_words(rest_);
+            taken_ = 0;
+            ++line_;
+        }
+        return words_[taken_];
+    }
+
+    std::string_view rest_;
+    std::vector<std::string_view> words_;
+    std::size_t taken_ = 0;
+    Index line_ = 0;
+};
+
+bool is_program(std::string_view word) {
+    return word.ends_with("benchdnn") || word.ends_with("benchdnn.exe");
+}
+
+class BatchReader {
+public:
+    void read(const fs::path& path, std::string_view text) {
+        open_files_.push_back(path);
+        Tokens tokens(text);
+        for (Token token = tokens.next(); !token.text.empty(); token = tokens.next()) {
+            const std::string origin = fmt::format("{}:{}", path.string(), token.line);
+            try {
+                read_token(token.text, origin);
+            } catch (const RequestError& error) {
+                throw RequestError(fmt::format("{}: {}", origin, error.what()));
+            }
+        }
+        open_files_.pop_back();
+    }
+
+    CaseList take() { return list_.take(); }
+
+private:
+    void read_token(std::string_view word, const std::string& origin) {
+        if (constexpr std::string_view batch = "--batch="; word.starts_with(batch)) {
+            include(word.substr(batch.size()));
+        } else if (word.starts_with('-')) {
+            options_.apply(word);
+        } else if (options_.driver() == "deconv") {
+            list_.skip(skip_reason::transposed);
+        } else if (options_.driver() != "conv") {
+            list_.skip(fmt::format("{} is not a convolution", options_.driver()));
+        } else if (!is_program(word)) {
+            add_problems(parse_descriptor(word), origin);
+        }
+    }
+
+    /// Looks beside the files that are being read, the innermost first, and then in the working folder.
+    [[nodiscard]] fs::path locate(const fs::path& name) const {
+        std::error_code ignored;
+        for (auto file = open_files_.rbegin(); file != open_files_.rend(); ++file) {
+            if (fs::exists(file->parent_path() / name, ignored)) return file->parent_path() / name;
+        }
+        return name;
+    }
+
+    void include(const fs::path& name) {
+        const fs::path path = locate(name).lexically_normal();
+        std::error_code ignored;
+        if (!fs::is_regular_file(path, ignored))
+            throw RequestError(fmt::format("cannot find the batch file '{}'", name.string()));
+        if (std::ranges::any_of(open_files_,
+                                [&](const fs::path& open) { return fs::equivalent(open, path, ignored); }))
+            throw RequestError(fmt::format("an include cycle: {} is already being read", path.string()));
+        if (++includes_ > max_includes || std::ssize(open_files_) > max_include_depth) {
+            throw RequestError(fmt::format("the includes pass the limit of {} in all, or {} deep",
+                                           max_includes, max_include_depth));
+        }
+        const std::string text = read_file(path, max_case_file_bytes);
+        included_bytes_ += std::ssize(text);
+        if (included_bytes_ > max_case_file_bytes)
+            throw RequestError(fmt::format("the includes pass the limit of {} bytes", max_case_file_bytes));
+        read(path, text);
+    }
+
+    void add_problems(const BenchdnnDescriptor& descriptor, const std::string& origin) {
+        const double count = options_.count();
+        problems_ += count;
+        if (count > max_cases)
+            throw RequestError(
+                fmt::format("this sweeps {:.0f} problems, and the limit is {}", count, max_cases));
+        if (problems_ > max_problems)
+            throw RequestError(fmt::format("the sweeps pass the limit of {} problems in all", max_problems));
+        for (Index number = 0; number < static_cast<Index>(count); ++number) {
+            const auto variant = options_.variant(number);
+            if (!variant || descriptor.is_cropped) {
+                list_.skip(variant ? "negative padding" : variant.error());
+                continue;
+            }
+            ConvShape shape = descriptor.shape;
+            shape.bias = variant->bias;
+            shape.layout = variant->layout;
+            if (variant->batch != 0) shape.n = variant->batch;
+            list_.add(shape, descriptor.rank, variant->dtype, descriptor.name, origin);
+        }
+    }
+
+    ConvListBuilder list_;
+    BenchdnnOptions options_;
+    std::vector<fs::path> open_files_;
+    Index includes_ = 0;
+    Index included_bytes_ = 0;
+    double problems_ = 0;
+};
+
+bool starts_as_batch(std::string_view text) {
+    const std::string first = Tokens(text).next().text;
+    const bool is_option = first.starts_with("--") && first.find_first_not_of('-') == 2;
+    return is_option || is_program(first) || looks_like_descriptor(first);
+}
+
+CaseList read_batch(const fs::path& path, std::string_view text) {
+    BatchReader reader;
+    reader.read(path, text);
+    return reader.take();
+}
+
+}  // namespace
+
+CaseFormat benchdnn_format() {
+    return {.name = "benchdnn batch files", .recognises = starts_as_batch, .read = read_batch};
+}
+
+}  // namespace nnbench

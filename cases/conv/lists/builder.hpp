@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cases/conv/shape.hpp"
+#include "harness/core/case_request.hpp"
+
+namespace nnbench {
+
+/// Collects the convolutions in another program's list of problems.
+class ConvListBuilder {
+public:
+    /// `shape.layout` is `none` for both layouts. Logs repeat a problem without end, so only its first
+    /// mention is kept. Throws RequestError past `max_cases`.
+    void add(const ConvShape& shape, int rank, DType dtype, std::string name, std::string origin);
+    void skip(const std::string& reason) { ++list_.skipped[reason]; }
+
+    [[nodiscard]] CaseList take() { return std::move(list_); }
+
+private:
+    CaseList list_;
+    std::set<Parameters> seen_;
+};
+
+/// The reasons that both formats share.
+namespace skip_reason {
+inline constexpr const char* backward = "backward pass";
+inline constexpr const char* transposed = "transposed convolution";
+inline constexpr const char* mixed_layouts = "mixed layouts";
+}  // namespace skip_reason
+
+/// Removes the first line from `text`, and returns its words.
+std::vector<std::string_view> take_words(std::string_view& text);
+
+}  // namespace nnbench

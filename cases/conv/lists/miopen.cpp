@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "cases/conv/lists/builder.hpp"
+#include "cases/conv/lists/formats.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/names.hpp"
+
+namespace nnbench {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+constexpr std::string_view program = "MIOpenDriver";
+
+/// A command's flags. Those that nobody asks for, such as -t and -V, do not change the problem.
+class Flags {
+public:
+    explicit Flags(Words words) {
+        for (; !words.empty() && !ends_command(words[0]); words = words.subspan(2)) {
+            if (!words[0].starts_with('-') || words[0].contains('='))
+                throw RequestError(fmt::format("expected a flag and then its value, not '{}'", words[0]));
+            if (words.size() == 1 || words[1].starts_with("--"))
+                throw RequestError(fmt::format("{} needs a value", words[0]));
+            given_.emplace_back(words[0], words[1]);
+        }
+    }
+
+    [[nodiscard]] std::string_view text(char letter, std::string_view name, std::string_view fallback) const {
+        const std::array short_form{'-', letter};
+        for (const auto& [flag, value] : given_) {
+            if (flag == std::string_view(short_form) || flag == name) fallback = value;
+        }
+        return fallback;
+    }
+
+    [[nodiscard]] Index integer(char letter, std::string_view name, std::string_view fallback,
+                                Index minimum = 1, Index maximum = max_index) const {
+        return parse_integer(name, text(letter, name, fallback), minimum, maximum);
+    }
+
+    [[nodiscard]] bool has_cast() const {
+        return std::ranges::any_of(given_, [](const auto& pair) {
+            return pair.first.ends_with("_cast_type") && pair.second != "-1";
+        });
+    }
+
+private:
+    /// In a script, a comment, a pipe or a redirection may follow.
+    static bool ends_command(std::string_view word) {
+        return std::string_view("#|&;>").contains(word.front()) || word.substr(1).starts_with('>');
+    }
+
+    std::vector<std::pair<std::string_view, std::string_view>> given_;
+};
+
+ConvAxis read_axis(const Flags& flags, int number) {
+    const auto read = [&](std::string_view letters, std::string_view stem, std::string_view fallback,
+                          Index minimum) {
+        return flags.integer(letters[number], fmt::format("--{}_{}", stem, "dhw"[number]), fallback, minimum);
+    };
+    const Index pad = read("$pq", "pad", "0", 0);
+    return {.in = read("!HW", "in", "32", 1),
+            .filter = read("@yx", "fil", "3", 1),
+            .stride = read("#uv", "conv_stride", "1", 1),
+            .dilation = read("^lj", "dilation", "1", 1),
+            .pad = pad,
+            .pad_end = pad};
+}
+
+void apply_pad_mode(std::string_view mode, std::span<ConvAxis> axes) {
+    constexpr std::array<std::string_view, 3> modes{"default", "same", "valid"};
+    const std::string_view chosen = modes[choose("--pad_mode", mode, modes)];
+    const auto are_all_one = [&](Index ConvAxis::* field) {
+        return std::ranges::count(axes, 1, field) == std::ssize(axes);
+    };
+    // MIOpenDriver ignores the mode of a dilated filter.
+    if (chosen == "default" || (!are_all_one(&ConvAxis::dilation) && !are_all_one(&ConvAxis::filter))) return;
+    for (ConvAxis& axis : axes) {
+        const Index rest = (axis.in - 1) % axis.stride + 1;
+        axis.pad = axis.pad_end = chosen == "same" ? std::max<Index>(axis.filter - rest, 0) / 2 : 0;
+    }
+}
+
+void read_convolution(const Flags& flags, DType dtype, const std::string& origin, ConvListBuilder& list) {
+    constexpr std::array<std::string_view, 2> modes{"conv", "trans"};
+    if (choose("--mode", flags.text('m', "--mode", "conv"), modes) == 1)
+        return list.skip(skip_reason::transposed);
+    // The bits are forward, backward data and backward weights, and none means all.
+    const Index passes = flags.integer('F', "--forw", "0", 0, 7);
+    if (passes != 0 && passes % 2 == 0) return list.skip(skip_reason::backward);
+    if (flags.has_cast()) return list.skip("tensors cast to another data type");
+
+    const int rank = static_cast<int>(flags.integer('_', "--spatial_dim", "2", 2, 3));
+    const std::string_view first = rank == 2 ? "NCHW" : "NCDHW";
+    const std::string_view layout = flags.text('I', "--in_layout", first);
+    if (layout != flags.text('f', "--fil_layout", first) || layout != flags.text('O', "--out_layout", first))
+        return list.skip(skip_reason::mixed_layouts);
+    if (layout != first && layout != (rank == 2 ? "NHWC" : "NDHWC"))
+        return list.skip(fmt::format("layout {}", layout));
+
+    ConvShape shape{.n = flags.integer('n', "--batchsize", "100"),
+                    .c = flags.integer('c', "--in_channels", "3"),
+                    .k = flags.integer('k', "--out_channels", "32"),
+                    .groups = std::max<Index>(flags.integer('g', "--group_count", "1", 0), 1),
+                    .bias = flags.integer('b', "--bias", "0", 0) != 0,
+                    .layout = layout == first ? Layout::first : Layout::last};
+    for (int number = 3 - rank; number < 3; ++number) shape.axes[number] = read_axis(flags, number);
+    apply_pad_mode(flags.text('z', "--pad_mode", "default"), std::span(shape.axes).last(rank));
+    list.add(shape, rank, dtype, {}, origin);
+    if (passes != 1) list.skip("the backward passes of a problem whose forward pass is kept");
+}
+
+/// The words after the program's name, or none for a comment or other text that mentions it.
+Words command_in(Words line) {
+    const auto name = std::ranges::find_if(line, [](std::string_view word) {
+        return word.ends_with(program) || word.ends_with("MIOpenDriver.exe");
+    });
+    if (name == line.end() || line.front().starts_with('#')) return {};
+    const Words command(name + 1, line.end());
+    const bool has_flags = command.size() > 1 && (command[1].starts_with('-') || command[1] == "\\");
+    return has_flags || (command.size() == 1 && command[0].starts_with("conv")) ? command : Words();
+}
+
+void read_command(Words command, const std::string& origin, ConvListBuilder& list) {
+    const std::string_view name = command.front();
+    if (name == "conv" || name == "convfp16") {
+        read_convolution(Flags(command.subspan(1)), name == "conv" ? DType::f32 : DType::f16, origin, list);
+    } else if (name.starts_with("conv")) {
+        list.skip(fmt::format("data type {}", name.substr(4)));
+    } else {
+        list.skip(fmt::format("{} is not a convolution", name));
+    }
+}
+
+CaseList read_log(const std::filesystem::path& path, std::string_view text) {
+    ConvListBuilder list;
+    for (Index line = 1; !text.empty(); ++line) {
+        const Index first_line = line;
+        std::vector<std::string_view> words = take_words(text);
+        for (; !words.empty() && words.back() == "\\"; ++line) {
+            words.pop_back();
+            std::ranges::copy(take_words(text), std::back_inserter(words));
+        }
+        const Words command = command_in(words);
+        if (command.empty()) continue;
+        const std::string origin = fmt::format("{}:{}", path.string(), first_line);
+        try {
+            read_command(command, origin, list);
+        } catch (const RequestError& error) {
+            throw RequestError(fmt::format("{}: {}", origin, error.what()));
+        }
+    }
+    return list.take();
+}
+
+bool has_command(std::string_view text) {
+    while (!text.empty()) {
+        if (!command_in(take_words(text)).empty()) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+CaseFormat miopen_format() {
+    return {.name = "MIOpenDriver command lines", .recognises = has_command, .read = read_log};
+}
+
+}  // namespace nnbench
