@@ -10,7 +10,6 @@ namespace {
 using Special = IntegerRecipe::Special;
 
 constexpr Index max_bias = 15;
-constexpr Index max_wide = 3071;
 constexpr Index outlier_weight = 240;
 
 /// Every integer up to this is exact.
@@ -58,7 +57,8 @@ public:
           special_(recipe.special),
           ordinary_(ordinary_magnitudes(recipe, problem.dtype, shape_.reduction())),
           // The two special channels get a third of the capacity each.
-          wide_period_(ceil_div(shape_.taps(), std::max<Index>(capacity(recipe) / 3 / max_wide, 1))),
+          max_wide_(std::min(recipe.max_wide, capacity(recipe) / 3)),
+          wide_period_(ceil_div(shape_.taps(), capacity(recipe) / 3 / max_wide_)),
           x_noise_(noise.stream("x")),
           w_noise_(noise.stream("w")),
           place_noise_(noise.stream("places")) {}
@@ -114,9 +114,9 @@ private:
                (filter + place_noise_.integer(term / period, 0, period - 1)) % period == term % period;
     }
 
-    /// Odd and past 2048.
-    static Index wide(Noise noise, Index index) {
-        const Index half = draw(noise, index, 1024, max_wide / 2);
+    /// Odd, and in the top third of the range.
+    [[nodiscard]] Index wide(Noise noise, Index index) const {
+        const Index half = draw(noise, index, (max_wide_ + 1) / 3, (max_wide_ - 1) / 2);
         return 2 * half + (half < 0 ? -1 : 1);
     }
 
@@ -125,6 +125,7 @@ private:
     ConvIndexing w_indexing_;
     Special special_;
     Magnitudes ordinary_;
+    Index max_wide_;
     Index wide_period_;
     Noise x_noise_;
     Noise w_noise_;

@@ -10,7 +10,7 @@ struct IntegerRecipe {
     /// Two channels of each group may hold special values.
     enum class Special {
         none,
-        wide,          ///< 12 significant bits, in x for one channel and in w for the other.
+        wide,          ///< Odd values past 2048, in x for one channel and in w for the other.
         wide_swapped,  ///< The same with the roles exchanged.
         outliers,      ///< Products that overflow f16, and cancel between the two channels.
     };
@@ -19,6 +19,7 @@ struct IntegerRecipe {
     DType accumulator = DType::f32;
     bool survives_winograd = false;  ///< F(2x2,3x3), with its transformed operands rounded to the dtype.
     Index max_terms = max_index;     ///< Weights of a filter that are not zero.
+    Index max_wide = 3071;           ///< The wider the values, the fewer taps have room for one.
 };
 
 /// Inputs whose sums are exact in any order, and whose results the dtype holds. No x is zero, and no w

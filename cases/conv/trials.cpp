@@ -13,6 +13,8 @@ using Special = IntegerRecipe::Special;
 constexpr const char* integers = "integers";
 constexpr const char* wide_integers = "wide-integers";
 constexpr const char* wide_weights = "wide-weights";
+constexpr const char* bits_20 = "20-bit-integers";
+constexpr const char* bits_17 = "17-bit-integers";
 constexpr const char* outliers = "outliers";
 constexpr const char* short_sums = "short-sums";
 constexpr const char* sparse_exact = "sparse-integers";
@@ -78,6 +80,7 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
     } else if (problem.dtype == DType::f32 && promise.accumulate == Precision::f32) {
         chosen.push_back({wide_integers, exact});
         if (shape.c == 1) chosen.push_back({wide_weights, exact});
+        if (is_small(problem)) chosen.push_back({is_direct ? bits_20 : bits_17, exact});
     } else {
         chosen.push_back({integers, exact});
         if (is_small(problem) && shape.channels_per_group() > 1) chosen.push_back({outliers, exact});
@@ -94,6 +97,10 @@ Tensors Convolution::make_inputs(const Case& problem, const Trial& trial, Noise 
     IntegerRecipe recipe{.survives_winograd = ConvShape::of(problem).suits_winograd()};
     if (trial.name == wide_integers) recipe.special = Special::wide;
     if (trial.name == wide_weights) recipe.special = Special::wide_swapped;
+    // A pair of bf16 holds 12 bits but not these, and a pair of TF32 holds them.
+    if (trial.name == bits_20) recipe = {.special = Special::wide, .max_wide = 1 << 20};
+    if (trial.name == bits_17)
+        recipe = {.special = Special::wide, .survives_winograd = true, .max_wide = 1 << 17};
     if (trial.name == outliers) recipe.special = Special::outliers;
     if (trial.name == short_sums) recipe = {.accumulator = DType::f16};
     if (trial.name == sparse_exact) recipe = {.accumulator = DType::f16, .survives_winograd = true};

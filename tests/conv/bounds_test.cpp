@@ -102,6 +102,17 @@ TEST_CASE("TF32 in either factor fails the exact trials of an f32 promise") {
     CHECK(worst_ratio(shape, {}, kernel, exact) > 1);
 }
 
+TEST_CASE("a factor in two parts passes as TF32 and fails as bf16") {
+    const auto in_two_parts = [](int bits) {
+        return [bits](double value) {
+            const double high = truncated(value, bits, value);
+            return high + truncated(value - high, bits, value - high);
+        };
+    };
+    CHECK(worst_ratio(long_sum, {}, serial(in_two_parts(11), to_f32)) <= 1);
+    CHECK(worst_ratio(long_sum, {}, serial(in_two_parts(8), to_f32)) > 1);
+}
+
 TEST_CASE("TF32 fails the f32 promise of F(4,3), which has no exact trial") {
     constexpr Algorithm algorithm = Algorithm::winograd_f4;
     CHECK(worst_ratio(medium, {Precision::f32, algorithm}, winograd(algorithm, to_tf32, to_f32)) > 1);
