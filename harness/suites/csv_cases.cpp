@@ -17,7 +17,9 @@ namespace {
 using Row = std::vector<std::string>;
 
 constexpr int max_lines_above_header = 100;
-constexpr std::array<std::string_view, 4> remark_columns{"note", "notes", "comment", "comments"};
+/// Any other unknown column is an error, since it may be a misspelt key.
+constexpr std::array<std::string_view, 7> remark_columns{"note",   "notes",   "comment",    "comments",
+                                                         "remark", "remarks", "description"};
 
 bool is_comment(std::string_view line) {
     return trim(line).starts_with('#');

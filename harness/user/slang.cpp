@@ -116,6 +116,14 @@ std::vector<std::set<std::string>> omissions(const Variant& variant) {
     return sets;
 }
 
+/// Whether an error lies inside a macro's text, or is about a macro that was left out.
+bool blames_macros(const std::string& message, const std::set<std::string>& omitted) {
+    const auto is_missed = [&](const std::string& name) {
+        return message.contains(fmt::format("'{}'", name));
+    };
+    return message.contains("command line") || std::ranges::any_of(omitted, is_missed);
+}
+
 }  // namespace
 
 std::string compile_slang(const fs::path& source, const Variant& variant) {
@@ -132,7 +140,7 @@ std::string compile_slang(const fs::path& source, const Variant& variant) {
                            {slangc, source});
     if (auto code = cache.load()) return std::move(*code);
 
-    std::string message;
+    std::vector<std::pair<bool, std::string>> failures;
     for (const std::set<std::string>& omitted : omissions(variant)) {
         std::vector<std::string> attempt = command;
         for (const auto& [name, value] : variant.macros) {
@@ -143,9 +151,11 @@ std::string compile_slang(const fs::path& source, const Variant& variant) {
             cache.store(*compiled);
             return compiled->code;
         }
-        // The wrong set of macros only adds errors to the real ones.
-        if (message.empty() || compiled.error().size() < message.size()) message = compiled.error();
+        failures.emplace_back(blames_macros(compiled.error(), omitted), compiled.error());
     }
+    // The wrong set of macros hides the real errors, or adds to them.
+    const auto noise = [](const auto& failure) { return std::pair(failure.first, failure.second.size()); };
+    const std::string& message = std::ranges::min_element(failures, {}, noise)->second;
     std::string macros;
     for (const auto& [name, value] : variant.macros) macros += fmt::format(" {}={}", name, value);
     throw RequestError(fmt::format("it does not compile with{}:\n{}", macros, trim(message)));

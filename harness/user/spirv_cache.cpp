@@ -1,6 +1,5 @@
 #include "harness/user/spirv_cache.hpp"
 
-#include <cstdlib>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -8,6 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "harness/backends/hip/code_cache.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 
@@ -16,15 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Empty if there is nowhere to keep one.
+/// Beside the HIP backend's. Empty if there is nowhere to keep one.
 fs::path cache_folder() {
-    for (const auto& [variable, below] : {std::pair{"NNBENCH_CACHE_DIR", "slang"},
-                                          {"XDG_CACHE_HOME", "nnbench/slang"},
-                                          {"HOME", ".cache/nnbench/slang"}}) {
-        const char* value = std::getenv(variable);
-        if (value != nullptr && *value != '\0') return fs::path(value) / below;
-    }
-    return {};
+    fs::path folder = hip::code_cache_folder();
+    return folder.empty() ? folder : folder.replace_filename("slang");
 }
 
 std::string digest(std::string_view text, const std::vector<fs::path>& files) {
