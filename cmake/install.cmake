@@ -41,6 +41,7 @@ write_basic_package_version_file(nnbench-config-version.cmake COMPATIBILITY Same
 install(FILES cmake/nnbench-config.cmake cmake/shader_header.cmake ${PROJECT_BINARY_DIR}/nnbench-config-version.cmake
         DESTINATION lib/cmake/nnbench)
 install(FILES README.md DESTINATION share/doc/nnbench OPTIONAL)
+install(DIRECTORY docs examples DESTINATION share/doc/nnbench)
 
 # With FetchContent, the parent project gets the same function as find_package gives.
 include(cmake/shader_header.cmake)
