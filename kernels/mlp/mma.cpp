@@ -63,29 +63,44 @@ std::optional<Tiling> fit(const Network& network, Index warps, Index tiles, cons
     return Tiling{warps, tiles, shared_bytes, resident};
 }
 
+/// Warps, and tiles for each, best first.
+std::vector<std::pair<Index, Index>> preferred_tilings(const Network& network) {
+    if (!network.is_training) return {{8, 2}, {4, 4}, {4, 2}, {4, 3}, {8, 1}};
+    if (network.widest <= 32) return {{2, 2}, {4, 2}, {2, 4}, {1, 2}, {4, 1}};
+    return {{4, 2}, {8, 2}, {8, 1}, {4, 1}};
+}
+
 }  // namespace
 
-Planned plan_mma(Index warps, Index tiles, const Case& problem, const DeviceInfo& device) {
+Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
     if (!device.has(feature::mma)) return unsupported("needs NVIDIA's mma.sync");
     if (network.dtype != DType::f16) return unsupported("needs f16");
     if (network.hidden > max_unrolled_hidden)
         return unsupported(fmt::format("needs at most {} hidden layers", max_unrolled_hidden));
-    const auto tiling = fit(network, warps, tiles, device);
-    if (!tiling) return unsupported("the network does not fit registers and shared memory");
+    if (rank > 0 && network.batch < Index{1} << 20)
+        return unsupported("is tuned for a million samples or more");
+    std::vector<Tiling> tilings;
+    for (const auto& [warps, tiles] : preferred_tilings(network)) {
+        if (const auto tiling = fit(network, warps, tiles, device)) tilings.push_back(*tiling);
+    }
+    if (rank >= std::ssize(tilings))
+        return unsupported("the network does not fit registers and shared memory");
+    const auto [warps, tiles, shared_bytes, resident] = tilings[rank];
 
     auto sizes = network_macros(network);
-    sizes.insert({{"WARPS", warps}, {"TILES", tiles}, {"RESIDENT", tiling->resident}});
+    sizes.insert({{"WARPS", warps}, {"TILES", tiles}, {"RESIDENT", resident}});
     const Index workgroups =
-        std::min(ceil_div(network.batch, 16 * warps * tiles), tiling->resident * device.compute_units);
+        std::min(ceil_div(network.batch, 16 * warps * tiles), resident * device.compute_units);
     const char* entry = network.is_training ? "train" : "infer";
     Launch launch{
         .program = hip_program(fmt::format("kernels/mlp/hip/mma_{}.hip", entry), entry, network.dtype, sizes),
         .arguments = fused_arguments(network, 0, network.batch),
         .grid = {workgroups, 1, 1},
         .workgroup = {32 * warps, 1, 1},
-        .dynamic_shared_bytes = tiling->shared_bytes};
-    const std::string note = fmt::format("{} workgroups on each multiprocessor", tiling->resident);
+        .dynamic_shared_bytes = shared_bytes};
+    const std::string note =
+        fmt::format("{} x {} warps of {} samples on each multiprocessor", resident, warps, 16 * tiles);
     if (!network.is_training) return Plan{.steps = {std::move(launch)}, .note = note};
     const PartialSums sums(network, workgroups);
     launch.grid[0] = sums.slices();

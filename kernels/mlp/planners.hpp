@@ -13,7 +13,7 @@ Planned plan_per_sample(const Case& problem, const DeviceInfo& device);
 /// Portable HIP: all layers in one kernel, in f32 arithmetic.
 Planned plan_fused(const Case& problem, const DeviceInfo& device);
 
-/// HIP on NVIDIA: all layers in one kernel on tensor cores. Each of `warps` takes `tiles` of 16 samples.
-Planned plan_mma(Index warps, Index tiles, const Case& problem, const DeviceInfo& device);
+/// HIP on NVIDIA: all layers in one kernel on tensor cores. Rank 0 is the tiling that is expected to be best.
+Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device);
 
 }  // namespace nnbench::mlp

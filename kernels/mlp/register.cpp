@@ -12,19 +12,10 @@ void register_kernels_mlp(Registry& registry) {
     registry.add({"vulkan.autodiff", {"mlp-train"}, Api::vulkan, mlp::plan_per_sample});
     registry.add({"hip.layers", both, Api::hip, mlp::plan_layers});
     registry.add({"hip.fused", both, Api::hip, mlp::plan_fused});
-    const auto add_mma = [&](const char* operation, Index warps, Index tiles) {
-        registry.add({fmt::format("hip.mma-{}x{}", warps, 16 * tiles),
-                      {operation},
-                      Api::hip,
-                      std::bind_front(mlp::plan_mma, warps, tiles)});
-    };
-    add_mma("mlp-infer", 4, 2);
-    add_mma("mlp-infer", 4, 4);
-    add_mma("mlp-infer", 8, 2);
-    add_mma("mlp-train", 2, 2);
-    add_mma("mlp-train", 4, 2);
-    add_mma("mlp-train", 4, 1);
-    add_mma("mlp-train", 8, 1);
+    registry.add({"hip.mma", both, Api::hip, std::bind_front(mlp::plan_mma, 0)});
+    for (const Index rank : {1, 2, 3})
+        registry.add(
+            {fmt::format("hip.mma-{}", rank + 1), both, Api::hip, std::bind_front(mlp::plan_mma, rank)});
 }
 
 }  // namespace nnbench

@@ -1,0 +1,128 @@
+// A plain MLP training step to start from. `propagate` takes one sample a thread forward and back, and leaves
+// its activations and deltas in the workspace. `reduce` sums one gradient, or the loss, in each workgroup.
+// Two loads for each multiply-add bound both. T is the case's element type.
+
+[[vk::binding(0)]] StructuredBuffer<T> x;
+[[vk::binding(1)]] StructuredBuffer<T> w;
+[[vk::binding(2)]] StructuredBuffer<T> b;
+[[vk::binding(3)]] StructuredBuffer<T> target;
+[[vk::binding(4)]] RWStructuredBuffer<float> loss;
+[[vk::binding(5)]] RWStructuredBuffer<float> dw;
+[[vk::binding(6)]] RWStructuredBuffer<float> db;
+// A row of the whole batch for each unit's activations, then for its deltas, then for the squared residuals.
+[[vk::binding(7)]] RWStructuredBuffer<float> values;
+
+/// In the order of the manifest's `scalars`.
+struct Scalars {
+    uint batch, inputs, width, hidden, outputs, activation, last, hasBias, isColumnMajor, weights, units;
+};
+
+[[vk::push_constant]] ConstantBuffer<Scalars> s;
+
+static const uint threads = 64;
+static const uint identity = 0, relu = 1, leakyRelu = 2, sigmoid = 3;
+
+struct Layer {
+    uint inputs, outputs, activation, firstWeight, firstUnit;
+
+    __init(uint depth) {
+        inputs = depth == 0 ? s.inputs : s.width;
+        outputs = depth == s.hidden ? s.outputs : s.width;
+        activation = depth == s.hidden ? s.last : s.activation;
+        firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
+        firstUnit = depth * s.width;
+    }
+
+    uint weight(uint output, uint input) {
+        return firstWeight + (s.isColumnMajor != 0 ? input * outputs + output : output * inputs + input);
+    }
+
+    float input(uint sample, uint input) {
+        if (firstUnit == 0) return float(x[sample * inputs + input]);
+        return values[(firstUnit - inputs + input) * s.batch + sample];
+    }
+
+    float output(uint sample, uint output) {
+        float z = s.hasBias != 0 ? float(b[firstUnit + output]) : 0;
+        for (uint i = 0; i < inputs; ++i) z += float(w[weight(output, i)]) * input(sample, i);
+        if (activation == identity) return z;
+        if (activation == relu) return max(z, 0);
+        if (activation == leakyRelu) return max(z, 0.01 * z);
+        return activation == sigmoid ? 1 / (1 + exp(-z)) : 2 / (1 + exp(-2 * z)) - 1;
+    }
+
+    /// The activation's derivative where its result is `a`.
+    float slope(float a) {
+        if (activation == identity) return 1;
+        if (activation == relu || activation == leakyRelu) return a > 0 ? 1 : activation == relu ? 0 : 0.01;
+        return activation == sigmoid ? a * (1 - a) : 1 - a * a;
+    }
+};
+
+uint deltaAt(uint unit, uint sample) {
+    return (s.units + unit) * s.batch + sample;
+}
+
+[shader("compute")]
+[numthreads(threads, 1, 1)]
+void propagate(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+    const uint sample = (workgroup.y * 65535 + workgroup.x) * threads + thread;
+    if (sample >= s.batch) return;
+    for (uint depth = 0; depth <= s.hidden; ++depth) {
+        const Layer layer = Layer(depth);
+        for (uint unit = 0; unit < layer.outputs; ++unit)
+            values[(layer.firstUnit + unit) * s.batch + sample] = float(T(layer.output(sample, unit)));
+    }
+    float squares = 0;
+    for (int depth = s.hidden; depth >= 0; --depth) {
+        const Layer layer = Layer(depth);
+        const Layer above = Layer(depth + 1);
+        for (uint unit = 0; unit < layer.outputs; ++unit) {
+            const float a = values[(layer.firstUnit + unit) * s.batch + sample];
+            float feedback = 0;
+            if (depth == s.hidden) {
+                feedback = a - float(target[sample * s.outputs + unit]);
+                squares += feedback * feedback;
+            } else {
+                for (uint i = 0; i < above.outputs; ++i)
+                    feedback += float(w[above.weight(i, unit)]) * values[deltaAt(above.firstUnit + i, sample)];
+            }
+            values[deltaAt(layer.firstUnit + unit, sample)] = feedback * layer.slope(a);
+        }
+    }
+    values[deltaAt(s.units, sample)] = squares;
+}
+
+/// One sample's share of a weight's gradient, or past the weights of a bias's, or past those of the loss.
+float term(uint at, uint sample) {
+    if (at >= s.weights) return values[deltaAt(at - s.weights, sample)];
+    const uint first = s.inputs * s.width;
+    const Layer layer = Layer(at < first ? 0 : min(1 + (at - first) / (s.width * s.width), s.hidden));
+    const uint place = at - layer.firstWeight;
+    const uint output = s.isColumnMajor != 0 ? place % layer.outputs : place / layer.inputs;
+    const uint input = s.isColumnMajor != 0 ? place / layer.outputs : place % layer.inputs;
+    return values[deltaAt(layer.firstUnit + output, sample)] * layer.input(sample, input);
+}
+
+groupshared float parts[threads];
+
+[shader("compute")]
+[numthreads(threads, 1, 1)]
+void reduce(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+    const uint at = workgroup.y * 65535 + workgroup.x;
+    if (at > s.weights + s.units) return;
+    float sum = 0;
+    for (uint sample = thread; sample < s.batch; sample += threads) sum += term(at, sample);
+    parts[thread] = sum;
+    GroupMemoryBarrierWithGroupSync();
+    if (thread != 0) return;
+    for (uint other = 1; other < min(threads, s.batch); ++other) sum += parts[other];
+    const float mean = sum / (float(s.batch) * s.outputs);
+    if (at < s.weights) {
+        dw[at] = 2 * mean;
+    } else if (at == s.weights + s.units) {
+        loss[0] = mean;
+    } else if (s.hasBias != 0) {
+        db[at - s.weights] = 2 * mean;
+    }
+}
