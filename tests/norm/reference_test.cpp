@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstring>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -169,6 +170,36 @@ TEST_CASE("wrong kernels leave the bounds") {
     }));
     INFO(specification << ", style " << static_cast<int>(style));
     CHECK(worst_ratio(parse_case(specification), style) > 2);
+}
+
+TEST_CASE("a sampled reference keeps each element with its own row") {
+    const Case problem = parse_case("layernorm-swish rows=4194305 cols=64 dtype=f16");
+    Tensors inputs = allocate_inputs(problem);
+    // Each row alternates between 0 and twice its level, so its mean and its deviation are that level.
+    const auto level = [](Index row) { return static_cast<double>(1 + row % 3); };
+    HostTensor& x = inputs.at("x");
+    constexpr Index period = 3 * 64;
+    for (Index at = 0; at < period; ++at) x.set(at, at % 2 == 0 ? 0 : 2 * level(at / 64));
+    const auto bytes = x.bytes();
+    for (std::size_t done = 2 * period; done < bytes.size(); done *= 2)
+        std::memcpy(&bytes[done], bytes.data(), std::min(done, bytes.size() - done));
+    inputs.at("gamma").generate([](Index) { return 1; });
+    inputs.at("beta").generate([](Index) { return 0; });
+
+    const std::vector<Expected> outputs = problem.operation->reference(problem, inputs, Noise(1)).outputs;
+    const auto count_wrong = [](const Expected& output, const auto& right) {
+        Index wrong = 0;
+        const double* value = output.values.data();
+        for (const IndexRange& range : output.ranges) {
+            for (Index at = range.begin; at < range.end; ++at) wrong += std::abs(*value++ - right(at)) > 1e-5;
+        }
+        return wrong;
+    };
+    CHECK(std::ssize(outputs[0].values) < x.elements() / 10);
+    CHECK(outputs[0].ranges.back().end == x.elements());
+    CHECK(outputs[1].ranges.back().end == problem.size("rows"));
+    CHECK(count_wrong(outputs[0], [](Index at) { return at % 2 == 0 ? -0.268941 : 0.731059; }) == 0);
+    CHECK(count_wrong(outputs[1], level) == 0);
 }
 
 TEST_CASE("tensors are shaped as they lie in memory") {
