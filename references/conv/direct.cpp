@@ -27,9 +27,11 @@ public:
         for (const auto& pixel : pixels) points_.push_back(point_at(shape, &ConvAxis::out, pixel.position));
     }
 
-    void gather(Index channel, Index tap, double* column) {
+    /// In f32, which holds either dtype and is one instruction away from f16.
+    void gather(Index channel, Index tap, float* column) {
         const Index start = indexing_.index(0, channel, 0);
-        for (const Index offset : offsets(tap)) *column++ = offset == padding ? 0 : x_[start + offset];
+        for (const Index offset : offsets(tap))
+            *column++ = offset == padding ? 0 : static_cast<float>(x_[start + offset]);
     }
 
 private:
@@ -75,6 +77,7 @@ void compute_tile(const ConvShape& shape, const ConvCoverage& coverage, const Te
     const ConvIndexing w_indexing = ConvIndexing::of_w(shape);
     const Index reduction = shape.reduction();
     Eigen::MatrixXd columns(ordinals.size(), std::min(reduction, tile_terms));
+    Eigen::VectorXf column(ordinals.size());
     Eigen::MatrixXd weights;
     Eigen::MatrixXd sums;
     Eigen::VectorXd squares;
@@ -89,8 +92,8 @@ void compute_tile(const ConvShape& shape, const ConvCoverage& coverage, const Te
             const Index terms = std::min(tile_terms, reduction - done);
             for (Index term = 0; term < terms; ++term) {
                 const auto place = w_indexing.place(done + term);
-                patches.gather(group * w_indexing.channels + place.channel, place.position,
-                               &columns(0, term));
+                patches.gather(group * w_indexing.channels + place.channel, place.position, column.data());
+                columns.col(term) = column.cast<double>();
                 squares += columns.col(term).cwiseAbs2();
             }
             for (Index filter = 0; filter < count; ++filter)

@@ -47,7 +47,7 @@ ImageMagnitudes measure_block(const ConvShape& shape, const HostTensor& x, Index
     for (Index channel = 0; channel < shape.channels_per_group(); ++channel) {
         const Index start = indexing.index(image / shape.groups, first_channel + channel, first_position);
         for (Index position = 0; position < count; ++position) {
-            const double value = std::abs(x[start + position * step]);
+            const double value = std::abs(static_cast<float>(x[start + position * step]));
             squares[position] += value * value;
             largest = std::max(largest, value);
             has_subnormals |= value < smallest_normal && value > 0;

@@ -5,6 +5,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "references/conv/bounds.hpp"
 #include "references/conv/direct.hpp"
 #include "references/conv/winograd.hpp"
 #include "references/sampling.hpp"
@@ -114,7 +115,7 @@ TEST_CASE("Winograd agrees with the direct reference") {
     }
 }
 
-TEST_CASE("a sampled reference lists its values in memory order") {
+TEST_CASE("a sampled reference lists its values and bounds in memory order") {
     const std::string layout = GENERATE("first", "last");
     const Case problem =
         parse_case("conv2d n=5 c=4 k=6 groups=2 size=4x5 filter=3 pad=1 bias=1 layout=" + layout);
@@ -123,11 +124,17 @@ TEST_CASE("a sampled reference lists its values in memory order") {
     const ConvCoverage coverage(shape, {{0, 1}, {3, 7}, {18, 63}, {99, 100}});
     const ConvSums sums = direct_convolution(shape, coverage, inputs);
     REQUIRE(total_size(coverage.elements()) == std::ssize(sums.values));
-    auto value = sums.values.begin();
+    const auto bounds = conv_bounds(shape, coverage, {&inputs.at("x"), &inputs.at("w"), &inputs.at("bias")},
+                                    sums.values, sums.window_norms, {});
+    const Reference whole = problem.operation->reference(problem, inputs, Noise(1));
+    const Bounds whole_bounds = whole.bounds({}, whole.outputs);
+    Index position = 0;
     for (const IndexRange range : coverage.elements()) {
-        for (Index index = range.begin; index < range.end; ++index)
-            CHECK(std::abs(*value++ -
-                           plain_output(shape, inputs, coordinates_of(problem.tensor("y"), index))) < 1e-12);
+        for (Index index = range.begin; index < range.end; ++index, ++position) {
+            const double plain = plain_output(shape, inputs, coordinates_of(problem.tensor("y"), index));
+            CHECK(std::abs(sums.values[position] - plain) < 1e-12);
+            CHECK(std::abs(bounds[position] / whole_bounds[0][index] - 1) < 1e-5);
+        }
     }
 }
 
