@@ -23,6 +23,15 @@ Index channels_together(const ConvShape& shape) {
     return shape.k % 4 == 0 ? 4 : 2 - shape.k % 2;
 }
 
+/// Several lines share their loads, but make fewer threads.
+Index lines_in_patch(const ConvShape& shape, const ConvAxis& across, Index together,
+                     const DeviceInfo& device) {
+    constexpr Index outputs_to_fill_unit = Index{1} << 15;
+    if (across.stride != 1 || across.dilation != 1 || across.filter == 1 || across.filter > 7) return 1;
+    if (shape.n * shape.k * shape.out_positions() < device.compute_units * outputs_to_fill_unit) return 1;
+    return shape.layout == Layout::first || together == 4 ? 2 : 4;
+}
+
 }  // namespace
 
 Planned plan_depthwise(const Case& problem, const DeviceInfo& device) {
@@ -37,6 +46,8 @@ Planned plan_depthwise(const Case& problem, const DeviceInfo& device) {
     const std::array<std::size_t, 3> order{0, first ? 2U : 1U, first ? 1U : 2U};
     const ConvAxis& run = shape.axes[order[2]];
     const Index together = channels_together(shape);
+    const ConvAxis& across = shape.axes[order[1]];
+    const Index lines = lines_in_patch(shape, across, together, device);
     const Index length = run.stride > 1 && together == 4 ? 4 : 8;
     if ((length - 1) * run.stride + (run.filter - 1) * run.dilation >= max_run_inputs)
         return unsupported("a run's inputs do not fit in registers");
@@ -45,15 +56,15 @@ Planned plan_depthwise(const Case& problem, const DeviceInfo& device) {
 
     const Index channel_tiles = ceil_div(shape.k / together, most_lanes);
     const Index lanes = ceil_div(shape.k / together, channel_tiles);
-    const Index runs = shape.n * shape.out_positions() / run.out * ceil_div(run.out, length);
+    const Index runs = shape.n * shape.axes[0].out * ceil_div(across.out, lines) * ceil_div(run.out, length);
     const Index workgroups = channel_tiles * ceil_div(runs, threads / lanes);
     if (2 * workgroups > max_count) return unsupported(too_large);
 
-    Launch launch{
-        .program = slang_program("kernels/conv/vulkan/depthwise", problem.dtype,
-                                 {run.filter, run.stride, run.dilation, length, together, shared_weights}),
-        .arguments = {BufferRef{"x"}, BufferRef{"w"}, bias_pointer(shape), BufferRef{"y"}},
-        .grid = folded_grid(workgroups, device)};
+    Launch launch{.program = slang_program("kernels/conv/vulkan/depthwise", problem.dtype,
+                                           {run.filter, run.stride, run.dilation, length, together,
+                                            shared_weights, lines, lines > 1 ? across.filter : 1}),
+                  .arguments = {BufferRef{"x"}, BufferRef{"w"}, bias_pointer(shape), BufferRef{"y"}},
+                  .grid = folded_grid(workgroups, device)};
     for (const std::size_t axis : order) {
         push_axis(launch, shape.axes[axis]);
         push_words(launch, {step_of(shape, axis, &ConvAxis::in, in.position),
@@ -63,7 +74,7 @@ Planned plan_depthwise(const Case& problem, const DeviceInfo& device) {
     push_words(launch, {shape.k, shape.filters_per_group(), lanes, in.channel, out.channel, in.sample,
                         out.sample, shape.n});
     return Plan{.steps = {std::move(launch)},
-                .note = fmt::format("{} outputs of {} channels a thread", length, together)};
+                .note = fmt::format("{}x{} outputs of {} channels a thread", lines, length, together)};
 }
 
 }  // namespace nnbench::conv::vulkan

@@ -1,7 +1,7 @@
-// Depthwise convolution as a stencil. A thread keeps a run of outputs along one axis, for up to four channels,
-// in registers, and loads each input of the run once for all its taps. The workgroup's weights lie in shared
-// memory as [tap][channel]. Lanes cross the run: along channels if they are last, else along the width.
-// Bound by its loads from the first-level cache.
+// Depthwise convolution as a stencil. A thread keeps a patch of outputs, a few lines of a run each, for up to
+// four channels in registers, and loads each input of the patch once for all its taps. The workgroup's weights
+// lie in shared memory as [tap][channel]. Lanes cross the run: along channels if they are last, else along the
+// width. Bound by instruction issue.
 import kernels.common.element;
 import kernels.common.grid;
 
@@ -12,6 +12,9 @@ import kernels.common.grid;
 /// Neighbouring channels that a thread takes: 1, 2 or 4.
 [vk::constant_id(4)] const int together = 1;
 [vk::constant_id(5)] const int sharedWeights = 2048;
+[vk::constant_id(6)] const int lines = 1;
+/// Taps across the lines that share their loads: all of them, at stride and dilation 1, if there are several lines.
+[vk::constant_id(7)] const int lineTaps = 1;
 
 static const int threads = 128;
 static const int runInputs = (runLength - 1) * runStride + (runTaps - 1) * runDilation + 1;
@@ -54,20 +57,25 @@ void storeTogether<T : IElement>(T* address, float4 values) {
     }
 }
 
-/// Adds the taps along the run, for one line of the input. `slot` is the first tap's place in `weights`.
+/// Adds one line of the input to every line of the patch that reads it. `slot` is the first tap's place in
+/// `weights`, and `slotSteps` lead to the next tap across and along the run.
 [ForceInline]
-void addLine<T : IElement>(T* line, Axis run, uint firstInput, uint slot, uint slotStep, inout float4 sums[runLength]) {
+void addLine<T : IElement>(T* start, int line, Axis run, uint firstInput, uint slot, uint2 slotSteps,
+                           inout float4 sums[lines * runLength]) {
     float4 inputs[runInputs];
     [unroll] for (int i = 0; i < runInputs; ++i) {
-        inputs[i] = 0;
-        if (firstInput + i < run.size) inputs[i] = loadTogether(line + (firstInput + i) * run.inputStep);
+        const bool inside = firstInput + i < run.size;
+        inputs[i] = select(inside, loadTogether(start + select(inside, (firstInput + i) * run.inputStep, 0)), float4(0));
     }
-    [unroll] for (int tap = 0; tap < runTaps; ++tap) {
+    [unroll] for (int tap = 0; tap < lineTaps * runTaps; ++tap) {
+        const int target = line - tap / runTaps;
+        if (target < 0 || target >= lines) continue;
         float4 weight = 0;
         [ForceUnroll] for (int i = 0; i < 4; ++i) {
-            if (i < together) weight[i] = weights[slot + tap * slotStep + i];
+            if (i < together) weight[i] = weights[slot + tap / runTaps * slotSteps.x + tap % runTaps * slotSteps.y + i];
         }
-        [unroll] for (int i = 0; i < runLength; ++i) sums[i] += inputs[i * runStride + tap * runDilation] * weight;
+        [unroll] for (int i = 0; i < runLength; ++i)
+            sums[target * runLength + i] += inputs[i * runStride + tap % runTaps * runDilation] * weight;
     }
 }
 
@@ -90,30 +98,37 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
     const uint tileRuns = threads / channels.lanes;
     const uint runs = (run.out + runLength - 1) / runLength;
     const uint runIndex = index / channelTiles * tileRuns + thread / channels.lanes;
-    const uint outAcross = runIndex % across.out;
-    const uint firstOutput = runIndex / across.out % runs * runLength;
-    const uint plane = runIndex / across.out / runs;
+    const uint patchesAcross = (across.out + lines - 1) / lines;
+    const uint firstLine = runIndex % patchesAcross * lines;
+    const uint firstOutput = runIndex / patchesAcross % runs * runLength;
+    const uint plane = runIndex / patchesAcross / runs;
     const uint sample = plane / depth.out;
     if (thread / channels.lanes >= tileRuns || channel >= channels.count || sample >= batch) return;
 
-    float4 sums[runLength];
-    [unroll] for (int i = 0; i < runLength; ++i) sums[i] = 0;
+    float4 sums[lines * runLength];
+    [unroll] for (int i = 0; i < lines * runLength; ++i) sums[i] = 0;
     T* inputs = x + (int64_t(sample) * channels.inputsPerSample + channel / channels.multiplier * channels.inputStep);
     for (uint tapDepth = 0; tapDepth < depth.taps; ++tapDepth) {
-        for (uint tapAcross = 0; tapAcross < across.taps; ++tapAcross) {
-            const uint inDepth = depth.input(plane % depth.out, tapDepth), inAcross = across.input(outAcross, tapAcross);
-            if (inDepth >= depth.size || inAcross >= across.size) continue;
-            addLine(inputs + (inDepth * depth.inputStep + inAcross * across.inputStep), run, run.input(firstOutput, 0),
-                    (tapDepth * depth.tapStep + tapAcross * across.tapStep) * tileChannels + inTile,
-                    run.tapStep * tileChannels, sums);
+        const uint inDepth = depth.input(plane % depth.out, tapDepth);
+        if (inDepth >= depth.size) continue;
+        for (uint tapAcross = 0; tapAcross < across.taps; tapAcross += lineTaps) {
+            const uint slot = (tapDepth * depth.tapStep + tapAcross * across.tapStep) * tileChannels + inTile;
+            [unroll] for (int line = 0; line < lines + lineTaps - 1; ++line) {
+                const uint inAcross = across.input(firstLine, tapAcross) + line;
+                if (inAcross >= across.size) continue;
+                addLine(inputs + (inDepth * depth.inputStep + inAcross * across.inputStep), line, run,
+                        run.input(firstOutput, 0), slot, uint2(across.tapStep, run.tapStep) * tileChannels, sums);
+            }
         }
     }
 
     float4 offset = 0;
     if (bias != nullptr) offset = loadTogether(bias + channel);
     T* outputs = y + (int64_t(sample) * channels.outputsPerSample + channel * channels.outputStep +
-                      plane % depth.out * depth.outputStep + outAcross * across.outputStep);
-    [unroll] for (int i = 0; i < runLength; ++i) {
-        if (firstOutput + i < run.out) storeTogether(outputs + (firstOutput + i) * run.outputStep, sums[i] + offset);
+                      plane % depth.out * depth.outputStep + firstLine * across.outputStep);
+    [unroll] for (int i = 0; i < lines * runLength; ++i) {
+        const uint line = i / runLength, output = firstOutput + i % runLength;
+        if (firstLine + line < across.out && output < run.out)
+            storeTogether(outputs + (line * across.outputStep + output * run.outputStep), sums[i] + offset);
     }
 }
