@@ -29,13 +29,11 @@ void print_outcome(const FaultOutcome& outcome) {
                               fault.description));
     std::string detail = outcome.obstacle;
     if (const auto& result = outcome.catch_result) {
-        detail = result->failure ? fmt::format("by the {} check on {}: {}", result->failure->check,
-                                               result->problem.id, result->failure->pattern)
-                                 : fmt::format("as a {} on {}: {}", to_string(result->verdict),
-                                               result->problem.id, result->reason);
+        detail = fmt::format("by the {} check on {}: {}", result->failure->check, result->problem.id,
+                             result->failure->pattern);
     } else if (outcome.cases_tried > 0) {
-        detail = fmt::format("it passed all {} cases of the {} suite that it supports", outcome.cases_tried,
-                             fault.suite);
+        detail = fmt::format("no check failed it on the {} cases of the {} suite that it supports",
+                             outcome.cases_tried, fault.suite);
     }
     print_wrapped(std::cout, std::string(12, ' '), detail);
 }

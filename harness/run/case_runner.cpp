@@ -95,10 +95,8 @@ private:
             if (examination.has_failed() && !is_last) return false;
             if (!expectation) expectation = expect(trial);
             examine(examination, *expectation);
-            // A kernel that failed still owes its dump.
-            const bool is_finished = is_last || (examination.has_failed() && !job_.settings.dump);
-            if (is_finished) device_.tell(examination.result());
-            return is_finished;
+            if (is_last) device_.tell(examination.result());
+            return is_last;
         });
         for (auto& [api, used] : arenas_) used.forget_inputs();
     }

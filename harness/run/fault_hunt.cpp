@@ -40,7 +40,8 @@ void try_case(const Case& problem, const std::string& suite, std::span<FaultOutc
         FaultOutcome& outcome = *at_large.at(result.kernel);
         if (result.verdict == Verdict::unsupported) continue;
         ++outcome.cases_tried;
-        if (result.verdict != Verdict::pass) outcome.catch_result = std::move(result);
+        // A crash would show only that the faulty kernel is broken, not that a check works.
+        if (result.failure) outcome.catch_result = std::move(result);
     }
 }
 

@@ -9,7 +9,7 @@ namespace nnbench {
 struct FaultOutcome {
     const Fault* fault = nullptr;
     int cases_tried = 0;
-    /// The first result that did not pass.
+    /// The first result that failed a check.
     std::optional<Result> catch_result;
     /// Why it could not run on the last case that was passed over.
     std::string obstacle;

@@ -13,6 +13,8 @@ namespace {
 /// Cases up to this size are cheap enough to run more often.
 constexpr double small_case_bytes = 32 << 20;
 
+constexpr const char* differs_between_runs = "differs between runs";
+
 std::optional<Failure> find_change(const Snapshots& first, const Snapshots& second) {
     for (const auto& [name, now] : second) {
         const Snapshot& before = first.at(name);
@@ -24,7 +26,7 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
                        .checked_elements = now.spec().elements(),
                        .worst = WorstElement{now.spec().coordinates(change.first), now[change.first],
                                              before[change.first]},
-                       .pattern = "differs between runs"};
+                       .pattern = differs_between_runs};
     }
     return std::nullopt;
 }
@@ -63,6 +65,11 @@ void Examination::fail(Failure failure, const Expectation& expectation) {
     result_.failure = std::move(failure);
 }
 
+void Examination::add_finding(const std::string& finding) {
+    result_.failure->pattern += "; " + finding;
+    result_.reason += "; " + finding;
+}
+
 bool Examination::accept(const Observation& seen, Expectation& expectation, const char* check_name) {
     heartbeat_();
     result_.sampled = result_.sampled || expectation.is_sampled();
@@ -87,9 +94,7 @@ bool Examination::accept_first(const Observation& seen, Rig& rig, Expectation& e
     // A moving error points to a race, unless the kernel never promised the same bits.
     if (!seen.stray_write && plan_.promise.deterministic &&
         find_change(seen.outputs, rig.run(expectation.inputs()).outputs)) {
-        Failure failure = *result_.failure;
-        failure.pattern += "; differs between runs";
-        fail(std::move(failure), expectation);
+        add_finding(differs_between_runs);
     }
     return false;
 }
@@ -100,15 +105,13 @@ bool Examination::accept_again(const Observation& seen, const Observation& first
     auto change = find_change(first.outputs, seen.outputs);
     // The same bits need no second comparison with the reference.
     if ((change || seen.stray_write) && !accept(seen, expectation, check_name)) {
-        if (seen.stray_write) return false;
-        change = result_.failure;
-        change->pattern += "; differs between runs";
-    } else if (!change || !plan_.promise.deterministic) {
+        if (!seen.stray_write) add_finding(differs_between_runs);
+    } else if (change && plan_.promise.deterministic) {
+        fail(std::move(*change), expectation);
+    } else {
         note_passed(check_name);
-        return true;
     }
-    fail(std::move(*change), expectation);
-    return false;
+    return !has_failed();
 }
 
 bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
@@ -151,7 +154,13 @@ void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stop
     Rig rig = bind(arena, plan_);
     const Observation first = rig.run(expectation.inputs());
     if (dump) write_dump(*dump, result_, expectation, first.outputs);
-    if (has_failed() || !accept_first(first, rig, expectation) ||
+    if (has_failed()) {
+        const auto again = expectation.judge(first.outputs, plan_.promise).failure;
+        if (again && again->pattern.contains(precision_finding))
+            add_finding("on real-valued data, " + again->pattern);
+        return;
+    }
+    if (!accept_first(first, rig, expectation) ||
         !check_repeats(first, rig, expectation, arena.backend().info()) ||
         !check_further_steps(first, arena, expectation) || stopwatch == nullptr) {
         return;

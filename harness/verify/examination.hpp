@@ -23,7 +23,7 @@ public:
     void check(Arena& arena, Expectation& expectation);
 
     /// The real-valued trial, its repeats and further steps, and then the timing if there is a stopwatch.
-    /// A kernel that has already failed is run only for the dump.
+    /// A kernel that has already failed is run only for the dump and the diagnosis.
     void finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch,
                 const std::optional<std::filesystem::path>& dump);
 
@@ -37,6 +37,7 @@ private:
                        const DeviceInfo& device);
     bool check_further_steps(const Observation& first, Arena& arena, Expectation& expectation);
     void fail(Failure failure, const Expectation& expectation);
+    void add_finding(const std::string& finding);
     void note_passed(const char* check_name);
 
     const Kernel& kernel_;

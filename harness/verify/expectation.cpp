@@ -80,9 +80,11 @@ Failure Expectation::diagnose(const Snapshot& actual, std::size_t output, std::s
                                            [&](const WrongElement& element) { pattern.add(element); });
 
     std::vector<std::string> findings{pattern.values(), pattern.places()};
-    // Lost precision touches a large part of a tensor, or a large part of the rows with the hardest data.
-    if (findings.front().empty() && errors.wrong * 50 >= errors.checked)
-        findings.front() = explain_by_precision(actual, output, promise);
+    // Lost precision makes small errors all over a tensor. Only ordinary data has bounds that can tell.
+    if (trial_.kind == Trial::Kind::real && errors.wrong * 50 >= errors.checked &&
+        pattern.relative_error() < 0.05) {
+        findings.push_back(explain_by_precision(actual, output, promise));
+    }
     std::erase(findings, "");
     return {
         .check = pattern.is_unwritten() ? check::memory : check_name(),
@@ -100,8 +102,8 @@ std::string Expectation::explain_by_precision(const Snapshot& actual, std::size_
         if (weaker >= promised || (weaker == Precision::tf32 && problem_.dtype == DType::f16)) continue;
         promise.accumulate = weaker;
         if (compare_elements(actual, outputs()[output], bounds_for(promise).at(output)).wrong > 0) continue;
-        return weaker == Precision::f16 ? "as if accumulated in f16"
-                                        : "as if computed in TF32 or accumulated in f16";
+        return fmt::format("{}{}accumulated in f16", precision_finding,
+                           weaker == Precision::tf32 ? "computed in TF32 or " : "");
     }
     return {};
 }

@@ -20,6 +20,9 @@ inline constexpr const char* repeatability = "repeatability";
 inline constexpr const char* timed_output = "timed-output";
 }  // namespace check
 
+/// How a pattern starts to say that a weaker promise would explain the errors.
+inline constexpr std::string_view precision_finding = "as if ";
+
 struct Judgement {
     double error_ratio = 0;
     std::optional<Failure> failure;

@@ -28,6 +28,8 @@ void Pattern::add(const WrongElement& element) {
     not_numbers_ += std::isnan(element.value);
     infinite_ += std::isinf(element.value);
     zeros_ += element.value == 0;
+    error_squares_ += (element.value - element.expected) * (element.value - element.expected);
+    expected_squares_ += element.expected * element.expected;
     unchanged_ += before_ != nullptr && (*before_)[element.index] == element.value;
     lowest_factor_ = std::min(lowest_factor_, element.value / element.expected);
     highest_factor_ = std::max(highest_factor_, element.value / element.expected);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,6 +23,9 @@ public:
     [[nodiscard]] std::string places() const;
     [[nodiscard]] bool is_unwritten() const { return unwritten_ == count_; }
 
+    /// The norm of the wrong elements' errors over that of their expected values.
+    [[nodiscard]] double relative_error() const { return std::sqrt(error_squares_ / expected_squares_); }
+
 private:
     struct Spread {
         Index lowest = max_index;
@@ -41,6 +45,8 @@ private:
     Index infinite_ = 0;
     Index zeros_ = 0;
     Index unchanged_ = 0;
+    double error_squares_ = 0;
+    double expected_squares_ = 0;
     double lowest_factor_;
     double highest_factor_;
     std::vector<Spread> spreads_;

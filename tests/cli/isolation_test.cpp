@@ -156,7 +156,7 @@ TEST_CASE("a slowdown from the baseline is measured again, and then fails the ru
     };
     CHECK(run_against(1e9, "slow") == 0);
     CHECK(results_by_id(folder).begin()->second.timing->remeasured_us.empty());
-    CHECK(run_against(1e-3, "quick") == 1);
+    CHECK(run_against(1, "quick") == 1);
     CHECK_FALSE(results_by_id(folder).begin()->second.timing->remeasured_us.empty());
     CHECK(run_against(1e9, "nnbench-results") == 2);
 }

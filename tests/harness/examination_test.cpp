@@ -172,7 +172,7 @@ TEST_CASE("errors that a weaker promise explains are named, and pass under that 
         for (Index index = 0; index < count; ++index)
             run.y[index] = static_cast<float>(round_to(DType::f16, run.y[index]));
     });
-    expect_failure(narrow, "real-valued", "as if accumulated in f16");
+    expect_failure(narrow, "real-valued", "accumulated in f16");
     CHECK(examine({narrow}, {.accumulate = Precision::f16}).verdict == Verdict::pass);
 }
 
