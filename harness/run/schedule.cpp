@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "harness/verify/snapshot.hpp"
+#include "harness/verify/guarded_buffer.hpp"
 
 namespace nnbench {
 
 std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& device, bool timed) {
     double total = 0;
     for (const TensorSpec& spec : problem.tensors) {
-        if (spec.bytes() + 2 * guard_bytes > device.max_buffer_bytes) {
+        if (GuardedBuffer::room(spec) > device.max_buffer_bytes) {
             return fmt::format(
                 "its tensor {} needs {} bytes, and the device's largest buffer is {}, guard bands included",
                 spec.name, spec.bytes(), device.max_buffer_bytes);

@@ -7,6 +7,8 @@
 namespace nnbench {
 namespace {
 
+constexpr Index most_shared_bytes = Index{4} << 20;
+
 // No tensor's name holds a space.
 constexpr const char* poison_name = "poison word";
 
@@ -26,11 +28,23 @@ std::optional<Failure> check_unchanged(const Snapshot& now, const HostTensor& be
 }  // namespace
 
 Arena::Arena(Backend& backend, const Case& problem) : backend_(backend) {
-    for (const TensorSpec& spec : problem.tensors) tensors_.emplace_back(backend, spec);
-    for (const std::string& name : problem.operation->optional_tensors()) {
-        // Nothing but guard bands: reading it gives NaN, and writing it is caught.
-        if (!problem.has_tensor(name))
-            tensors_.emplace_back(backend, TensorSpec{.name = name, .dtype = problem.dtype, .shape = {0}});
+    std::vector<TensorSpec> specs = problem.tensors;
+    // Stand-ins are nothing but guard bands: reading one gives NaN, and writing it is caught.
+    std::vector<std::string> stand_ins = problem.operation->optional_tensors();
+    stand_ins.emplace_back(workspace_name);
+    for (const std::string& name : stand_ins) {
+        if (!problem.has_tensor(name)) specs.push_back({.name = name, .dtype = problem.dtype, .shape = {0}});
+    }
+
+    Index room = 0;
+    for (const TensorSpec& spec : specs) room += GuardedBuffer::room(spec);
+    if (room <= most_shared_bytes) {
+        shared_ = backend.allocate(room);
+        image_.resize(room);
+    }
+    for (Index start = 0; const TensorSpec& spec : specs) {
+        tensors_.push_back(shared_ ? GuardedBuffer(shared_, start, spec) : GuardedBuffer(backend, spec));
+        start += GuardedBuffer::room(spec);
     }
     for (const GuardedBuffer& tensor : tensors_) bindings_[tensor.spec().name] = tensor.view();
     add_scratch(poison_name, sizeof unwritten_word)
@@ -80,9 +94,10 @@ std::vector<Step> Arena::save_state() {
 
 Observation Arena::observe() {
     Observation seen;
+    if (shared_) shared_->read(0, image_);
     for (const GuardedBuffer& tensor : tensors_) {
         const TensorSpec& spec = tensor.spec();
-        Snapshot snapshot = tensor.read();
+        Snapshot snapshot = tensor.read(image_);
         if (!seen.stray_write) seen.stray_write = tensor.check_guards(snapshot);
         if (spec.is_written()) {
             seen.outputs.emplace(spec.name, std::move(snapshot));

@@ -38,6 +38,9 @@ private:
     BufferView add_scratch(const std::string& name, Index bytes);
 
     Backend& backend_;
+    /// A small case's tensors share one buffer, so that one transfer reads them all into `image_`.
+    std::shared_ptr<Buffer> shared_;
+    HostArray<std::byte> image_;
     std::vector<GuardedBuffer> tensors_;
     std::vector<std::unique_ptr<Buffer>> scratch_;
     Bindings bindings_;

@@ -1,5 +1,7 @@
 #include "harness/verify/guarded_buffer.hpp"
 
+#include <cstring>
+
 #include <fmt/format.h>
 
 #include "harness/verify/expectation.hpp"
@@ -13,25 +15,34 @@ std::string count_of_elements(Index count) {
 
 }  // namespace
 
-GuardedBuffer::GuardedBuffer(Backend& backend, TensorSpec spec)
+GuardedBuffer::GuardedBuffer(Backend& backend, const TensorSpec& spec)
+    : GuardedBuffer(backend.allocate(room(spec)), 0, spec) {}
+
+GuardedBuffer::GuardedBuffer(std::shared_ptr<Buffer> buffer, Index start, TensorSpec spec)
     : spec_(std::move(spec)),
-      buffer_(backend.allocate(round_up(spec_.bytes() + 2 * guard_bytes, 4))),
+      buffer_(std::move(buffer)),
+      start_(start),
       band_(guard_bytes / 4, spec_.is_written() ? unwritable_word : unreadable_word) {
     paint_guards();
 }
 
 void GuardedBuffer::paint_guards() {
-    buffer_->write(0, std::as_bytes(std::span(band_)));
-    buffer_->write(guard_bytes + spec_.bytes(), std::as_bytes(std::span(band_)));
+    buffer_->write(start_, std::as_bytes(std::span(band_)));
+    buffer_->write(start_ + guard_bytes + spec_.bytes(), std::as_bytes(std::span(band_)));
 }
 
 void GuardedBuffer::write(const HostTensor& tensor) {
-    buffer_->write(guard_bytes, tensor.bytes());
+    buffer_->write(start_ + guard_bytes, tensor.bytes());
 }
 
-Snapshot GuardedBuffer::read() const {
+Snapshot GuardedBuffer::read(std::span<const std::byte> image) const {
     Snapshot snapshot(spec_);
-    buffer_->read(0, snapshot.with_guards());
+    const auto bytes = snapshot.with_guards();
+    if (image.empty()) {
+        buffer_->read(start_, bytes);
+    } else {
+        std::memcpy(bytes.data(), &image[start_], bytes.size());
+    }
     return snapshot;
 }
 
@@ -42,8 +53,8 @@ std::optional<Failure> GuardedBuffer::check_guards(const Snapshot& snapshot) con
 std::optional<Failure> GuardedBuffer::check_guards() const {
     HostArray<std::byte> before(guard_bytes);
     HostArray<std::byte> after(guard_bytes);
-    buffer_->read(0, before);
-    buffer_->read(guard_bytes + spec_.bytes(), after);
+    buffer_->read(start_, before);
+    buffer_->read(start_ + guard_bytes + spec_.bytes(), after);
     return check_bands(before, after);
 }
 

@@ -2,27 +2,26 @@
 
 namespace nnbench {
 
-Rig::Rig(Arena& arena, const Plan& plan)
-    : arena_(arena),
-      workspace_(
-          arena.backend(),
-          {.name = workspace_name, .role = Role::output, .shape = {ceil_div(plan.workspace_bytes, 4)}}),
-      poison_steps_(arena.poison_outputs()) {
-    if (plan.workspace_bytes > 0)
-        poison_steps_.emplace_back(Fill{workspace(), workspace_.spec().bytes(), unreadable_word});
+Rig::Rig(Arena& arena, const Plan& plan) : arena_(arena), poison_steps_(arena.poison_outputs()) {
+    if (plan.workspace_bytes > 0) {
+        workspace_.emplace(arena.backend(), TensorSpec{.name = workspace_name,
+                                                       .role = Role::output,
+                                                       .shape = {ceil_div(plan.workspace_bytes, 4)}});
+        poison_steps_.emplace_back(Fill{workspace(), workspace_->spec().bytes(), unreadable_word});
+    }
     poison_ = arena.backend().prepare(poison_steps_, bindings());
     kernel_ = arena.backend().prepare(plan.steps, bindings());
 }
 
 Bindings Rig::bindings() const {
     Bindings all = arena_.bindings();
-    all[workspace_name] = workspace_.view();
+    if (workspace_) all[workspace_name] = workspace_->view();
     return all;
 }
 
 Observation Rig::observe() {
     Observation seen = arena_.observe();
-    if (!seen.stray_write) seen.stray_write = workspace_.check_guards();
+    if (workspace_ && !seen.stray_write) seen.stray_write = workspace_->check_guards();
     return seen;
 }
 

@@ -20,7 +20,7 @@ private:
     Observation observe();
 
     Arena& arena_;
-    GuardedBuffer workspace_;
+    std::optional<GuardedBuffer> workspace_;
     std::vector<Step> poison_steps_;
     std::unique_ptr<Executable> poison_;
     std::unique_ptr<Executable> kernel_;
