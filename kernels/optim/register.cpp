@@ -10,23 +10,19 @@ namespace nnbench {
 namespace optim {
 namespace {
 
-struct Tiling {
-    Index threads = 0;
-    Index depth = 0;  ///< Runs of four elements for each thread.
-};
-
-Planned plan_step(Tiling tiling, const Case& problem, const DeviceInfo& device) {
+Planned plan_step(const Case& problem, const DeviceInfo& device) {
     const Settings settings = settings_of(problem);
     const Index rule = std::to_underlying(settings.rule);
-    const Index threads = std::min<Index>(tiling.threads, device.max_workgroup_size);
+    const Index threads = std::min<Index>(256, device.max_workgroup_size);
+    // Runs of four elements for each thread: enough to keep 32 bytes of loads in flight.
+    const Index depth = settings.rule == Rule::sgd && problem.dtype == DType::f16 ? 2 : 1;
     Launch launch{
-        .program =
-            device.api == Api::vulkan
-                ? slang_program("kernels/optim/vulkan/step", problem.dtype, {rule, threads, tiling.depth})
-                : hip_program("kernels/optim/hip/step.hip", "step", problem.dtype,
-                              {{"RULE", rule}, {"THREADS", threads}, {"DEPTH", tiling.depth}}),
+        .program = device.api == Api::vulkan
+                       ? slang_program("kernels/optim/vulkan/step", problem.dtype, {rule, threads, depth})
+                       : hip_program("kernels/optim/hip/step.hip", "step", problem.dtype,
+                                     {{"RULE", rule}, {"THREADS", threads}, {"DEPTH", depth}}),
         .arguments = step_arguments(settings),
-        .grid = folded_grid(ceil_div(settings.count, 4 * threads * tiling.depth), device),
+        .grid = folded_grid(ceil_div(settings.count, 4 * threads * depth), device),
         .workgroup = {threads, 1, 1}};
     return Plan{.steps = {std::move(launch)}};
 }
@@ -36,13 +32,8 @@ Planned plan_step(Tiling tiling, const Case& problem, const DeviceInfo& device) 
 
 void register_kernels_optim(Registry& registry) {
     for (const Api api : {Api::vulkan, Api::hip}) {
-        for (const optim::Tiling tiling : {optim::Tiling{256, 1}, {1024, 1}, {256, 2}, {128, 4}}) {
-            registry.add(
-                {.name = fmt::format("{}.vector-{}x{}", to_string(api), tiling.threads, tiling.depth),
-                 .operations = {"sgd", "adam", "lion"},
-                 .api = api,
-                 .plan = std::bind_front(optim::plan_step, tiling)});
-        }
+        registry.add(
+            {fmt::format("{}.vector", to_string(api)), {"sgd", "adam", "lion"}, api, optim::plan_step});
     }
 }
 
