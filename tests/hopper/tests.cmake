@@ -5,18 +5,18 @@ add_dependencies(nnbench-hopper-model nnbench-hip-emulator)
 
 # Between them: both feeds, dtypes and stores, every form of packing, resident weights and a split reduction.
 set(results
-    conv2d/many-workgroups/f16/*/hip.halo
+    conv2d/many-workgroups/f16/*/hip.wgmma
     conv2d/many-workgroups/f32/last/hip.wgmma
-    conv2d/groups-c16-k32/f32/first/hip.halo
+    conv2d/groups-c16-k32/f32/first/hip.wgmma
     conv2d/aligned-c64-k72-tail/f16/*/hip.wgmma
     conv2d/aligned-c64-k72-tail/f32/last/hip.winograd-f4
-    conv2d/aligned-dilation/f16/last/hip.halo
+    conv2d/aligned-dilation/f16/last/hip.wgmma
     conv2d/long-sum-pointwise/f16/first/hip.wgmma
     conv2d/patch/f16/last/hip.wgmma
     conv3d/patch-whole-image/f32/first/hip.wgmma
-    conv3d/stem/f16/*/hip.halo
+    conv3d/stem/f16/*/hip.wgmma
     conv3d/axes-differ-aligned/f16/last/hip.wgmma
-    conv3d/unaligned-c31-k34/f16/first/hip.halo)
+    conv3d/unaligned-c31-k34/f16/first/hip.wgmma)
 set(test "hopper: the sm_90a convolutions pass on a model of their instructions")
 add_test(NAME ${test} COMMAND nnbench-hopper-model --device emulator --suite edge --verify-only --filter ${results}
     --out ${CMAKE_CURRENT_BINARY_DIR}/hopper-model)

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include "kernels/common/programs.hpp"
 #include "kernels/conv/hip/plans.hpp"
 
 namespace nnbench::conv_hip {
@@ -35,14 +37,29 @@ Index span(const ConvAxis& axis, Index outputs) {
 }  // namespace
 
 Planned plan_direct(const Job& job, const DeviceInfo& device) {
-    const Index filters = widest_dividing(job.shape.filters_per_group(), 8);
-    const Index threads = job.pixels() * (job.shape.k / filters);
-    return Plan{.steps = {conv_launch("direct", job, {{"FILTERS", filters}}, job.arguments(),
-                                      ceil_div(threads, default_threads), device)}};
+    constexpr Index filters = 8;
+    const ConvShape& shape = job.shape;
+    std::vector<Argument> arguments = job.arguments();
+    arguments.insert(arguments.end(),
+                     {std::uint32_t{shape.bias}, std::uint32_t{shape.layout == Layout::last}, shape.n,
+                      shape.groups, shape.channels_per_group(), shape.filters_per_group()});
+    for (const ConvAxis& axis : shape.axes) {
+        arguments.insert(arguments.end(),
+                         {axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
+    }
+    const Index threads = job.pixels() * shape.groups * ceil_div(shape.filters_per_group(), filters);
+    return Plan{.steps = {Launch{.program = hip_program("kernels/conv/hip/direct.hip", "direct", job.dtype,
+                                                        {{"FILTERS", filters}}),
+                                 .arguments = std::move(arguments),
+                                 .grid = folded_grid(ceil_div(threads, default_threads), device),
+                                 .workgroup = {default_threads, 1, 1}}}};
 }
 
 Planned plan_igemm(const Job& job, const DeviceInfo& device) {
     if (job.is_depthwise()) return unsupported(depthwise_reason);
+    if (job.dtype == DType::f16 && device.has(feature::wgmma)) {
+        return unsupported("in f16 this device's tensor cores are ten times as fast as its FMA units");
+    }
     const GemmTile tile = std::ranges::min(gemm_tiles, {}, [&](const GemmTile& candidate) {
         const Index rounds = ceil_div(workgroups(job, candidate), device.compute_units);
         return static_cast<double>(rounds * candidate.pixels * candidate.filters) / candidate.speed;
@@ -65,7 +82,7 @@ Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile siz
     const Index lanes = paired ? widest_dividing(shape.k, 2) : 1;
     const auto& [depth, height, width] = shape.axes;
     std::array<Index, 3> tile{depth.filter > 1 ? 4 : 1, 4 / lanes, 4};
-    if (size == StencilTile::small) tile[1] /= 2;
+
     for (int axis = 0; axis < 3; ++axis) {
         while (tile[axis] / 2 >= shape.axes[axis].out) tile[axis] /= 2;
     }
@@ -79,13 +96,23 @@ Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile siz
         return unsupported("the filter spans more inputs than fit in registers");
     }
 
+    const auto threads = [&] {
+        return shape.n * (shape.k / lanes) * ceil_div(depth.out, tile[0]) * ceil_div(height.out, tile[1]) *
+               ceil_div(width.out, tile[2]);
+    };
+    if (size == StencilTile::small) {
+        const auto large = tile;
+        for (Index& outputs : tile) {
+            while (outputs > 1 && threads() < 384 * device.compute_units) outputs /= 2;
+        }
+        if (tile == large) return unsupported("the large tile fills the device, or cannot shrink");
+    }
+
     constexpr Index workgroup = 128;
-    Index threads = shape.n * (shape.k / lanes);
-    for (int axis = 0; axis < 3; ++axis) threads *= ceil_div(shape.axes[axis].out, tile[axis]);
     const Macros macros{{"LANES", lanes}, {"TILE_D", tile[0]}, {"TILE_H", tile[1]}, {"TILE_W", tile[2]}};
     return Plan{
-        .steps = {conv_launch("depthwise", job, macros, job.arguments(), ceil_div(threads, workgroup), device,
-                              workgroup)},
+        .steps = {conv_launch("depthwise", job, macros, job.arguments(), ceil_div(threads(), workgroup),
+                              device, workgroup)},
         .note = fmt::format("{}x{}x{} outputs of {} channels a thread", tile[0], tile[1], tile[2], lanes)};
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "kernels/conv/hip/job.hpp"
-#include "kernels/conv/hip/wgmma_tiling.hpp"
 
 namespace nnbench::conv_hip {
 
@@ -11,9 +10,9 @@ Planned plan_winograd_fused(const Job& job, const DeviceInfo& device);
 Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device);
 
 /// The configuration of this rank by estimated time, from 0.
-Planned plan_wgmma(const Job& job, const DeviceInfo& device, Feed feed, int rank);
+Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank);
 
-/// The small tile has more threads with fewer registers each.
+/// The small tile is shrunk until there are enough threads to fill the device.
 enum class StencilTile { large, small };
 
 Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile size);

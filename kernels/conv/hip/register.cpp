@@ -21,12 +21,10 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.depthwise-small", plan_depthwise, StencilTile::small);
     add("hip.winograd-f2", plan_winograd_fused);
     add("hip.winograd-f4", plan_winograd_unfused);
-    add("hip.wgmma", plan_wgmma, Feed::im2col, 0);
-    add("hip.wgmma-2", plan_wgmma, Feed::im2col, 1);
-    add("hip.wgmma-3", plan_wgmma, Feed::im2col, 2);
-    add("hip.halo", plan_wgmma, Feed::halo, 0);
-    add("hip.halo-2", plan_wgmma, Feed::halo, 1);
-    add("hip.halo-3", plan_wgmma, Feed::halo, 2);
+    add("hip.wgmma", plan_wgmma, 0);
+    add("hip.wgmma-2", plan_wgmma, 1);
+    add("hip.wgmma-3", plan_wgmma, 2);
+    add("hip.wgmma-4", plan_wgmma, 3);
 }
 
 }  // namespace nnbench

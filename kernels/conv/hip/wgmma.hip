@@ -169,6 +169,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     char* shared = dynamic_shared<char>();
     shared += -shared_address(shared) % layout::period;
     const Ring ring{shared_address(shared)};
+    if (threadIdx.x == 32) {
+        prefetch_map(x);
+        prefetch_map(w);
+    }
     if (threadIdx.x < layout::barrier_count) {
         const bool counts_warps = threadIdx.x >= STAGES && threadIdx.x < 2 * STAGES;
         ring.barrier(threadIdx.x).initialize(counts_warps ? CONSUMERS * 4 : 1);

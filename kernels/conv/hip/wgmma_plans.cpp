@@ -1,10 +1,12 @@
 #include <algorithm>
-#include <utility>
+#include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
 #include "kernels/conv/hip/packing.hpp"
 #include "kernels/conv/hip/plans.hpp"
+#include "kernels/conv/hip/wgmma_tiling.hpp"
 
 namespace nnbench::conv_hip {
 namespace {
@@ -53,20 +55,28 @@ bool can_feed(const ConvShape& shape, Feed feed) {
     });
 }
 
-/// Best first.
-std::vector<Candidate> candidates(const Job& job, Feed feed, const DeviceInfo& device) {
+/// Best first, and only the best of each feed and tile size.
+std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
     std::vector<Candidate> found;
-    for (Packing packing : packings(job)) {
-        packing.shape = with_merged_axes(packing.shape, feed);
-        if (!can_feed(packing.shape, feed)) continue;
+    for (const Packing& unmerged : packings(job)) {
         const auto cycles = [&](const auto& pack) { return pack ? pack->cycles(job.dtype, device) : 0; };
-        for (WgmmaTiling tiling : wgmma_tilings(packing.shape, job.dtype, feed, device)) {
-            tiling.cycles += cycles(packing.x) + cycles(packing.w);
-            found.push_back({packing, tiling});
+        for (const Feed feed : {Feed::im2col, Feed::halo}) {
+            const Packing packing{with_merged_axes(unmerged.shape, feed), unmerged.x, unmerged.w};
+            if (!can_feed(packing.shape, feed)) continue;
+            for (WgmmaTiling tiling : wgmma_tilings(packing.shape, job.dtype, feed, device)) {
+                tiling.cycles += cycles(packing.x) + cycles(packing.w);
+                found.push_back({packing, tiling});
+            }
         }
     }
     std::ranges::stable_sort(found, {}, [](const Candidate& candidate) { return candidate.tiling.cycles; });
-    return found;
+    std::set<std::tuple<Feed, Index, Index>> seen;
+    std::vector<Candidate> distinct;
+    for (const Candidate& candidate : found) {
+        const WgmmaTiling& tiling = candidate.tiling;
+        if (seen.emplace(tiling.feed, tiling.pixels(), tiling.columns).second) distinct.push_back(candidate);
+    }
+    return distinct;
 }
 
 TensorMap dense_map(const BufferRef& buffer, DType dtype, const std::vector<Index>& shape, Index row_bytes) {
@@ -140,7 +150,7 @@ std::string describe(const Job& job, const Candidate& candidate) {
     std::string note = fmt::format("{}x{} tiles, {} consumers, {} stages of {}-byte rows", tiling.pixels(),
                                    tiling.columns, tiling.consumers, tiling.stages, tiling.row_bytes);
     if (tiling.feed == Feed::halo) {
-        note += fmt::format(", {}x{}x{} box", tiling.box[0], 8 * tiling.box[1], 8 * tiling.box[2]);
+        note += fmt::format(", {}x{}x{} halo", tiling.box[0], 8 * tiling.box[1], 8 * tiling.box[2]);
     }
     if (tiling.resident) note += ", resident weights";
     if (tiling.splits > 1) note += fmt::format(", {} splits", tiling.splits);
@@ -170,7 +180,7 @@ Plan make_plan(const Job& job, const Candidate& candidate, const DeviceInfo& dev
 
 }  // namespace
 
-Planned plan_wgmma(const Job& job, const DeviceInfo& device, Feed feed, int rank) {
+Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank) {
     if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps)) {
         return unsupported("needs wgmma and tensor maps (sm_90a)");
     }
@@ -181,11 +191,8 @@ Planned plan_wgmma(const Job& job, const DeviceInfo& device, Feed feed, int rank
     if (rank > 0 && static_cast<double>(job.pixels() * job.shape.k) * job.shape.reduction() < 0x1p26) {
         return unsupported("too little work for a second configuration to matter");
     }
-    const std::vector<Candidate> ranked = candidates(job, feed, device);
-    if (ranked.empty()) {
-        return unsupported(feed == Feed::halo ? "needs 2 to 25 taps a plane at stride 1, and a halo that fits"
-                                              : "the sizes are past what a tensor map can describe");
-    }
+    const std::vector<Candidate> ranked = candidates(job, device);
+    if (ranked.empty()) return unsupported("the sizes are past what a tensor map can describe");
     if (rank >= std::ssize(ranked)) return unsupported("no further configuration fits");
     return make_plan(job, ranked[rank], device);
 }

@@ -11,12 +11,20 @@ constexpr Index swizzle_period = 1024;
 
 // A multiprocessor's rates in bytes a cycle, and delays in cycles.
 constexpr double shared_rate = 128;
-constexpr double input_rate = 32;
-/// Higher, since all multiprocessors ask for the same weights at about the same time.
-constexpr double weight_rate = 80;
+constexpr double memory_rate = 13;
 constexpr double store_rate = 32;
 constexpr double copy_latency = 1200;
 constexpr double launch_latency = 4000;
+
+/// The copy engine takes as long over a row of 32 bytes as over one of 64.
+constexpr double input_row_cycles(Index row_bytes) {
+    return row_bytes == 128 ? 3.3 : 2.2;
+}
+
+/// Less, since all multiprocessors ask for the same weights at about the same time.
+constexpr double weight_row_cycles(Index row_bytes) {
+    return row_bytes == 128 ? 2.4 : 1.8;
+}
 
 /// The work of one configuration on one shape.
 class Estimate {
@@ -91,34 +99,37 @@ private:
         const double streamed_rows = tiling_.resident ? 0 : static_cast<double>(weight_rows_);
         const auto input_rows = static_cast<double>(input_rows_);
 
-        const double own_tensor = own_slices * products * columns / 2;
+        const double runs = floats_ ? own_slices / tiling_.run : 0;
+        const double own_tensor = own_slices * products * columns / 2 + 70 * runs;
         const double shared = (own_slices * tiling_.consumers * (64 + products * columns) * 32 +
                                (input_rows + streamed_rows) * tiling_.row_bytes) /
                               shared_rate;
-        // Short rows do not make a copy faster in proportion.
-        const double row_cost = 16 + 0.875 * static_cast<double>(tiling_.row_bytes);
-        const double copies = row_cost * (input_rows / input_rate + streamed_rows / weight_rate);
-        const double alone = own_tensor + (floats_ ? own_slices / tiling_.run * (250 + columns) : 80);
+        const double copies = input_rows * input_row_cycles(tiling_.row_bytes) +
+                              streamed_rows * weight_row_cycles(tiling_.row_bytes);
+        const double alone = own_tensor + (floats_ ? runs * (180 + columns) : 80);
         const double refill = (copy_latency + copies) / static_cast<double>(tiling_.stages - 1);
         // The limits never overlap perfectly.
         const double worst = std::max({own_tensor * tiling_.consumers, shared, copies, alone, refill});
-        return 20 + worst + 0.05 * (shared + copies + alone);
+        return 20 + worst + 0.05 * shared + 0.1 * copies + 0.02 * alone;
     }
 
     [[nodiscard]] double cycles() const {
         const double output_bytes = floats_ || tiling_.splits > 1 ? 4 : 2;
         const double store =
             500 + output_bytes * static_cast<double>(tiling_.pixels() * tiling_.columns) / store_rate;
+        const bool hides_stores = tiling_.resident && tiling_.consumers > 1;
         const double item = static_cast<double>(ceil_div(steps_, tiling_.splits)) * step_cycles() +
-                            (tiling_.resident && tiling_.consumers > 1 ? store / 2 : store);
-        const double first_copy =
-            static_cast<double>((input_rows_ + weight_rows_) * tiling_.row_bytes) / input_rate;
+                            (hides_stores ? store / 4 : store);
+        // Nothing overlaps the first inputs' way from memory, or the last store.
+        const double ends = static_cast<double>(input_rows_ * tiling_.row_bytes) / memory_rate +
+                            static_cast<double>(weight_rows_ * (tiling_.resident ? steps_ : 1)) *
+                                weight_row_cycles(tiling_.row_bytes) +
+                            (hides_stores ? store : 0);
         const double partial_bytes = 4.0 * static_cast<double>(shape_.n * shape_.out_positions() * shape_.k);
         const double adding = tiling_.splits == 1 ? 0
                                                   : launch_latency + tiling_.splits * partial_bytes /
                                                                          (16 * device_.compute_units);
-        return launch_latency + first_copy + ceil_div(tiling_.work_items, device_.compute_units) * item +
-               adding;
+        return launch_latency + ends + ceil_div(tiling_.work_items, device_.compute_units) * item + adding;
     }
 
     const ConvShape& shape_;

@@ -66,6 +66,10 @@ Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device) {
     const ConvShape& shape = job.shape;
     if (!shape.suits_winograd()) return unsupported(not_winograd);
     if (job.dtype != DType::f32) return unsupported("its transformed f32 tensors pay only in f32");
+    if (std::min(shape.channels_per_group(), shape.filters_per_group()) < 48) {
+        return unsupported(
+            "with under 48 channels or filters a group, its transforms cost more than it saves");
+    }
 
     Plan stages;
     Job products = transformed_job(shape, outputs, points);
@@ -75,7 +79,7 @@ Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device) {
     products.w = allocate(stages, planes * points * float_bytes);
     products.y = allocate(stages, products.pixels() * products.shape.k * float_bytes);
     products.reserved_bytes = stages.workspace_bytes;
-    Planned plan = plan_wgmma(products, device, Feed::im2col, 0);
+    Planned plan = plan_wgmma(products, device, 0);
     if (!plan) plan = plan_igemm(products, device);
     if (!plan) return plan;
 
