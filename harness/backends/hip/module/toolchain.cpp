@@ -18,11 +18,15 @@ void check(hiprtcResult status, std::string_view action) {
         fmt::format("the run-time compiler cannot {}: {}", action, hiprtcGetErrorString(status)));
 }
 
+std::pair<int, int> version() {
+    std::pair<int, int> number;
+    check(hiprtcVersion(&number.first, &number.second), "tell its version");
+    return number;
+}
+
 /// hipRTC's version number is the same in every ROCm release, so its library's name and size count too.
 std::string identity() {
-    int major = 0;
-    int minor = 0;
-    check(hiprtcVersion(&major, &minor), "tell its version");
+    const auto [major, minor] = version();
     Dl_info library{};
     dladdr(reinterpret_cast<void*>(&hiprtcVersion), &library);
     const auto path = std::filesystem::canonical(library.dli_fname);
@@ -35,8 +39,13 @@ std::vector<std::string> options_for(const DeviceInfo& device) {
         return {"--gpu-architecture=" + device.architecture, "-std=c++20", "-O3"};
     }
     // Only the architecture's own target, sm_90a, has wgmma.
-    return {"--gpu-architecture=" + device.architecture + (device.has(feature::wgmma) ? "a" : ""),
-            "-std=c++20", "--device-as-default-execution-space"};
+    std::vector<std::string> options{
+        "--gpu-architecture=" + device.architecture + (device.has(feature::wgmma) ? "a" : ""), "-std=c++20",
+        "--device-as-default-execution-space"};
+    // Textures and the device runtime cost 12 ms a program to declare, and the driver's cache would repeat
+    // ours.
+    if (version() >= std::pair(12, 9)) options.insert(options.end(), {"--minimal", "--no-cache"});
+    return options;
 }
 
 std::string log_of(hiprtcProgram program) {
