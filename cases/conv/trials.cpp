@@ -73,7 +73,7 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
 
     std::vector<Trial> chosen;
     if (!can_be_exact) {
-        // With two products to an output, even the loosest bound is below either.
+        // With one product to an output, even the loosest bound is below it.
         chosen.push_back({sparse, hard});
     } else if (sums_in_f16) {
         chosen.push_back({is_direct ? short_sums : sparse_exact, exact});
@@ -104,7 +104,7 @@ Tensors Convolution::make_inputs(const Case& problem, const Trial& trial, Noise 
     if (trial.name == outliers) recipe.special = Special::outliers;
     if (trial.name == short_sums) recipe = {.accumulator = DType::f16};
     if (trial.name == sparse_exact) recipe = {.accumulator = DType::f16, .survives_winograd = true};
-    if (trial.name == sparse) recipe = {.max_terms = 2};
+    if (trial.name == sparse) recipe = {.max_terms = 1};
     return conv_integer_inputs(problem, recipe, noise);
 }
 

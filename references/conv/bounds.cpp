@@ -14,16 +14,16 @@ struct Transform {
     /// The root sum of squares of the products behind the worst output of a tile, when x and w are
     /// independent values of size 1. For Winograd it is Σ (A·|G|·|B|)² over the rows of the 1D matrices.
     double gain = 0;
-    /// The stages of long transforms, which count as further terms of the sum.
+    /// The roundings that a product meets within the three transforms. They count as terms of its sum.
     Index roundings = 0;
 };
 
 constexpr Transform transform_of(Algorithm algorithm) {
     switch (algorithm) {
         case Algorithm::winograd_f2:
-            return {.gain = 5};
+            return {.gain = 5, .roundings = 12};
         case Algorithm::winograd_f4:
-            return {.gain = 94.4};
+            return {.gain = 94.4, .roundings = 12};
         case Algorithm::fft:
             return {.gain = 5, .roundings = 64};
         case Algorithm::direct:

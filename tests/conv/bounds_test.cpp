@@ -127,7 +127,7 @@ TEST_CASE("one dropped product fails under every promise") {
         return plain_output(shape, inputs, output) - x * w;
     };
     INFO(to_string(promise.accumulate) << ' ' << to_string(promise.algorithm));
-    CHECK(worst_ratio("conv2d n=1 c=4 k=18 size=8 filter=3", promise, kernel) > 1);
+    CHECK(worst_ratio("conv2d n=1 c=4 k=36 size=8 filter=3", promise, kernel) > 1);
 }
 
 TEST_CASE("the bounds hold on data that is not random") {
