@@ -29,9 +29,12 @@ void gather_headers(const std::string& text, const fs::path& folder, Program& pr
     for (std::string line; std::getline(lines, line);) {
         const std::string name(included_name(line));
         std::error_code ignored;
-        if (program.headers.contains(name) || !fs::is_regular_file(folder / name, ignored)) continue;
-        const std::string& header = program.headers[name] = read_file(folder / name, max_source_bytes);
-        gather_headers(header, (folder / name).parent_path(), program);
+        if (!fs::is_regular_file(folder / name, ignored)) continue;
+        const std::string header = read_file(folder / name, max_source_bytes);
+        const auto [known, is_new] = program.headers.emplace(name, header);
+        if (is_new) gather_headers(header, (folder / name).parent_path(), program);
+        if (known->second != header)
+            refuse(program.name, fmt::format("two different files are included as \"{}\"; rename one", name));
     }
 }
 

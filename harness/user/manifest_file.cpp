@@ -87,7 +87,7 @@ LaunchSettings read_launch(const toml::table& table, SourceKind kind) {
     const Section section(
         table, origin,
         {"entry", "buffers", "scalars", "grid", "workgroup", "specialize", "constants", "shared_bytes"});
-    section.require({"buffers", "grid"});
+    section.require({"grid"});
     if (kind == SourceKind::hip) section.require({"workgroup"});
     LaunchSettings launch{.origin = origin,
                           .entry = section.one("entry").value_or(Setting{"main"}).text,

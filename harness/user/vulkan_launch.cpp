@@ -9,6 +9,10 @@
 namespace nnbench {
 namespace {
 
+std::string origin_of(std::span<const Setting> list, std::string_view key, const LaunchSettings& settings) {
+    return list.empty() ? fmt::format("{}: {}", settings.origin, key) : list.front().origin;
+}
+
 /// Either sign of integer will do, since the value is held to the range of the shader's own type.
 Argument evaluate_as(const Setting& item, const ScalarType& declared, std::string_view what,
                      const Scope& scope) {
@@ -57,7 +61,7 @@ std::vector<BufferRef> match_bindings(const LaunchSettings& settings, const Shad
     const Index given = std::ssize(settings.buffers);
     const Index read_pointers = shader.reads_push_constants ? pointers : 0;
     if (given < needed + read_pointers || given > declared + pointers) {
-        refuse(settings.buffers.front().origin,
+        refuse(origin_of(settings.buffers, "buffers", settings),
                fmt::format("the manifest lists {}, and the shader's bindings take {}: {}", given,
                            declared + pointers,
                            listing.empty() ? "it has none" : fmt::to_string(fmt::join(listing, ", "))));
@@ -79,7 +83,7 @@ std::vector<Argument> match_push_constants(const LaunchSettings& settings, const
         if (!field.is_pointer) numbers.push_back(fmt::format("{}:{}", field.type.name(), field.name));
     }
     if (numbers.size() != settings.scalars.size()) {
-        refuse(settings.scalars.empty() ? settings.origin + ": scalars" : settings.scalars.front().origin,
+        refuse(origin_of(settings.scalars, "scalars", settings),
                fmt::format("the manifest lists {}, and the shader's push constants take {}: [{}]",
                            settings.scalars.size(), numbers.size(), fmt::join(numbers, ", ")));
     }

@@ -280,6 +280,10 @@ TEST_CASE_METHOD(Workbench, "a HIP source brings its headers, macros and templat
     CHECK(made.program.defines == std::map<std::string, std::string>{{"B", "64"}});
     CHECK(made.program.headers.contains("lib/a.h"));
     CHECK(made.program.headers.contains("b.h"));
+
+    folder.write("b.h", "// Not the one in lib.\n");
+    folder.write("k.hip", "#include \"b.h\"\n#include \"lib/a.h\"\n");
+    CHECK_THROWS_WITH(load(manifest + "workgroup = [1]"), ContainsSubstring("two different files"));
 }
 
 }  // namespace
