@@ -12,7 +12,9 @@ set(results
     conv2d/aligned-c64-k72-tail/f32/last/hip.winograd-f4
     conv2d/aligned-dilation/f16/last/hip.wgmma
     conv2d/long-sum-pointwise/f16/first/hip.wgmma
+    conv2d/pad-past-filter/f16/last/hip.wgmma
     conv2d/patch/f16/last/hip.wgmma
+    conv3d/depth-1/f32/last/hip.wgmma
     conv3d/patch-whole-image/f32/first/hip.wgmma
     conv3d/stem/f16/*/hip.wgmma
     conv3d/axes-differ-aligned/f16/last/hip.wgmma

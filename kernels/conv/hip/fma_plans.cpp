@@ -74,6 +74,8 @@ Planned plan_igemm(const Job& job, const DeviceInfo& device) {
 
 Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile size) {
     const ConvShape& shape = job.shape;
+    constexpr Index longest_span = 32;
+    constexpr const char* too_wide = "the filter spans more inputs than fit in registers";
     if (shape.channels_per_group() != 1) return unsupported("needs one input channel a group");
     if (shape.taps() > 81) return unsupported("more than 81 taps do not fit in registers");
 
@@ -84,7 +86,9 @@ Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile siz
     std::array<Index, 3> tile{depth.filter > 1 ? 4 : 1, 4 / lanes, 4};
 
     for (int axis = 0; axis < 3; ++axis) {
-        while (tile[axis] / 2 >= shape.axes[axis].out) tile[axis] /= 2;
+        const ConvAxis& along = shape.axes[axis];
+        if (span(along, 1) > longest_span) return unsupported(too_wide);
+        while (tile[axis] / 2 >= along.out || span(along, tile[axis]) > longest_span) tile[axis] /= 2;
     }
 
     // A plane of inputs lives in registers, and the whole tile is unrolled.
@@ -92,9 +96,7 @@ Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile siz
     const auto products = [&] { return tile[0] * tile[1] * tile[2] * lanes * shape.taps(); };
     while (plane() > 96 && tile[1] * tile[2] > 1) tile[tile[1] > 1 ? 1 : 2] /= 2;
     while (products() > 2048 && tile[0] > 1) tile[0] /= 2;
-    if (std::max({span(depth, tile[0]), span(height, 1), span(width, 1)}) > 32 || plane() > 192) {
-        return unsupported("the filter spans more inputs than fit in registers");
-    }
+    if (plane() > 192) return unsupported(too_wide);
 
     const auto threads = [&] {
         return shape.n * (shape.k / lanes) * ceil_div(depth.out, tile[0]) * ceil_div(height.out, tile[1]) *

@@ -9,7 +9,6 @@
 constexpr int chunk_channels = ROW_BYTES / sizeof(T);
 constexpr int chunks = ceil_div(group_channels, chunk_channels);
 constexpr int steps = taps / Tile::step_taps * chunks;
-constexpr int split_steps = ceil_div(steps, SPLITS);
 constexpr int step_weight_bytes = Tile::step_taps * weight_parts * matrix_bytes;
 constexpr int column_tiles = ceil_div(group_filters, COLUMNS);
 constexpr Index work_items = Tile::count * SPLITS * groups * column_tiles;
@@ -51,24 +50,36 @@ struct Ring {
     }
 };
 
+/// One split's share of the steps that read more than padding. It is never empty.
+DEVICE Range steps_of(const Tile& tile, int split) {
+    constexpr int tap_steps = steps / Tile::Outer::filter;
+    const Range useful = tile.outer_taps();
+    const int end = max(useful.end * tap_steps, SPLITS);
+    const int first = min(useful.first * tap_steps, end - SPLITS);
+    const auto boundary = [&](int index) {
+        return first + (end - first) / SPLITS * index + min(index, (end - first) % SPLITS);
+    };
+    return {boundary(split), boundary(split + 1)};
+}
+
 /// Items that run together share their inputs, and differ in their filters.
 struct Work {
     Tile tile;
     Columns columns;
     int first_channel;
     int split;
+    Range steps;
 
     DEVICE static Work numbered(Index item) {
-        const auto [tile, split, group, column_tile] = Position::of(item, SPLITS, groups, column_tiles);
+        const auto [number, split, group, column_tile] = Position::of(item, SPLITS, groups, column_tiles);
+        const Tile tile = Tile::numbered(number);
         const Index column = column_tile * COLUMNS;
-        return {Tile::numbered(tile),
+        return {tile,
                 {group * group_filters + column, static_cast<int>(group_filters - column)},
                 static_cast<int>(group * group_channels),
-                static_cast<int>(split)};
+                static_cast<int>(split),
+                steps_of(tile, split)};
     }
-
-    DEVICE int first_step() const { return split * split_steps; }
-    DEVICE int end_step() const { return min(first_step() + split_steps, steps); }
 };
 
 DEVICE void load_weights(uint32_t to, const TensorMap& w, Barrier barrier, int step, int first_filter) {
@@ -85,7 +96,7 @@ DEVICE void produce(Ring ring, const TensorMap& x, const TensorMap& w) {
     for (Index item = blockIdx.x; item < work_items; item += gridDim.x) {
         const Work work = Work::numbered(item);
 #pragma unroll 1
-        for (int step = work.first_step(); step < work.end_step(); ++step) {
+        for (int step = work.steps.first; step < work.steps.end; ++step) {
             ring.emptied().wait(ring.parity ^ 1);
             ring.filled().arrive_and_expect(Tile::bytes + (RESIDENT ? 0 : step_weight_bytes));
             work.tile.load(ring.inputs(), x, ring.filled(),
@@ -124,13 +135,13 @@ DEVICE void consume(Ring ring, int consumer, const T* bias, Output* y, char* scr
 #pragma unroll
         for (auto& block_sums : sums) pin(block_sums);
 #pragma unroll 1
-        for (int step = work.first_step(); step < work.end_step(); ++step) {
+        for (int step = work.steps.first; step < work.steps.end; ++step) {
             ring.filled().wait(ring.parity);
             if constexpr (splits_floats) {
                 multiply_floats(sums, run_sums, ring.inputs(), ring.weights(step), first_block);
                 if (leads_warp) ring.emptied().arrive();
             } else {
-                const bool follows = step > work.first_step();
+                const bool follows = step > work.steps.first;
                 multiply_halves(sums, ring.inputs(), ring.weights(step), first_block, follows || has_bias,
                                 [&] {
                                     if (follows && leads_warp) previous.arrive();

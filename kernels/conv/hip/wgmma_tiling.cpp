@@ -42,8 +42,7 @@ public:
 
     /// The tiling with the rest filled in, if it fits.
     std::optional<WgmmaTiling> complete() {
-        const bool has_empty_split = (tiling_.splits - 1) * ceil_div(steps_, tiling_.splits) >= steps_;
-        if (has_empty_split || !fit_registers()) return std::nullopt;
+        if (tiling_.splits > steps_ || !fit_registers()) return std::nullopt;
         const Index column_tiles = shape_.groups * ceil_div(shape_.filters_per_group(), tiling_.columns);
         tiling_.work_items = row_tiles() * column_tiles * tiling_.splits;
         const bool reuses_weights =
