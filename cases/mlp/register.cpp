@@ -10,6 +10,7 @@ namespace mlp {
 namespace {
 
 constexpr Index max_hidden = 4096;
+constexpr Index max_units = Index{1} << 30;
 constexpr std::array<std::string_view, 2> weight_orders{"row", "column"};
 constexpr std::array<Key, 9> mlp_keys{{{"batch", ""},
                                        {"inputs", ""},
@@ -56,7 +57,8 @@ public:
         const auto set = [&](const char* key, auto value) {
             problem.values[key] = static_cast<double>(value);
         };
-        for (const char* key : {"batch", "inputs", "width", "outputs"}) set(key, reader.integer(key));
+        set("batch", reader.integer("batch"));
+        for (const char* key : {"inputs", "width", "outputs"}) set(key, reader.integer(key, 1, max_units));
         set("hidden", reader.integer("hidden", 0, max_hidden));
         set("bias", reader.integer("bias", 0, 1));
         for (const char* key : {"activation", "last"}) set(key, reader.choice(key, activation_names));

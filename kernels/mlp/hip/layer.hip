@@ -15,13 +15,12 @@ using Staged = float[depth][tile + 4];
 /// A factor whose element (row, term) lies at row * row_stride + term * term_stride.
 struct Factor {
     const T* data;
-    int64_t rows;
+    int rows;
     int64_t row_stride;
     int64_t term_stride;
 
     /// The rows past the last hold `padding`, and the terms from `end` on hold 0.
-    DEVICE void stage_in(Staged& staged, int64_t first_row, int64_t first_term, int64_t end,
-                         float padding) const {
+    DEVICE void stage_in(Staged& staged, int first_row, int first_term, int end, float padding) const {
 #pragma unroll
         for (int pass = 0; pass < tile * depth / threads; ++pass) {
             const int at = pass * threads + threadIdx.x;
@@ -40,8 +39,8 @@ struct Factor {
 /// samples.
 extern "C" __global__ void __launch_bounds__(threads)
     layer(const T* weights, const T* bias, T* below, T* above, float* weight_sums, float* bias_sums,
-          int64_t samples, int64_t inputs, int64_t outputs, int64_t slices, int64_t slice_stride,
-          Activation activation, uint32_t has_bias, uint32_t is_column_major) {
+          int samples, int inputs, int outputs, int slices, int64_t slice_stride, Activation activation,
+          uint32_t has_bias, uint32_t is_column_major) {
     alignas(16) __shared__ Staged staged[2];
     const int64_t output_stride = is_column_major ? 1 : inputs;
     const int64_t input_stride = is_column_major ? outputs : 1;
@@ -52,21 +51,22 @@ extern "C" __global__ void __launch_bounds__(threads)
                          : stage == Stage::backward ? Factor{weights, inputs, input_stride, output_stride}
                                                     : Factor{below, inputs, 1, inputs};
     // The bias is the weight of one more input, which is always 1.
-    const int64_t columns = stage == Stage::gradient ? inputs + 1 : right.rows;
-    const int64_t across = (columns + tile - 1) / tile;
-    const int64_t down = (left.rows + tile - 1) / tile;
-    const int64_t slice = folded_workgroup() / (across * down);
+    const int columns = stage == Stage::gradient ? inputs + 1 : right.rows;
+    const int across = (columns + tile - 1) / tile;
+    const int down = (left.rows + tile - 1) / tile;
+    const auto workgroup = static_cast<int>(folded_workgroup());
+    const int slice = workgroup / (across * down);
     if (slice >= slices) return;
-    const int64_t first_row = folded_workgroup() / across % down * tile;
-    const int64_t first_column = folded_workgroup() % across * tile;
-    const int64_t terms = stage == Stage::forward ? inputs : stage == Stage::backward ? outputs : samples;
-    const int64_t share = (terms + slices - 1) / slices;
-    const int64_t end = (slice + 1) * share < terms ? (slice + 1) * share : terms;
+    const int first_row = workgroup / across % down * tile;
+    const int first_column = workgroup % across * tile;
+    const int terms = stage == Stage::forward ? inputs : stage == Stage::backward ? outputs : samples;
+    const int share = (terms + slices - 1) / slices;
+    const int end = min(terms, (slice + 1) * share);
 
     const int own_row = threadIdx.x / SIDE * 4;
     const int own_column = threadIdx.x % SIDE * 4;
     float sums[16] = {};
-    for (int64_t first = slice * share; first < end; first += depth) {
+    for (int first = slice * share; first < end; first += depth) {
         left.stage_in(staged[0], first_row, first, end, 0);
         right.stage_in(staged[1], first_column, first, end, 1);
         __syncthreads();
@@ -82,14 +82,14 @@ extern "C" __global__ void __launch_bounds__(threads)
 
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
-        const int64_t row = first_row + own_row + i / 4;
-        const int64_t column = first_column + own_column + i % 4;
+        const int row = first_row + own_row + i / 4;
+        const int column = first_column + own_column + i % 4;
         if (row >= left.rows || column >= columns) continue;
         if (stage == Stage::forward) {
-            above[row * outputs + column] =
+            above[int64_t(row) * outputs + column] =
                 T(activate(activation, sums[i] + (has_bias ? float(bias[column]) : 0)));
         } else if (stage == Stage::backward) {
-            T& place = below[row * inputs + column];
+            T& place = below[int64_t(row) * inputs + column];
             place = T(differentiate(activation, float(place), sums[i]));
         } else if (column < inputs) {
             weight_sums[slice * slice_stride + row * output_stride + column * input_stride] += sums[i];

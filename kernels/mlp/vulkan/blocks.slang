@@ -14,20 +14,26 @@ public struct Vector : IDifferentiable {
     public float values[capacity];
 }
 
+/// Automatic differentiation keeps these in an array, where NVIDIA's compiler takes no pointers.
 public struct Layer<T : IElement> {
-    public T* weights;
-    public T* bias;
-    /// The workgroup's own partial sums of the gradients.
-    public float* weightSums;
-    public float* biasSums;
+    public uint64_t weightAddress;
+    public uint64_t biasAddress;
+    /// Of the workgroup's own partial sums of the gradients.
+    public uint64_t weightSumAddress;
+    public uint64_t biasSumAddress;
     public int inputs;
     public int outputs;
-    public bool hasBias;
-    public bool isColumnMajor;
+    public uint hasBias;
+    public uint isColumnMajor;
     public Activation activation;
     public int thread;
 
-    int place(int output, int input) { return isColumnMajor ? input * outputs + output : output * inputs + input; }
+    property T* weights { get { return (T*)weightAddress; } }
+    property T* bias { get { return (T*)biasAddress; } }
+    property float* weightSums { get { return (float*)weightSumAddress; } }
+    property float* biasSums { get { return (float*)biasSumAddress; } }
+
+    int place(int output, int input) { return isColumnMajor != 0 ? input * outputs + output : output * inputs + input; }
 }
 
 groupshared float sharedDeltas[threads][capacity + 1];
@@ -63,8 +69,11 @@ void outerProductAccumulate<T : IElement>(Layer<T> layer, Vector delta, Vector x
         float sum = 0;
         [ForceUnroll] for (int sample = 0; sample < threads; ++sample)
             sum += sharedDeltas[sample][output] * sharedInputs[sample][input];
-        float* total = input < layer.inputs ? layer.weightSums + layer.place(output, input) : layer.biasSums + output;
-        *total += sum;
+        if (input < layer.inputs) {
+            layer.weightSums[layer.place(output, input)] += sum;
+        } else {
+            layer.biasSums[output] += sum;
+        }
     }
     GroupMemoryBarrierWithGroupSync();
 }
@@ -73,7 +82,7 @@ void outerProductAccumulate<T : IElement>(Layer<T> layer, Vector delta, Vector x
 [BackwardDerivative(affineBackward)]
 public Vector affine<T : IElement>(no_diff Layer<T> layer, Vector x) {
     Vector z = matrixVector(layer.weights, layer.outputs, layer.inputs, layer.place(1, 0), layer.place(0, 1), x);
-    for (int i = 0; layer.hasBias && i < layer.outputs; ++i) z.values[i] += layer.bias[i].widen();
+    for (int i = 0; layer.hasBias != 0 && i < layer.outputs; ++i) z.values[i] += layer.bias[i].widen();
     return z;
 }
 

@@ -18,12 +18,12 @@ groupshared float staged[2][depth * (tile + 1)];
 /// A factor whose element (row, term) lies at row * rowStride + term * termStride.
 struct Factor<T : IElement> {
     T* data;
-    int64_t rows;
+    int rows;
     int64_t rowStride;
     int64_t termStride;
 
     /// The rows past the last hold `padding`, and the terms from `end` on hold 0.
-    void stage(int which, int64_t firstRow, int64_t firstTerm, int64_t end, float padding, int thread) {
+    void stage(int which, int firstRow, int firstTerm, int end, float padding, int thread) {
         for (int at = thread; at < tile * depth; at += threads) {
             const int row = termStride == 1 ? at / depth : at % tile;
             const int term = termStride == 1 ? at % depth : at / tile;
@@ -40,8 +40,8 @@ struct Factor<T : IElement> {
 [shader("compute")]
 [numthreads(side, side, 1)]
 void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, uniform T* above,
-                        uniform float* weightSums, uniform float* biasSums, uniform int64_t samples,
-                        uniform int64_t inputs, uniform int64_t outputs, uniform int64_t slices,
+                        uniform float* weightSums, uniform float* biasSums, uniform int samples,
+                        uniform int inputs, uniform int outputs, uniform int slices,
                         uniform int64_t sliceStride, uniform Activation activation, uniform uint hasBias,
                         uniform uint isColumnMajor, uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
     const Stage stage = Stage(stageNumber);
@@ -57,26 +57,26 @@ void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, u
         right = {below, inputs, 1, inputs};
     }
     // The bias is the weight of one more input, which is always 1.
-    const int64_t columns = stage == Stage.gradient ? inputs + 1 : right.rows;
-    const int64_t across = (columns + tile - 1) / tile;
-    const int64_t down = (left.rows + tile - 1) / tile;
-    const int64_t workgroup = foldedWorkgroup(group);
-    const int64_t slice = workgroup / (across * down);
+    const int columns = stage == Stage.gradient ? inputs + 1 : right.rows;
+    const int across = (columns + tile - 1) / tile;
+    const int down = (left.rows + tile - 1) / tile;
+    const int workgroup = int(foldedWorkgroup(group));
+    const int slice = workgroup / (across * down);
     if (slice >= slices) return;
-    const int64_t firstRow = workgroup / across % down * tile;
-    const int64_t firstColumn = workgroup % across * tile;
-    const int64_t terms = stage == Stage.forward ? inputs : stage == Stage.backward ? outputs : samples;
-    const int64_t share = (terms + slices - 1) / slices;
-    const int64_t end = min(terms, (slice + 1) * share);
+    const int firstRow = workgroup / across % down * tile;
+    const int firstColumn = workgroup % across * tile;
+    const int terms = stage == Stage.forward ? inputs : stage == Stage.backward ? outputs : samples;
+    const int share = (terms + slices - 1) / slices;
+    const int end = min(terms, (slice + 1) * share);
 
     const int ownRow = thread / side;
     const int ownColumn = thread % side;
     float sums[16] = {};
-    for (int64_t first = slice * share; first < end; first += depth) {
+    for (int first = slice * share; first < end; first += depth) {
         left.stage(0, firstRow, first, end, 0, thread);
         right.stage(1, firstColumn, first, end, 1, thread);
         GroupMemoryBarrierWithGroupSync();
-        for (int term = 0; term < int(min(end - first, int64_t(depth))); ++term) {
+        for (int term = 0; term < min(end - first, depth); ++term) {
             const int at = term * (tile + 1);
             [ForceUnroll] for (int i = 0; i < 16; ++i)
                 sums[i] += staged[0][at + ownRow + i / 4 * side] * staged[1][at + ownColumn + i % 4 * side];
@@ -85,14 +85,14 @@ void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, u
     }
 
     for (int i = 0; i < 16; ++i) {
-        const int64_t row = firstRow + ownRow + i / 4 * side;
-        const int64_t column = firstColumn + ownColumn + i % 4 * side;
+        const int row = firstRow + ownRow + i / 4 * side;
+        const int column = firstColumn + ownColumn + i % 4 * side;
         if (row >= left.rows || column >= columns) continue;
         if (stage == Stage.forward) {
             const float z = sums[i] + (hasBias != 0 ? bias[column].widen() : 0);
-            above[row * outputs + column] = T.narrow(activate(activation, z));
+            above[int64_t(row) * outputs + column] = T.narrow(activate(activation, z));
         } else if (stage == Stage.backward) {
-            T* place = below + (row * inputs + column);
+            T* place = below + (int64_t(row) * inputs + column);
             *place = T.narrow(sums[i] * slopeAt(activation, (*place).widen()));
         } else if (column < inputs) {
             weightSums[slice * sliceStride + row * outputStride + column * inputStride] += sums[i];

@@ -23,18 +23,20 @@ struct Shape {
 
 struct Network<T : IElement> {
     Shape shape;
-    T* w;
-    T* b;
-    float* sums;
+    uint64_t w;
+    uint64_t b;
+    uint64_t sums;
     int thread;
 
     Layer<T> layer(int depth) {
         const int firstWeight = depth == 0 ? 0 : (shape.inputs + (depth - 1) * shape.width) * shape.width;
         const int firstBias = depth * shape.width;
         const bool isLast = depth == shape.hidden;
-        return {w + firstWeight, b + firstBias, sums + firstWeight, sums + (shape.weightCount + firstBias),
+        const int bytes = 16 / T.perVector;
+        return {w + firstWeight * bytes, b + firstBias * bytes,
+                sums + 4 * firstWeight, sums + 4 * (shape.weightCount + firstBias),
                 depth == 0 ? shape.inputs : shape.width, isLast ? shape.outputs : shape.width,
-                shape.hasBias != 0, shape.isColumnMajor != 0, isLast ? shape.last : shape.activation, thread};
+                shape.hasBias, shape.isColumnMajor, isLast ? shape.last : shape.activation, thread};
     }
 }
 
@@ -60,7 +62,7 @@ void infer<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* y,
                          uniform Shape shape, uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
     const int64_t sample = foldedWorkgroup(group) * threads + thread;
     if (sample >= batch) return;
-    const Network<T> network = {shape, w, b, nullptr, thread};
+    const Network<T> network = {shape, uint64_t(w), uint64_t(b), 0, thread};
     const Vector output = evaluate(network, load(x + sample * shape.inputs, shape.inputs));
     for (int i = 0; i < shape.outputs; ++i) y[sample * shape.outputs + i] = T.narrow(output.values[i]);
 }
@@ -71,11 +73,12 @@ void train<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* ta
                          uniform int64_t batch, uniform Shape shape, uint3 group : SV_GroupID,
                          uint thread : SV_GroupIndex) {
     const int sliceSize = shape.weightCount + shape.unitCount + 1;
-    const Network<T> network = {shape, w, b, sums + int64_t(group.x) * sliceSize, thread};
+    float* slice = sums + int64_t(group.x) * sliceSize;
+    const Network<T> network = {shape, uint64_t(w), uint64_t(b), uint64_t(slice), thread};
     float squares = 0;
     for (int64_t first = group.x * threads; first < batch; first += WorkgroupCount().x * threads) {
-        // A thread past the end keeps step with the others, on the last sample and with no residual.
-        const int64_t sample = min(first + thread, batch - 1);
+        // A thread past the end keeps step with the others, on the first sample and with no residual.
+        const int64_t sample = first + thread < batch ? first + thread : first;
         var input = diffPair(load(x + sample * shape.inputs, shape.inputs));
         const Vector output = evaluate(network, input.p);
         Vector residual = {};
@@ -85,5 +88,5 @@ void train<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* ta
         }
         bwd_diff(evaluate<T>)(network, input, residual);
     }
-    accumulate(network.sums + (sliceSize - 1), squares, thread);
+    accumulate(slice + (sliceSize - 1), squares, thread);
 }
