@@ -1,7 +1,7 @@
 // A whole f16 network on tensor cores. Each warp takes TILES x 16 samples at a time through all the layers in
 // registers, with the weights in shared memory, while its next samples load. The grid is persistent.
-// Device memory bounds narrow networks, and the rate of mma.sync wide ones.
-#include "kernels/mlp/hip/fragments.hiph"
+// Device memory bounds narrow networks, and the tensor cores wide ones.
+#include "kernels/mlp/hip/products.hiph"
 
 template <int depth = 0>
 DEVICE Fragments<layer_count> evaluate(const char* shared, const Fragments<depth>& values) {
@@ -43,7 +43,9 @@ extern "C" __global__ void __launch_bounds__(threads, RESIDENT)
     int64_t first = (blockIdx.x * WARPS + threadIdx.x / 32) * warp_samples;
     Fragments<0> next = load_samples<0>(x, first, batch);
     stage_network(shared, w, b);
-    for (; first < batch; first += stride) {
+    // The warps of a warpgroup stay together, past the end of the batch if need be.
+    const int lead = WGMMA ? threadIdx.x / 32 % 4 * warp_samples : 0;
+    for (; first - lead < batch; first += stride) {
         const Fragments<0> input = next;
         next = load_samples<0>(x, first + stride, batch);
         store_samples(y, first, batch, evaluate(shared, input));

@@ -2,35 +2,31 @@
 // registers, and leaves their activations and deltas in shared memory, beside the weights. The workgroup sums
 // its gradients from there into registers, and stores them once. Reads of shared memory bound it.
 #include "kernels/mlp/hip/gradients.hiph"
+#include "kernels/mlp/hip/products.hiph"
 #include "kernels/mlp/hip/sums.hiph"
 
 /// This lane's address for the warp's own samples at a level.
 template <int level>
 DEVICE uint32_t own_values(const char* shared) {
     constexpr int start = values_start(level);
-    return shared_address(shared) + start + threadIdx.x / 32 * warp_samples * pitch_at(level) +
-           offset_down(pitch_at(level));
+    return shared_address(shared) + start + Values::tile(threadIdx.x / 32 * TILES, 0) + Values::down_first();
 }
 
 template <int level>
 DEVICE void share(char* shared, Fragments<level> values) {
 #if __CUDA_ARCH__ >= 900
 #pragma unroll
-    for (int at = 0; at < TILES * tiles_at(level); ++at) {
-        const int tile = at % TILES;
-        store_matrices(own_values<level>(shared) + 16 * tile * pitch_at(level) + at / TILES * 32,
-                       values.words[tile][at / TILES]);
-    }
+    for (int at = 0; at < TILES * tiles_at(level); ++at)
+        store_matrices(own_values<level>(shared) + Values::tile(at % TILES, at / TILES),
+                       values.words[at % TILES][at / TILES]);
 #else
     constexpr int start = values_start(level);
-    char* own =
-        shared + start + (threadIdx.x / 32 * warp_samples + lane_row()) * pitch_at(level) + 2 * lane_column();
+    char* own = shared + start + Values::place(threadIdx.x / 32 * warp_samples + lane_row(), lane_column());
 #pragma unroll
     for (int at = 0; at < 4 * TILES * tiles_at(level); ++at) {
         const int rows = at % (2 * TILES);
         const int columns = at / (2 * TILES);
-        *reinterpret_cast<uint32_t*>(own + 8 * rows * pitch_at(level) + 16 * columns) =
-            values.pair(rows, columns);
+        *reinterpret_cast<uint32_t*>(own + Values::place(8 * rows, 8 * columns)) = values.pair(rows, columns);
     }
 #endif
     __syncwarp();
@@ -46,9 +42,8 @@ DEVICE uint32_t differentiate_pair(uint32_t outputs, float low, float high) {
 /// The deltas of the layer below `depth`.
 template <int depth>
 DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>& deltas) {
-    constexpr int pitch = pitch_at(depth);
     constexpr int weights_offset = weights_start(depth);
-    const uint32_t weights = shared_address(shared) + weights_offset + offset_down(pitch);
+    const uint32_t weights = shared_address(shared) + weights_offset + Weights<depth>::down_first();
     Fragments<depth> below;
 #pragma unroll
     for (int column = 0; column < tiles_at(depth); ++column) {
@@ -56,7 +51,7 @@ DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>&
 #pragma unroll
         for (int step = 0; step < tiles_at(depth + 1); ++step) {
             uint32_t factor[4];
-            load_matrices<true>(factor, weights + 16 * step * pitch + 32 * column);
+            load_matrices<true>(factor, weights + Weights<depth>::tile(step, column));
 #pragma unroll
             for (int tile = 0; tile < TILES; ++tile) {
                 mma_16x8x16(sums[tile][0], deltas.words[tile][step], factor[0], factor[1]);
@@ -66,7 +61,7 @@ DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>&
 #pragma unroll
         for (int tile = 0; tile < TILES; ++tile) {
             uint32_t outputs[4];
-            load_matrices(outputs, own_values<depth>(shared) + 16 * tile * pitch + 32 * column);
+            load_matrices(outputs, own_values<depth>(shared) + Values::tile(tile, column));
 #pragma unroll
             for (int at = 0; at < 4; ++at) {
                 const float* pair = &sums[tile][at / 2][at % 2 * 2];

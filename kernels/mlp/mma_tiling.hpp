@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "cases/mlp/network.hpp"
+#include "harness/core/device.hpp"
+
+namespace nnbench::mlp {
+
+/// How the tensor-core kernels share out a batch.
+struct MmaTiling {
+    Index warps = 0;
+    Index tiles = 0;  ///< Of 16 samples, for each warp.
+    bool uses_wgmma = false;
+    Index shared_bytes = 0;
+    Index resident = 0;  ///< Workgroups on each multiprocessor.
+};
+
+/// Those that fit the device's registers and shared memory, with the quickest first.
+std::vector<MmaTiling> mma_tilings(const Network& network, const DeviceInfo& device);
+
+}  // namespace nnbench::mlp
