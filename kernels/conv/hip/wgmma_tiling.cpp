@@ -69,7 +69,7 @@ private:
         if (tiling_.columns / 2 + for_addresses > tiling_.launch_registers()) return false;
         if (!floats_) return free >= 0;
         // A step is unrolled, and a longer one takes seconds to compile.
-        if (slices_ * tiling_.blocks > 72) return false;
+        if (slices_ * tiling_.blocks > 36) return false;
         for (const Index run : {6, 4, 3, 2, 1}) {
             tiling_.run = run;
             if (slices_ % run == 0 && tiling_.columns / 2 + 8 * run <= free) return true;
