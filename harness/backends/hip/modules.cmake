@@ -22,7 +22,7 @@ endfunction()
 
 # nnbench_add_hip_module(PLATFORM SOURCE...) builds the backend on the target nnbench-api-PLATFORM.
 function(nnbench_add_hip_module platform)
-    set(sources backend.cpp executable.cpp queue.cpp timer.cpp)
+    set(sources backend.cpp executable.cpp kernels.cpp queue.cpp timer.cpp)
     list(TRANSFORM sources PREPEND ${NNBENCH_HIP_MODULE_DIR}/)
     nnbench_add_module(nnbench-hip-${platform} ${sources} ${ARGN})
     target_link_libraries(nnbench-hip-${platform} PRIVATE nnbench-api-${platform})

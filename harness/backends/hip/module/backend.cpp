@@ -25,7 +25,7 @@ public:
 
     std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
         queue_->activate();
-        return std::make_unique<HipExecutable>(steps, bindings, compiler_, info_);
+        return std::make_unique<HipExecutable>(steps, bindings, kernels_);
     }
 
     void run(std::span<Executable* const> sequence) override {
@@ -37,7 +37,7 @@ public:
 
     std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
         queue_->activate();
-        if (!timer_) timer_.emplace(*queue_, compiler_, info_);
+        if (!timer_) timer_.emplace(*queue_, kernels_);
         return timer_->time(static_cast<HipExecutable&>(prelude), static_cast<HipExecutable&>(timed), count);
     }
 
@@ -45,6 +45,7 @@ private:
     DeviceInfo info_;
     std::shared_ptr<Queue> queue_;
     Compiler compiler_;
+    LoadedKernels kernels_{compiler_, info_};
     std::optional<Timer> timer_;
 };
 

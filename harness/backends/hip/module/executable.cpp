@@ -37,13 +37,11 @@ void check_limits(const Launch& launch, const LoadedKernel& kernel, const Device
 /// Turns each kind of step into a command.
 class Binder {
 public:
-    Binder(const Bindings& bindings, Compiler& compiler, const DeviceInfo& device)
-        : bindings_(bindings), compiler_(compiler), device_(device) {}
+    Binder(const Bindings& bindings, LoadedKernels& kernels) : bindings_(bindings), kernels_(kernels) {}
 
     Command operator()(const Launch& launch) {
-        auto& kernel = kernels_[compiler_.key(launch)];
-        if (!kernel) kernel = std::make_shared<LoadedKernel>(compiler_.code(launch), device_);
-        check_limits(launch, *kernel, device_);
+        const auto kernel = kernels_.load(launch);
+        check_limits(launch, *kernel, kernels_.device());
         check(allow_launch(kernel->function, launch), "set the limits of " + launch.program.entry);
 
         auto values = std::make_shared<std::vector<ArgumentBytes>>();
@@ -107,35 +105,17 @@ private:
     }
 
     const Bindings& bindings_;
-    Compiler& compiler_;
-    const DeviceInfo& device_;
-    std::map<std::string, std::shared_ptr<LoadedKernel>> kernels_;
+    LoadedKernels& kernels_;
 };
 
 }  // namespace
 
-LoadedKernel::LoadedKernel(const CodeObject& code, const DeviceInfo& device) {
-    const std::string action = "load " + code.symbol;
-    hipModule_t loaded = nullptr;
-    check(hipModuleLoadData(&loaded, code.image.data()), action);
-    module.reset(loaded);
-    check(hipModuleGetFunction(&function, loaded, code.symbol.c_str()), action);
-    int static_shared_bytes = 0;
-    check(hipFuncGetAttribute(&max_threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function), action);
-    check(hipFuncGetAttribute(&static_shared_bytes, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function), action);
-    max_dynamic_shared_bytes = static_cast<int>(device.shared_memory_bytes) - static_shared_bytes;
-}
-
-HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindings, Compiler& compiler,
-                             const DeviceInfo& device) {
-    std::vector<const Launch*> launches;
+HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindings, LoadedKernels& kernels) {
+    Binder binder(bindings, kernels);
     for (const Step& step : steps) {
-        if (const auto* launch = std::get_if<Launch>(&step)) launches.push_back(launch);
+        commands_.push_back(std::visit(binder, step));
         queue_entries_ += std::holds_alternative<LibraryCall>(step) ? entries_of_a_library_call : 1;
     }
-    compiler.precompile(launches);
-    Binder binder(bindings, compiler, device);
-    for (const Step& step : steps) commands_.push_back(std::visit(binder, step));
 }
 
 void HipExecutable::enqueue(hipStream_t stream) {

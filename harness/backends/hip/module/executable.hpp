@@ -1,26 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "harness/backends/hip/compiler.hpp"
-#include "harness/backends/hip/module/handles.hpp"
+#include "harness/backends/hip/module/kernels.hpp"
 #include "harness/core/backend.hpp"
 
 namespace nnbench::hip {
-
-/// A program on the device, with its entry point.
-struct LoadedKernel {
-    LoadedKernel(const CodeObject& code, const DeviceInfo& device);
-
-    Module module;
-    hipFunction_t function = nullptr;
-    int max_threads = 0;
-    int max_dynamic_shared_bytes = 0;
-};
 
 /// Puts one step on a stream.
 using Command = std::function<void(hipStream_t)>;
@@ -28,8 +15,7 @@ using Command = std::function<void(hipStream_t)>;
 class HipExecutable final : public Executable {
 public:
     /// Throws RequestError if a step does not suit its kernel, its buffers or the device.
-    HipExecutable(std::span<const Step> steps, const Bindings& bindings, Compiler& compiler,
-                  const DeviceInfo& device);
+    HipExecutable(std::span<const Step> steps, const Bindings& bindings, LoadedKernels& kernels);
 
     void enqueue(hipStream_t stream);
 

@@ -30,10 +30,10 @@ Launch gate_launch() {
 
 }  // namespace
 
-Timer::Timer(const Queue& queue, Compiler& compiler, const DeviceInfo& device)
+Timer::Timer(const Queue& queue, LoadedKernels& kernels)
     : queue_(queue),
       gate_launch_(gate_launch()),
-      gate_(compiler.code(gate_launch_), device),
+      gate_(kernels.load(gate_launch_)),
       flags_(make_pinned(2 * sizeof(int))) {}
 
 bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
@@ -49,7 +49,7 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
     std::array<void*, 2> arguments{static_cast<void*>(&first_flag), static_cast<void*>(&second_flag)};
 
     hipStream_t stream = queue_.stream();
-    check(launch_kernel(gate_.function, gate_launch_, arguments.data(), stream), "launch the timer's gate");
+    check(launch_kernel(gate_->function, gate_launch_, arguments.data(), stream), "launch the timer's gate");
     for (const Interval& interval : std::span(intervals_).first(count)) {
         prelude.enqueue(stream);
         check(hipEventRecord(interval.start.get(), stream), "record an event");

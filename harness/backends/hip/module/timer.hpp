@@ -11,7 +11,7 @@ namespace nnbench::hip {
 /// device never waits for the host between two events.
 class Timer {
 public:
-    Timer(const Queue& queue, Compiler& compiler, const DeviceInfo& device);
+    Timer(const Queue& queue, LoadedKernels& kernels);
 
     std::vector<double> time(HipExecutable& prelude, HipExecutable& timed, int count);
 
@@ -26,7 +26,7 @@ private:
 
     const Queue& queue_;
     Launch gate_launch_;
-    LoadedKernel gate_;
+    std::shared_ptr<LoadedKernel> gate_;
     PinnedMemory flags_;
     std::vector<Interval> intervals_;
 };
