@@ -9,6 +9,9 @@ target_compile_definitions(nnbench-api-emulator INTERFACE NNBENCH_HIP_API="tests
 target_link_libraries(nnbench-api-emulator INTERFACE reproc++ ${CMAKE_DL_LIBS})
 nnbench_add_hip_module(emulator ${here}/emulator/runtime.cpp ${here}/emulator/scheduler.cpp ${here}/emulator/toolchain.cpp)
 add_dependencies(test-hip nnbench-hip-emulator)
+if(TARGET test-mlp)
+    add_dependencies(test-mlp nnbench-hip-emulator)
+endif()
 
 add_library(hip-compile-check OBJECT ${here}/compile_check.cpp)
 nnbench_test_options(hip-compile-check)

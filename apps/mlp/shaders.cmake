@@ -1,0 +1,3 @@
+foreach(entry draw narrow)
+    nnbench_shader(glue.slang ENTRY ${entry} VARIANT ${entry} DTYPES f16 f32)
+endforeach()
