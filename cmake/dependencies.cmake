@@ -5,7 +5,6 @@ find_package(benchmark 1.9 REQUIRED)
 find_package(CLI11 2.4 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 11 REQUIRED)
-find_package(indicators REQUIRED)
 find_package(inja REQUIRED)
 find_package(muparser REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
@@ -28,6 +27,6 @@ target_include_directories(nnbench-dependencies SYSTEM INTERFACE
     ${NNBENCH_SPIRV_HEADERS_INCLUDE} ${NNBENCH_SPIRV_TOOLS_INCLUDE})
 target_link_libraries(nnbench-dependencies INTERFACE
     Threads::Threads Vulkan::Vulkan benchmark::benchmark CLI11::CLI11 Eigen3::Eigen fmt::fmt
-    indicators::indicators pantor::inja muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
+    pantor::inja muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
     pugixml::pugixml reproc++ tomlplusplus::tomlplusplus ${NNBENCH_CSV_LIBRARY} ${NNBENCH_SPIRV_TOOLS_LIBRARY}
     ${CMAKE_DL_LIBS})

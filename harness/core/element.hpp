@@ -17,10 +17,19 @@ constexpr Index size_of(DType dtype) {
     return dtype == DType::f16 ? 2 : 4;
 }
 
+/// The barrier stops GCC from merging this with a later widening to double, which is a library call.
+inline float widen(Half value) {
+#if __has_builtin(__builtin_assoc_barrier)
+    return __builtin_assoc_barrier(static_cast<float>(value));
+#else
+    return value;
+#endif
+}
+
 /// The nearest value that `dtype` holds.
 inline double round_to(DType dtype, double value) {
     const auto single = static_cast<float>(value);
-    return dtype == DType::f16 ? static_cast<float>(static_cast<Half>(single)) : single;
+    return dtype == DType::f16 ? widen(static_cast<Half>(single)) : single;
 }
 
 /// The type's name in Slang and HIP source: half or float.

@@ -40,7 +40,7 @@ public:
     [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
     [[nodiscard]] double operator[](Index index) const {
-        return spec_.dtype == DType::f16 ? static_cast<float>(as<Half>()[index]) : as<float>()[index];
+        return spec_.dtype == DType::f16 ? widen(as<Half>()[index]) : as<float>()[index];
     }
 
     /// Rounds to the tensor's dtype.

@@ -38,8 +38,7 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments)
 WorkerProcess::~WorkerProcess() {
     if (!is_idle_) return;
     // A clean exit lets the driver save its cache, and a profiler or sanitizer make its report.
-    process_->close(reproc::stream::in);
-    process_->wait(time_to_exit);
+    if (!process_->close(reproc::stream::in)) process_->wait(time_to_exit);
 }
 
 void WorkerProcess::send(const Order& order) {
