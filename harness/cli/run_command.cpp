@@ -118,7 +118,11 @@ int run_sweep(const Options& options, const Registry& registry) {
     if (comparison) print_comparison(std::cout, *comparison);
     std::cout << "Results and reports are in " << sweep.out.string() << '\n' << std::flush;
     warn_of_idle_kernels(set);
-    return exit_status(set, comparison);
+    const int status = exit_status(set, comparison);
+    // The built-in kernels' passes must not open a gate that was meant for the user's.
+    if (status == 0 && workload.leaves_users_kernels_unchecked())
+        throw RequestError("nothing of yours ran: every kernel from --kernel is unsupported here");
+    return status;
 }
 
 }  // namespace nnbench

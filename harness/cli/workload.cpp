@@ -15,6 +15,10 @@ bool has_own_cases(const CaseSelection& selection) {
     return !selection.specifications.empty() || !selection.files.empty();
 }
 
+bool is_users(const Kernel* kernel) {
+    return kernel->name.starts_with("user.");
+}
+
 /// Whether some kernel of the case is wanted, whatever the device.
 bool is_wanted(const Case& problem, const Options& options, const Registry& registry) {
     // Someone who brings a kernel and names nothing else wants its operation, not all the others too.
@@ -24,9 +28,7 @@ bool is_wanted(const Case& problem, const Options& options, const Registry& regi
     const std::string id = problem.id();
     return std::ranges::any_of(
                kernels, [&](const Kernel* kernel) { return options.filter.selects(id, kernel->name); }) &&
-           (!needs_users_kernel || std::ranges::any_of(kernels, [](const Kernel* kernel) {
-               return kernel->name.starts_with("user.");
-           }));
+           (!needs_users_kernel || std::ranges::any_of(kernels, is_users));
 }
 
 std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry, bool on_cpu) {
@@ -49,6 +51,24 @@ std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& r
             example));
     }
     return cases;
+}
+
+/// Throws if the cases and the filter leave out all of the user's kernels.
+bool can_check_a_users_kernel(const Options& options, const Registry& registry,
+                              std::span<const SelectedCase> cases, std::span<const Device* const> devices) {
+    bool is_any_chosen = false;
+    for (const auto& [problem, origin] : cases) {
+        for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
+            if (!is_users(kernel) || !options.filter.selects(problem.id(), kernel->name)) continue;
+            is_any_chosen = true;
+            for (const Device* device : devices) {
+                if (!find_obstacle(*kernel, problem, *device, options.sweep.settings.method.timed))
+                    return true;
+            }
+        }
+    }
+    if (is_any_chosen) return false;
+    throw RequestError("--kernel would check nothing: the cases or the filters leave out all its kernels");
 }
 
 std::vector<SelectedCase> take_shard(std::vector<SelectedCase> cases, Shard shard) {
@@ -81,6 +101,8 @@ void refuse_misfits(const Options& options, std::span<const SelectedCase> cases,
 Workload::Workload(const Options& options, const Registry& registry) : machine_(find_devices()) {
     const auto devices = select_devices(machine_, options.device);
     cases_ = wanted_cases(options, registry, devices.front()->is_cpu());
+    leaves_users_kernels_unchecked_ = !options.sweep.worker.manifests.empty() &&
+                                      !can_check_a_users_kernel(options, registry, cases_, devices);
     if (options.shard) cases_ = take_shard(std::move(cases_), *options.shard);
     for (const Device* device : devices) {
         refuse_misfits(options, cases_, *device);

@@ -117,6 +117,24 @@ TEST_CASE("an interrupt or a kill leaves the finished results, and no worker") {
     CHECK(set.results.size() == 2);
 }
 
+TEST_CASE("built-in kernels' passes do not stand in for a user's kernel that never ran") {
+    const test::Scratch folder;
+    const std::string manifest = write_kernel(folder, "single", "");
+    const auto run = [&](std::vector<std::string> words) {
+        words.insert(words.end(), {"--device", "llvmpipe", "--verify-only", "--kernel", manifest});
+        return test::run_nnbench(folder, words);
+    };
+    const auto other_operation = run({"--case", "lion count=3"});
+    CHECK(other_operation.status == 2);
+    CHECK_THAT(other_operation.err, ContainsSubstring("--kernel would check nothing"));
+
+    CHECK(run({"--case", "sgd count=3 dtype=f16"}).status == 2);
+    CHECK(results_by_id(folder).at("sgd/count3/f16/user.single").verdict == Verdict::unsupported);
+
+    for (const char* shard : {"1/2", "2/2"})
+        CHECK(run({"--case", "sgd count=3", "--shard", shard}).status == 0);
+}
+
 TEST_CASE("a failure is shrunk, and its command shows it again") {
     const test::Scratch folder;
     const std::string manifest = write_kernel(folder, "tail", "if (i >= 16 && i == count - 1) return;");
