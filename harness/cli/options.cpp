@@ -45,6 +45,15 @@ CLI::Validator between(double lowest, double highest) {
             ""};
 }
 
+/// An empty value is most often an unset shell variable. It must not turn a gate off, or mean this folder.
+void refuse_empty_values(CLI::App& app) {
+    for (CLI::Option* option : app.get_options()) {
+        if (option->get_items_expected_min() == 0) continue;
+        option->check([](const std::string& text) { return text.empty() ? "the value is empty" : ""; });
+    }
+    for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
+}
+
 void add_device_options(CLI::App& app, Options& options) {
     app.add_option("--device", options.device, "A number or part of a name from `nnbench devices`, or all")
         ->type_name("N|NAME|all");
@@ -140,6 +149,7 @@ std::expected<Options, int> parse_options(const std::vector<std::string>& words,
             throw CLI::ValidationError(command.name + " must be the first argument");
         });
     }
+    refuse_empty_values(app);
     app.footer(help_footer(registry));
     app.get_formatter()->enable_footer_formatting(false);
 

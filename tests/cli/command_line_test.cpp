@@ -64,6 +64,9 @@ TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
         {{"--seed", "-1"}, "--seed"},
         {{"--shard", "3/2"}, "3"},
         {{"--baseline", "absent"}, "absent"},
+        {{"--baseline", ""}, "--baseline: the value is empty"},
+        {{"--out", ""}, "--out: the value is empty"},
+        {{"list", "--inputs", ""}, "--inputs: the value is empty"},
         {{"--case", "sgd count=5", "--inputs", "absent"}, "absent/w.npy"},
         {{"--case", "sgd count=5", "--out", "shapes.csv/results"}, "shapes.csv/results"},
         {{"--frobnicate"}, "--frobnicate"}};
