@@ -2,16 +2,29 @@
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
 #include <initializer_list>
 
 namespace nnbench {
 namespace {
 
-// A signal handler can reach nothing but a global.
+// A signal handler can reach nothing but globals.
 std::atomic<int> noted_signal = 0;
+std::atomic<long> noted_at_ms = 0;
+
+/// `timeout` and job schedulers signal a process and then its group, which is still one request.
+constexpr long same_request_ms = 500;
 
 void note_signal(int number) {
-    noted_signal = number;
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const long now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+    if (long first_ms = 0; noted_at_ms.compare_exchange_strong(first_ms, now_ms)) {
+        noted_signal = number;
+    } else if (now_ms - first_ms > same_request_ms) {
+        std::signal(number, SIG_DFL);
+        std::raise(number);
+    }
 }
 
 }  // namespace
@@ -19,7 +32,7 @@ void note_signal(int number) {
 void defer_interrupts() {
     struct sigaction action{};
     action.sa_handler = note_signal;
-    action.sa_flags = SA_RESTART | SA_RESETHAND;
+    action.sa_flags = SA_RESTART;
     for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
     // Writing to a worker that has died must be an error, not the end of the run.
     std::signal(SIGPIPE, SIG_IGN);

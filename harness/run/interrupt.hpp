@@ -15,7 +15,7 @@ struct Interrupted : std::exception {
 };
 
 /// From now on the first such signal is only noted, so that the finished results can be written.
-/// A second one ends the process at once.
+/// Another, half a second or more later, ends the process at once.
 void defer_interrupts();
 
 void throw_if_interrupted();

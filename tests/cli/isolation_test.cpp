@@ -110,7 +110,11 @@ TEST_CASE("an interrupt or a kill leaves the finished results, and no worker") {
     REQUIRE(is_any_process_using(manifest));
 
     kill(process.pid().first, signal);
+    // As `timeout` does, which signals the process and then its group.
+    std::this_thread::sleep_for(2ms);
+    kill(process.pid().first, signal);
     CHECK(process.wait(60s).first == 128 + signal);
+    CHECK(std::filesystem::exists(folder.path() / "nnbench-results/junit.xml") == (signal != SIGKILL));
     CHECK(eventually([&] { return !is_any_process_using(manifest); }));
     const ResultSet set = load_results(folder.path() / "nnbench-results");
     CHECK_FALSE(set.complete);
