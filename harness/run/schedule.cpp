@@ -1,11 +1,38 @@
 #include "harness/run/schedule.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "harness/verify/guarded_buffer.hpp"
+#include "references/sampling.hpp"
 
 namespace nnbench {
+namespace {
+
+/// The most that the checks keep on the host at once.
+double host_bytes(const Case& problem) {
+    // An expected value and its bound. A sample of them is small.
+    const double reference_bytes = is_sampled(problem) ? 0 : sizeof(double) + sizeof(float);
+    double expectation = 0;
+    double outputs = 0;
+    double largest_input = 0;
+    for (const TensorSpec& spec : problem.tensors) {
+        const auto bytes = static_cast<double>(spec.bytes());
+        if (spec.is_read()) expectation += bytes;
+        if (spec.is_written()) {
+            expectation += reference_bytes * static_cast<double>(spec.elements());
+            outputs += bytes;
+        } else {
+            largest_input = std::max(largest_input, bytes);
+        }
+    }
+    // Two steps' expectations, two runs' outputs, and an input that is read back.
+    return (problem.operation->next_step(problem) ? 2 : 1) * expectation + 2 * outputs + largest_input;
+}
+
+}  // namespace
 
 std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& device, bool timed) {
     double total = 0;
@@ -17,10 +44,9 @@ std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& de
         }
         total += static_cast<double>(spec.bytes());
     }
-    // Timing keeps a second copy of the state. The host keeps the inputs and two runs' outputs, and
-    // a CPU device's memory is the host's too.
+    // Timing keeps a second copy of the state. A CPU device's memory is the host's too.
     const double on_device = timed ? problem.bytes() : total;
-    const double on_host = problem.bytes() + total + (device.is_cpu ? on_device : 0);
+    const double on_host = host_bytes(problem) + (device.is_cpu ? on_device : 0);
     const double host_memory =
         static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
     constexpr double usable = 0.9;

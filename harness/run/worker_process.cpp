@@ -1,5 +1,6 @@
 #include "harness/run/worker_process.hpp"
 
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -82,7 +83,8 @@ Breakdown WorkerProcess::find_cause_of_death() {
     constexpr int first_signal_status = 128;
     if (status > first_signal_status) {
         const int number = status - first_signal_status;
-        return {.cause = fmt::format("the worker was ended by signal {} ({})", number, strsignal(number))};
+        return {.cause = fmt::format("the worker was ended by signal {} ({}){}", number, strsignal(number),
+                                     number == SIGKILL ? ", as when the host runs out of memory" : "")};
     }
     return {.cause = fmt::format("the worker exited with status {}", status)};
 }

@@ -1,8 +1,10 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <unistd.h>
 
 #include "harness/core/error.hpp"
 #include "harness/run/reproduction.hpp"
+#include "harness/run/schedule.hpp"
 #include "harness/run/shrink.hpp"
 #include "tests/support/support.hpp"
 
@@ -41,6 +43,17 @@ TEST_CASE("a failing case shrinks to the cause") {
     const Case smallest = shrink(failing, has_tail, std::chrono::seconds(10));
     CHECK(smallest.specification() == "conv2d n=1 c=1 k=33 size=1 filter=1 dtype=f32 layout=last");
     CHECK(shrink(failing, has_tail, std::chrono::seconds(-1)).parameters == failing.parameters);
+}
+
+TEST_CASE("a case must fit the host with its references and its second step") {
+    const Index memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
+    const auto misfit = [](Index count) {
+        return find_misfit(test::parse_case("adam count=" + std::to_string(count)),
+                           {.memory_bytes = max_index, .max_buffer_bytes = max_index}, false);
+    };
+    // The tensors take 16 bytes an element, and checking them 60, or 132 with full references.
+    CHECK_THAT(misfit(memory / 55).value_or(""), ContainsSubstring("of the host's"));
+    CHECK_FALSE(misfit(memory / 200));
 }
 
 TEST_CASE("a printed command keeps each word whole") {
