@@ -23,7 +23,9 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
             *std::ranges::find(schedule.appointments, suspect.problem.id,
                                [](const Appointment& each) { return each.problem->id(); });
         const Kernel* kernel = *std::ranges::find(appointment.kernels, suspect.kernel, &Kernel::name);
-        Result again = supervisor.run({*appointment.problem, {kernel}, settings}).front();
+        const Job job{*appointment.problem, {kernel}, settings};
+        Result again = supervisor.run(job).front();
+        if (again.failure) Reproducer(options.reproduction, options.worker, supervisor).complete(again, job);
         if (again.timing) {
             suspect.timing->remeasured_us.push_back(again.timing->median_us);
         } else {

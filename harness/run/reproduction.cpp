@@ -67,13 +67,12 @@ void Reproducer::complete(Result& failed, const Job& job) {
         settings.method.timed = needs_timing(failed);
         const auto still_fails = [&](const Case& candidate) {
             try {
-                if (find_obstacle(*kernel, candidate, supervisor_.device(), settings.method.timed))
-                    return false;
+                return !find_obstacle(*kernel, candidate, supervisor_.device(), settings.method.timed) &&
+                       supervisor_.run({candidate, {kernel}, settings}).front().verdict == Verdict::fail;
             } catch (const RequestError&) {
-                return false;  // A manifest's expressions need not make sense for a case that nobody asked
-                               // for.
+                // A user's expressions and source need not make sense for a case that nobody asked for.
+                return false;
             }
-            return supervisor_.run({candidate, {kernel}, settings}).front().verdict == Verdict::fail;
         };
         smallest = shrink(job.problem, still_fails, std::chrono::duration<double>(options_.shrink_seconds));
         failed.failure->smallest_case = smallest.specification();

@@ -40,7 +40,10 @@ std::optional<Supervisor::Mishap> Supervisor::carry_out(const Order& order,
                 running};
         }
         if (std::holds_alternative<news::Done>(*item)) return std::nullopt;
-        if (const auto* refused = std::get_if<news::Refused>(&*item)) throw RequestError(refused->cause);
+        if (const auto* refused = std::get_if<news::Refused>(&*item)) {
+            retire_worker();
+            throw RequestError(refused->cause);
+        }
 
         const auto* progress = std::get_if<news::Running>(&*item);
         running = progress != nullptr ? progress->kernel : "";
