@@ -6,6 +6,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/verify/dump.hpp"
+#include "harness/verify/pattern.hpp"
 
 namespace nnbench {
 namespace {
@@ -156,7 +157,11 @@ void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stop
     if (dump) write_dump(*dump, result_, expectation, first.outputs);
     if (has_failed()) {
         const auto again = expectation.judge(first.outputs, plan_.promise).failure;
-        if (again && again->pattern.contains(precision_finding))
+        // Hard data mixes many effects, so ordinary data often shows the cause better.
+        const auto is_news = [&](std::string_view finding) {
+            return again->pattern.contains(finding) && !result_.failure->pattern.contains(finding);
+        };
+        if (again && (is_news(precision_finding) || is_news(factor_finding)))
             add_finding("on real-valued data, " + again->pattern);
         return;
     }

@@ -7,6 +7,14 @@
 #include "harness/verify/pattern.hpp"
 
 namespace nnbench {
+namespace {
+
+/// Lost precision makes small errors all over a tensor. One of f16 hides most of them in its own rounding.
+bool looks_like_rounding(const Pattern& pattern, const Errors& errors, DType dtype) {
+    return errors.wrong * (dtype == DType::f16 ? 50 : 2) >= errors.checked && pattern.relative_error() < 0.05;
+}
+
+}  // namespace
 
 Expectation::Expectation(Case problem, Trial trial, Tensors inputs, Noise noise)
     : problem_(std::move(problem)),
@@ -43,17 +51,22 @@ void Expectation::prepare_bounds(const Promise& promise) {
     if (trial_.kind != Trial::Kind::exact) bounds_for(promise);
 }
 
+std::span<const float> Expectation::bounds_of(std::size_t output, const Promise& promise) {
+    if (trial_.kind == Trial::Kind::exact) return {};
+    return bounds_for(promise).at(output);
+}
+
 Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {
     Judgement judgement;
+    std::vector<std::size_t> wrong;
     for (std::size_t output = 0; output < outputs().size(); ++output) {
-        const Snapshot& tensor = actual.at(outputs()[output].tensor);
-        std::span<const float> bounds;
-        if (trial_.kind != Trial::Kind::exact) bounds = bounds_for(promise).at(output);
-        const Errors errors = compare_elements(tensor, outputs()[output], bounds);
+        const Expected& expected = outputs()[output];
+        const Errors errors =
+            compare_elements(actual.at(expected.tensor), expected, bounds_of(output, promise));
         judgement.error_ratio = std::max(judgement.error_ratio, errors.worst_ratio);
-        if (errors.wrong > 0 && !judgement.failure)
-            judgement.failure = diagnose(tensor, output, bounds, promise);
+        if (errors.wrong > 0) wrong.push_back(output);
     }
+    if (!wrong.empty()) judgement.failure = diagnose(actual, wrong, promise);
     return judgement;
 }
 
@@ -72,36 +85,55 @@ Expectation* Expectation::next_step(const Snapshots& outputs, bool reuse) {
     return next_.get();
 }
 
-Failure Expectation::diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds,
+Failure Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t> wrong,
                               const Promise& promise) {
-    const auto before = inputs_.find(actual.spec().name);
-    Pattern pattern(actual, before == inputs_.end() ? nullptr : &before->second);
-    const Errors errors = compare_elements(actual, outputs()[output], bounds,
-                                           [&](const WrongElement& element) { pattern.add(element); });
-
-    std::vector<std::string> findings{pattern.values(), pattern.places()};
-    // Lost precision makes small errors all over a tensor. Only ordinary data has bounds that can tell.
-    if (trial_.kind == Trial::Kind::real && errors.wrong * 50 >= errors.checked &&
-        pattern.relative_error() < 0.05) {
-        findings.push_back(explain_by_precision(actual, output, promise));
+    Failure failure;
+    std::vector<std::string> findings;
+    std::vector<std::string> others;
+    // Only ordinary data has bounds that can tell.
+    bool may_be_precision = trial_.kind == Trial::Kind::real;
+    bool is_widespread = false;
+    for (const std::size_t output : wrong) {
+        const std::string& name = outputs()[output].tensor;
+        const Snapshot& tensor = actual.at(name);
+        const auto before = inputs_.find(name);
+        Pattern pattern(tensor, before == inputs_.end() ? nullptr : &before->second);
+        const Errors errors = compare_elements(tensor, outputs()[output], bounds_of(output, promise),
+                                               [&](const WrongElement& element) { pattern.add(element); });
+        const std::string values = pattern.values();
+        may_be_precision = may_be_precision && values.empty();
+        is_widespread = is_widespread || looks_like_rounding(pattern, errors, tensor.spec().dtype);
+        if (output != wrong.front()) {
+            others.push_back(values.empty() ? name : fmt::format("{} ({})", name, values));
+            continue;
+        }
+        findings = {values, pattern.places()};
+        failure = {.check = pattern.is_unwritten() ? check::memory : check_name(),
+                   .trial = trial_.name,
+                   .tensor = name,
+                   .wrong_elements = errors.wrong,
+                   .checked_elements = errors.checked,
+                   .worst = errors.worst};
     }
+    if (may_be_precision && is_widespread) findings.push_back(explain_by_precision(actual, wrong, promise));
     std::erase(findings, "");
-    return {
-        .check = pattern.is_unwritten() ? check::memory : check_name(),
-        .trial = trial_.name,
-        .tensor = actual.spec().name,
-        .wrong_elements = errors.wrong,
-        .checked_elements = errors.checked,
-        .worst = errors.worst,
-        .pattern = findings.empty() ? "spread over the tensor" : fmt::to_string(fmt::join(findings, "; "))};
+    if (findings.empty()) findings.emplace_back("spread over the tensor");
+    if (!others.empty()) findings.push_back(fmt::format("also wrong: {}", fmt::join(others, ", ")));
+    failure.pattern = fmt::to_string(fmt::join(findings, "; "));
+    return failure;
 }
 
-std::string Expectation::explain_by_precision(const Snapshot& actual, std::size_t output, Promise promise) {
+std::string Expectation::explain_by_precision(const Snapshots& actual, std::span<const std::size_t> wrong,
+                                              Promise promise) {
     const Precision promised = promise.accumulate;
+    const auto fits = [&](std::size_t output) {
+        const Expected& expected = outputs()[output];
+        return compare_elements(actual.at(expected.tensor), expected, bounds_of(output, promise)).wrong == 0;
+    };
     for (const Precision weaker : {Precision::tf32, Precision::f16}) {
         if (weaker >= promised || (weaker == Precision::tf32 && problem_.dtype == DType::f16)) continue;
         promise.accumulate = weaker;
-        if (compare_elements(actual, outputs()[output], bounds_for(promise).at(output)).wrong > 0) continue;
+        if (!std::ranges::all_of(wrong, fits)) continue;
         return fmt::format("{}{}accumulated in f16", precision_finding,
                            weaker == Precision::tf32 ? "computed in TF32 or " : "");
     }

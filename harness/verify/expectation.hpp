@@ -46,7 +46,7 @@ public:
     /// Computes now what `judge` would on first use.
     void prepare_bounds(const Promise& promise);
 
-    /// Compares a kernel's outputs with the reference, and diagnoses the first tensor that is wrong.
+    /// Compares a kernel's outputs with the reference, and diagnoses the tensors that are wrong.
     Judgement judge(const Snapshots& actual, const Promise& promise);
 
     /// The operation's next step, from the state in `outputs`; null if it has none. This object owns it until
@@ -55,9 +55,11 @@ public:
 
 private:
     const Bounds& bounds_for(Promise promise);
-    Failure diagnose(const Snapshot& actual, std::size_t output, std::span<const float> bounds,
-                     const Promise& promise);
-    std::string explain_by_precision(const Snapshot& actual, std::size_t output, Promise promise);
+    std::span<const float> bounds_of(std::size_t output, const Promise& promise);
+    /// `wrong` lists the outputs that have wrong elements.
+    Failure diagnose(const Snapshots& actual, std::span<const std::size_t> wrong, const Promise& promise);
+    std::string explain_by_precision(const Snapshots& actual, std::span<const std::size_t> wrong,
+                                     Promise promise);
 
     Case problem_;
     Trial trial_;

@@ -64,7 +64,9 @@ std::string Pattern::values() const {
     const double factor = (lowest_factor_ + highest_factor_) / 2;
     if (count_ >= enough_for_a_trend &&
         highest_factor_ - lowest_factor_ < 0.05 * std::min(std::abs(factor - 1), std::abs(factor))) {
-        return fmt::format("{:.4g} times the expected value", factor);
+        // Enough digits to show how far from 1 it is.
+        const int digits = std::max(4, 2 - static_cast<int>(std::log10(std::abs(factor - 1))));
+        return fmt::format("{:.{}g} {}", factor, digits, factor_finding);
     }
     return {};
 }

@@ -9,6 +9,9 @@
 
 namespace nnbench {
 
+/// How a pattern ends when the wrong values are all off by one factor.
+inline constexpr std::string_view factor_finding = "times the expected value";
+
 /// Gathers a tensor's wrong elements, and says what they have in common.
 class Pattern {
 public:

@@ -176,5 +176,22 @@ TEST_CASE("errors that a weaker promise explains are named, and pass under that 
     CHECK(examine({narrow}, {.accumulate = Precision::f16}).verdict == Verdict::pass);
 }
 
+TEST_CASE("small errors are not blamed on precision when they have another shape") {
+    const auto pattern = [](const Behaviour& damage) { return examine({then(damage)}).failure->pattern; };
+    const auto add_noise = [](const Run& run, Index end) {
+        for (Index index = 0; index < end; ++index) run.y[index] += index % 2 == 0 ? 1e-3F : -1e-3F;
+    };
+    CHECK_THAT(pattern([&](const Run& run) { add_noise(run, count); }), ContainsSubstring("as if"));
+    CHECK_THAT(pattern([&](const Run& run) { add_noise(run, 4); }), !ContainsSubstring("as if"));
+    CHECK(pattern([&](const Run& run) {
+              add_noise(run, count);
+              run.total[0] += 1;
+          }) == "every element; also wrong: total");
+    CHECK(pattern([&](const Run& run) {
+              add_noise(run, count);
+              for (Index index = 0; index < count; ++index) run.total[index] *= 0.99997F;
+          }) == "every element; also wrong: total (0.99997 times the expected value)");
+}
+
 }  // namespace
 }  // namespace nnbench
