@@ -1,6 +1,7 @@
 #include "harness/verify/examination.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -30,6 +31,17 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
                        .pattern = differs_between_runs};
     }
     return std::nullopt;
+}
+
+/// The part of a pattern that hints at a cause, if it has one.
+std::string telling_finding(const Failure& failure) {
+    for (const auto part : std::views::split(failure.pattern, std::string_view("; "))) {
+        const std::string finding(part.begin(), part.end());
+        if (finding.starts_with(precision_finding)) return finding;
+        if (finding.ends_with(factor_finding)) return fmt::format("{} is {}", failure.tensor, finding);
+        if (finding.contains(factor_finding)) return finding;
+    }
+    return {};
 }
 
 }  // namespace
@@ -156,13 +168,12 @@ void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stop
     const Observation first = rig.run(expectation.inputs());
     if (dump) write_dump(*dump, result_, expectation, first.outputs);
     if (has_failed()) {
-        const auto again = expectation.judge(first.outputs, plan_.promise).failure;
         // Hard data mixes many effects, so ordinary data often shows the cause better.
-        const auto is_news = [&](std::string_view finding) {
-            return again->pattern.contains(finding) && !result_.failure->pattern.contains(finding);
-        };
-        if (again && (is_news(precision_finding) || is_news(factor_finding)))
-            add_finding("on real-valued data, " + again->pattern);
+        if (const auto again = expectation.judge(first.outputs, plan_.promise).failure) {
+            const std::string cause = telling_finding(*again);
+            if (!cause.empty() && !result_.failure->pattern.contains(factor_finding))
+                add_finding("on real-valued data, " + cause);
+        }
         return;
     }
     if (!accept_first(first, rig, expectation) ||

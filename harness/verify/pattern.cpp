@@ -87,8 +87,10 @@ std::string Pattern::place_along(std::size_t axis) const {
         return lowest == 0 ? "the first " + name : fmt::format("{} {}", name, lowest);
     }
     if (period == size - 1 && size > 2) return "the first and last " + name;
+    if (period > 1 && count_ >= enough_for_a_trend && period == width - 1)
+        return fmt::format("{}s {} and {}", name, lowest, highest);
     if (period > 1 && count_ >= enough_for_a_trend)
-        return fmt::format("{} {} to {} in steps of {}", name, lowest, highest, period);
+        return fmt::format("{}s {} to {} in steps of {}", name, lowest, highest, period);
     // Scattered elements leave gaps at the ends too, so a range counts only if it is unlikely by chance.
     if (std::pow(static_cast<double>(width) / static_cast<double>(size), static_cast<double>(count_)) > 0.01)
         return {};
