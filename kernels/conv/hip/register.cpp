@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "harness/core/registry.hpp"
 #include "kernels/conv/hip/plans.hpp"
 
@@ -7,8 +5,8 @@ namespace nnbench {
 
 void register_kernels_conv_hip(Registry& registry) {
     using namespace conv_hip;
-    const auto add = [&](std::string name, auto planner, auto... options) {
-        registry.add({.name = std::move(name),
+    const auto add = [&](const char* name, auto planner, auto... options) {
+        registry.add({.name = name,
                       .operations = {"conv2d", "conv3d"},
                       .api = Api::hip,
                       .plan = [=](const Case& problem, const DeviceInfo& device) {
@@ -24,7 +22,6 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.wgmma", plan_wgmma, 0);
     add("hip.wgmma-2", plan_wgmma, 1);
     add("hip.wgmma-3", plan_wgmma, 2);
-    add("hip.wgmma-4", plan_wgmma, 3);
 }
 
 }  // namespace nnbench

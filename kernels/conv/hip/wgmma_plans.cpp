@@ -189,7 +189,7 @@ Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank) {
         return unsupported("with under 16 terms, split TF32 products are less accurate than an f32 sum");
     }
     if (rank > 0 && static_cast<double>(job.pixels() * job.shape.k) * job.shape.reduction() < 0x1p26) {
-        return unsupported("too little work for a second configuration to matter");
+        return unsupported("too little work for a further configuration to matter");
     }
     const std::vector<Candidate> ranked = candidates(job, device);
     if (ranked.empty()) return unsupported("the sizes are past what a tensor map can describe");

@@ -36,7 +36,6 @@ struct Tiling {
     Index filter_subgroups = 2;
     Index steps = 2;           ///< Of the reduction in a stage; a power of two.
     Index halo_fragments = 8;  ///< Room for a halo after the tile's rows.
-    bool prefetch = true;
 
     [[nodiscard]] GemmTile tile() const {
         return {row_subgroups * row_fragments * size, filter_subgroups * filter_fragments * size,
@@ -60,15 +59,12 @@ struct Tiling {
     }
 };
 
-Tiling choose_tiling(int experiment, Index size, Index filters, const DeviceInfo& device) {
+Tiling choose_tiling(Index size, Index filters, const DeviceInfo& device) {
     Tiling tiling{.size = size, .lanes = device.subgroup_size};
-    if (filters <= 4 * size || experiment == 2) {
+    if (filters <= 4 * size) {
         tiling.row_subgroups = 4;
         tiling.filter_subgroups = 1;
-        if (experiment <= 1) tiling.row_fragments = 2;
-        if (experiment == 2) tiling.prefetch = false;
-    } else if (experiment == 3) {
-        tiling.row_subgroups = 4;
+        tiling.row_fragments = 2;
     }
     // A CPU has no registers for a larger tile, and takes seconds to compile each one.
     if (device.is_cpu) {
@@ -105,8 +101,7 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 
 }  // namespace
 
-Planned plan_coopmat(int experiment, const Case& problem, const DeviceInfo& device) {
-    if (experiment > 0 && problem.flops < 1e10) return unsupported("is for large cases only");
+Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     if (problem.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
     const auto size = matrix_size(device);
     if (!size) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
@@ -114,7 +109,7 @@ Planned plan_coopmat(int experiment, const Case& problem, const DeviceInfo& devi
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());
     const ConvShape& shape = operands->shape;
-    Tiling fit = choose_tiling(experiment, *size, shape.filters_per_group(), device);
+    Tiling fit = choose_tiling(*size, shape.filters_per_group(), device);
     const RowSpace space =
         RowSpace::with_halo(shape, fit.halo_fragments * *size).value_or(RowSpace::plain(shape));
     if (space.halo_taps() == 1) fit.halo_fragments = 0;
@@ -130,12 +125,12 @@ Planned plan_coopmat(int experiment, const Case& problem, const DeviceInfo& devi
 
     const bool vector_output =
         !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
-    Launch product{.program = slang_program(
-                       fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size),
-                       {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments, fit.row_subgroups,
-                        fit.filter_subgroups, fit.threads(), fit.loads(), fit.shared_vectors(), fit.prefetch,
-                        vector_output, gemm->is_split(), experiment > 0}),
-                   .full_subgroups = true};
+    Launch product{
+        .program = slang_program(fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size),
+                                 {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments,
+                                  fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
+                                  fit.shared_vectors(), vector_output, gemm->is_split()}),
+        .full_subgroups = true};
     const Index rows_per_tap = shape.axes[2].dilation;
     const Index rows_per_line =
         shape.axes[1].dilation * space.pitch_width - (space.halo_width - 1) * rows_per_tap;

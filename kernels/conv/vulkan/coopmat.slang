@@ -17,12 +17,9 @@ import kernels.conv.vulkan.gather;
 /// Vectors that a thread gathers in a stage.
 [vk::constant_id(8)] const int loads = 12;
 [vk::constant_id(9)] const int sharedVectors = 1920;
-/// Whether a stage is gathered into registers while the one before it is multiplied.
-[vk::constant_id(10)] const int prefetch = 0;
 /// Whether an output row is contiguous and aligned to 16 bytes.
-[vk::constant_id(11)] const int vectorOutput = 1;
-[vk::constant_id(12)] const int splits = 0;
-[vk::constant_id(13)] const int branchless = 0;
+[vk::constant_id(10)] const int vectorOutput = 1;
+[vk::constant_id(11)] const int splits = 0;
 
 static const int subgroupRows = rowFragments * matrixM;
 static const int subgroupFilters = filterFragments * matrixN;
@@ -69,18 +66,15 @@ void describeTile(Geometry geometry, Halo halo, Tile tile, half* bias, uint thre
 }
 
 [ForceInline]
-void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out Gathered gathered[loads]) {
+void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out uint4 gathered[loads]) {
     const Source column = geometry.columnSource(stage * stageVectors + thread % stageVectors);
     Source rows[loads];
     [unroll] for (int i = 0; i < loads; ++i)
         rows[i] = loadShared(__getAddress(sources[i * rowsPerLoad + thread / stageVectors]));
     [unroll] for (int i = 0; i < loads; ++i) {
-        if (branchless != 0) {
-            gathered[i] = gatherVector(x, rows[i], column);
-        } else {
-            gathered[i] = { uint4(0), true };
-            if ((rows[i].taps & column.taps) == column.taps) gathered[i].bits = loadAligned<16>(x + (rows[i].offset + column.offset));
-        }
+        gathered[i] = uint4(0);
+        if ((rows[i].taps & column.taps) == column.taps)
+            gathered[i] = loadAligned<16>(x + (rows[i].offset + column.offset));
     }
 }
 
@@ -131,15 +125,16 @@ void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform h
     describeTile(geometry, halo, tile, bias, thread);
     GroupMemoryBarrierWithGroupSync();
 
-    Gathered gathered[loads];
+    uint4 gathered[loads];
     gatherStage(geometry, x, begin, thread, gathered);
     for (uint stage = begin; stage < end; ++stage) {
         [unroll] for (int i = 0; i < loads; ++i) {
             const uint slot = (i * rowsPerLoad + thread / stageVectors) * stagePitch + thread % stageVectors;
-            storeShared(__getAddress(staged[slot]), gathered[i].value());
+            storeShared(__getAddress(staged[slot]), gathered[i]);
         }
         GroupMemoryBarrierWithGroupSync();
-        if (prefetch != 0) gatherStage(geometry, x, stage + 1, thread, gathered);
+        // The next stage loads into registers while this one is multiplied.
+        gatherStage(geometry, x, stage + 1, thread, gathered);
 
         uint start = firstRow * stagePitch;
         uint across = 0;
@@ -164,7 +159,6 @@ void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform h
             across = across + 1 == halo.width ? 0 : across + 1;
             start += (across == 0 ? halo.rowsPerLine : halo.rowsPerTap) * stagePitch;
         }
-        if (prefetch == 0) gatherStage(geometry, x, stage + 1, thread, gathered);
         GroupMemoryBarrierWithGroupSync();
     }
 

@@ -15,6 +15,6 @@ Planned finish_with_igemm(Plan plan, const Operands& operands, Index threads, co
 /// `tile` is the side of an output tile: 2 or 4.
 Planned plan_winograd(Index tile, const Case& problem, const DeviceInfo& device);
 
-Planned plan_coopmat(int experiment, const Case& problem, const DeviceInfo& device);
+Planned plan_coopmat(const Case& problem, const DeviceInfo& device);
 
 }  // namespace nnbench::conv::vulkan

@@ -33,10 +33,7 @@ void register_kernels_conv_vulkan(Registry& registry) {
     add("igemm", tuned(std::bind_front(plan_igemm, 128)));
     add("winograd-f2", tuned(std::bind_front(plan_winograd, 2)));
     add("winograd-f4", tuned(std::bind_front(plan_winograd, 4)));
-    add("coopmat", tuned(std::bind_front(plan_coopmat, 0)));
-    add("coopmat-select", tuned(std::bind_front(plan_coopmat, 1)));
-    add("coopmat-tall", tuned(std::bind_front(plan_coopmat, 2)));
-    add("coopmat-large", tuned(std::bind_front(plan_coopmat, 3)));
+    add("coopmat", tuned(plan_coopmat));
 }
 
 }  // namespace nnbench
