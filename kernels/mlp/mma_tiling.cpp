@@ -56,7 +56,7 @@ Index shared_bytes(const Network& network, const MmaTiling& tiling) {
 }
 
 std::vector<MmaTiling> candidates(const Network& network, const DeviceInfo& device) {
-    if (network.is_training && network.widest <= 32) return {{2, 2}, {4, 2}, {2, 4}, {1, 2}, {4, 1}};
+    if (network.is_training && network.widest <= 32) return {{4, 2}, {2, 4}, {2, 2}, {4, 1}};
     if (network.is_training) return {{4, 2}, {8, 2}, {8, 1}, {4, 1}};
     std::vector<MmaTiling> list;
     for (const Index tiles : {1, 2}) {

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "harness/core/registry.hpp"
 #include "kernels/mlp/planners.hpp"
 
@@ -13,9 +11,7 @@ void register_kernels_mlp(Registry& registry) {
     registry.add({"hip.layers", both, Api::hip, mlp::plan_layers});
     registry.add({"hip.fused", both, Api::hip, mlp::plan_fused});
     registry.add({"hip.mma", both, Api::hip, std::bind_front(mlp::plan_mma, 0)});
-    for (const Index rank : {1, 2, 3})
-        registry.add(
-            {fmt::format("hip.mma-{}", rank + 1), both, Api::hip, std::bind_front(mlp::plan_mma, rank)});
+    registry.add({"hip.mma-2", both, Api::hip, std::bind_front(mlp::plan_mma, 1)});
 }
 
 }  // namespace nnbench

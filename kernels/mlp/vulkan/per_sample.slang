@@ -41,13 +41,8 @@ struct Network<T : IElement> {
 }
 
 [Differentiable]
-Vector evaluate<T : IElement>(no_diff Network<T> network, Vector x) {
-    Vector values = x;
-    [MaxIters(maxLayers)] for (int depth = 0; depth <= network.shape.hidden; ++depth) {
-        const Layer<T> layer = no_diff network.layer(depth);
-        values = activateAll(layer, affine(layer, values));
-    }
-    return values;
+Vector evaluate<T : IElement>(no_diff Layer<T> layer, Vector x) {
+    return activateAll(layer, affine(layer, x));
 }
 
 Vector load<T : IElement>(T* row, int count) {
@@ -63,7 +58,8 @@ void infer<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* y,
     const int64_t sample = foldedWorkgroup(group) * threads + thread;
     if (sample >= batch) return;
     const Network<T> network = {shape, uint64_t(w), uint64_t(b), 0, thread};
-    const Vector output = evaluate(network, load(x + sample * shape.inputs, shape.inputs));
+    Vector output = load(x + sample * shape.inputs, shape.inputs);
+    for (int depth = 0; depth <= shape.hidden; ++depth) output = evaluate(network.layer(depth), output);
     for (int i = 0; i < shape.outputs; ++i) y[sample * shape.outputs + i] = T.narrow(output.values[i]);
 }
 
@@ -79,14 +75,23 @@ void train<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* ta
     for (int64_t first = group.x * threads; first < batch; first += WorkgroupCount().x * threads) {
         // A thread past the end keeps step with the others, on the first sample and with no residual.
         const int64_t sample = first + thread < batch ? first + thread : first;
-        var input = diffPair(load(x + sample * shape.inputs, shape.inputs));
-        const Vector output = evaluate(network, input.p);
-        Vector residual = {};
-        for (int i = 0; first + thread < batch && i < shape.outputs; ++i) {
-            residual.values[i] = output.values[i] - target[sample * shape.outputs + i].widen();
-            squares += residual.values[i] * residual.values[i];
+        Vector inputs[maxLayers];
+        Vector output = load(x + sample * shape.inputs, shape.inputs);
+        for (int depth = 0; depth <= shape.hidden; ++depth) {
+            inputs[depth] = output;
+            output = evaluate(network.layer(depth), output);
         }
-        bwd_diff(evaluate<T>)(network, input, residual);
+        Vector feedback = {};
+        for (int i = 0; first + thread < batch && i < shape.outputs; ++i) {
+            feedback.values[i] = output.values[i] - target[sample * shape.outputs + i].widen();
+            squares += feedback.values[i] * feedback.values[i];
+        }
+        // NVIDIA's compiler refuses the derivative of the whole loop over the layers.
+        for (int depth = shape.hidden; depth >= 0; --depth) {
+            var input = diffPair(inputs[depth]);
+            bwd_diff(evaluate<T>)(network.layer(depth), input, feedback);
+            feedback = input.d;
+        }
     }
     accumulate(slice + (sliceSize - 1), squares, thread);
 }
