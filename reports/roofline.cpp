@@ -11,9 +11,9 @@ namespace {
 double roof_tflops(const Result& result, const Limits& limits) {
     if (!result.problem.is_matrix_work) return limits.f32_tflops;
     if (result.problem.dtype == DType::f16) return std::max(limits.f32_tflops, limits.f16_matrix_tflops);
-    if (result.promise.accumulate == Precision::f32) return limits.f32_tflops;
-    // Matrix units take tf32 at half the f16 rate.
-    return std::max(limits.f32_tflops, limits.f16_matrix_tflops / 2);
+    // Matrix units take tf32 at half the f16 rate, and three tf32 products of split factors make an f32 one.
+    const double products = result.promise.accumulate == Precision::f32 ? 3 : 1;
+    return std::max(limits.f32_tflops, limits.f16_matrix_tflops / 2 / products);
 }
 
 /// FLOP counts are those of the plain algorithm. This is the most that another one saves, over three axes.
@@ -34,7 +34,7 @@ double most_saving(Algorithm algorithm) {
 /// A rate that no right kernel passes. It is generous, since the probes are kernels too.
 double ceiling_tflops(const Result& result, const Limits& limits) {
     constexpr double vector_headroom = 1.25;
-    // Hopper's wgmma passes the probes' mma by about a quarter.
+    // Where only Vulkan's probe ran, Hopper's wgmma passes it by about half.
     constexpr double matrix_headroom = 1.5;
     const bool is_half = result.problem.dtype == DType::f16;
     const Precision accumulate = result.promise.accumulate;
