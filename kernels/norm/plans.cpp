@@ -41,12 +41,12 @@ Program tiled_program(const Case& problem, const DeviceInfo& device, const Tilin
                                                      {"GROUP_CHANNELS", shape.group_channels()}};
     sizes.insert(sizes.end(), tiling.sizes.begin(), tiling.sizes.end());
     if (device.api == Api::hip) {
-        sizes.insert(sizes.end(), {{"WIDTH", tiling.width},
-                                   {"STREAMS", tiling.streams},
-                                   {"RESIDENT", resident_workgroups(tiling, device)}});
+        sizes.insert(sizes.end(),
+                     {{"WIDTH", tiling.width}, {"RESIDENT", resident_workgroups(tiling, device)}});
         return hip_program(fmt::format("kernels/norm/hip/{}.hip", tiling.source), "normalise", problem.dtype,
                            {sizes.begin(), sizes.end()});
     }
+    if (tiling.source == "slabs") sizes.emplace_back("X", tiling.experiment);
     Program program = slang_program("kernels/norm/vulkan/" + tiling.source, problem.dtype);
     for (const auto& [name, size] : sizes) program.constants.push_back(static_cast<std::uint32_t>(size));
     return program;
@@ -54,7 +54,7 @@ Program tiled_program(const Case& problem, const DeviceInfo& device, const Tilin
 
 Launch tiled_launch(const Case& problem, const DeviceInfo& device, const Tiling& tiling, Phase phase) {
     const Shape shape = shape_of(problem);
-    const Argument partials = phase == Phase::measure ? Argument(workspace()) : Argument(std::int64_t{0});
+    const Argument partials = phase != Phase::whole ? Argument(workspace()) : Argument(std::int64_t{0});
     return {.program = tiled_program(problem, device, tiling, phase),
             .arguments = tensors_then({partials, static_cast<std::uint32_t>(tiling.tiles),
                                        static_cast<std::uint32_t>(shape.total_groups()),
@@ -107,6 +107,10 @@ Plan plan_tiled(const Case& problem, const DeviceInfo& device, const Tiling& til
                                          tiling.held, tiling.width, tiling.rounds, tiling.chunks);
     if (!tiling.is_split) return {.steps = {launch(Phase::whole)}, .note = note};
     const Shape shape = shape_of(problem);
+    if ((tiling.experiment & 4) != 0)
+        return {.steps = {launch(Phase::measure), launch(Phase::apply)},
+                .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
+                .note = note};
     return {
         .steps = {launch(Phase::measure), merge_launch(shape, device, tiling.chunks), launch(Phase::apply)},
         .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,

@@ -40,7 +40,7 @@ Chosen share_out(Index steps, const DeviceInfo& device, const Budget& budget) {
                   .rounds = rounds,
                   .chunks = chunks,
                   .is_split = budget.is_split,
-                  .streams = budget.streams};
+                  .experiment = budget.experiment};
 }
 
 Chosen tile_rows(const Shape& shape, Index width, const DeviceInfo& device, const Budget& budget) {
@@ -82,8 +82,9 @@ Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo
     if (slab_groups == 0) return unsupported("a group's channels are wider than its workgroup");
     const Index across = slab_groups * shape.group_channels() / width;
     // A small group takes fewer threads rather than fewer vectors in each, down to a few waves.
-    const Index down = std::min(
-        {threads / across, shape.spatial, std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
+    const Index down =
+        std::min({(budget.experiment & 1) != 0 ? power_of_two_below(threads / across) : threads / across,
+                  shape.spatial, std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
     const Index parts = width / std::gcd(width, shape.group_channels());
     if (shape.spatial > max_span || shape.channels > max_span / (down * budget.depth * budget.rounds))
         return unsupported("a tile spans more than 2^30 elements");

@@ -21,6 +21,7 @@ import kernels.norm.vulkan.common;
 [vk::constant_id(11)] const int parts = 1;
 [vk::constant_id(12)] const int slabGroups = 1;
 [vk::constant_id(13)] const int mergeLanes = 1;  // How many threads merge each group's parts.
+[vk::constant_id(14)] const int experiment = 0;
 
 static const int channels = groups * groupChannels;
 static const int slabs = groups / slabGroups;
@@ -37,6 +38,21 @@ int positionsFrom(int position) {
     return int(min(uint(max(spatial - position + down - 1, 0)) / uint(down), uint(steps)));
 }
 
+uint4 loadOnce<T>(T* address) {
+    if ((experiment & 2) == 0 || Phase(phaseNumber) == Phase.measure || (Phase(phaseNumber) == Phase.whole)) return loadBits(address);
+    uint4* vector = (uint4*)address;
+    return spirv_asm { result:$$uint4 = OpLoad $vector Aligned|Nontemporal 16; };
+}
+
+void storeOnce<T>(T* address, uint4 bits) {
+    if ((experiment & 2) == 0) {
+        storeBits(address, bits);
+        return;
+    }
+    uint4* vector = (uint4*)address;
+    spirv_asm { OpStore $vector $bits Aligned|Nontemporal 16; };
+}
+
 /// One round of a thread's positions, of which the first `count` exist.
 struct Held<T : IElement> {
     uint4 vectors[depth];
@@ -46,7 +62,7 @@ struct Held<T : IElement> {
         count = chunks * steps * down == spatial && across * down == threads ? depth : positions - round * depth;
         [unroll] for (int d = 0; d < depth; ++d) {
             vectors[d] = uint4(0);
-            if (d < count) vectors[d] = loadBits(x + (round * depth + d) * down * channels);
+            if (d < count) vectors[d] = loadOnce(x + (round * depth + d) * down * channels);
         }
     }
 
@@ -124,6 +140,28 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
     Held<T> held;
     if (phase == Phase.apply) {
         held.load(tensors.x + start, positions, rounds - 1);
+        if ((experiment & 4) != 0) {
+            for (int first = 0; first < slabGroups; first += threads / mergeLanes) {
+                const uint group = first + thread / uint(mergeLanes);
+                const uint lane = thread % uint(mergeLanes);
+                Moments* own = partials + int64_t(firstGroup + min(group, slabGroups - 1)) * chunks;
+                Moments part = {};
+                for (int each = 0; each < chunks; each += 4 * mergeLanes) {
+                    Moments four[4];
+                    [ForceUnroll] for (int i = 0; i < 4; ++i) four[i] = own[min(each + i * mergeLanes + lane, chunks - 1)];
+                    [ForceUnroll] for (int i = 0; i < 4; ++i) {
+                        if (each + i * mergeLanes + lane < chunks) part.add(four[i]);
+                    }
+                }
+                const Moments all = laneMerge(part, mergeLanes);
+                if (lane != 0 || group >= slabGroups) continue;
+                groupStatistics[group] = float2(all.mean, all.rstd(eps));
+                if (chunk != 0) continue;
+                tensors.mean[firstGroup + group] = all.mean;
+                tensors.rstd[firstGroup + group] = all.rstd(eps);
+            }
+            GroupMemoryBarrierWithGroupSync();
+        }
     } else {
         Moments moments[maxPerVector] = {};
         [loop] for (int round = 0; round < rounds; ++round) {
@@ -160,7 +198,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         [ForceUnroll] for (int i = 0; i < 4; ++i) {
             const uint group = (slabChannel + (four + i) / partSize * partSize) / uint(groupChannels);
             float2 statistics;
-            if (phase == Phase.apply) {
+            if (phase == Phase.apply && (experiment & 4) == 0) {
                 statistics = float2(tensors.mean[firstGroup + group], tensors.rstd[firstGroup + group]);
             } else {
                 statistics = groupStatistics[group];
@@ -176,7 +214,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
             const uint4 bits = afresh<T>(held.vectors[d], workgroup, scale[0]);
             float y[maxPerVector] = {};
             [ForceUnroll] for (int i = 0; i < T.perVector; ++i) y[i] = swish(T.unpack(bits, i) * scale[i] + shift[i]);
-            storeVector(tensors.y + start + (round * depth + d) * down * channels, y);
+            storeOnce(tensors.y + start + (round * depth + d) * down * channels, T.pack(y));
         }
     }
 }
