@@ -68,7 +68,9 @@ Json result_json(const Standing& standing) {
         if (value) json[key] = std::isinf(*value) ? "Infinity" : fmt::format("{:.5g}", *value);
     };
     const auto unless_empty = [&](const char* key, Json value) {
-        if (!value.empty() && value != "" && value != false) json[key] = std::move(value);
+        // A JSON string is never empty().
+        const bool is_blank = value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
+        if (!is_blank && value != false) json[key] = std::move(value);
     };
     if (const auto& rates = standing.rates) {
         number("time", rates->time_us);

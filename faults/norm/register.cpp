@@ -54,18 +54,19 @@ constexpr auto planted = std::to_array<Planted>({
 
 Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device) {
     const Shape shape = shape_of(problem);
-    if (shape.elements() > std::numeric_limits<std::int32_t>::max() / 2) return unsupported("its indices are 32-bit");
+    if (shape.elements() > std::numeric_limits<std::int32_t>::max() / 2)
+        return unsupported("its indices are 32-bit");
     constexpr Index portable_axis = 65'535;
     const auto word = [](Index value) { return static_cast<std::int32_t>(value); };
-    return Plan{.steps = {Launch{
-                    .program = slang_program("faults/norm/faulty", problem.dtype,
-                                             {number, device.subgroup_size == 32 ? 64 : 32}),
-                    .arguments = {BufferRef{"x"}, BufferRef{"gamma"}, BufferRef{"beta"}, BufferRef{"y"},
-                                  BufferRef{"mean"}, BufferRef{"rstd"}, word(shape.total_groups()), word(shape.groups),
-                                  word(shape.group_channels()), word(shape.spatial), word(shape.channels_last),
-                                  static_cast<float>(shape.eps), 0.0F},
-                    .grid = {std::min(shape.total_groups(), portable_axis),
-                             ceil_div(shape.total_groups(), portable_axis), 1}}}};
+    return Plan{
+        .steps = {Launch{.program = slang_program("faults/norm/faulty", problem.dtype,
+                                                  {number, device.subgroup_size == 32 ? 64 : 32}),
+                         .arguments = {BufferRef{"x"}, BufferRef{"gamma"}, BufferRef{"beta"}, BufferRef{"y"},
+                                       BufferRef{"mean"}, BufferRef{"rstd"}, word(shape.total_groups()),
+                                       word(shape.groups), word(shape.group_channels()), word(shape.spatial),
+                                       word(shape.channels_last), static_cast<float>(shape.eps), 0.0F},
+                         .grid = {std::min(shape.total_groups(), portable_axis),
+                                  ceil_div(shape.total_groups(), portable_axis), 1}}}};
 }
 
 }  // namespace norm

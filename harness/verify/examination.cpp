@@ -36,7 +36,7 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
 /// The part of a pattern that hints at a cause, if it has one.
 std::string telling_finding(const Failure& failure) {
     for (const auto part : std::views::split(failure.pattern, std::string_view("; "))) {
-        const std::string finding(part.begin(), part.end());
+        std::string finding(part.begin(), part.end());
         if (finding.starts_with(precision_finding)) return finding;
         if (finding.ends_with(factor_finding)) return fmt::format("{} is {}", failure.tensor, finding);
         if (finding.contains(factor_finding)) return finding;

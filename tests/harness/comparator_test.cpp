@@ -139,7 +139,7 @@ TEST_CASE("the pattern says where the wrong elements lie, and what they hold") {
     }
     SECTION("a stride") {
         CHECK(answer.diagnose([](Index row, Index) { return row % 4 == 3; }, scrambled) ==
-              "|only row 3 to 19 in steps of 4");
+              "|only rows 3 to 19 in steps of 4");
     }
     SECTION("the borders") {
         CHECK(answer.diagnose([](Index row, Index column) { return row == 0 || column == 36; }, scrambled) ==

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -101,8 +102,8 @@ private:
     /// Looks beside the files that are being read, the innermost first, and then in the working folder.
     [[nodiscard]] fs::path locate(const fs::path& name) const {
         std::error_code ignored;
-        for (auto file = open_files_.rbegin(); file != open_files_.rend(); ++file) {
-            if (fs::exists(file->parent_path() / name, ignored)) return file->parent_path() / name;
+        for (const fs::path& file : std::views::reverse(open_files_)) {
+            if (fs::exists(file.parent_path() / name, ignored)) return file.parent_path() / name;
         }
         return name;
     }
