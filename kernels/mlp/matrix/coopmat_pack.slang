@@ -1,0 +1,54 @@
+// Cuts the weights into the fragments that fragments.slang numbers, and widens the biases, both filled out with
+// zeros. A workgroup is one subgroup, and makes one fragment through shared memory. Bound by latency.
+import kernels.common.grid;
+import kernels.mlp.matrix.fragments;
+import kernels.mlp.matrix.sizes;
+
+groupshared uint pairs[side * side / 2];
+
+/// The weights from one tile of a layer's inputs to one tile of its outputs.
+struct Block {
+    int layer;
+    int output;
+    int input;
+    bool isBackward;
+
+    __init(Sizes tiles, int number) {
+        isBackward = number >= tiles.weightCount();
+        const int inDirection = number % tiles.weightCount();
+        layer = tiles.layerOfWeight(inDirection);
+        const int inLayer = inDirection - tiles.firstWeight(layer);
+        output = isBackward ? inLayer % tiles.at(layer + 1) : inLayer / tiles.at(layer);
+        input = isBackward ? inLayer / tiles.at(layer + 1) : inLayer % tiles.at(layer);
+    }
+
+    /// A product sums over the rows.
+    half element(Parameters parameters, int row, int column) {
+        return parameters.weight(layer, output * side + (isBackward ? row : column), input * side + (isBackward ? column : row));
+    }
+}
+
+[shader("compute")] [numthreads(lanes, 1, 1)]
+void main(uniform uint4* packed, uniform float* biases, uniform Parameters parameters, uniform Sizes tiles,
+          uniform int fragments, uint3 workgroup : SV_GroupID, uint lane : SV_GroupIndex) {
+    const int number = int(foldedWorkgroup(workgroup));
+    if (number >= fragments) return;
+    const Block block = Block(tiles, number);
+    const int selected = number - selectorFragment(tiles, 0);
+
+    [unroll] for (int first = 0; first < side * side / 2; first += lanes) {
+        const int pair = first + lane;
+        if (pair >= side * side / 2) break;
+        const int row = 2 * pair % side;
+        const int column = 2 * pair / side;
+        half2 values = column == selected ? 1.0h : 0.0h;
+        if (selected < 0) values = half2(block.element(parameters, row, column), block.element(parameters, row + 1, column));
+        storeShared(__getAddress(pairs[pair]), bit_cast<uint>(values));
+    }
+    GroupMemoryBarrierWithGroupSync();
+    storeFragment(packed, number, Right.loadShared<Order.ColumnMajor>(__getAddress(pairs[0]), side / 2));
+
+    if (block.isBackward || block.input != 0) return;
+    for (int unit = block.output * side + lane; unit < (block.output + 1) * side; unit += lanes)
+        biases[tiles.firstBias(block.layer) * side + unit] = parameters.bias(block.layer, unit);
+}

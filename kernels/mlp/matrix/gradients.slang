@@ -1,0 +1,136 @@
+// A subgroup's share of the gradients, summed in registers over all of its workgroup's samples.
+//
+// It takes the weights that read its own tiles of a hidden level, and in the first layer those that write them.
+// Biases take one fragment for a tile of units, in which each layer has a column.
+module gradients;
+
+import kernels.mlp.matrix.layers;
+
+[vk::constant_id(18)] public const int weightFragments = 11;
+/// The most tiles of any layer's outputs that fall to one subgroup.
+[vk::constant_id(19)] const int biasTiles = 1;
+public static const int biasFragments = (hidden + side) / side * biasTiles;
+
+/// The layer's tiles on the side that the subgroups do not share out.
+int tilesAcross(int layer) {
+    return tiles().at(layer == 0 ? 0 : layer + 1);
+}
+
+int weightFragment(int layer, int across, int own) {
+    return ((layer == 0 ? 0 : inputTiles + (layer - 1) * widthTiles) + across) * ownTiles + own;
+}
+
+/// The layer's input must hold activations, and its output deltas.
+[ForceInline]
+public void addWeightGradients(int layer, inout Sums sums[weightFragments]) {
+    [UNROLL] for (int i = 0; i < sampleTiles; ++i) {
+        if (layer == 0) {
+            Left deltas[ownTiles];
+            [unroll] for (int own = 0; own < ownTiles; ++own) deltas[own] = Tile(1, i, ownTile(own)).transposed();
+            [UNROLL] for (int input = 0; input < inputTiles; ++input) {
+                const Right values = Tile(0, i, input).asRight();
+                [unroll] for (int own = 0; own < ownTiles; ++own) {
+                    const int at = weightFragment(0, input, own);
+                    sums[at] = multiplyAdd(deltas[own], values, sums[at]);
+                }
+            }
+        } else {
+            Right values[ownTiles];
+            [unroll] for (int own = 0; own < ownTiles; ++own) values[own] = Tile(layer, i, ownTile(own)).asRight();
+            [UNROLL] for (int output = 0; output < tilesAcross(layer); ++output) {
+                const Left deltas = Tile(layer + 1, i, output).transposed();
+                [unroll] for (int own = 0; own < ownTiles; ++own) {
+                    const int at = weightFragment(layer, output, own);
+                    sums[at] = multiplyAdd(deltas, values[own], sums[at]);
+                }
+            }
+        }
+    }
+}
+
+[ForceInline]
+public void addBiasGradients(Packed packed, int layer, inout Sums sums[biasFragments]) {
+    if (hasBias == 0) return;
+    const Right selector = loadFragment(packed.fragments, 0, selectorFragment(tiles(), layer % side));
+    [UNROLL] for (int own = 0; own < biasTiles; ++own) {
+        const int at = layer / side * biasTiles + own;
+        if (ownTile(own) < tiles().at(layer + 1)) {
+            [UNROLL] for (int i = 0; i < sampleTiles; ++i)
+                sums[at] = multiplyAdd(Tile(layer + 1, i, ownTile(own)).transposed(), selector, sums[at]);
+        }
+    }
+}
+
+/// A workgroup's slice of the partial sums. Fragments reach it through shared memory, which drops their padding.
+public struct Slice {
+    float* sums;
+    bool isFirstLaunch;
+
+    public __init(float* slices, uint number, bool isFirstLaunch) {
+        sums = slices + int64_t(number) * (units().weightCount() + units().biasCount() + 1);
+        this.isFirstLaunch = isFirstLaunch;
+    }
+
+    void add(int at, float value) {
+        if (!isFirstLaunch) value += sums[at];
+        sums[at] = value;
+    }
+
+    [ForceInline]
+    public void addWeights(Sums fragments[weightFragments]) {
+        [UNROLL] for (int at = 0; at < weightFragments; ++at) {
+            const int strip = at / ownTiles;
+            const int layer = strip < inputTiles ? 0 : min(1 + (strip - inputTiles) / widthTiles, hidden);
+            const int across = strip - weightFragment(layer, 0, 0) / ownTiles;
+            const int own = ownTile(at % ownTiles);
+            spill(fragments[at]);
+            [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
+                const int output = (layer == 0 ? own : across) * side + element / side;
+                const int input = (layer == 0 ? across : own) * side + element % side;
+                if (units().contains(layer, output, input))
+                    add(units().weight(layer, output, input, isColumnMajor != 0), spilled(element));
+            }
+        }
+    }
+
+    [ForceInline]
+    public void addBiases(Sums fragments[biasFragments]) {
+        [UNROLL] for (int at = 0; at < biasFragments; ++at) {
+            spill(fragments[at]);
+            [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
+                const int unit = ownTile(at % biasTiles) * side + element / side;
+                const int layer = at / biasTiles * side + element % side;
+                if (layer <= hidden && unit < units().at(layer + 1))
+                    add(units().weightCount() + units().firstBias(layer) + unit, spilled(element));
+            }
+        }
+    }
+
+    public void addSquares(float squares, uint thread) {
+        const float ofSubgroup = WaveActiveSum(squares);
+        GroupMemoryBarrierWithGroupSync();
+        if (WaveIsFirstLane()) storeShared(stagedVector(ownTile(0)), uint4(asuint(ofSubgroup)));
+        GroupMemoryBarrierWithGroupSync();
+        if (thread != 0) return;
+        float total = 0;
+        for (int i = 0; i < subgroups; ++i) total += asfloat(loadShared(stagedVector(i)).x);
+        add(units().weightCount() + units().biasCount(), total);
+    }
+}
+
+int spillStart() {
+    return ownTile(0) * side * side / 4;
+}
+
+[ForceInline]
+void spill(Sums fragment) {
+    GroupMemoryBarrierWithWaveSync();
+    fragment.storeShared<Order.RowMajor>(stagedVector(spillStart()), side / 4);
+    GroupMemoryBarrierWithWaveSync();
+}
+
+float spilled(int element) {
+    const uint4 four = loadShared(stagedVector(spillStart() + element / 4));
+    const uint2 two = (element & 2) == 0 ? four.xy : four.zw;
+    return asfloat((element & 1) == 0 ? two.x : two.y);
+}

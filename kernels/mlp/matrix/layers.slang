@@ -1,0 +1,92 @@
+// One layer, forward or back, on the samples in shared memory. A subgroup computes its own tiles of units for all
+// samples, so it reads each of its weights once, straight from the cache into registers.
+module layers;
+
+__exported import kernels.mlp.matrix.levels;
+
+static const int sumCount = ownTiles * sampleTiles;
+
+/// The network, as coopmat_pack.slang leaves it.
+public struct Packed {
+    public uint4* fragments;
+    float* biases;
+
+    [ForceInline]
+    Sums bias(int layer, int tile) {
+        if (hasBias == 0) return Sums(0.0f);
+        return Sums.Load<Order.RowMajor>(biases + tile * side + tiles().firstBias(layer) * side, 0, 0);
+    }
+}
+
+[ForceInline]
+Sums activated(Activation kind, Sums sums) {
+    [unroll] for (int i = 0; i < Sums.GetLength(); ++i)
+        sums[i] = kind == Activation.relu ? max(sums[i], 0) : activate(kind, sums[i]);
+    return sums;
+}
+
+/// Adds the product of a level of `steps` tiles with the subgroup's part of the matrix at fragment `first`.
+[ForceInline]
+void multiply(Packed packed, int first, int level, int steps, inout Sums sums[sumCount]) {
+    [UNROLL] for (int step = 0; step < steps; ++step) {
+        Left values[sampleTiles];
+        [unroll] for (int i = 0; i < sampleTiles; ++i) values[i] = Tile(level, i, step).asLeft();
+        [unroll] for (int own = 0; own < ownTiles; ++own) {
+            const Right weights = loadFragment(packed.fragments, ownTile(0) * steps, first + own * subgroups * steps + step);
+            [unroll] for (int i = 0; i < sampleTiles; ++i)
+                sums[own * sampleTiles + i] = multiplyAdd(values[i], weights, sums[own * sampleTiles + i]);
+        }
+    }
+}
+
+/// `steps` is the size of the layer's input in tiles, as a constant.
+[ForceInline]
+public void forwardHidden(Packed packed, int layer, int steps, bool overwritesInput) {
+    Sums sums[sumCount];
+    [unroll] for (int own = 0; own < ownTiles; ++own) {
+        const Sums bias = packed.bias(layer, ownTile(own));
+        [unroll] for (int i = 0; i < sampleTiles; ++i) sums[own * sampleTiles + i] = bias;
+    }
+    multiply(packed, forwardFragment(tiles(), layer, 0, 0), layer, steps, sums);
+    if (overwritesInput) GroupMemoryBarrierWithGroupSync();
+    [unroll] for (int i = 0; i < sumCount; ++i)
+        Tile(layer + 1, i % sampleTiles, ownTile(i / sampleTiles)).store(activated(hiddenActivation(), sums[i]));
+    GroupMemoryBarrierWithGroupSync();
+}
+
+/// The last layer is narrow, so here the subgroups share out the samples.
+[ForceInline]
+public void forwardLast(Packed packed) {
+    static const int share = (sampleTiles + subgroups - 1) / subgroups;
+    const int steps = tiles().at(hidden);
+    [loop] for (int output = 0; output < outputTiles && ownTile(0) < sampleTiles; ++output) {
+        Sums sums[share];
+        [unroll] for (int i = 0; i < share; ++i) sums[i] = packed.bias(hidden, output);
+        [UNROLL] for (int step = 0; step < steps; ++step) {
+            const Right weights = loadFragment(packed.fragments, output * steps, forwardFragment(tiles(), hidden, 0, step));
+            [unroll] for (int i = 0; i < share; ++i)
+                sums[i] = multiplyAdd(Tile(hidden, min(ownTile(i), sampleTiles - 1), step).asLeft(), weights, sums[i]);
+        }
+        [unroll] for (int i = 0; i < share; ++i) {
+            if (ownTile(i) < sampleTiles) Tile(hidden + 1, ownTile(i), output).store(activated(lastActivation(), sums[i]));
+        }
+    }
+    GroupMemoryBarrierWithGroupSync();
+}
+
+/// Replaces the subgroup's tiles of the layer's input with their deltas. No other subgroup still needs them.
+[ForceInline]
+public void backward(Packed packed, int layer) {
+    Sums sums[sumCount];
+    [unroll] for (int i = 0; i < sumCount; ++i) sums[i] = Sums(0.0f);
+    multiply(packed, backwardFragment(tiles(), layer, 0, 0), layer + 1, tiles().at(layer + 1), sums);
+    [unroll] for (int i = 0; i < sumCount; ++i) {
+        const Sums results = Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).widened();
+        Sums deltas = sums[i];
+        [unroll] for (int j = 0; j < Sums.GetLength(); ++j) deltas[j] = deltas[j] * slopeAt(hiddenActivation(), results[j]);
+        sums[i] = deltas;
+    }
+    GroupMemoryBarrierWithWaveSync();
+    [unroll] for (int i = 0; i < sumCount; ++i) Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).store(sums[i]);
+    GroupMemoryBarrierWithGroupSync();
+}

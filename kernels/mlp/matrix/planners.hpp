@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/core/kernel.hpp"
+
+namespace nnbench::mlp {
+
+/// Vulkan: all layers in one launch on cooperative matrices, with f32 sums.
+Planned plan_coopmat(int variant, const Case& problem, const DeviceInfo& device);
+
+/// Vulkan: one sample on each thread, on cooperative vectors. Their products sum in f16.
+Planned plan_coopvec(const Case& problem, const DeviceInfo& device);
+
+}  // namespace nnbench::mlp

@@ -1,0 +1,45 @@
+// Where a network's layers lie in its tensors. Layer `n` reads level `n` and writes level `n + 1`.
+module sizes;
+
+/// The levels' sizes in any one measure: units, padded units or tiles.
+public struct Sizes {
+    public int inputs;
+    public int width;
+    public int hidden;
+    public int outputs;
+
+    public int at(int level) { return level == 0 ? inputs : level > hidden ? outputs : width; }
+    public int firstWeight(int layer) { return layer == 0 ? 0 : (inputs + (layer - 1) * width) * width; }
+    public int firstBias(int layer) { return layer * width; }
+    public int weightCount() { return firstWeight(hidden) + at(hidden) * outputs; }
+    public int biasCount() { return firstBias(hidden) + outputs; }
+
+    public int layerOfWeight(int weight) {
+        return hidden == 0 || weight < firstWeight(1) ? 0 : min(1 + (weight - firstWeight(1)) / (width * width), hidden);
+    }
+
+    public bool contains(int layer, int output, int input) { return output < at(layer + 1) && input < at(layer); }
+
+    public int weight(int layer, int output, int input, bool isColumnMajor) {
+        return firstWeight(layer) + (isColumnMajor ? input * at(layer + 1) + output : output * at(layer) + input);
+    }
+}
+
+/// The case's weights and biases, with zeros past the end of each layer.
+public struct Parameters {
+    half* w;
+    half* b;
+    Sizes units;
+    uint hasBias;
+    uint isColumnMajor;
+
+    public half weight(int layer, int output, int input) {
+        if (!units.contains(layer, output, input)) return 0;
+        return w[units.weight(layer, output, input, isColumnMajor != 0)];
+    }
+
+    public half bias(int layer, int output) {
+        if (hasBias == 0 || output >= units.at(layer + 1)) return 0;
+        return b[units.firstBias(layer) + output];
+    }
+}
