@@ -22,7 +22,7 @@ void main(uniform Packed packed, uniform half* x, uniform half* y, uniform int64
         if (hidden > 0) forwardHidden(packed, 0, inputTiles, false);
         [loop] for (int layer = 1; layer < hidden; ++layer) forwardHidden(packed, layer, widthTiles, true);
         forwardLast(packed);
-        [unroll] for (int i = 0; i < outputShare; ++i)
+        [UNROLL] for (int i = 0; i < outputShare; ++i)
             Slot(hidden + 1, i, thread).write(y + first * outputs, samplesPresent(first, end));
     }
 }

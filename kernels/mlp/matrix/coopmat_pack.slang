@@ -36,7 +36,7 @@ void main(uniform uint4* packed, uniform float* biases, uniform Parameters param
     const Block block = Block(tiles, number);
     const int selected = number - selectorFragment(tiles, 0);
 
-    [unroll] for (int first = 0; first < side * side / 2; first += lanes) {
+    [UNROLL] for (int first = 0; first < side * side / 2; first += lanes) {
         const int pair = first + lane;
         if (pair >= side * side / 2) break;
         const int row = 2 * pair % side;

@@ -9,7 +9,7 @@ import kernels.mlp.matrix.layers;
 /// Replaces the last level with its deltas. Samples past the batch get none, and so add to no gradient.
 [ForceInline]
 void differentiateLoss(uint4 targets[outputShare], int present, uint thread, inout float squares) {
-    [unroll] for (int i = 0; i < outputShare; ++i) {
+    [UNROLL] for (int i = 0; i < outputShare; ++i) {
         const Slot slot = Slot(hidden + 1, i, thread);
         uint4 deltas = 0;
         if (slot.isBefore(present)) deltas = outputDeltas(loadShared(slot.address()), targets[i], slot.firstUnit(), squares);
@@ -38,7 +38,7 @@ void main(uniform Packed packed, uniform half* x, uniform half* target, uniform 
         GroupMemoryBarrierWithGroupSync();
         const int present = samplesPresent(first, end);
         uint4 targets[outputShare];
-        [unroll] for (int i = 0; i < outputShare; ++i)
+        [UNROLL] for (int i = 0; i < outputShare; ++i)
             targets[i] = Slot(hidden + 1, i, thread).read(target + first * outputs, present);
 
         [UNROLL] for (int layer = 0; layer < hidden; ++layer) forwardHidden(packed, layer, tiles().at(layer), false);

@@ -26,20 +26,20 @@ public void addWeightGradients(int layer, inout Sums sums[weightFragments]) {
     [UNROLL] for (int i = 0; i < sampleTiles; ++i) {
         if (layer == 0) {
             Left deltas[ownTiles];
-            [unroll] for (int own = 0; own < ownTiles; ++own) deltas[own] = Tile(1, i, ownTile(own)).transposed();
+            [UNROLL] for (int own = 0; own < ownTiles; ++own) deltas[own] = Tile(1, i, ownTile(own)).transposed();
             [UNROLL] for (int input = 0; input < inputTiles; ++input) {
                 const Right values = Tile(0, i, input).asRight();
-                [unroll] for (int own = 0; own < ownTiles; ++own) {
+                [UNROLL] for (int own = 0; own < ownTiles; ++own) {
                     const int at = weightFragment(0, input, own);
                     sums[at] = multiplyAdd(deltas[own], values, sums[at]);
                 }
             }
         } else {
             Right values[ownTiles];
-            [unroll] for (int own = 0; own < ownTiles; ++own) values[own] = Tile(layer, i, ownTile(own)).asRight();
+            [UNROLL] for (int own = 0; own < ownTiles; ++own) values[own] = Tile(layer, i, ownTile(own)).asRight();
             [UNROLL] for (int output = 0; output < tilesAcross(layer); ++output) {
                 const Left deltas = Tile(layer + 1, i, output).transposed();
-                [unroll] for (int own = 0; own < ownTiles; ++own) {
+                [UNROLL] for (int own = 0; own < ownTiles; ++own) {
                     const int at = weightFragment(layer, output, own);
                     sums[at] = multiplyAdd(deltas, values[own], sums[at]);
                 }

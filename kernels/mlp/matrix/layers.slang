@@ -20,7 +20,7 @@ public struct Packed {
 
 [ForceInline]
 Sums activated(Activation kind, Sums sums) {
-    [unroll] for (int i = 0; i < Sums.GetLength(); ++i)
+    [UNROLL] for (int i = 0; i < Sums.GetLength(); ++i)
         sums[i] = kind == Activation.relu ? max(sums[i], 0) : activate(kind, sums[i]);
     return sums;
 }
@@ -30,10 +30,10 @@ Sums activated(Activation kind, Sums sums) {
 void multiply(Packed packed, int first, int level, int steps, inout Sums sums[sumCount]) {
     [UNROLL] for (int step = 0; step < steps; ++step) {
         Left values[sampleTiles];
-        [unroll] for (int i = 0; i < sampleTiles; ++i) values[i] = Tile(level, i, step).asLeft();
-        [unroll] for (int own = 0; own < ownTiles; ++own) {
+        [UNROLL] for (int i = 0; i < sampleTiles; ++i) values[i] = Tile(level, i, step).asLeft();
+        [UNROLL] for (int own = 0; own < ownTiles; ++own) {
             const Right weights = loadFragment(packed.fragments, ownTile(0) * steps, first + own * subgroups * steps + step);
-            [unroll] for (int i = 0; i < sampleTiles; ++i)
+            [UNROLL] for (int i = 0; i < sampleTiles; ++i)
                 sums[own * sampleTiles + i] = multiplyAdd(values[i], weights, sums[own * sampleTiles + i]);
         }
     }
@@ -43,13 +43,13 @@ void multiply(Packed packed, int first, int level, int steps, inout Sums sums[su
 [ForceInline]
 public void forwardHidden(Packed packed, int layer, int steps, bool overwritesInput) {
     Sums sums[sumCount];
-    [unroll] for (int own = 0; own < ownTiles; ++own) {
+    [UNROLL] for (int own = 0; own < ownTiles; ++own) {
         const Sums bias = packed.bias(layer, ownTile(own));
-        [unroll] for (int i = 0; i < sampleTiles; ++i) sums[own * sampleTiles + i] = bias;
+        [UNROLL] for (int i = 0; i < sampleTiles; ++i) sums[own * sampleTiles + i] = bias;
     }
     multiply(packed, forwardFragment(tiles(), layer, 0, 0), layer, steps, sums);
     if (overwritesInput) GroupMemoryBarrierWithGroupSync();
-    [unroll] for (int i = 0; i < sumCount; ++i)
+    [UNROLL] for (int i = 0; i < sumCount; ++i)
         Tile(layer + 1, i % sampleTiles, ownTile(i / sampleTiles)).store(activated(hiddenActivation(), sums[i]));
     GroupMemoryBarrierWithGroupSync();
 }
@@ -61,13 +61,13 @@ public void forwardLast(Packed packed) {
     const int steps = tiles().at(hidden);
     [loop] for (int output = 0; output < outputTiles && ownTile(0) < sampleTiles; ++output) {
         Sums sums[share];
-        [unroll] for (int i = 0; i < share; ++i) sums[i] = packed.bias(hidden, output);
+        [UNROLL] for (int i = 0; i < share; ++i) sums[i] = packed.bias(hidden, output);
         [UNROLL] for (int step = 0; step < steps; ++step) {
             const Right weights = loadFragment(packed.fragments, output * steps, forwardFragment(tiles(), hidden, 0, step));
-            [unroll] for (int i = 0; i < share; ++i)
+            [UNROLL] for (int i = 0; i < share; ++i)
                 sums[i] = multiplyAdd(Tile(hidden, min(ownTile(i), sampleTiles - 1), step).asLeft(), weights, sums[i]);
         }
-        [unroll] for (int i = 0; i < share; ++i) {
+        [UNROLL] for (int i = 0; i < share; ++i) {
             if (ownTile(i) < sampleTiles) Tile(hidden + 1, ownTile(i), output).store(activated(lastActivation(), sums[i]));
         }
     }
@@ -78,15 +78,15 @@ public void forwardLast(Packed packed) {
 [ForceInline]
 public void backward(Packed packed, int layer) {
     Sums sums[sumCount];
-    [unroll] for (int i = 0; i < sumCount; ++i) sums[i] = Sums(0.0f);
+    [UNROLL] for (int i = 0; i < sumCount; ++i) sums[i] = Sums(0.0f);
     multiply(packed, backwardFragment(tiles(), layer, 0, 0), layer + 1, tiles().at(layer + 1), sums);
-    [unroll] for (int i = 0; i < sumCount; ++i) {
+    [UNROLL] for (int i = 0; i < sumCount; ++i) {
         const Sums results = Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).widened();
         Sums deltas = sums[i];
-        [unroll] for (int j = 0; j < Sums.GetLength(); ++j) deltas[j] = deltas[j] * slopeAt(hiddenActivation(), results[j]);
+        [UNROLL] for (int j = 0; j < Sums.GetLength(); ++j) deltas[j] = deltas[j] * slopeAt(hiddenActivation(), results[j]);
         sums[i] = deltas;
     }
     GroupMemoryBarrierWithWaveSync();
-    [unroll] for (int i = 0; i < sumCount; ++i) Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).store(sums[i]);
+    [UNROLL] for (int i = 0; i < sumCount; ++i) Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).store(sums[i]);
     GroupMemoryBarrierWithGroupSync();
 }

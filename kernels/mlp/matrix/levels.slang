@@ -102,13 +102,13 @@ public void clearInputPadding(uint thread) {
 
 [ForceInline]
 public void readInputs(half* x, int64_t first, int64_t end, uint thread, out uint4 vectors[inputShare]) {
-    [unroll] for (int i = 0; i < inputShare; ++i)
+    [UNROLL] for (int i = 0; i < inputShare; ++i)
         vectors[i] = Slot(0, i, thread).read(x + first * inputs, samplesPresent(first, end));
 }
 
 [ForceInline]
 public void stageInputs(uint4 vectors[inputShare], uint thread) {
-    [unroll] for (int i = 0; i < inputShare; ++i) {
+    [UNROLL] for (int i = 0; i < inputShare; ++i) {
         const Slot slot = Slot(0, i, thread);
         if (slot.isBefore(samples)) storeShared(slot.address(), vectors[i]);
     }
