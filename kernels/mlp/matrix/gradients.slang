@@ -11,38 +11,23 @@ import kernels.mlp.matrix.layers;
 [vk::constant_id(19)] const int biasTiles = 1;
 public static const int biasFragments = (hidden + side) / side * biasTiles;
 
-/// The layer's tiles on the side that the subgroups do not share out.
-int tilesAcross(int layer) {
-    return tiles().at(layer == 0 ? 0 : layer + 1);
-}
-
 int weightFragment(int layer, int across, int own) {
     return ((layer == 0 ? 0 : inputTiles + (layer - 1) * widthTiles) + across) * ownTiles + own;
 }
 
-/// The layer's input must hold activations, and its output deltas.
+/// The layer's input must hold activations, and its output deltas. A fragment's columns are the subgroup's own units.
 [ForceInline]
 public void addWeightGradients(int layer, inout Sums sums[weightFragments]) {
+    const int ownLevel = max(layer, 1);
+    const int otherLevel = layer == 0 ? 0 : layer + 1;
     [UNROLL] for (int i = 0; i < sampleTiles; ++i) {
-        if (layer == 0) {
-            Left deltas[ownTiles];
-            [UNROLL] for (int own = 0; own < ownTiles; ++own) deltas[own] = Tile(1, i, ownTile(own)).transposed();
-            [UNROLL] for (int input = 0; input < inputTiles; ++input) {
-                const Right values = Tile(0, i, input).asRight();
-                [UNROLL] for (int own = 0; own < ownTiles; ++own) {
-                    const int at = weightFragment(0, input, own);
-                    sums[at] = multiplyAdd(deltas[own], values, sums[at]);
-                }
-            }
-        } else {
-            Right values[ownTiles];
-            [UNROLL] for (int own = 0; own < ownTiles; ++own) values[own] = Tile(layer, i, ownTile(own)).asRight();
-            [UNROLL] for (int output = 0; output < tilesAcross(layer); ++output) {
-                const Left deltas = Tile(layer + 1, i, output).transposed();
-                [UNROLL] for (int own = 0; own < ownTiles; ++own) {
-                    const int at = weightFragment(layer, output, own);
-                    sums[at] = multiplyAdd(deltas, values[own], sums[at]);
-                }
+        Right owned[ownTiles];
+        [UNROLL] for (int own = 0; own < ownTiles; ++own) owned[own] = Tile(ownLevel, i, ownTile(own)).asRight();
+        [UNROLL] for (int across = 0; across < tiles().at(otherLevel); ++across) {
+            const Left other = Tile(otherLevel, i, across).transposed();
+            [UNROLL] for (int own = 0; own < ownTiles; ++own) {
+                const int at = weightFragment(layer, across, own);
+                sums[at] = multiplyAdd(other, owned[own], sums[at]);
             }
         }
     }
@@ -82,11 +67,12 @@ public struct Slice {
             const int strip = at / ownTiles;
             const int layer = strip < inputTiles ? 0 : min(1 + (strip - inputTiles) / widthTiles, hidden);
             const int across = strip - weightFragment(layer, 0, 0) / ownTiles;
-            const int own = ownTile(at % ownTiles);
             spill(fragments[at]);
             [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
-                const int output = (layer == 0 ? own : across) * side + element / side;
-                const int input = (layer == 0 ? across : own) * side + element % side;
+                const int own = ownTile(at % ownTiles) * side + element % side;
+                const int other = across * side + element / side;
+                const int output = layer == 0 ? own : other;
+                const int input = layer == 0 ? other : own;
                 if (units().contains(layer, output, input))
                     add(units().weight(layer, output, input, isColumnMajor != 0), spilled(element));
             }
