@@ -46,7 +46,6 @@ Program tiled_program(const Case& problem, const DeviceInfo& device, const Tilin
         return hip_program(fmt::format("kernels/norm/hip/{}.hip", tiling.source), "normalise", problem.dtype,
                            {sizes.begin(), sizes.end()});
     }
-    if (tiling.source == "slabs") sizes.emplace_back("X", tiling.experiment);
     Program program = slang_program("kernels/norm/vulkan/" + tiling.source, problem.dtype);
     for (const auto& [name, size] : sizes) program.constants.push_back(static_cast<std::uint32_t>(size));
     return program;
@@ -107,14 +106,12 @@ Plan plan_tiled(const Case& problem, const DeviceInfo& device, const Tiling& til
                                          tiling.held, tiling.width, tiling.rounds, tiling.chunks);
     if (!tiling.is_split) return {.steps = {launch(Phase::whole)}, .note = note};
     const Shape shape = shape_of(problem);
-    if ((tiling.experiment & 4) != 0)
-        return {.steps = {launch(Phase::measure), launch(Phase::apply)},
-                .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
-                .note = note};
-    return {
-        .steps = {launch(Phase::measure), merge_launch(shape, device, tiling.chunks), launch(Phase::apply)},
-        .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
-        .note = note};
+    Plan plan{.steps = {launch(Phase::measure)},
+              .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
+              .note = note};
+    if (!tiling.merges_late) plan.steps.emplace_back(merge_launch(shape, device, tiling.chunks));
+    plan.steps.emplace_back(launch(Phase::apply));
+    return plan;
 }
 
 }  // namespace nnbench::norm

@@ -17,6 +17,7 @@ constexpr Index vector_bytes = 16;
 /// Offsets within a group or a tile are 32-bit, and run a little past its end.
 constexpr Index max_span = Index{1} << 30;
 constexpr Index max_portable_cluster = 8;
+constexpr Index most_chunks_merged_late = 64;
 
 Index power_of_two_below(Index value) {
     return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(value)));
@@ -39,8 +40,7 @@ Chosen share_out(Index steps, const DeviceInfo& device, const Budget& budget) {
                   .held = depth * budget.rows,
                   .rounds = rounds,
                   .chunks = chunks,
-                  .is_split = budget.is_split,
-                  .experiment = budget.experiment};
+                  .is_split = budget.is_split};
 }
 
 Chosen tile_rows(const Shape& shape, Index width, const DeviceInfo& device, const Budget& budget) {
@@ -81,10 +81,11 @@ Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo
         groups_in_slab(shape, width, budget.slab_bytes / size_of(dtype), threads * width);
     if (slab_groups == 0) return unsupported("a group's channels are wider than its workgroup");
     const Index across = slab_groups * shape.group_channels() / width;
+    // A power of two tends to fill whole subgroups and whole tiles, which then need no masks.
+    const Index most_down = budget.is_split ? power_of_two_below(threads / across) : threads / across;
     // A small group takes fewer threads rather than fewer vectors in each, down to a few waves.
     const Index down =
-        std::min({(budget.experiment & 1) != 0 ? power_of_two_below(threads / across) : threads / across,
-                  shape.spatial, std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
+        std::min({most_down, shape.spatial, std::max(ceil_div(shape.spatial, budget.depth), 128 / across)});
     const Index parts = width / std::gcd(width, shape.group_channels());
     if (shape.spatial > max_span || shape.channels > max_span / (down * budget.depth * budget.rounds))
         return unsupported("a tile spans more than 2^30 elements");
@@ -96,13 +97,19 @@ Chosen tile_slabs(const Shape& shape, DType dtype, Index width, const DeviceInfo
     if (shared_bytes > std::min<Index>(device.shared_memory_bytes, 48 << 10))
         return unsupported(fmt::format("needs {} bytes of shared memory", shared_bytes));
     tiling->source = "slabs";
+    tiling->merges_late = budget.is_split && tiling->chunks <= most_chunks_merged_late;
     tiling->threads = round_up(across * down, device.subgroup_size);
     tiling->tiles = shape.total_groups() / slab_groups * tiling->chunks;
     const Index merge_lanes =
         power_of_two_below(std::clamp<Index>(tiling->threads / slab_groups, 1, device.subgroup_size));
-    tiling->sizes = {{"SPATIAL", shape.spatial},  {"ACROSS", across}, {"DOWN", down},
-                     {"ROUNDS", tiling->rounds},  {"PARTS", parts},   {"SLAB_GROUPS", slab_groups},
-                     {"MERGE_LANES", merge_lanes}};
+    tiling->sizes = {{"SPATIAL", shape.spatial},
+                     {"ACROSS", across},
+                     {"DOWN", down},
+                     {"ROUNDS", tiling->rounds},
+                     {"PARTS", parts},
+                     {"SLAB_GROUPS", slab_groups},
+                     {"MERGE_LANES", merge_lanes},
+                     {"MERGES_LATE", tiling->merges_late}};
     return tiling;
 }
 

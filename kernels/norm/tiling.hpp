@@ -18,7 +18,6 @@ struct Budget {
     Index slab_bytes = 0;  ///< The narrowest slab. Zero selects the kernel for contiguous groups.
     Index rounds = 1;      ///< Slabs only: how often the registers may be filled.
     bool is_split = false;
-    int experiment = 0;
 };
 
 /// How rows.* or slabs.* cover one case.
@@ -31,7 +30,8 @@ struct Tiling {
     Index rounds = 0;
     Index chunks = 0;  ///< Workgroups that share a group: a cluster, unless it is split.
     bool is_split = false;
-    int experiment = 0;
+    /// Whether the second pass merges the chunks' moments, which saves a launch where they are few.
+    bool merges_late = false;
     Index tiles = 0;  ///< Workgroups.
     /// The source's own sizes, by their names as macros, in their order as specialization constants.
     std::vector<std::pair<std::string, Index>> sizes;

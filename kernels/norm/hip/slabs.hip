@@ -73,6 +73,20 @@ DEVICE void merge_parts(const float2* parts, int first_position, Use use) {
     }
 }
 
+/// The same for the moments that the first pass left for each chunk of the slab's groups.
+template <typename Use>
+DEVICE void merge_chunks(const Moments* partials, Use use) {
+    for (int first = 0; first < SLAB_GROUPS; first += THREADS / MERGE_LANES) {
+        const int group = first + threadIdx.x / MERGE_LANES;
+        Moments own{};
+#pragma unroll 4
+        for (int chunk = threadIdx.x % MERGE_LANES; chunk < CHUNKS; chunk += MERGE_LANES)
+            own.add(partials[min(group, SLAB_GROUPS - 1) * CHUNKS + chunk]);
+        own = wave_merge<MERGE_LANES>(own);
+        if (threadIdx.x % MERGE_LANES == 0 && group < SLAB_GROUPS) use(group, own);
+    }
+}
+
 extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     const T* __restrict__ x, const float* __restrict__ gammas, const float* __restrict__ betas,
     T* __restrict__ y, float* __restrict__ means, float* __restrict__ rstds, Moments* __restrict__ partials,
@@ -96,9 +110,20 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     const int positions = is_working ? positions_from(position) : 0;
     const int64_t start = (sample * SPATIAL + position) * channels + channel;
 
+    const auto publish = [&](int group, const Moments& moments) {
+        statistics[group] = make_float2(moments.mean, moments.rstd(eps));
+        if (chunk != 0) return;
+        means[first_group + group] = moments.mean;
+        rstds[first_group + group] = moments.rstd(eps);
+    };
+
     Held held;
     if constexpr (phase == Phase::apply) {
         held.load(x + start, positions, ROUNDS - 1);
+        if constexpr (MERGES_LATE) {
+            merge_chunks(partials + first_group * CHUNKS, publish);
+            __syncthreads();
+        }
     } else {
         Moments own[PARTS] = {};
 #pragma unroll 1
@@ -125,12 +150,6 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
             });
             return;
         }
-        const auto publish = [&](int group, const Moments& moments) {
-            statistics[group] = make_float2(moments.mean, moments.rstd(eps));
-            if (chunk != 0) return;
-            means[first_group + group] = moments.mean;
-            rstds[first_group + group] = moments.rstd(eps);
-        };
         if constexpr (cluster_size == 1) {
             merge_parts(parts, 0, publish);
         } else {
@@ -156,7 +175,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
 #pragma unroll
     for (int i = 0; i < WIDTH; ++i) {
         const int group = (slab_channel + i / part_size * part_size) / GROUP_CHANNELS;
-        const float2 own = phase == Phase::apply
+        const float2 own = phase == Phase::apply && !MERGES_LATE
                                ? make_float2(means[first_group + group], rstds[first_group + group])
                                : statistics[group];
         scale[i] *= own.y;

@@ -21,7 +21,7 @@ import kernels.norm.vulkan.common;
 [vk::constant_id(11)] const int parts = 1;
 [vk::constant_id(12)] const int slabGroups = 1;
 [vk::constant_id(13)] const int mergeLanes = 1;  // How many threads merge each group's parts.
-[vk::constant_id(14)] const int experiment = 0;
+[vk::constant_id(14)] const int mergesLate = 0;  // Whether the second pass merges the chunks' moments.
 
 static const int channels = groups * groupChannels;
 static const int slabs = groups / slabGroups;
@@ -38,21 +38,6 @@ int positionsFrom(int position) {
     return int(min(uint(max(spatial - position + down - 1, 0)) / uint(down), uint(steps)));
 }
 
-uint4 loadOnce<T>(T* address) {
-    if ((experiment & 2) == 0 || Phase(phaseNumber) == Phase.measure || (Phase(phaseNumber) == Phase.whole)) return loadBits(address);
-    uint4* vector = (uint4*)address;
-    return spirv_asm { result:$$uint4 = OpLoad $vector Aligned|Nontemporal 16; };
-}
-
-void storeOnce<T>(T* address, uint4 bits) {
-    if ((experiment & 2) == 0) {
-        storeBits(address, bits);
-        return;
-    }
-    uint4* vector = (uint4*)address;
-    spirv_asm { OpStore $vector $bits Aligned|Nontemporal 16; };
-}
-
 /// One round of a thread's positions, of which the first `count` exist.
 struct Held<T : IElement> {
     uint4 vectors[depth];
@@ -62,7 +47,7 @@ struct Held<T : IElement> {
         count = chunks * steps * down == spatial && across * down == threads ? depth : positions - round * depth;
         [unroll] for (int d = 0; d < depth; ++d) {
             vectors[d] = uint4(0);
-            if (d < count) vectors[d] = loadOnce(x + (round * depth + d) * down * channels);
+            if (d < count) vectors[d] = loadBits(x + (round * depth + d) * down * channels);
         }
     }
 
@@ -115,6 +100,17 @@ Moments mergeParts(uint group, uint lane, int firstPosition, int partSize) {
     return {count, mean, laneSum(squares, mergeLanes)};
 }
 
+/// The moments of a group's chunks, merged by `mergeLanes` threads. Every thread must call it.
+Moments mergeChunks(Moments* partials, uint lane) {
+    Moments own = {};
+    [unroll] for (int first = 0; first < chunks; first += mergeLanes) {
+        Moments next = partials[min(first + lane, chunks - 1)];
+        if (first + lane >= chunks) next = {};
+        own.add(next);
+    }
+    return laneMerge(own, mergeLanes);
+}
+
 [shader("compute")] [numthreads(threads, 1, 1)]
 void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, uniform uint tiles,
                         uniform uint totalGroups, uniform float eps, uint3 workgroup : SV_GroupID) {
@@ -140,28 +136,6 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
     Held<T> held;
     if (phase == Phase.apply) {
         held.load(tensors.x + start, positions, rounds - 1);
-        if ((experiment & 4) != 0) {
-            for (int first = 0; first < slabGroups; first += threads / mergeLanes) {
-                const uint group = first + thread / uint(mergeLanes);
-                const uint lane = thread % uint(mergeLanes);
-                Moments* own = partials + int64_t(firstGroup + min(group, slabGroups - 1)) * chunks;
-                Moments part = {};
-                for (int each = 0; each < chunks; each += 4 * mergeLanes) {
-                    Moments four[4];
-                    [ForceUnroll] for (int i = 0; i < 4; ++i) four[i] = own[min(each + i * mergeLanes + lane, chunks - 1)];
-                    [ForceUnroll] for (int i = 0; i < 4; ++i) {
-                        if (each + i * mergeLanes + lane < chunks) part.add(four[i]);
-                    }
-                }
-                const Moments all = laneMerge(part, mergeLanes);
-                if (lane != 0 || group >= slabGroups) continue;
-                groupStatistics[group] = float2(all.mean, all.rstd(eps));
-                if (chunk != 0) continue;
-                tensors.mean[firstGroup + group] = all.mean;
-                tensors.rstd[firstGroup + group] = all.rstd(eps);
-            }
-            GroupMemoryBarrierWithGroupSync();
-        }
     } else {
         Moments moments[maxPerVector] = {};
         [loop] for (int round = 0; round < rounds; ++round) {
@@ -172,16 +146,25 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
             if (isWorking) partMoments[thread * parts + part] = float2(moments[part].mean, moments[part].squares);
         }
         GroupMemoryBarrierWithGroupSync();
+    }
 
+    const bool findsStatistics = phase != Phase.apply || mergesLate != 0;
+    if (findsStatistics) {
         for (int first = 0; first < slabGroups; first += threads / mergeLanes) {
             const uint group = first + thread / uint(mergeLanes);
             const uint lane = thread % uint(mergeLanes);
-            const Moments all = mergeParts(group, lane, firstPosition, partSize);
+            Moments all;
+            if (phase == Phase.apply) {
+                all = mergeChunks(partials + int64_t(firstGroup + min(group, slabGroups - 1)) * chunks, lane);
+            } else {
+                all = mergeParts(group, lane, firstPosition, partSize);
+            }
             if (lane != 0 || group >= slabGroups) continue;
             if (phase == Phase.measure) {
                 partials[int64_t(firstGroup + group) * chunks + chunk] = all;
             } else {
                 groupStatistics[group] = float2(all.mean, all.rstd(eps));
+                if (chunk != 0) continue;
                 tensors.mean[firstGroup + group] = all.mean;
                 tensors.rstd[firstGroup + group] = all.rstd(eps);
             }
@@ -198,10 +181,10 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
         [ForceUnroll] for (int i = 0; i < 4; ++i) {
             const uint group = (slabChannel + (four + i) / partSize * partSize) / uint(groupChannels);
             float2 statistics;
-            if (phase == Phase.apply && (experiment & 4) == 0) {
-                statistics = float2(tensors.mean[firstGroup + group], tensors.rstd[firstGroup + group]);
-            } else {
+            if (findsStatistics) {
                 statistics = groupStatistics[group];
+            } else {
+                statistics = float2(tensors.mean[firstGroup + group], tensors.rstd[firstGroup + group]);
             }
             scale[four + i] = gamma[i] * statistics.y;
             shift[four + i] = beta[i] - statistics.x * scale[four + i];
@@ -214,7 +197,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Moments* partials, u
             const uint4 bits = afresh<T>(held.vectors[d], workgroup, scale[0]);
             float y[maxPerVector] = {};
             [ForceUnroll] for (int i = 0; i < T.perVector; ++i) y[i] = swish(T.unpack(bits, i) * scale[i] + shift[i]);
-            storeOnce(tensors.y + start + (round * depth + d) * down * channels, T.pack(y));
+            storeVector(tensors.y + start + (round * depth + d) * down * channels, y);
         }
     }
 }
