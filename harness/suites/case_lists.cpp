@@ -11,6 +11,7 @@
 #include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
 #include "harness/suites/csv_cases.hpp"
+#include "harness/suites/csv_rows.hpp"
 
 namespace nnbench {
 namespace {
@@ -37,7 +38,7 @@ CaseList read_suite(std::string_view name, const Registry& registry) {
     CaseList list;
     for (const EmbeddedFile& file : embedded_files()) {
         if (suite_of(file) != suite) continue;
-        std::vector<CaseRequest> requests = read_csv_cases(file.path, file.bytes).value();
+        std::vector<CaseRequest> requests = read_csv_cases(file.path, file.bytes, registry).value();
         for (CaseRequest& request : requests) {
             const std::string& operation = request.cells["op"];
             if (operation.contains('|') ||
@@ -54,10 +55,9 @@ CaseList read_suite(std::string_view name, const Registry& registry) {
 CaseList read_case_file(const std::filesystem::path& path, const Registry& registry) {
     const std::string bytes = read_file(path, max_case_file_bytes);
     std::string_view text = bytes;
-    if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf"; text.starts_with(byte_order_mark))
-        text.remove_prefix(byte_order_mark.size());
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
 
-    if (auto requests = read_csv_cases(path.string(), text)) {
+    if (auto requests = read_csv_cases(path.string(), text, registry)) {
         if (requests->empty()) throw RequestError(fmt::format("{} has a header and no cases", path.string()));
         return {.requests = std::move(*requests)};
     }

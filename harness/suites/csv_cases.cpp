@@ -18,14 +18,16 @@ using Row = std::vector<std::string>;
 
 constexpr int max_lines_above_header = 100;
 /// Any other unknown column is an error, since it may be a misspelt key.
-constexpr std::array<std::string_view, 7> remark_columns{"note",   "notes",   "comment",    "comments",
-                                                         "remark", "remarks", "description"};
+constexpr std::array<std::string_view, 8> remark_columns{"#",        "note",   "notes",   "comment",
+                                                         "comments", "remark", "remarks", "description"};
 
-bool is_comment(std::string_view line) {
+bool starts_as_comment(std::string_view line) {
     return trim(line).starts_with('#');
 }
 
 std::string column_key(std::string_view cell) {
+    // Files that were joined each keep their mark.
+    if (cell.starts_with(byte_order_mark)) cell.remove_prefix(byte_order_mark.size());
     std::string key = lowercase(cell);
     std::ranges::replace(key, ' ', '_');
     return key == "operation" ? "op" : key;
@@ -38,25 +40,55 @@ bool is_header(const Row& row) {
     return std::ranges::any_of(row, names_operation) && std::ranges::count_if(row, is_filled) >= 2;
 }
 
+/// The header that the line is, if any. A column of row numbers may be headed `#`.
+std::optional<Row> header_in(std::string_view line, char delimiter) {
+    const auto row = CsvRowReader(delimiter).feed(line);
+    if (!row || !is_header(*row) || (starts_as_comment(line) && row->front() != "#")) return std::nullopt;
+    return *row;
+}
+
+/// Whether the line has an operation under `op`, and something else.
+bool looks_like_case(std::string_view line, const Row& header, char delimiter, const Registry& registry) {
+    const auto row = CsvRowReader(delimiter).feed(line);
+    const auto column = std::ranges::find(header, "op", column_key) - header.begin();
+    return row && column < std::ssize(*row) && std::ssize(*row) - std::ranges::count(*row, "") >= 2 &&
+           std::ranges::contains(registry.operations, lowercase((*row)[column]), &Operation::name);
+}
+
 struct Table {
+    Row header;
+    std::string_view above;
     std::string_view text;  ///< From the header on.
     Index first_line = 1;
     char delimiter = ',';
 };
 
 std::optional<Table> find_table(std::string_view text) {
+    const std::string_view whole = text;
     std::string_view delimiters = ",;\t";
     for (Index number = 1; number <= max_lines_above_header + 1 && !text.empty(); ++number) {
         const std::string_view from_here = text;
         const std::string_view line = take_line(text);
-        if (is_comment(line)) continue;
         if (line.size() == 5 && lowercase(line).starts_with("sep=")) delimiters = line.substr(4);
         for (const char delimiter : delimiters) {
-            const auto row = CsvRowReader(delimiter).feed(line);
-            if (row && is_header(*row)) return Table{from_here, number, delimiter};
+            if (auto header = header_in(line, delimiter)) {
+                return Table{*std::move(header), whole.substr(0, whole.size() - from_here.size()), from_here,
+                             number, delimiter};
+            }
         }
     }
     return std::nullopt;
+}
+
+/// Sorting a sheet can move its header down.
+void refuse_cases_above_header(std::string_view file, Table table, const Registry& registry) {
+    for (Index number = 1; !table.above.empty(); ++number) {
+        if (looks_like_case(take_line(table.above), table.header, table.delimiter, registry)) {
+            throw RequestError(
+                fmt::format("{}:{}: this looks like a case, but the header is below it, on line {}", file,
+                            number, table.first_line));
+        }
+    }
 }
 
 /// Whether the number reads as 1,024 or 1,048,576 does.
@@ -120,9 +152,11 @@ Parameters read_cells(const Row& header, const Row& row, char delimiter) {
 
 }  // namespace
 
-std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, std::string_view text) {
+std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, std::string_view text,
+                                                       const Registry& registry) {
     std::optional<Table> table = find_table(text);
     if (!table) return std::nullopt;
+    refuse_cases_above_header(file, *table, registry);
 
     CsvRowReader reader(table->delimiter);
     std::vector<CaseRequest> requests;
@@ -132,8 +166,12 @@ std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, st
     try {
         for (Index number = table->first_line; !table->text.empty(); ++number) {
             const std::string_view line = take_line(table->text);
-            if (!in_row && is_comment(line)) continue;
             if (!in_row) origin = fmt::format("{}:{}", file, number);
+            if (!in_row && starts_as_comment(line) && !header_in(line, table->delimiter)) {
+                if (!looks_like_case(line, header, table->delimiter, registry)) continue;
+                throw RequestError(
+                    "'#' may start a comment or this case's first cell; quote the cell, or delete the line");
+            }
             const auto row = reader.feed(line);
             in_row = !row;
             if (in_row && row.error() == CsvRowReader::Failure::misplaced_quote)

@@ -9,6 +9,8 @@
 
 namespace nnbench {
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
 /// Turns lines into rows of trimmed cells, through libcsv. A quoted cell may span lines.
 class CsvRowReader {
 public:

@@ -129,6 +129,8 @@ TEST_CASE("CSV is read as spreadsheets and people save it") {
         "Layers, \"new\";;;\n;;;\nop;n;eps;name\nline;8;0,25;\nline;9;;a, b\n",
         "sep=:\nop:n:eps:name\nline:8:0,25:\nline:9::a, b\n",
         ",op,n,eps,name,notes,\n0,line,8,0.25,,\"two\nlines\",\n# 5\" wide\n1,line,9,,\"a, b\",,\n",
+        "#,op,n,eps,name\n1,line,8,0.25,\n2,line,9,,\"a, b\"\n",
+        "line\nop,n,eps\nline,8,0.25\n#line,7\n\xef\xbb\xbfop,n,name\nline,9,\"a, b\"\n",
         "op,n,eps\nline,8,0.25\nname,n,op\n\"a, b\",9,line\n");
     CAPTURE(text);
     CHECK(file_ids(text) == Strings{"line/n8-eps0.25/f32", "line/a, b/f32"});
@@ -145,6 +147,8 @@ TEST_CASE("a bad file is refused with its line") {
         {"op,n,name\nline,1,\"a\nline,2,b\n", "shapes.csv:2: a quote is never closed"},
         {"op,n,name\nline,1,a\"b\n", "shapes.csv:2: a quote is out of place"},
         {"op,n\n,1\n", "shapes.csv:2: the operation is missing"},
+        {"name,op,n\n#1,line,4\nb,line,5\n", "shapes.csv:2: '#' may start a comment"},
+        {"line,4\nop,n\nline,5\n", "shapes.csv:1: this looks like a case, but the header is below it"},
         {"op,n\n", "has a header and no cases"},
         {"line,1\n", "is not a list of cases"},
         {"\n", "is empty"},
