@@ -37,7 +37,7 @@ TEST_CASE("a MIOpenDriver line gives its convolution") {
          "conv2d n=2 c=8 k=4 size=9x10 filter=3x5 stride=2x1 pad=1x2 dilation=1x2 groups=2 bias=1 dtype=f16 "
          "layout=first"},
         {"C:\\bin\\MIOpenDriver.exe conv \\\n -_ 3 -! 9 -@ 2 -$ 1 -# 2 -^ 3 --batchsize 1 -I NDHWC \\\n"
-         "--fil_layout NDHWC -O NDHWC 2>&1 | tee log",
+         "--fil_layout ndhwc -O NDHWC 2>&1 | tee log",
          "conv3d n=1 c=3 k=32 size=9x32x32 filter=2x3x3 stride=2x1x1 pad=1x0x0 dilation=3x1x1 dtype=f32 "
          "layout=last"},
         {"MIOpenDriver conv -H 8 -W 9 -y 5 -x 5 -u 2 -v 2 -z same",
@@ -57,7 +57,7 @@ TEST_CASE("what cannot be run from a MIOpenDriver log is counted") {
         we ran MIOpenDriver on two cards
         MIOpenDriver conv -F 2
         MIOpenDriver conv -F 4
-        MIOpenDriver conv -F 3 -n 1
+        MIOpenDriver conv -F 3 -n 1 --time 1 --groups 3
         MIOpenDriver conv -m trans
         MIOpenDriver convbfp16 -n 1
         MIOpenDriver convfp16 --in_cast_type fp8
@@ -70,6 +70,7 @@ TEST_CASE("what cannot be run from a MIOpenDriver log is counted") {
     CHECK(list.skipped == Skips{{"a repeat, merged with its first mention", 2},
                                 {"backward pass", 2},
                                 {"the backward passes of a problem whose forward pass is kept", 1},
+                                {"the unknown flag --groups of a problem that is kept", 1},
                                 {"transposed convolution", 1},
                                 {"data type bfp16", 1},
                                 {"tensors cast to another data type", 1},

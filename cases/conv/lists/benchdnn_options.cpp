@@ -31,11 +31,6 @@ constexpr std::string_view first_tags =
     "abx abc abcd abcde abcdef ncw nchw ncdhw oiw oihw oidhw goiw goihw goidhw";
 constexpr std::string_view last_tags = "axb acb acdb acdeb nwc nhwc ndhwc owi ohwi odhwi gowi gohwi godhwi";
 
-bool is_among(std::string_view word, std::string_view list) {
-    return std::ranges::any_of(std::views::split(list, ' '),
-                               [&](auto entry) { return std::string_view(entry) == word; });
-}
-
 std::string checked_value(std::string_view option, std::string_view value) {
     constexpr std::array<std::string_view, 7> directions{"fwd_b", "fwd_d",  "fwd_i", "bwd_d",
                                                          "bwd_w", "bwd_wb", "bwd_dw"};
@@ -46,11 +41,12 @@ std::string checked_value(std::string_view option, std::string_view value) {
 }
 
 /// "f16", or "f16:f16:f16" for source, weights and destination.
-std::expected<DType, std::string> dtype_of(std::string_view types) {
+std::expected<DType, std::string> dtype_of(std::string_view spelt) {
+    const std::string types = lowercase(spelt);
     for (const DType dtype : {DType::f16, DType::f32}) {
         if (types == to_string(dtype) || types == fmt::format("{0}:{0}:{0}", to_string(dtype))) return dtype;
     }
-    return std::unexpected(fmt::format("data type {}", types));
+    return std::unexpected(fmt::format("data type {}", spelt));
 }
 
 std::expected<Layout, std::string> layout_of(std::initializer_list<std::string_view> tags) {

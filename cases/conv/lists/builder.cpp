@@ -1,5 +1,8 @@
 #include "cases/conv/lists/builder.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "cases/conv/parameters.hpp"
@@ -31,6 +34,11 @@ std::vector<std::string_view> take_words(std::string_view& text) {
         begin = line.find_first_not_of(spaces, end);
     }
     return words;
+}
+
+bool is_among(std::string_view word, std::string_view list) {
+    return std::ranges::any_of(std::views::split(list, ' '),
+                               [&](auto entry) { return std::string_view(entry) == word; });
 }
 
 }  // namespace nnbench

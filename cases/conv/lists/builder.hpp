@@ -32,6 +32,9 @@ inline constexpr const char* transposed = "transposed convolution";
 inline constexpr const char* mixed_layouts = "mixed layouts";
 }  // namespace skip_reason
 
+/// Whether `list`, whose words are one space apart, has the word.
+bool is_among(std::string_view word, std::string_view list);
+
 /// Removes the first line from `text`, and returns its words.
 std::vector<std::string_view> take_words(std::string_view& text);
 

@@ -15,6 +15,15 @@ using Words = std::span<const std::string_view>;
 
 constexpr std::string_view program = "MIOpenDriver";
 
+/// The long flags that describe a problem, and then those that only say how to run it.
+constexpr std::string_view known_long_flags =
+    "in_d in_h in_w fil_d fil_h fil_w pad_d pad_h pad_w conv_stride_d conv_stride_h conv_stride_w dilation_d "
+    "dilation_h dilation_w batchsize in_channels out_channels group_count spatial_dim bias mode pad_mode "
+    "forw "
+    "in_layout fil_layout out_layout in_cast_type out_cast_type wei_cast_type "
+    "trans_output_pad_d trans_output_pad_h trans_output_pad_w time verify iter search solution wall "
+    "printconv";
+
 /// A command's flags. Those that nobody asks for, such as -t and -V, do not change the problem.
 class Flags {
 public:
@@ -45,6 +54,15 @@ public:
         return std::ranges::any_of(given_, [](const auto& pair) {
             return pair.first.ends_with("_cast_type") && pair.second != "-1";
         });
+    }
+
+    /// They may be newer than this reader, or misspelt.
+    [[nodiscard]] std::vector<std::string_view> unknown() const {
+        std::vector<std::string_view> found;
+        for (const auto& [flag, value] : given_) {
+            if (flag.starts_with("--") && !is_among(flag.substr(2), known_long_flags)) found.push_back(flag);
+        }
+        return found;
     }
 
 private:
@@ -94,12 +112,14 @@ void read_convolution(const Flags& flags, DType dtype, const std::string& origin
     if (flags.has_cast()) return list.skip("tensors cast to another data type");
 
     const int rank = static_cast<int>(flags.integer('_', "--spatial_dim", "2", 2, 3));
-    const std::string_view first = rank == 2 ? "NCHW" : "NCDHW";
-    const std::string_view layout = flags.text('I', "--in_layout", first);
-    if (layout != flags.text('f', "--fil_layout", first) || layout != flags.text('O', "--out_layout", first))
+    const std::string_view first = rank == 2 ? "nchw" : "ncdhw";
+    const std::string_view spelt = flags.text('I', "--in_layout", first);
+    const std::string layout = lowercase(spelt);
+    if (layout != lowercase(flags.text('f', "--fil_layout", first)) ||
+        layout != lowercase(flags.text('O', "--out_layout", first)))
         return list.skip(skip_reason::mixed_layouts);
-    if (layout != first && layout != (rank == 2 ? "NHWC" : "NDHWC"))
-        return list.skip(fmt::format("layout {}", layout));
+    if (layout != first && layout != (rank == 2 ? "nhwc" : "ndhwc"))
+        return list.skip(fmt::format("layout {}", spelt));
 
     ConvShape shape{.n = flags.integer('n', "--batchsize", "100"),
                     .c = flags.integer('c', "--in_channels", "3"),
@@ -111,6 +131,8 @@ void read_convolution(const Flags& flags, DType dtype, const std::string& origin
     apply_pad_mode(flags.text('z', "--pad_mode", "default"), std::span(shape.axes).last(rank));
     list.add(shape, rank, dtype, {}, origin);
     if (passes != 1) list.skip("the backward passes of a problem whose forward pass is kept");
+    for (const std::string_view flag : flags.unknown())
+        list.skip(fmt::format("the unknown flag {} of a problem that is kept", flag));
 }
 
 /// The words after the program's name, or none for a comment or other text that mentions it.
