@@ -77,9 +77,8 @@ const Adapter& choose_adapter(const Machine& machine, const Request& request) {
 }
 
 Image load_source(const Request& request, bool is_cpu) {
-    if (std::ranges::contains(pattern_names, request.source))
-        return make_pattern(request.source, request.side.value_or(is_cpu ? 64 : 512),
-                            Noise(request.recipe.seed));
+    if (const std::string name = lowercase(request.source); std::ranges::contains(pattern_names, name))
+        return make_pattern(name, request.side.value_or(is_cpu ? 64 : 512), Noise(request.recipe.seed));
     if (!std::filesystem::exists(request.source)) {
         throw RequestError(fmt::format("'{}' is neither a file nor one of the patterns {}", request.source,
                                        fmt::join(pattern_names, ", ")));
@@ -130,6 +129,9 @@ int fit(const Request& request, const Registry& registry) {
     const Recipe recipe = complete_recipe(request, image, is_cpu);
     const auto path =
         lowercase(request.out.extension().string()) == ".png" ? request.out : request.out / "fit.png";
+    if (std::error_code missing; std::filesystem::equivalent(request.source, path, missing))
+        throw RequestError(
+            fmt::format("this would overwrite the source, {}; give another --out", request.source));
     // A place that cannot be written should not cost a whole training run.
     std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
 

@@ -139,7 +139,8 @@ TEST_CASE("fit takes a PNG, and its exit status tells a poor fit from a bad requ
     const auto [words, cause] = GENERATE(table<std::vector<std::string>, std::string>({
         {{"cut.png"}, "cannot read cut.png"},
         {{"chequers"}, "neither a file"},
-        {{"circle", "--optimizer", "newton"}, "lion"},
+        {{"in.png", "--out", "./in.png"}, "would overwrite the source"},
+        {{"Circle", "--optimizer", "newton"}, "lion"},
         {{"circle", "--lr", "-1"}, "lr must be"},
     }));
     const Outcome refused = fit(words);
