@@ -15,20 +15,22 @@ namespace {
 /// Empty if the run was not split, or the set holds every shard.
 std::string describe_missing_shards(const ResultSet& set) {
     constexpr std::size_t most_named = 20;
-    std::map<int, std::set<int>> held;
-    for (const Shard& shard : set.shards) held[shard.count].insert(shard.index);
+    std::map<std::pair<int, std::string>, std::set<int>> held;
+    for (const Shard& shard : set.shards) held[{shard.count, shard.case_list}].insert(shard.index);
     std::vector<std::string> missing;
-    for (const auto& [count, indices] : held) {
+    for (const auto& [split, indices] : held) {
+        const int count = split.first;
         for (int index = 1; index <= count && missing.size() <= most_named; ++index)
             if (!indices.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
     }
     if (missing.empty()) return "";
     if (missing.size() > most_named) missing.back() = "and more";
     const Shard& first = set.shards.front();
-    return fmt::format(
-        "{}Missing shard{}: {}.",
-        set.shards.size() == 1 ? fmt::format("Shard {}/{} alone. ", first.index, first.count) : "",
-        missing.size() == 1 ? "" : "s", fmt::join(missing, ", "));
+    std::string preface;
+    if (set.shards.size() == 1) preface = fmt::format("Shard {}/{} alone. ", first.index, first.count);
+    if (held.size() > 1) preface = fmt::format("The shards come from {} different splits. ", held.size());
+    return fmt::format("{}Missing shard{}: {}.", preface, missing.size() == 1 ? "" : "s",
+                       fmt::join(missing, ", "));
 }
 
 }  // namespace
@@ -105,15 +107,21 @@ std::vector<Fact> diagnosis_of(const Result& result) {
     return facts;
 }
 
+std::vector<std::string> gaps_in(const ResultSet& set) {
+    std::vector<std::string> gaps;
+    if (!set.complete) gaps.emplace_back("Incomplete: a run was interrupted, or is still going.");
+    if (std::string missing = describe_missing_shards(set); !missing.empty())
+        gaps.push_back(std::move(missing));
+    return gaps;
+}
+
 std::vector<std::string> warnings_of(const ResultSet& set) {
     std::vector<std::string> warnings;
     for (const DeviceRecord& device : set.devices) {
         if (device.is_cpu)
             warnings.push_back(fmt::format("{} is a CPU: its times say nothing about a GPU.", device.name));
     }
-    if (!set.complete) warnings.emplace_back("Incomplete: a run was interrupted, or is still going.");
-    if (std::string missing = describe_missing_shards(set); !missing.empty())
-        warnings.push_back(std::move(missing));
+    std::ranges::move(gaps_in(set), std::back_inserter(warnings));
     return warnings;
 }
 

@@ -33,7 +33,10 @@ struct Fact {
 /// All that is known of why a result did not pass, apart from its `reason`.
 std::vector<Fact> diagnosis_of(const Result& result);
 
-/// What a reader must know before trusting the set: a CPU device, a missing shard, an unfinished run.
+/// Why the set may lack results: an unfinished run, or a missing shard.
+std::vector<std::string> gaps_in(const ResultSet& set);
+
+/// What a reader must know before trusting the set: a CPU device, and its gaps.
 std::vector<std::string> warnings_of(const ResultSet& set);
 
 }  // namespace nnbench

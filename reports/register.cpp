@@ -8,6 +8,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/registry.hpp"
 #include "reports/console.hpp"
+#include "reports/describe.hpp"
 #include "reports/merge.hpp"
 #include "reports/output.hpp"
 #include "reports/results_folder.hpp"
@@ -57,6 +58,9 @@ int run_report(const std::vector<std::string>& arguments, const Registry& /*regi
     std::string folder = "nnbench-report";
     app.add_option("RESULTS", paths, "Folders that --out wrote, or their results.json")->required();
     app.add_option("--out", folder, "Where the reports go")->type_name("DIR")->capture_default_str();
+    bool needs_whole = false;
+    app.add_flag("--complete", needs_whole,
+                 "Exit 2 if a shard is missing or of other cases, or a run is unfinished");
     app.footer("Examples:\n  nnbench report nnbench-results torch.json\n  nnbench report shard-* --out all");
     if (!parse(app, arguments)) return 0;
 
@@ -68,6 +72,7 @@ int run_report(const std::vector<std::string>& arguments, const Registry& /*regi
     if (std::ranges::all_of(set.results,
                             [](const Result& each) { return each.verdict == Verdict::unsupported; }))
         throw RequestError("nothing was checked: every result is unsupported");
+    if (const auto gaps = gaps_in(set); needs_whole && !gaps.empty()) throw RequestError(gaps.front());
     return std::ranges::any_of(set.results, &Result::is_failure) ? 1 : 0;
 }
 
@@ -88,6 +93,7 @@ int run_compare(const std::vector<std::string>& arguments, const Registry& /*reg
     app.footer("Example:\n  nnbench compare main-results nnbench-results --threshold 10");
     if (!parse(app, arguments)) return 0;
 
+    if (!folder.empty()) protect_baseline(old_path, folder);
     const ResultSet old_set = load_results(old_path);
     const ResultSet new_set = load_results(new_path);
     const Comparison comparison = compare(old_set, new_set, threshold);

@@ -100,6 +100,7 @@ void visit(auto& fields, Is<Method> auto& method) {
 void visit(auto& fields, Is<Shard> auto& shard) {
     fields.required("index", shard.index);
     fields.required("count", shard.count);
+    fields.optional("case_list", shard.case_list);
 }
 
 void visit(auto& fields, Is<ResultSet> auto& set) {

@@ -42,6 +42,16 @@ ResultSet load_results(const std::filesystem::path& path) {
     return set;
 }
 
+void protect_baseline(const std::filesystem::path& baseline, const std::filesystem::path& folder) {
+    std::error_code missing;
+    for (const auto& target : {folder, folder / results_file::json}) {
+        if (std::filesystem::equivalent(baseline, target, missing)) {
+            throw RequestError(
+                fmt::format("this would overwrite its baseline, {}; give another --out", baseline.string()));
+        }
+    }
+}
+
 void remove_results_file(const std::filesystem::path& folder, std::string_view name) {
     std::error_code error;
     std::filesystem::remove(folder / name, error);

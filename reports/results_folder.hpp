@@ -27,6 +27,9 @@ inline constexpr std::array reports{csv, benchmark, junit, markdown, html};
 /// Throws RequestError, with the path, for a file that is missing, truncated, foreign or of a newer version.
 ResultSet load_results(const std::filesystem::path& path);
 
+/// Throws RequestError if reports in `folder` would replace the baseline, a folder or its results.json.
+void protect_baseline(const std::filesystem::path& baseline, const std::filesystem::path& folder);
+
 /// Throws RequestError if the file is there and cannot be removed.
 void remove_results_file(const std::filesystem::path& folder, std::string_view name);
 

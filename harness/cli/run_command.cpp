@@ -30,15 +30,8 @@ std::string utc_now() {
 
 std::optional<ResultSet> load_baseline(const Options& options) {
     if (!options.baseline) return std::nullopt;
-    ResultSet baseline = load_results(*options.baseline);
-    std::error_code missing;
-    for (const auto& target : {options.sweep.out, options.sweep.out / "results.json"}) {
-        if (std::filesystem::equivalent(*options.baseline, target, missing)) {
-            throw RequestError(fmt::format("this run would overwrite its baseline, {}; give another --out",
-                                           options.baseline->string()));
-        }
-    }
-    return baseline;
+    protect_baseline(*options.baseline, options.sweep.out);
+    return load_results(*options.baseline);
 }
 
 /// A folder that cannot be read or written should stop the run before it starts, not in the middle.
@@ -59,8 +52,13 @@ bool has_run(const Result& result) {
     return result.verdict != Verdict::unsupported;
 }
 
-void warn_of_idle_kernels(const ResultSet& set) {
+void warn_of_idle_kernels(const ResultSet& set, const Registry& registry, const Filter& filter) {
     std::map<std::string, bool> ran;
+    // Without a filter, every kernel from --kernel was meant to run.
+    for (const Kernel& kernel : registry.kernels) {
+        if (kernel.name.starts_with("user.") && filter.include.empty() && filter.exclude.empty())
+            ran[kernel.name] = false;
+    }
     for (const Result& result : set.results) {
         if (result.kernel.starts_with("user.")) ran[result.kernel] |= has_run(result);
     }
@@ -94,7 +92,7 @@ int run_sweep(const Options& options, const Registry& registry) {
                   .seed = sweep.settings.seed,
                   .method = sweep.settings.method,
                   .complete = false};
-    if (options.shard) set.shards = {*options.shard};
+    if (workload.shard()) set.shards = {*workload.shard()};
 
     defer_interrupts();
     std::optional<Comparison> comparison;
@@ -117,7 +115,7 @@ int run_sweep(const Options& options, const Registry& registry) {
     print_summary(std::cout, set);
     if (comparison) print_comparison(std::cout, *comparison);
     std::cout << "Results and reports are in " << sweep.out.string() << '\n' << std::flush;
-    warn_of_idle_kernels(set);
+    warn_of_idle_kernels(set, registry, options.filter);
     const int status = exit_status(set, comparison);
     // The built-in kernels' passes must not open a gate that was meant for the user's.
     if (status == 0 && workload.leaves_users_kernels_unchecked())

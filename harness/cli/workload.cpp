@@ -71,15 +71,6 @@ bool can_check_a_users_kernel(const Options& options, const Registry& registry,
     throw RequestError("--kernel would check nothing: the cases or the filters leave out all its kernels");
 }
 
-std::vector<SelectedCase> take_shard(std::vector<SelectedCase> cases, Shard shard) {
-    std::vector<const Case*> all;
-    all.reserve(cases.size());
-    for (const SelectedCase& each : cases) all.push_back(&each.problem);
-    std::vector<SelectedCase> taken;
-    for (const std::size_t index : shard_members(all, shard)) taken.push_back(std::move(cases[index]));
-    return taken;
-}
-
 /// A suite is meant for many devices, and its cases that do not fit are `unsupported`. Users' own are
 /// refused.
 void refuse_misfits(const Options& options, std::span<const SelectedCase> cases, const Device& device) {
@@ -103,7 +94,7 @@ Workload::Workload(const Options& options, const Registry& registry) : machine_(
     cases_ = wanted_cases(options, registry, devices.front()->is_cpu());
     leaves_users_kernels_unchecked_ = !options.sweep.worker.manifests.empty() &&
                                       !can_check_a_users_kernel(options, registry, cases_, devices);
-    if (options.shard) cases_ = take_shard(std::move(cases_), *options.shard);
+    if (options.shard) keep_shard(*options.shard);
     for (const Device* device : devices) {
         refuse_misfits(options, cases_, *device);
         schedules_.push_back(
@@ -116,6 +107,17 @@ Workload::Workload(const Options& options, const Registry& registry) : machine_(
             fmt::format("the kernels that match need a backend that does not reach {}; see `nnbench devices`",
                         devices.front()->name));
     }
+}
+
+void Workload::keep_shard(Shard shard) {
+    std::vector<const Case*> all;
+    all.reserve(cases_.size());
+    for (const SelectedCase& each : cases_) all.push_back(&each.problem);
+    shard.case_list = case_list_digest(all);
+    std::vector<SelectedCase> taken;
+    for (const std::size_t index : shard_members(all, shard)) taken.push_back(std::move(cases_[index]));
+    cases_ = std::move(taken);
+    shard_ = std::move(shard);
 }
 
 }  // namespace nnbench

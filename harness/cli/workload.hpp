@@ -14,11 +14,15 @@ public:
     Workload& operator=(const Workload&) = delete;
 
     [[nodiscard]] std::span<const Schedule> schedules() const { return schedules_; }
+    [[nodiscard]] const std::optional<Shard>& shard() const { return shard_; }
     /// Whether there are manifests, and none of their kernels supports a case of this or any other shard.
     [[nodiscard]] bool leaves_users_kernels_unchecked() const { return leaves_users_kernels_unchecked_; }
 
 private:
+    void keep_shard(Shard shard);
+
     Machine machine_;
+    std::optional<Shard> shard_;
     std::vector<SelectedCase> cases_;
     std::vector<Schedule> schedules_;
     bool leaves_users_kernels_unchecked_ = false;

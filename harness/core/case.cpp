@@ -33,7 +33,10 @@ std::vector<std::string> settings(const Case& problem, std::string_view joint) {
     std::vector<std::string> parts;
     for (const Key& key : problem.operation->keys()) {
         const std::string& value = problem.parameters.find(key.name)->second;
-        if (value != key.default_value) parts.push_back(fmt::format("{}{}{}", key.name, joint, value));
+        // beta1=0 must not read as beta10.
+        const bool runs_together = joint.empty() && key.name.back() >= '0' && key.name.back() <= '9';
+        if (value != key.default_value)
+            parts.push_back(fmt::format("{}{}{}", key.name, runs_together ? "_" : joint, value));
     }
     return parts;
 }

@@ -122,6 +122,7 @@ struct Method {
 struct Shard {
     int index = 1;  ///< From 1.
     int count = 1;
+    std::string case_list;  ///< A digest of the cases of all the shards, which tells one split from another.
 
     bool operator==(const Shard&) const = default;
 };

@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include <fmt/format.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "harness/core/case_request.hpp"
 #include "harness/core/error.hpp"
@@ -32,7 +34,7 @@ Shard parse_shard(std::string_view text) {
     return {static_cast<int>(index), static_cast<int>(count)};
 }
 
-std::vector<std::size_t> shard_members(std::span<const Case* const> cases, Shard shard) {
+std::vector<std::size_t> shard_members(std::span<const Case* const> cases, const Shard& shard) {
     std::vector<std::tuple<Index, std::string, std::size_t>> dearest_first;
     dearest_first.reserve(cases.size());
     for (std::size_t position = 0; position < cases.size(); ++position)
@@ -52,6 +54,15 @@ std::vector<std::size_t> shard_members(std::span<const Case* const> cases, Shard
     }
     std::ranges::sort(members);
     return members;
+}
+
+std::string case_list_digest(std::span<const Case* const> cases) {
+    std::uint64_t sum = 0;
+    for (const Case* problem : cases) {
+        const std::string text = problem->id() + " " + problem->specification();
+        sum += XXH3_64bits(text.data(), text.size());
+    }
+    return fmt::format("{:016x}", sum);
 }
 
 }  // namespace nnbench

@@ -15,6 +15,9 @@ Shard parse_shard(std::string_view text);
 
 /// The positions, ascending, of the cases that fall to `shard`. Shards get about the same estimated cost.
 /// The split depends only on the set of cases: not on their order, the machine or the device.
-std::vector<std::size_t> shard_members(std::span<const Case* const> cases, Shard shard);
+std::vector<std::size_t> shard_members(std::span<const Case* const> cases, const Shard& shard);
+
+/// The same text for the same set of cases, in any order.
+std::string case_list_digest(std::span<const Case* const> cases);
 
 }  // namespace nnbench

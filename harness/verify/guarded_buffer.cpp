@@ -74,7 +74,6 @@ std::optional<Failure> GuardedBuffer::check_bands(std::span<const std::byte> bef
     return Failure{.check = check::memory,
                    .tensor = spec_.name,
                    .wrong_elements = over.count + under.count,
-                   .checked_elements = 2 * band_elements,
                    .pattern = pattern};
 }
 

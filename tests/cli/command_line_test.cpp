@@ -79,6 +79,26 @@ TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
     CHECK_FALSE(std::filesystem::exists(folder.path() / "nnbench-results"));
 }
 
+TEST_CASE("report --complete wants every shard of one list of cases") {
+    const test::Scratch folder;
+    const auto run_shard = [&](const char* counts, const char* shard, const char* out) {
+        REQUIRE(
+            on_lavapipe(folder, {"--case", counts, "--shard", shard, "--verify-only", "--out", out}).status ==
+            0);
+    };
+    run_shard("sgd count=5", "1/2", "first");
+    run_shard("sgd count=5", "2/2", "second");
+    run_shard("sgd count=6", "2/2", "stale");
+    CHECK(test::run_nnbench(folder, {"report", "first", "second", "--complete"}).status == 0);
+    CHECK(test::run_nnbench(folder, {"report", "first"}).status == 0);
+    CHECK(test::run_nnbench(folder, {"report", "first", "--complete"}).status == 2);
+    const auto mixed = test::run_nnbench(folder, {"report", "first", "stale", "--complete"});
+    CHECK(mixed.status == 2);
+    CHECK_THAT(mixed.err, ContainsSubstring("2 different splits"));
+    CHECK_THAT(test::run_nnbench(folder, {"compare", "first", "first", "--out", "first"}).err,
+               ContainsSubstring("would overwrite its baseline"));
+}
+
 TEST_CASE("with no device, the reasons are given") {
     const test::Scratch folder;
     const std::map<std::string, std::string> none{

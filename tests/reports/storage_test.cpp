@@ -70,7 +70,7 @@ TEST_CASE("the stored version-1 file is read, and written back with every field"
     const ResultSet set = load_results(source_folder() / "tests/reports/version-1");
     CHECK(set.seed == std::numeric_limits<std::uint64_t>::max());
     CHECK(!set.method.cold_cache);
-    CHECK(set.shards == std::vector<Shard>{{.index = 2, .count = 3}});
+    CHECK(set.shards == std::vector<Shard>{{.index = 2, .count = 3, .case_list = "00c0ffee00c0ffee"}});
     CHECK(set.devices.at(0).limits.at("vulkan").f16_matrix_tflops == 100);
     REQUIRE(set.results.size() == 3);
     CHECK(set.results[0].id() == "blur/wide/f16/last/vulkan.tiled");
