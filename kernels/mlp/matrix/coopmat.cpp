@@ -11,29 +11,34 @@ namespace {
 
 /// lavapipe ends a thread's loops after 65535 iterations in all.
 constexpr Index cpu_iterations = 60'000;
+/// Enough groups of samples that a workgroup's first read, which nothing hides, counts for little.
+constexpr Index inference_passes = 8;
 
 /// More than the loop iterations of one thread for one group of samples, where no loop is unrolled.
 Index iterations_per_pass(const Network& network, const CoopmatTiling& tiling) {
     const Index products = (tiling.weight_fragments() + tiling.tiles.at(network.hidden) * tiling.tiles.outputs) *
                            tiling.sample_tiles;
     const Index results = ((network.hidden + 1) * tiling.own_tiles + tiling.tiles.outputs) * tiling.sample_tiles;
-    return (network.is_training ? 3 : 1) * (6 * products + 16 * results + 32);
+    const Index forward = 6 * products + 16 * results + 32;
+    // The loops of gradients.slang run to their fixed bounds.
+    const Index idle = (network.hidden + 1) * tiling.sample_tiles * tiling.max_fragments();
+    return network.is_training ? 3 * forward + idle : forward;
 }
 
-Index iterations_to_store_gradients(const Network& network, const CoopmatTiling& tiling) {
-    return 16 * (tiling.weight_fragments() + ceil_div(network.hidden + 1, tiling.side) * tiling.bias_tiles() + 2);
+Index iterations_to_store_gradients(const CoopmatTiling& tiling) {
+    return 16 * (tiling.weight_fragments() + tiling.bias_fragments()) + tiling.max_fragments() + 2 * tiling.subgroups;
 }
 
 /// How many groups of samples one workgroup may take in one launch.
 Index max_passes(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
     if (!device.is_cpu) return ceil_div(network.batch, tiling.samples());
-    const Index left = cpu_iterations - (network.is_training ? iterations_to_store_gradients(network, tiling) : 0);
+    const Index left = cpu_iterations - (network.is_training ? iterations_to_store_gradients(tiling) : 0);
     return left / iterations_per_pass(network, tiling);
 }
 
 Launch launch_of(const char* stage, const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
     return {.program = specialised_for(network, fmt::format("kernels/mlp/matrix/coopmat_{}.{}", stage, tiling.side),
-                                       {device.subgroup_size, tiling.lane_order, tiling.subgroups,
+                                       {device.subgroup_size, tiling.subgroups,
                                         tiling.subgroups * device.subgroup_size, tiling.own_tiles,
                                         tiling.sample_tiles, tiling.tiles.inputs, tiling.tiles.outputs,
                                         tiling.kept_levels, tiling.shared_vectors(), tiling.weight_fragments(),
@@ -50,7 +55,7 @@ std::vector<Argument> add_packing(const Network& network, const CoopmatTiling& t
                                  reserve(plan, 4 * tiling.tiles.bias_count() * side)};
     // It takes the network as arguments, so that one pipeline serves every case.
     Launch launch{.program = slang_program(fmt::format("kernels/mlp/matrix/coopmat_pack.{}", side),
-                                           {0, 0, 0, 0, 0, 0, 0, 0, device.subgroup_size, tiling.lane_order}),
+                                           {0, 0, 0, 0, 0, 0, 0, 0, device.subgroup_size}),
                   .arguments = packed,
                   .grid = folded_grid(fragments, device),
                   .full_subgroups = true};
@@ -64,8 +69,8 @@ std::vector<Argument> add_packing(const Network& network, const CoopmatTiling& t
 
 Plan plan_inference(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
     const Index groups = ceil_div(network.batch, tiling.samples());
-    const Index passes = std::clamp<Index>(groups / (device.compute_units * 4), 1,
-                                           std::min(tiling.passes, max_passes(network, tiling, device)));
+    const Index passes = std::clamp<Index>(groups / (2 * tiling.resident * device.compute_units), 1,
+                                           std::min(inference_passes, max_passes(network, tiling, device)));
     Plan plan;
     Launch launch = launch_of("infer", network, tiling, device);
     launch.arguments = add_packing(network, tiling, device, plan);
@@ -103,9 +108,9 @@ Planned plan_coopmat(int variant, const Case& problem, const DeviceInfo& device)
     if (!tiling) return unsupported(tiling.error());
     if (max_passes(network, *tiling, device) < 1) return unsupported("the network is too large for a CPU's loops");
     Plan plan = network.is_training ? plan_training(network, *tiling, device) : plan_inference(network, *tiling, device);
-    plan.note = fmt::format("{} subgroups of {} units, on {} samples, {} {}", tiling->subgroups,
+    plan.note = fmt::format("{} subgroups of {} units, on {} samples, {}", tiling->subgroups,
                             tiling->own_tiles * tiling->side, tiling->samples(),
-                            network.is_training ? tiling->resident : tiling->passes, tiling->lane_order);
+                            tiling->resident);
     return plan;
 }
 

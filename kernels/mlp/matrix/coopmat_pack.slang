@@ -24,7 +24,8 @@ struct Block {
 
     /// A product sums over the rows.
     half element(Parameters parameters, int row, int column) {
-        return parameters.weight(layer, output * side + (isBackward ? row : column), input * side + (isBackward ? column : row));
+        if (isBackward) return parameters.weight(layer, output * side + row, input * side + column);
+        return parameters.weight(layer, output * side + column, input * side + row);
     }
 }
 
@@ -42,7 +43,8 @@ void main(uniform uint4* packed, uniform float* biases, uniform Parameters param
         const int row = 2 * pair % side;
         const int column = 2 * pair / side;
         half2 values = column == selected ? 1.0h : 0.0h;
-        if (selected < 0) values = half2(block.element(parameters, row, column), block.element(parameters, row + 1, column));
+        if (selected < 0)
+            values = half2(block.element(parameters, row, column), block.element(parameters, row + 1, column));
         storeShared(__getAddress(pairs[pair]), bit_cast<uint>(values));
     }
     GroupMemoryBarrierWithGroupSync();

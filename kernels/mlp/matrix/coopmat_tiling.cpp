@@ -2,13 +2,15 @@
 
 #include <optional>
 
+#include <fmt/format.h>
+
 namespace nnbench::mlp {
 namespace {
 
-constexpr Index max_subgroups = 16;
 constexpr Index max_registers = 255;
-/// Of a multiprocessor. Vulkan tells neither; these are NVIDIA's since Ampere.
+/// Of a multiprocessor. Vulkan tells none of them; these fit the times of NVIDIA's.
 constexpr Index multiprocessor_registers = 65536;
+constexpr Index multiprocessor_shared_bytes = Index{96} * 1024;
 constexpr Index max_resident_workgroups = 16;
 
 /// The side of the largest square shape that the device has and the shaders are built for.
@@ -41,34 +43,30 @@ CoopmatTiling tile(const Network& network, Index side, Index own_tiles, Index sa
 /// A thread's registers, were the subgroup 32 wide and the tiles 16: 8 for a fragment of sums, 4 for a factor.
 Index registers(const Network& network, const CoopmatTiling& tiling) {
     Index sums = tiling.own_tiles * tiling.sample_tiles;
-    if (network.is_training) sums += tiling.weight_fragments() + tiling.bias_tiles();
+    if (network.is_training) sums += tiling.weight_fragments() + tiling.bias_fragments();
     const Index next_samples = ceil_div(tiling.tiles.inputs * tiling.sample_tiles, tiling.subgroups);
     return 32 + 8 * sums + 4 * (tiling.sample_tiles + tiling.own_tiles + next_samples);
 }
 
-bool fits(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device, bool any) {
+bool fits(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
     const Index threads = tiling.subgroups * device.subgroup_size;
-    if (tiling.subgroups > max_subgroups || threads > device.max_workgroup_size) return false;
-    if (16 * tiling.shared_vectors() > device.shared_memory_bytes) return false;
-    return any || device.is_cpu ||
-           registers(network, tiling) <= std::min(max_registers, multiprocessor_registers / threads);
+    if (threads > device.max_workgroup_size || 16 * tiling.shared_vectors() > device.shared_memory_bytes) return false;
+    if (network.is_training && std::max(tiling.weight_fragments(), tiling.bias_fragments()) > tiling.max_fragments())
+        return false;
+    return device.is_cpu || registers(network, tiling) <= std::min(max_registers, multiprocessor_registers / threads);
 }
 
-struct Trial {
-    Index own, samples, other;
-    bool lane_order = true;
-};
+Index resident_workgroups(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
+    const Index threads = tiling.subgroups * device.subgroup_size;
+    return std::clamp<Index>(std::min(multiprocessor_registers / (threads * registers(network, tiling)),
+                                      multiprocessor_shared_bytes / (16 * tiling.shared_vectors())),
+                             1, max_resident_workgroups);
+}
 
-Trial trial(int variant, const Network& network) {
-    static const std::vector<Trial> table[2][3] = {
-        {{{2, 4, 4, false}, {2, 4, 1}, {2, 4, 16}, {2, 2, 4}, {2, 2, 16}, {1, 4, 4}, {1, 8, 4}, {2, 8, 4}, {2, 1, 8}},
-         {{2, 4, 4, false}, {2, 4, 1}, {2, 4, 16}, {4, 2, 4}, {4, 4, 4}, {1, 4, 4}, {1, 8, 4}, {2, 8, 4}, {2, 2, 8}},
-         {{2, 4, 4, false}, {2, 4, 1}, {2, 4, 16}, {4, 2, 4}, {4, 4, 4}, {8, 2, 4}, {1, 8, 4}, {2, 8, 4}, {2, 6, 4}}},
-        {{{2, 2, 8, false}, {2, 2, 8}, {2, 4, 8}, {2, 4, 4}, {1, 4, 4}, {1, 4, 6}, {1, 4, 8}, {1, 2, 8}, {1, 8, 4}},
-         {{1, 4, 2, false}, {1, 4, 2}, {1, 4, 3}, {1, 4, 4}, {1, 6, 2}, {1, 2, 3}, {1, 2, 4}, {2, 2, 4}, {2, 1, 4}},
-         {{1, 3, 1, false}, {1, 2, 1}, {1, 1, 1}, {1, 3, 2}}}};
-    const auto& list = table[network.is_training][network.width <= 32 ? 0 : network.width <= 64 ? 1 : 2];
-    return variant <= std::ssize(list) ? list[variant - 1] : Trial{};
+/// Wider strips read the activations less often. In training the gradients leave no registers for them.
+Index own_tiles(const Network& network, Index side) {
+    if (network.is_training) return 1;
+    return network.width > 6 * side ? 4 : 2;
 }
 
 }  // namespace
@@ -83,25 +81,22 @@ std::expected<CoopmatTiling, std::string> coopmat_tiling(int variant, const Netw
                                                          const DeviceInfo& device) {
     const auto side = matrix_side(device);
     if (!side) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+    if (network.is_training && network.hidden > max_unrolled_hidden)
+        return unsupported(fmt::format("trains at most {} hidden layers", max_unrolled_hidden));
     if (variant > 0) {
-        const Trial wanted = trial(variant, network);
-        if (wanted.own == 0 || network.batch < 1 << 20 || network.width < 32 || device.is_cpu)
-            return unsupported("is tuned for a million samples or more");
-        CoopmatTiling tiling = tile(network, *side, wanted.own, wanted.samples);
-        tiling.resident = tiling.passes = wanted.other;
-        tiling.lane_order = wanted.lane_order;
-        if (!fits(network, tiling, device, true)) return unsupported("does not fit");
+        if (network.batch < 1 << 20 || network.width < 32 || device.is_cpu) return unsupported("is a trial");
+        constexpr Index table[3][2][2] = {{{4, 4}, {2, 6}}, {{4, 2}, {3, 3}}, {{3, 1}, {1, 1}}};
+        const auto& wanted = table[network.width <= 32 ? 0 : network.width <= 64 ? 1 : 2][variant - 1];
+        CoopmatTiling tiling = tile(network, *side, 1, wanted[0]);
+        tiling.resident = wanted[1];
+        if (!fits(network, tiling, device)) return unsupported("does not fit");
         return tiling;
     }
-    for (const Index sample_tiles : {4, 3, 2, 1}) {
-        for (const Index own_tiles : {2, 1, 3, 4}) {
-            CoopmatTiling tiling = tile(network, *side, own_tiles, sample_tiles);
-            if (!fits(network, tiling, device, false)) continue;
-            const Index threads = tiling.subgroups * device.subgroup_size;
-            tiling.resident = std::clamp<Index>(multiprocessor_registers / (threads * registers(network, tiling)), 1,
-                                                max_resident_workgroups);
-            return tiling;
-        }
+    // More samples would read the weights less often, but fewer workgroups would be resident, which costs more.
+    for (const Index sample_tiles : {2, 1}) {
+        CoopmatTiling tiling = tile(network, *side, own_tiles(network, *side), sample_tiles);
+        tiling.resident = resident_workgroups(network, tiling, device);
+        if (fits(network, tiling, device)) return tiling;
     }
     return unsupported("the network does not fit registers and shared memory");
 }

@@ -16,13 +16,15 @@ struct CoopmatTiling {
     Index kept_levels = 0;
     Sizes tiles;
     Index resident = 0;  ///< Workgroups on each multiprocessor: an estimate.
-    Index passes = 4;
-    bool lane_order = true;
 
     [[nodiscard]] Index samples() const { return sample_tiles * side; }
     [[nodiscard]] Index shared_vectors() const;
+    // What one subgroup sums in training.
     [[nodiscard]] Index weight_fragments() const { return tiles.weight_count() / subgroups; }
-    [[nodiscard]] Index bias_tiles() const { return std::max(own_tiles, ceil_div(tiles.outputs, subgroups)); }
+    [[nodiscard]] Index bias_tiles() const { return ceil_div(tiles.outputs, subgroups); }
+    /// As in gradients.slang.
+    [[nodiscard]] Index max_fragments() const { return Index{24} * 16 * 16 / (side * side); }
+    [[nodiscard]] Index bias_fragments() const { return ceil_div(tiles.hidden + 1, side) * bias_tiles(); }
 };
 
 std::expected<CoopmatTiling, std::string> coopmat_tiling(int variant, const Network& network,

@@ -12,7 +12,8 @@ void differentiateLoss(uint4 targets[outputShare], int present, uint thread, ino
     [UNROLL] for (int i = 0; i < outputShare; ++i) {
         const Slot slot = Slot(hidden + 1, i, thread);
         uint4 deltas = 0;
-        if (slot.isBefore(present)) deltas = outputDeltas(loadShared(slot.address()), targets[i], slot.firstUnit(), squares);
+        if (slot.isBefore(present))
+            deltas = outputDeltas(loadShared(slot.address()), targets[i], slot.firstUnit(), squares);
         if (slot.isBefore(samples)) storeShared(slot.address(), deltas);
     }
     GroupMemoryBarrierWithGroupSync();
@@ -41,15 +42,19 @@ void main(uniform Packed packed, uniform half* x, uniform half* target, uniform 
         [UNROLL] for (int i = 0; i < outputShare; ++i)
             targets[i] = Slot(hidden + 1, i, thread).read(target + first * outputs, present);
 
-        [UNROLL] for (int layer = 0; layer < hidden; ++layer) forwardHidden(packed, layer, tiles().at(layer), false);
+        [UNFOLD] for (int layer = 0; layer < maxHidden; ++layer) {
+            if (layer < hidden) forwardHidden(packed, layer, tiles().at(layer), false);
+        }
         forwardLast(packed);
         differentiateLoss(targets, present, thread, squares);
         readInputs(x, first + stride, end, thread, next);
 
-        [UNROLL] for (int layer = hidden; layer >= 0; --layer) {
-            addBiasGradients(packed, layer, biasSums);
-            addWeightGradients(layer, weightSums);
-            if (layer > 0) backward(packed, layer);
+        [UNFOLD] for (int layer = maxHidden; layer >= 0; --layer) {
+            if (layer <= hidden) {
+                addBiasGradients(packed, layer, biasSums);
+                addWeightGradients(layer, weightSums);
+                if (layer > 0) backward(packed, layer);
+            }
         }
         GroupMemoryBarrierWithGroupSync();
     }
@@ -57,7 +62,6 @@ void main(uniform Packed packed, uniform half* x, uniform half* target, uniform 
     // A workgroup with no samples has met no barrier since it cleared the padding.
     GroupMemoryBarrierWithGroupSync();
     const Slice slice = Slice(slices, workgroup.x, begin == 0);
-    slice.addWeights(weightSums);
-    slice.addBiases(biasSums);
+    slice.addGradients(weightSums, biasSums);
     slice.addSquares(squares, thread);
 }

@@ -11,7 +11,7 @@ namespace {
 
 using Order = ConvertMatrix::Order;
 
-// As in vectors.slang, coopvec_padding.slang and shaders.cmake.
+// As in vectors.slang, chunks.slang, coopvec_pad.slang, coopvec_gather.slang and shaders.cmake.
 constexpr Index threads = 128;
 constexpr Index padding_threads = 256;
 constexpr Index input_chunk = 32;
@@ -20,6 +20,9 @@ constexpr Index min_width = 32;
 constexpr Index max_width = 128;
 /// Each matrix has code of its own, and a conversion step.
 constexpr Index max_matrices = 24;
+/// A slice of f16 gradients sums 2048 samples, which keeps it in range and loses few digits.
+constexpr Index workgroups_per_slice = 16;
+constexpr Index max_slices = 128;
 
 BufferRef advanced(const BufferRef& buffer, Index bytes) {
     return {buffer.name, buffer.offset + bytes};
@@ -47,18 +50,15 @@ public:
     }
     [[nodiscard]] Index elements() const { return sizes.weight_count() + sizes.bias_count(); }
     /// Elements from one converted matrix to the next. Only the driver knows how much it adds.
-    [[nodiscard]] Index matrix_room() const { return 2 * std::max<Index>(sizes.width * sizes.width, 64L * 64); }
+    [[nodiscard]] Index matrix_room() const { return 3 * std::max<Index>(sizes.width * sizes.width, 64L * 64) / 2; }
 
     /// A step for each matrix, from the padded `copy` to the driver's layout at `converted`.
-    [[nodiscard]] std::vector<ConvertMatrix> conversions(const BufferRef& copy, const BufferRef& converted, DType dtype,
-                                                         Order order) const {
-        const Index bytes = size_of(dtype);
+    [[nodiscard]] std::vector<ConvertMatrix> conversions(const BufferRef& copy, const BufferRef& converted, Order order) const {
         std::vector<ConvertMatrix> steps;
         for (const auto [first, rows, columns, stride] : windows()) {
             steps.push_back(
-                {.from = {advanced(copy, first * bytes), rows * stride * bytes, dtype, Order::row_major, stride * bytes},
-                 .to = {advanced(converted, std::ssize(steps) * matrix_room() * bytes), matrix_room() * bytes, dtype,
-                        order},
+                {.from = {advanced(copy, 2 * first), 2 * rows * stride, DType::f16, Order::row_major, 2 * stride},
+                 .to = {advanced(converted, 2 * std::ssize(steps) * matrix_room()), 2 * matrix_room(), DType::f16, order},
                  .rows = rows,
                  .columns = columns});
         }
@@ -66,7 +66,7 @@ public:
     }
 
 private:
-    /// In the order of `matrixNumber` in vectors.slang.
+    /// In the order of `firstMatrix` in chunks.slang.
     [[nodiscard]] std::vector<Window> windows() const {
         const Index width = sizes.width;
         std::vector<Window> list;
@@ -81,54 +81,74 @@ private:
 };
 
 Launch padding_launch(const char* stem, std::vector<Argument> arguments, const Network& network,
-                      const PaddedNetwork& padded, const DeviceInfo& device) {
+                      const PaddedNetwork& padded) {
     append_units(network, arguments);
     padded.sizes.append_to(arguments);
     return {.program = slang_program(stem),
             .arguments = std::move(arguments),
-            .grid = folded_grid(ceil_div(padded.elements(), padding_threads), device)};
+            .grid = {ceil_div(padded.elements(), padding_threads), 1, 1}};
 }
 
 /// Adds the steps that pad and convert the weights. Gives the arguments that make a `Converted`.
-std::vector<Argument> add_conversion(const Network& network, const PaddedNetwork& padded, const DeviceInfo& device,
-                                     Plan& plan) {
+std::vector<Argument> add_conversion(const Network& network, const PaddedNetwork& padded, Plan& plan) {
     const BufferRef copy = reserve(plan, 2 * padded.elements());
     const BufferRef matrices = reserve(plan, 2 * padded.matrices() * padded.matrix_room());
     plan.steps.emplace_back(padding_launch("kernels/mlp/matrix/coopvec_pad",
-                                           {copy, BufferRef{"w"}, biases_from(network)}, network, padded, device));
+                                           {copy, BufferRef{"w"}, biases_from(network)}, network, padded));
     const Order order = network.is_training ? Order::training : Order::inference;
-    for (const ConvertMatrix& step : padded.conversions(copy, matrices, DType::f16, order)) plan.steps.emplace_back(step);
+    for (const ConvertMatrix& step : padded.conversions(copy, matrices, order)) plan.steps.emplace_back(step);
     return {matrices, advanced(copy, 2 * padded.sizes.weight_count()), word(padded.matrix_room())};
 }
 
 Launch network_launch(std::vector<Argument> arguments, const std::vector<Argument>& converted, const Network& network,
-                      const PaddedNetwork& padded, const DeviceInfo& device) {
+                      const PaddedNetwork& padded, std::array<Index, 3> grid) {
     arguments.insert(arguments.end(), converted.begin(), converted.end());
     return {.program = specialised_for(network, fmt::format("kernels/mlp/matrix/coopvec_{}.{}",
                                                             network.is_training ? "train" : "infer",
                                                             padded.sizes.width)),
             .arguments = std::move(arguments),
-            .grid = folded_grid(ceil_div(network.batch, threads), device)};
+            .grid = grid};
+}
+
+/// Adds the steps that find where the driver's layout keeps each padded weight, and gives those positions.
+BufferRef add_positions(const PaddedNetwork& padded, Plan& plan) {
+    const BufferRef numbered = reserve(plan, 2 * padded.matrix_room());
+    BufferRef positions = reserve(plan, 2 * padded.elements());
+    plan.steps.emplace_back(Launch{.program = slang_program("kernels/mlp/matrix/coopvec_number"),
+                                   .arguments = {numbered},
+                                   .grid = {padded.matrix_room() / padding_threads, 1, 1}});
+    for (ConvertMatrix step : padded.conversions(positions, numbered, Order::training)) {
+        std::swap(step.from, step.to);
+        step.from.buffer = numbered;
+        plan.steps.emplace_back(step);
+    }
+    return positions;
 }
 
 void add_training(const Network& network, const PaddedNetwork& padded, const std::vector<Argument>& converted,
-                  const DeviceInfo& device, Plan& plan) {
-    // Four sums of squares follow the biases.
-    const BufferRef copy = reserve(plan, 4 * (padded.elements() + 4));
-    const BufferRef biases = advanced(copy, 4 * padded.sizes.weight_count());
-    const BufferRef matrices = reserve(plan, 4 * padded.matrices() * padded.matrix_room());
+Plan& plan) {
+    const BufferRef positions = add_positions(padded, plan);
+    const Index count = std::min(ceil_div(network.batch, threads * workgroups_per_slice), max_slices);
+    const Index stride = round_up(padded.matrices() * padded.matrix_room() + padded.sizes.bias_count(), 32);
+    const BufferRef sums = reserve(plan, 2 * count * stride);
+    const std::vector<Argument> slices{sums, reserve(plan, 4 * count), word(count), word(stride)};
     // Zero bytes are zeros in the driver's layouts too.
-    plan.steps.emplace_back(Fill{biases, plan.workspace_bytes - biases.offset});
-    plan.steps.emplace_back(network_launch({BufferRef{"x"}, BufferRef{"target"}, network.batch, matrices, biases},
-                                           converted, network, padded, device));
-    for (ConvertMatrix step : padded.conversions(copy, matrices, DType::f32, Order::training)) {
-        std::swap(step.from, step.to);
-        plan.steps.emplace_back(step);
+    plan.steps.emplace_back(Fill{sums, plan.workspace_bytes - sums.offset});
+
+    const Index round = count * workgroups_per_slice * threads;
+    for (Index first = 0; first < network.batch; first += round) {
+        const Index samples = std::min(round, network.batch - first);
+        std::vector<Argument> train{elements_from(network, "x", first * network.inputs),
+                                    elements_from(network, "target", first * network.outputs), samples};
+        train.insert(train.end(), slices.begin(), slices.end());
+        plan.steps.emplace_back(network_launch(train, converted, network, padded, {ceil_div(samples, threads), 1, 1}));
+
+        std::vector<Argument> gather = slices;
+        gather.insert(gather.end(), {positions, BufferRef{"dw"}, BufferRef{network.has_bias ? "db" : "dw"},
+                                     BufferRef{"loss"}, static_cast<float>(network.loss_scale()), word(first == 0),
+                                     word(padded.matrix_room())});
+        plan.steps.emplace_back(padding_launch("kernels/mlp/matrix/coopvec_gather", gather, network, padded));
     }
-    plan.steps.emplace_back(padding_launch("kernels/mlp/matrix/coopvec_crop",
-                                           {copy, BufferRef{"dw"}, BufferRef{network.has_bias ? "db" : "dw"},
-                                            BufferRef{"loss"}, static_cast<float>(network.loss_scale())},
-                                           network, padded, device));
 }
 
 }  // namespace
@@ -136,9 +156,10 @@ void add_training(const Network& network, const PaddedNetwork& padded, const std
 Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
     if (!device.has(feature::cooperative_vector)) return unsupported("the device has no cooperative vectors");
-    if (network.is_training && !device.has(feature::cooperative_vector_training))
+    if (network.is_training && !(device.has(feature::cooperative_vector_training) && device.has(feature::atomic_add_f32)))
         return unsupported("the device cannot train on cooperative vectors");
     if (network.dtype != DType::f16) return unsupported("cooperative vectors take f16 factors");
+    if (problem.bytes() > static_cast<double>(device.memory_bytes)) return unsupported("does not fit the device");
     if (network.hidden == 0 || network.width > max_width)
         return unsupported(fmt::format("needs hidden layers of at most {} units", max_width));
     const PaddedNetwork padded(network);
@@ -146,12 +167,13 @@ Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
 
     Plan plan{.promise = {.accumulate = Precision::f16, .deterministic = !network.is_training},
               .note = fmt::format("vectors of {}", padded.sizes.width)};
-    const std::vector<Argument> converted = add_conversion(network, padded, device, plan);
+    const std::vector<Argument> converted = add_conversion(network, padded, plan);
     if (network.is_training) {
-        add_training(network, padded, converted, device, plan);
+        add_training(network, padded, converted, plan);
     } else {
         plan.steps.emplace_back(
-            network_launch({BufferRef{"x"}, BufferRef{"y"}, network.batch}, converted, network, padded, device));
+            network_launch({BufferRef{"x"}, BufferRef{"y"}, network.batch}, converted, network, padded,
+ folded_grid(ceil_div(network.batch, threads), device)));
     }
     return plan;
 }

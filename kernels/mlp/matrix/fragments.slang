@@ -11,7 +11,6 @@ public static const int sideVectors = side / 8;
 public static const int fragmentVectors = side * sideVectors;
 
 [vk::constant_id(8)] public const int lanes = 32;
-[vk::constant_id(9)] const int allowLaneOrder = 1;
 
 public typealias Left = linalg.CoopMat<half, MemoryScope.Subgroup, side, side, Use.MatrixA>;
 public typealias Right = linalg.CoopMat<half, MemoryScope.Subgroup, side, side, Use.MatrixB>;
@@ -41,7 +40,7 @@ public int selectorFragment(Sizes tiles, int column) {
 /// Where each lane holds exactly one vector of a fragment, the fragment is kept as the lanes hold it, and
 /// one coalesced load restores it.
 bool inLaneOrder() {
-    return allowLaneOrder != 0 && fragmentVectors == lanes && Right.GetLength() == 8;
+    return fragmentVectors == lanes && Right.GetLength() == 8;
 }
 
 [ForceInline]

@@ -1,39 +1,42 @@
 // A subgroup's share of the gradients, summed in registers over all of its workgroup's samples.
 //
-// It takes the weights that read its own tiles of a hidden level, and in the first layer those that write them.
+// It owns one tile of each hidden level, and takes the weights that read it; in the first layer, those that write it.
 // Biases take one fragment for a tile of units, in which each layer has a column.
+//
+// One index that is not constant would put all the sums in memory. So the loops that choose them have fixed
+// bounds, and are unfolded by Slang, which leaves nothing to the driver's judgement.
 module gradients;
 
 import kernels.mlp.matrix.layers;
 
-[vk::constant_id(18)] public const int weightFragments = 11;
+[vk::constant_id(17)] public const int weightFragments = 11;
 /// The most tiles of any layer's outputs that fall to one subgroup.
-[vk::constant_id(19)] const int biasTiles = 1;
+[vk::constant_id(18)] const int biasTiles = 1;
 public static const int biasFragments = (hidden + side) / side * biasTiles;
 
-int weightFragment(int layer, int across, int own) {
-    return ((layer == 0 ? 0 : inputTiles + (layer - 1) * widthTiles) + across) * ownTiles + own;
+// The planner keeps to these.
+public static const int maxHidden = 12;
+static const int maxFragments = 24 * 16 * 16 / (side * side);
+
+int firstFragment(int layer) {
+    return layer == 0 ? 0 : inputTiles + (layer - 1) * widthTiles;
 }
 
 /// The layer's input must hold activations, and its output deltas. A fragment's columns are the subgroup's own units.
-[ForceInline]
 public void addWeightGradients(int layer, inout Sums sums[weightFragments]) {
     const int ownLevel = max(layer, 1);
     const int otherLevel = layer == 0 ? 0 : layer + 1;
     [UNROLL] for (int i = 0; i < sampleTiles; ++i) {
-        Right owned[ownTiles];
-        [UNROLL] for (int own = 0; own < ownTiles; ++own) owned[own] = Tile(ownLevel, i, ownTile(own)).asRight();
-        [UNROLL] for (int across = 0; across < tiles().at(otherLevel); ++across) {
-            const Left other = Tile(otherLevel, i, across).transposed();
-            [UNROLL] for (int own = 0; own < ownTiles; ++own) {
-                const int at = weightFragment(layer, across, own);
-                sums[at] = multiplyAdd(other, owned[own], sums[at]);
+        const Right owned = Tile(ownLevel, i, ownTile(0)).asRight();
+        [UNFOLD] for (int across = 0; across < maxFragments; ++across) {
+            if (across < tiles().at(otherLevel)) {
+                const int at = firstFragment(layer) + across;
+                sums[at] = multiplyAdd(Tile(otherLevel, i, across).transposed(), owned, sums[at]);
             }
         }
     }
 }
 
-[ForceInline]
 public void addBiasGradients(Packed packed, int layer, inout Sums sums[biasFragments]) {
     if (hasBias == 0) return;
     const Right selector = loadFragment(packed.fragments, 0, selectorFragment(tiles(), layer % side));
@@ -61,34 +64,33 @@ public struct Slice {
         sums[at] = value;
     }
 
-    [ForceInline]
-    public void addWeights(Sums fragments[weightFragments]) {
-        [UNROLL] for (int at = 0; at < weightFragments; ++at) {
-            const int strip = at / ownTiles;
-            const int layer = strip < inputTiles ? 0 : min(1 + (strip - inputTiles) / widthTiles, hidden);
-            const int across = strip - weightFragment(layer, 0, 0) / ownTiles;
-            spill(fragments[at]);
-            [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
-                const int own = ownTile(at % ownTiles) * side + element % side;
-                const int other = across * side + element / side;
-                const int output = layer == 0 ? own : other;
-                const int input = layer == 0 ? other : own;
-                if (units().contains(layer, output, input))
-                    add(units().weight(layer, output, input, isColumnMajor != 0), spilled(element));
-            }
+    void addWeightFragment(int at, Sums fragment) {
+        const int layer = at < inputTiles ? 0 : min(1 + (at - inputTiles) / widthTiles, hidden);
+        spill(fragment);
+        [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
+            const int own = ownTile(0) * side + element % side;
+            const int other = (at - firstFragment(layer)) * side + element / side;
+            const int output = layer == 0 ? own : other;
+            const int input = layer == 0 ? other : own;
+            if (units().contains(layer, output, input))
+                add(units().weight(layer, output, input, isColumnMajor != 0), spilled(element));
         }
     }
 
-    [ForceInline]
-    public void addBiases(Sums fragments[biasFragments]) {
-        [UNROLL] for (int at = 0; at < biasFragments; ++at) {
-            spill(fragments[at]);
-            [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
-                const int unit = ownTile(at % biasTiles) * side + element / side;
-                const int layer = at / biasTiles * side + element % side;
-                if (layer <= hidden && unit < units().at(layer + 1))
-                    add(units().weightCount() + units().firstBias(layer) + unit, spilled(element));
-            }
+    void addBiasFragment(int at, Sums fragment) {
+        spill(fragment);
+        [loop] for (int element = WaveGetLaneIndex(); element < side * side; element += lanes) {
+            const int unit = ownTile(at % biasTiles) * side + element / side;
+            const int layer = at / biasTiles * side + element % side;
+            if (layer <= hidden && unit < units().at(layer + 1))
+                add(units().weightCount() + units().firstBias(layer) + unit, spilled(element));
+        }
+    }
+
+    public void addGradients(inout Sums weights[weightFragments], inout Sums biases[biasFragments]) {
+        [UNFOLD] for (int at = 0; at < maxFragments; ++at) {
+            if (at < weightFragments) addWeightFragment(at, weights[min(at, weightFragments - 1)]);
+            if (at < biasFragments) addBiasFragment(at, biases[min(at, biasFragments - 1)]);
         }
     }
 

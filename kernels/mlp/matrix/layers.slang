@@ -32,7 +32,8 @@ void multiply(Packed packed, int first, int level, int steps, inout Sums sums[su
         Left values[sampleTiles];
         [UNROLL] for (int i = 0; i < sampleTiles; ++i) values[i] = Tile(level, i, step).asLeft();
         [UNROLL] for (int own = 0; own < ownTiles; ++own) {
-            const Right weights = loadFragment(packed.fragments, ownTile(0) * steps, first + own * subgroups * steps + step);
+            const int offset = first + own * subgroups * steps + step;
+            const Right weights = loadFragment(packed.fragments, ownTile(0) * steps, offset);
             [UNROLL] for (int i = 0; i < sampleTiles; ++i)
                 sums[own * sampleTiles + i] = multiplyAdd(values[i], weights, sums[own * sampleTiles + i]);
         }
@@ -40,7 +41,6 @@ void multiply(Packed packed, int first, int level, int steps, inout Sums sums[su
 }
 
 /// `steps` is the size of the layer's input in tiles, as a constant.
-[ForceInline]
 public void forwardHidden(Packed packed, int layer, int steps, bool overwritesInput) {
     Sums sums[sumCount];
     [UNROLL] for (int own = 0; own < ownTiles; ++own) {
@@ -63,19 +63,20 @@ public void forwardLast(Packed packed) {
         Sums sums[share];
         [UNROLL] for (int i = 0; i < share; ++i) sums[i] = packed.bias(hidden, output);
         [UNROLL] for (int step = 0; step < steps; ++step) {
-            const Right weights = loadFragment(packed.fragments, output * steps, forwardFragment(tiles(), hidden, 0, step));
+            const int offset = forwardFragment(tiles(), hidden, 0, step);
+            const Right weights = loadFragment(packed.fragments, output * steps, offset);
             [UNROLL] for (int i = 0; i < share; ++i)
                 sums[i] = multiplyAdd(Tile(hidden, min(ownTile(i), sampleTiles - 1), step).asLeft(), weights, sums[i]);
         }
         [UNROLL] for (int i = 0; i < share; ++i) {
-            if (ownTile(i) < sampleTiles) Tile(hidden + 1, ownTile(i), output).store(activated(lastActivation(), sums[i]));
+            if (ownTile(i) < sampleTiles)
+                Tile(hidden + 1, ownTile(i), output).store(activated(lastActivation(), sums[i]));
         }
     }
     GroupMemoryBarrierWithGroupSync();
 }
 
 /// Replaces the subgroup's tiles of the layer's input with their deltas. No other subgroup still needs them.
-[ForceInline]
 public void backward(Packed packed, int layer) {
     Sums sums[sumCount];
     [UNROLL] for (int i = 0; i < sumCount; ++i) sums[i] = Sums(0.0f);
@@ -83,7 +84,8 @@ public void backward(Packed packed, int layer) {
     [UNROLL] for (int i = 0; i < sumCount; ++i) {
         const Sums results = Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).widened();
         Sums deltas = sums[i];
-        [UNROLL] for (int j = 0; j < Sums.GetLength(); ++j) deltas[j] = deltas[j] * slopeAt(hiddenActivation(), results[j]);
+        [UNROLL] for (int j = 0; j < Sums.GetLength(); ++j)
+            deltas[j] = deltas[j] * slopeAt(hiddenActivation(), results[j]);
         sums[i] = deltas;
     }
     GroupMemoryBarrierWithWaveSync();

@@ -5,15 +5,15 @@ module levels;
 __exported import kernels.mlp.matrix.fragments;
 __exported import kernels.mlp.matrix.network;
 
-[vk::constant_id(10)] public const int subgroups = 4;
-[vk::constant_id(11)] public const int threads = 128;
+[vk::constant_id(9)] public const int subgroups = 4;
+[vk::constant_id(10)] public const int threads = 128;
 /// Tiles of a hidden level that one subgroup computes.
-[vk::constant_id(12)] public const int ownTiles = 1;
-[vk::constant_id(13)] public const int sampleTiles = 4;
-[vk::constant_id(14)] public const int inputTiles = 2;
-[vk::constant_id(15)] public const int outputTiles = 1;
-[vk::constant_id(16)] const int keptLevels = 3;
-[vk::constant_id(17)] const int sharedVectors = 1984;
+[vk::constant_id(11)] public const int ownTiles = 1;
+[vk::constant_id(12)] public const int sampleTiles = 4;
+[vk::constant_id(13)] public const int inputTiles = 2;
+[vk::constant_id(14)] public const int outputTiles = 1;
+[vk::constant_id(15)] const int keptLevels = 3;
+[vk::constant_id(16)] const int sharedVectors = 1984;
 
 public static const int widthTiles = subgroups * ownTiles;
 public static const int samples = sampleTiles * side;
@@ -51,13 +51,17 @@ int place(int level, int sample, int vector) {
 public struct Tile {
     int first;
 
-    public __init(int level, int sampleTile, int unitTile) { first = place(level, sampleTile * side, unitTile * sideVectors); }
+    public __init(int level, int sampleTile, int unitTile) {
+        first = place(level, sampleTile * side, unitTile * sideVectors);
+    }
 
     [ForceInline] public Left asLeft() { return Left.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
     [ForceInline] public Left transposed() { return Left.loadShared<Order.ColumnMajor>(stagedVector(first), pitch); }
     [ForceInline] public Right asRight() { return Right.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
     [ForceInline] public Sums widened() { return Sums(Rounded.loadShared<Order.RowMajor>(stagedVector(first), pitch)); }
-    [ForceInline] public void store(Sums values) { Rounded(values).storeShared<Order.RowMajor>(stagedVector(first), pitch); }
+
+    [ForceInline]
+    public void store(Sums values) { Rounded(values).storeShared<Order.RowMajor>(stagedVector(first), pitch); }
 }
 
 /// One of a thread's vectors of the first or the last level.

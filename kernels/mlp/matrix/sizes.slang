@@ -15,13 +15,31 @@ public struct Sizes {
     public int biasCount() { return firstBias(hidden) + outputs; }
 
     public int layerOfWeight(int weight) {
-        return hidden == 0 || weight < firstWeight(1) ? 0 : min(1 + (weight - firstWeight(1)) / (width * width), hidden);
+        if (hidden == 0 || weight < firstWeight(1)) return 0;
+        return min(1 + (weight - firstWeight(1)) / (width * width), hidden);
     }
 
     public bool contains(int layer, int output, int input) { return output < at(layer + 1) && input < at(layer); }
 
     public int weight(int layer, int output, int input, bool isColumnMajor) {
         return firstWeight(layer) + (isColumnMajor ? input * at(layer + 1) + output : output * at(layer) + input);
+    }
+}
+
+/// What lies at an index of a network's row-major matrices, followed by its biases.
+public struct Place {
+    public bool isBias;
+    public int layer;
+    public int output;
+    public int input;
+
+    public __init(Sizes sizes, int at) {
+        const int bias = at - sizes.weightCount();
+        isBias = bias >= 0;
+        layer = isBias ? min(bias / sizes.width, sizes.hidden) : sizes.layerOfWeight(at);
+        const int weight = at - sizes.firstWeight(layer);
+        output = isBias ? bias - sizes.firstBias(layer) : weight / sizes.at(layer);
+        input = isBias ? 0 : weight % sizes.at(layer);
     }
 }
 

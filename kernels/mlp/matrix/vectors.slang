@@ -2,12 +2,11 @@
 // each padded width is a build of its own, and inputs and outputs of any size are taken in chunks.
 module vectors;
 
+__exported import kernels.mlp.matrix.chunks;
 __exported import kernels.mlp.matrix.network;
 
 public static const int threads = 128;
 public static const int paddedWidth = PADDED_WIDTH;
-public static const int inputChunk = 32;
-public static const int outputChunk = 16;
 public static const int inputChunks = (inputs + inputChunk - 1) / inputChunk;
 public static const int outputChunks = (outputs + outputChunk - 1) / outputChunk;
 
@@ -18,9 +17,8 @@ static const CoopVecComponentType f16 = CoopVecComponentType.Float16;
 static const CoopVecMatrixLayout layout = CoopVecMatrixLayout.MATRIX_LAYOUT;
 static const half leakySlope = 0.01h;
 
-/// The first layer has a matrix for each chunk of inputs, and the last one for each chunk of outputs.
 public int matrixNumber(int layer, int chunk) {
-    return (layer == 0 ? 0 : inputChunks + layer - 1) + chunk;
+    return firstMatrix(inputChunks, layer) + chunk;
 }
 
 public int firstBias(int layer, int chunk) {
@@ -62,14 +60,16 @@ public struct Converted {
     void* matrix(int layer, int chunk) { return (void*)(matrices + matrixNumber(layer, chunk) * matrixRoom); }
 
     Vector<rows> affine<let rows : int, let columns : int>(int layer, int chunk, Vector<columns> values) {
-        return coopVecMatMulAdd<half, rows, columns>(values, f16, matrix(layer, chunk), f16, (void*)(biases + firstBias(layer, chunk)),
-                                                     f16, layout, false, 0);
+        void* bias = (void*)(biases + firstBias(layer, chunk));
+        return coopVecMatMulAdd<half, rows>(values, f16, matrix(layer, chunk), f16, bias, f16, layout, false, 0);
     }
 
     public Hidden forwardFirst(Rows x) {
         Hidden sums = affine<paddedWidth, inputChunk>(0, 0, x.load<inputChunk>(0));
-        [unroll] for (int chunk = 1; chunk < inputChunks; ++chunk)
-            sums = sums + coopVecMatMul<half, paddedWidth, inputChunk>(x.load<inputChunk>(chunk), f16, matrix(0, chunk), f16, layout, false, 0);
+        [unroll] for (int chunk = 1; chunk < inputChunks; ++chunk) {
+            let values = x.load<inputChunk>(chunk);
+            sums = sums + coopVecMatMul<half, paddedWidth>(values, f16, matrix(0, chunk), f16, layout, false, 0);
+        }
         return activated(hiddenActivation(), sums);
     }
 
@@ -88,7 +88,8 @@ public struct Converted {
 
 public uint4 bitsOf<let length : int>(Vector<length> values, int first) {
     uint4 bits;
-    [ForceUnroll] for (int i = 0; i < 4; ++i) bits[i] = bit_cast<uint>(half2(values[first + 2 * i], values[first + 2 * i + 1]));
+    [ForceUnroll] for (int i = 0; i < 4; ++i)
+        bits[i] = bit_cast<uint>(half2(values[first + 2 * i], values[first + 2 * i + 1]));
     return bits;
 }
 
