@@ -8,6 +8,9 @@
 namespace nnbench::mlp {
 namespace {
 
+/// An f16 sum of this many terms is good to about 1%.
+constexpr Index few_samples = 16;
+
 /// The weights' deviation, times the root of the layer's inputs, that keeps values and deltas near 1.
 double gain(Activation activation) {
     if (activation == Activation::sigmoid) return 2.5;
@@ -82,6 +85,18 @@ void add_outlying_targets(Tensors& inputs) {
     target.set(target.elements() - 1, 1000);
 }
 
+/// All but a few samples, spread from the last one back, are zeros that add nothing to any sum.
+void keep_few_samples(const Network& network, Tensors& inputs) {
+    const Index stride = ceil_div(network.batch, few_samples) | 1;
+    for (const char* name : {"x", "target"}) {
+        HostTensor& tensor = inputs.at(name);
+        const Index columns = tensor.elements() / network.batch;
+        tensor.generate(
+            [&](Index at) { return (network.batch - 1 - at / columns) % stride == 0 ? tensor[at] : 0; });
+    }
+    if (network.has_bias) inputs.at("b").generate([](Index) { return 0; });
+}
+
 }  // namespace
 
 std::vector<Trial> trials(const Network& network, const Promise& promise) {
@@ -90,9 +105,12 @@ std::vector<Trial> trials(const Network& network, const Promise& promise) {
     std::vector<Trial> list;
     if (has_exact) list.push_back({is_full_precision ? "exact" : "exact-small", Trial::Kind::exact});
     if (!has_exact && is_full_precision) list.push_back({"outliers", Trial::Kind::hard});
-    // Sums of gradients in f16 would overflow.
-    if (!network.is_training || promise.accumulate != Precision::f16)
+    if (!network.is_training || promise.accumulate != Precision::f16) {
+        // Sums of these gradients would overflow f16.
         list.push_back({"saturated", Trial::Kind::hard});
+    } else if (!has_exact && network.batch > few_samples && network.keeps_zero()) {
+        list.push_back({"few-samples", Trial::Kind::hard});
+    }
     list.push_back({"real", Trial::Kind::real});
     return list;
 }
@@ -106,6 +124,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     }
     fill_real(network, inputs, noise);
     if (trial.name == "saturated") saturate(network, inputs);
+    if (trial.name == "few-samples") keep_few_samples(network, inputs);
     if (trial.name == "outliers") {
         add_cancelling_products(network, inputs);
         if (network.is_training) add_outlying_targets(inputs);

@@ -54,6 +54,11 @@ struct Network {
     Index unit_count = 0;  ///< The outputs of all layers: the length of `b`, where there is one.
     Index widest = 0;      ///< Of the input and every layer.
 
+    /// Whether, without biases, a sample of zeros gives zeros in every layer.
+    [[nodiscard]] bool keeps_zero() const {
+        return last != Activation::sigmoid && (hidden == 0 || activation != Activation::sigmoid);
+    }
+
     /// What turns the sum of squared residuals into the loss.
     [[nodiscard]] double loss_scale() const { return 1 / static_cast<double>(batch * outputs); }
 };

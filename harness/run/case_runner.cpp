@@ -105,7 +105,7 @@ private:
         const Api api = examination.kernel().api;
         // The host's share of the work comes first, outside the kernel's time limit.
         device_.tell(news::Computing{});
-        expectation.prepare_bounds(examination.plan().promise);
+        examination.prepare(expectation);
         Arena& tensors = arena(api);
         device_.start_running(examination.kernel().name);
         if (expectation.trial().kind != Trial::Kind::real) {

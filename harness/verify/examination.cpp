@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
 #include "harness/verify/dump.hpp"
@@ -157,6 +157,33 @@ bool Examination::check_further_steps(const Observation& first, Arena& arena, Ex
     return !has_failed();
 }
 
+void Examination::prepare(Expectation& expectation) {
+    expectation.prepare_bounds(plan_.promise);
+    if (plan_.promise.accumulate != Precision::f16) return;
+    for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
+        const std::string& name = expectation.outputs()[output].tensor;
+        if (refuse_zeros_.contains(name)) continue;
+        if (!expectation.admits_zeros(output, plan_.promise)) {
+            refuse_zeros_.insert(name);
+            admit_zeros_.erase(name);
+        } else if (!admit_zeros_.contains(name) && !expectation.admits_zeros(output, Promise{})) {
+            // An output that even f32 cannot tell from zero is rightly zero.
+            admit_zeros_.insert(name);
+        }
+    }
+}
+
+/// The bound on a long f16 sum can exceed the sum itself, and a pass would then mean nothing.
+bool Examination::confirm_checkable() {
+    if (admit_zeros_.empty()) return true;
+    result_.verdict = Verdict::unsupported;
+    result_.reason = fmt::format("an f16 promise cannot be checked at this size: zeros in {} would pass",
+                                 fmt::join(admit_zeros_, ", "));
+    result_.checks.clear();
+    result_.error_ratio.reset();
+    return false;
+}
+
 void Examination::check(Arena& arena, Expectation& expectation) {
     Rig rig = bind(arena, plan_);
     accept_first(rig.run(expectation.inputs()), rig, expectation);
@@ -178,7 +205,7 @@ void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stop
     }
     if (!accept_first(first, rig, expectation) ||
         !check_repeats(first, rig, expectation, arena.backend().info()) ||
-        !check_further_steps(first, arena, expectation) || stopwatch == nullptr) {
+        !check_further_steps(first, arena, expectation) || !confirm_checkable() || stopwatch == nullptr) {
         return;
     }
     auto [timing, seen] = rig.time(expectation.inputs(), *stopwatch);

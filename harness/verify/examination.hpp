@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "harness/core/kernel.hpp"
 #include "harness/verify/expectation.hpp"
@@ -19,6 +20,9 @@ public:
     [[nodiscard]] const Result& result() const { return result_; }
     [[nodiscard]] bool has_failed() const { return result_.verdict != Verdict::pass; }
 
+    /// The host's share of a trial, to be done before `check` or `finish`.
+    void prepare(Expectation& expectation);
+
     /// An exact or hard-data trial.
     void check(Arena& arena, Expectation& expectation);
 
@@ -36,6 +40,7 @@ private:
     bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
                        const DeviceInfo& device);
     bool check_further_steps(const Observation& first, Arena& arena, Expectation& expectation);
+    bool confirm_checkable();
     void fail(Failure failure, const Expectation& expectation);
     void add_finding(const std::string& finding);
     void note_passed(const char* check_name);
@@ -44,6 +49,10 @@ private:
     Plan plan_;
     Result result_;
     std::function<void()> heartbeat_;
+    /// Under an f16 promise: the outputs for which some trial would refuse zeros, and those for which some
+    /// trial admits zeros only because of that promise.
+    std::set<std::string> refuse_zeros_;
+    std::set<std::string> admit_zeros_;
 };
 
 }  // namespace nnbench

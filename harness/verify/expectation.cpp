@@ -1,6 +1,7 @@
 #include "harness/verify/expectation.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/ranges.h>
 
@@ -54,6 +55,15 @@ void Expectation::prepare_bounds(const Promise& promise) {
 std::span<const float> Expectation::bounds_of(std::size_t output, const Promise& promise) {
     if (trial_.kind == Trial::Kind::exact) return {};
     return bounds_for(promise).at(output);
+}
+
+bool Expectation::admits_zeros(std::size_t output, const Promise& promise) {
+    const HostArray<double>& values = outputs()[output].values;
+    const std::span<const float> bounds = bounds_of(output, promise);
+    for (std::size_t at = 0; at < values.size(); ++at) {
+        if (std::abs(values[at]) > (bounds.empty() ? 0 : bounds[at])) return false;
+    }
+    return true;
 }
 
 Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {

@@ -46,6 +46,9 @@ public:
     /// Computes now what `judge` would on first use.
     void prepare_bounds(const Promise& promise);
 
+    /// Whether a tensor of zeros would pass as the output with this index.
+    bool admits_zeros(std::size_t output, const Promise& promise);
+
     /// Compares a kernel's outputs with the reference, and diagnoses the tensors that are wrong.
     Judgement judge(const Snapshots& actual, const Promise& promise);
 

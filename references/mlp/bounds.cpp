@@ -1,6 +1,7 @@
 #include "references/mlp/bounds.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "references/rounding.hpp"
 #include "references/sampling.hpp"
@@ -111,6 +112,23 @@ Array steepest(Activation activation, const Array& argument, const Array& window
     return slope(activation, argument + window);
 }
 
+/// The terms of a sum over the batch. A sample that is zero throughout is none, since adding zero is exact.
+Index summed_samples(const Model& model) {
+    const Network& network = model.network;
+    const auto is_biased = [](const Eigen::ArrayXd& bias) { return (bias != 0).any(); };
+    if (!network.is_training || !network.keeps_zero() || std::ranges::any_of(model.biases, is_biased))
+        return network.batch;
+    const auto is_zero = [](const HostTensor& tensor, Index sample, Index columns) {
+        return std::ranges::all_of(std::views::iota(sample * columns, (sample + 1) * columns),
+                                   [&](Index at) { return tensor[at] == 0; });
+    };
+    const HostTensor& x = model.inputs.at("x");
+    const HostTensor& target = model.inputs.at("target");
+    return std::ranges::count_if(std::views::iota(Index{0}, network.batch), [&](Index sample) {
+        return !is_zero(x, sample, network.inputs) || !is_zero(target, sample, network.outputs);
+    });
+}
+
 /// Bounds on what one layer sees in the forward pass.
 struct LayerErrors {
     Array input;
@@ -121,7 +139,10 @@ struct LayerErrors {
 class Propagation {
 public:
     Propagation(const Model& model, Precision precision)
-        : model_(model), precision_(precision), arithmetic_(model.network.dtype, precision) {
+        : model_(model),
+          samples_(summed_samples(model)),
+          precision_(precision),
+          arithmetic_(model.network.dtype, precision) {
         for (const Array& matrix : model.weights) {
             squares_.emplace_back(matrix.square());
             if (model.network.is_training) transposed_squares_.emplace_back(squares_.back().transpose());
@@ -172,7 +193,7 @@ public:
         arithmetic_.store(residual, error);
         const Array residual_bound = error.bound(residual);
         totals.squares += (residual_bound * (2 * residual.abs() + residual_bound)).sum() +
-                          summation(network.batch * network.outputs) * residual.square().sum();
+                          summation(samples_ * network.outputs) * residual.square().sum();
 
         Array kinks = Array::Zero(residual.rows(), residual.cols());
         for (std::size_t depth = block.layers.size(); depth-- > 0;) {
@@ -181,7 +202,7 @@ public:
 
             // Samples may be equal, or drift together, so their errors are summed and not their squares.
             const Array input = layer.input.abs() + errors[depth].input;
-            const Array delta = error.bound(layer.delta) + summation(network.batch) * layer.delta.abs();
+            const Array delta = error.bound(layer.delta) + summation(samples_) * layer.delta.abs();
             totals.weights[depth] +=
                 outer_product(delta, input) + outer_product(layer.delta.abs(), errors[depth].input);
             totals.biases[depth] += delta.rowwise().sum();
@@ -232,6 +253,7 @@ private:
     }
 
     const Model& model_;
+    Index samples_;
     Precision precision_;
     Arithmetic arithmetic_;
     std::vector<Array> squares_;

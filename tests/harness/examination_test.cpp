@@ -14,9 +14,17 @@ using Catch::Matchers::ContainsSubstring;
 
 constexpr Index count = 37;
 
+/// The bound on every element, by promise.
+struct Allowed {
+    float f32 = 1e-5F;
+    float f16 = 0.01F;
+};
+
 /// y = x + total, and then total += step: an input, an output and state, and a parameter that advances.
 class Tally final : public Operation {
 public:
+    explicit Tally(Allowed allowed) : allowed_(allowed) {}
+
     [[nodiscard]] std::string_view name() const override { return "tally"; }
 
     [[nodiscard]] std::span<const Key> keys() const override {
@@ -46,8 +54,9 @@ public:
             answer.outputs[0].values.push_back(inputs.at("x")[index] + inputs.at("total")[index]);
             answer.outputs[1].values.push_back(inputs.at("total")[index] + problem.value("step"));
         }
-        answer.bounds = [](const Promise& promise, const std::vector<Expected>&) {
-            return Bounds(2, HostArray<float>(count, promise.accumulate == Precision::f16 ? 0.01F : 1e-5F));
+        answer.bounds = [this](const Promise& promise, const std::vector<Expected>&) {
+            return Bounds(2, HostArray<float>(
+                                 count, promise.accumulate == Precision::f16 ? allowed_.f16 : allowed_.f32));
         };
         return answer;
     }
@@ -57,6 +66,9 @@ public:
     [[nodiscard]] std::optional<Parameters> next_step(const Case& problem) const override {
         return Parameters{{"step", std::to_string(problem.size("step") + 1)}};
     }
+
+private:
+    Allowed allowed_;
 };
 
 struct Run {
@@ -77,8 +89,8 @@ struct Run {
 using Behaviour = std::function<void(const Run&)>;
 
 /// Examines the kernels one after another in one arena, and gives the last one's result.
-Result examine(const std::vector<Behaviour>& behaviours, Promise promise = {}) {
-    const Tally operation;
+Result examine(const std::vector<Behaviour>& behaviours, Promise promise = {}, Allowed allowed = {}) {
+    const Tally operation(allowed);
     const Case problem = make_case(operation, {}, DType::f32);
     test::HostBackend backend;
     Arena arena(backend, problem);
@@ -97,6 +109,7 @@ Result examine(const std::vector<Behaviour>& behaviours, Promise promise = {}) {
                         .promise = promise};
         }};
         Examination examination(kernel, *kernel.plan(problem, backend.info()), {}, [] {});
+        examination.prepare(expectation);
         examination.finish(arena, expectation, &stopwatch, std::nullopt);
         result = examination.result();
     }
@@ -174,6 +187,19 @@ TEST_CASE("errors that a weaker promise explains are named, and pass under that 
     });
     expect_failure(narrow, "real-valued", "accumulated in f16");
     CHECK(examine({narrow}, {.accumulate = Precision::f16}).verdict == Verdict::pass);
+}
+
+TEST_CASE("an f16 promise whose bounds would admit zeros gives no pass") {
+    const Promise narrow{.accumulate = Precision::f16};
+    // y reaches 4, and total 3.
+    const Result result = examine({right}, narrow, {.f16 = 3});
+    CHECK(result.verdict == Verdict::unsupported);
+    CHECK(result.reason == "an f16 promise cannot be checked at this size: zeros in total would pass");
+    CHECK_FALSE(result.timing);
+    CHECK(examine({right}, {}, {.f16 = 3}).verdict == Verdict::pass);
+    // A wrong kernel still fails, and an output that is zero at any precision is no obstacle.
+    CHECK(examine({then([](const Run& run) { run.y[0] = 9; })}, narrow, {.f16 = 3}).verdict == Verdict::fail);
+    CHECK(examine({right}, narrow, {.f32 = 3, .f16 = 3}).verdict == Verdict::pass);
 }
 
 TEST_CASE("small errors are not blamed on precision when they have another shape") {

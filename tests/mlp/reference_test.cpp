@@ -4,6 +4,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "tests/harness/f16_promise.hpp"
 #include "tests/mlp/simulation.hpp"
 #include "tests/support/support.hpp"
 
@@ -110,6 +111,37 @@ TEST_CASE("exact data gives the same bits in f32 arithmetic as in f64") {
     CHECK(actual.at("loss").front() > 0);
     for (const Expected& expected : problem.operation->reference(problem, inputs, Noise(0)).outputs)
         CHECK(std::ranges::equal(actual.at(expected.tensor), expected.values));
+}
+
+TEST_CASE("an f16 promise is checked on a large batch, with or without exact data") {
+    const std::string keys = GENERATE("outputs=4", "outputs=3", "outputs=3 activation=tanh bias=0");
+    const Case problem = parse_case("mlp-train batch=32768 inputs=2 width=8 hidden=2 dtype=f16 " + keys);
+    INFO(problem.specification());
+    CHECK(std::ssize(outputs_checked_in_f16(problem)) == (problem.has_tensor("db") ? 3 : 2));
+}
+
+TEST_CASE("the exact trial checks every output of the headline networks under an f16 promise") {
+    const std::string width = GENERATE("32", "64", "128");
+    const Case problem =
+        parse_case("mlp-train batch=256 inputs=32 hidden=3 outputs=16 dtype=f16 width=" + width);
+    const Trial trial = problem.operation->trials(problem, f16_promise).front();
+    REQUIRE(trial.kind == Trial::Kind::exact);
+    Expectation expectation(problem, trial, seeded_inputs(problem, trial), Noise(1));
+    for (std::size_t output = 0; output < expectation.outputs().size(); ++output)
+        CHECK_FALSE(expectation.admits_zeros(output, f16_promise));
+}
+
+TEST_CASE("f16 sums over a few samples among zeros stay within the bounds") {
+    const std::string keys =
+        GENERATE("activation=relu", "activation=leaky-relu", "activation=tanh last=tanh");
+    const Case problem =
+        parse_case("mlp-train batch=1001 inputs=3 width=8 hidden=2 outputs=3 dtype=f16 " + keys);
+    const auto keeps_promise = [&](const SimulatedMlp& kernel) {
+        return keeps_f16_promise(problem, [&](const Tensors& inputs) { return kernel.run(problem, inputs); });
+    };
+    INFO(problem.specification());
+    CHECK(keeps_promise({.accumulator = DType::f16}));
+    CHECK_FALSE(keeps_promise({.accumulator = DType::f16, .drops_last_sample = true}));
 }
 
 TEST_CASE("wrong kernels fail the bounds") {
