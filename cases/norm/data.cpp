@@ -26,6 +26,14 @@ constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
 /// Zero leaves a channel ordinary. The length is prime, so that each meets every lane of a vector.
 constexpr std::array<double, 11> hard_shifts{0, 100, -100, 0, 20, -20, 0, 12, -12, 0, 0};
 
+/// The other patterns overflow f16's sums or squares, or rest on an eps that it would flush.
+bool suits_f16(Pattern pattern, const Shape& shape) {
+    if (shape.eps < rounding::smallest_normal(DType::f16)) return false;
+    // The squared deviations average up to 4·eps.
+    const bool squares_fit = shape.eps * static_cast<double>(shape.group_size()) <= 0x1p11;
+    return pattern == Pattern::constant || (pattern == Pattern::near_eps && squares_fit);
+}
+
 class Generator {
 public:
     Generator(const Shape& shape, DType dtype, Noise noise)
@@ -85,15 +93,19 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Generator generator(shape, problem.dtype, noise);
     const bool is_hard = trial.kind == Trial::Kind::hard;
     const Index first = first_pattern(trial, shape.total_groups());
+    std::array<Pattern, hard_patterns> patterns{};
+    for (Index turn = 0; turn < hard_patterns; ++turn) {
+        const auto pattern = static_cast<Pattern>((first + turn) % hard_patterns);
+        const bool applies = is_hard && (!is_for_f16(trial) || suits_f16(pattern, shape));
+        patterns[turn] = applies ? pattern : Pattern::ordinary;
+    }
     Tensors inputs = allocate_inputs(problem);
 
     HostTensor& x = inputs.at("x");
     parallel_for(shape.elements(), element_grain, [&](Index begin, Index end) {
         Cursor cursor(shape, begin);
         for (Index index = begin; index < end; ++index, cursor.advance()) {
-            const Pattern pattern =
-                is_hard ? static_cast<Pattern>((first + cursor.group()) % hard_patterns) : Pattern::ordinary;
-            const double value = generator.at(index, cursor, pattern);
+            const double value = generator.at(index, cursor, patterns[cursor.group() % hard_patterns]);
             // A device may flush a denormal input, which would only loosen the bound.
             x.set(index, std::abs(value) < rounding::smallest_normal(problem.dtype) ? 0 : value);
         }

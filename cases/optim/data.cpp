@@ -1,6 +1,7 @@
 #include "cases/optim/data.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "cases/hard_patterns.hpp"
@@ -19,10 +20,29 @@ enum class Pattern {
     large_weight,    ///< Decay outweighs the update.
     zero_gradient,   ///< The state moves the weight by itself.
     ordinary,
+    only_eps,  ///< Stands in for `near_eps` in f16, which flushes eps²: v is zero, and eps alone divides m.
 };
 
 /// Seven, so that each hard pattern meets every lane of a vector.
 constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
+
+/// What takes a pattern's place where the arithmetic is f16.
+Pattern for_f16(Pattern pattern, const Settings& settings) {
+    const bool loses_eps = settings.has_v() && settings.eps < rounding::smallest_normal(DType::f16);
+    switch (pattern) {
+        case Pattern::near_eps:
+            return settings.has_v() && !loses_eps ? Pattern::only_eps : Pattern::ordinary;
+        case Pattern::at_rest:
+            return loses_eps ? Pattern::ordinary : pattern;
+        case Pattern::zero_gradient:
+            // A small β₂ leaves nothing of v either.
+            return loses_eps && settings.beta2 < 0.5 ? Pattern::ordinary : pattern;
+        case Pattern::large_gradient:
+            return Pattern::ordinary;
+        default:
+            return pattern;
+    }
+}
 
 struct Element {
     double w = 0;
@@ -48,6 +68,10 @@ public:
         switch (pattern) {
             case Pattern::near_eps:
                 return ordinary(index, std::min(near_eps() / settings_.grad_scale, stored_size_));
+            case Pattern::only_eps:
+                return {.w = element.w,
+                        .m = std::copysign(spread_.uniform(index, 8, 16), element.m) * settings_.eps *
+                             settings_.correction(settings_.beta1)};
             case Pattern::at_rest:
                 return {.w = element.w};
             case Pattern::large_gradient:
@@ -113,6 +137,12 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Generator generator(settings, noise);
     const bool is_hard = trial.kind == Trial::Kind::hard;
     const Index first = first_pattern(trial, settings.count);
+    std::array<Pattern, hard_patterns> patterns{};
+    for (Index turn = 0; turn < hard_patterns; ++turn) {
+        const Pattern pattern =
+            is_hard ? static_cast<Pattern>((first + turn) % hard_patterns) : Pattern::ordinary;
+        patterns[turn] = is_for_f16(trial) ? for_f16(pattern, settings) : pattern;
+    }
     Tensors inputs = allocate_inputs(problem);
     HostTensor& w = inputs.at("w");
     HostTensor& g = inputs.at("g");
@@ -120,8 +150,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     HostTensor* v = settings.has_v() ? &inputs.at("v") : nullptr;
     parallel_for(settings.count, element_grain, [&](Index begin, Index end) {
         for (Index index = begin; index < end; ++index) {
-            const Element element = generator.at(
-                index, is_hard ? static_cast<Pattern>((first + index) % hard_patterns) : Pattern::ordinary);
+            const Element element = generator.at(index, patterns[index % hard_patterns]);
             w.set(index, element.w);
             g.set(index, element.g);
             if (m != nullptr) m->set(index, element.m);

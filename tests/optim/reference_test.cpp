@@ -6,6 +6,7 @@
 
 #include "cases/optim/settings.hpp"
 #include "harness/core/error.hpp"
+#include "tests/harness/f16_promise.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/support.hpp"
 
@@ -112,6 +113,54 @@ TEST_CASE("wrong kernels leave the bounds in both dtypes") {
     const Case problem = parse_case(specification + GENERATE(" dtype=f16", " dtype=f32"));
     INFO(problem.specification() << ", style " << static_cast<int>(style));
     CHECK(worst_ratio(problem, style) > 2);
+}
+
+/// Adam with every result rounded to f16 and every subnormal flushed, eps too.
+Outputs simulate_adam_in_f16(const Case& problem, const Tensors& inputs) {
+    const auto half = [](double value) {
+        return std::abs(value) < 0x1p-14 ? 0 : round_to(DType::f16, value);
+    };
+    const auto blend = [&](double state, double fresh, double beta) {
+        return half(half(half(beta) * half(state)) + half(half(1 - beta) * fresh));
+    };
+    const optim::Settings settings = optim::settings_of(problem);
+    Outputs outputs;
+    for (Index i = 0; i < settings.count; ++i) {
+        const double g = half(inputs.at("g")[i] * settings.grad_scale);
+        const double m = blend(inputs.at("m")[i], g, settings.beta1);
+        const double v = blend(inputs.at("v")[i], half(g * g), settings.beta2);
+        const double root = half(std::sqrt(half(v / settings.correction(settings.beta2))));
+        const double direction =
+            half(half(m / settings.correction(settings.beta1)) / half(root + half(settings.eps)));
+        outputs["m"].push_back(m);
+        outputs["v"].push_back(v);
+        outputs["w"].push_back(half(inputs.at("w")[i] - half(settings.lr * direction)));
+    }
+    return outputs;
+}
+
+TEST_CASE("f16 arithmetic carries the hard data of an f16 promise") {
+    const std::string keys = GENERATE("", "eps=1e-4", "eps=1e-3 lr=0.1 step=1000", "eps=1 grad_scale=0.3",
+                                      "eps=1e-3 beta1=0 beta2=0");
+    const Case problem = parse_case("adam count=700 dtype=f16 " + keys);
+    INFO(problem.specification());
+    CHECK(keeps_f16_promise(problem, [&](const Tensors& in) { return simulate_adam_in_f16(problem, in); }));
+}
+
+TEST_CASE("an f16 promise excuses neither a misplaced eps nor a sign for zero") {
+    const auto [specification, style] = GENERATE(table<std::string, Style>({
+        {"adam count=7 lr=0.01 eps=1e-3", Style::eps_in_root},
+        {"adam count=7 lr=0.01 eps=1e-3", Style::eps_before_correction},
+        {"lion count=7 lr=0.01", Style::sign_of_zero},
+    }));
+    const Case problem = parse_case(specification + " dtype=f16");
+    const auto keeps_promise = [&](Style tried) {
+        return keeps_f16_promise(problem,
+                                 [&](const Tensors& in) { return simulate<float>(problem, in, tried); });
+    };
+    INFO(problem.specification() << ", style " << static_cast<int>(style));
+    CHECK(keeps_promise(Style::plain));
+    CHECK_FALSE(keeps_promise(style));
 }
 
 TEST_CASE("an error of 5% in the default learning rate shows in f16") {
