@@ -1,6 +1,7 @@
 #include "references/norm/statistics.hpp"
 
 #include <array>
+#include <bit>
 
 #include <Eigen/Core>
 
@@ -63,6 +64,33 @@ private:
     std::array<double, spacings> biases_{};
 };
 
+/// The same where a kernel may divide each term by the count before it adds it. The quotients fall
+/// differently among the spacings: terms that add up exactly may drift once they are divided.
+class MeanDrift {
+public:
+    /// `magnitude` is the mean of the terms' sizes.
+    MeanDrift(Index count, double magnitude, double step)
+        : count_(static_cast<double>(count)),
+          divides_exactly_(std::has_single_bit(static_cast<std::uint64_t>(count))),
+          whole_(step * count_ * magnitude),
+          divided_(step * magnitude) {}
+
+    void add(const Values& terms) {
+        whole_.add(terms);
+        if (!divides_exactly_) divided_.add(terms * (1 / count_));
+    }
+
+    [[nodiscard]] double of_mean() const {
+        return std::max(whole_.of_mean(count_), count_ * divided_.of_mean(count_));
+    }
+
+private:
+    double count_;
+    bool divides_exactly_;
+    Drift whole_;
+    Drift divided_;
+};
+
 /// The errors of summation alone.
 struct SumErrors {
     double mean = 0;
@@ -71,27 +99,30 @@ struct SumErrors {
 };
 
 SumErrors sum_errors(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
-                     double step) {
+                     Precision precision) {
+    const double step = rounding::step(rounding::accumulator(precision));
+    // The worst case needs no look at the data, but in f16 it soon nears the sum itself.
+    const Index short_sum = precision == Precision::f16 ? 256 : 1024;
     const auto count = static_cast<double>(shape.group_size());
     const double worst = step * count / 2;
     const double walk = std::min(worst, 2 * step * std::sqrt(count));
-    if (shape.group_size() <= Piece::capacity)
+    if (shape.group_size() <= short_sum)
         return {worst * exact.magnitude, walk * exact.magnitude, worst * exact.variance};
 
-    Drift values(step * count * exact.magnitude);
-    Drift deviations = values;
-    Drift squares(step * count * exact.variance);
+    MeanDrift values(shape.group_size(), exact.magnitude, step);
+    Drift deviations(step * count * exact.magnitude);
+    MeanDrift squares(shape.group_size(), exact.variance, step);
     for_each_part(shape, x, group, [&](const Values& part) {
         values.add(part);
         deviations.add(part - exact.mean);
         squares.add((part - exact.mean).square());
     });
-    const auto error = [&](const Drift& drift, double magnitude) {
-        return std::min(worst * magnitude, walk * magnitude + drift.of_mean(count));
+    const auto error = [&](double drift, double magnitude) {
+        return std::min(worst * magnitude, walk * magnitude + drift);
     };
-    const double running_mean = error(deviations, exact.magnitude);
-    return {std::max(error(values, exact.magnitude), running_mean), running_mean,
-            error(squares, exact.variance)};
+    const double running_mean = error(deviations.of_mean(count), exact.magnitude);
+    return {std::max(error(values.of_mean(), exact.magnitude), running_mean), running_mean,
+            error(squares.of_mean(), exact.variance)};
 }
 
 }  // namespace
@@ -122,8 +153,10 @@ Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group
 StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group,
                                  const Statistics& exact, Precision precision) {
     const double step = rounding::step(rounding::accumulator(precision));
-    const double flush = rounding::smallest_normal(rounding::accumulator(precision));
-    const SumErrors sums = sum_errors(shape, x, group, exact, step);
+    // Every term may be flushed, if it is divided by the count before it is added.
+    const double flush =
+        static_cast<double>(shape.group_size()) * rounding::smallest_normal(rounding::accumulator(precision));
+    const SumErrors sums = sum_errors(shape, x, group, exact, precision);
     const double outside_sum = 4 * step * exact.magnitude + exact.denormal + flush;
     const double mean = sums.mean + outside_sum;
 

@@ -6,6 +6,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "cases/norm/shape.hpp"
+#include "tests/harness/f16_promise.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/support.hpp"
 
@@ -15,7 +16,8 @@ namespace {
 enum class Style {
     two_pass,
     welford,
-    folded,  ///< Right too: u = x·scale + shift, and the sigmoid from tanh.
+    divided_terms,  ///< Right too: two passes that divide each term by the count.
+    folded,         ///< Right too: u = x·scale + shift, and the sigmoid from tanh.
     raw_moments,
     unbiased,
     eps_outside_root,
@@ -38,6 +40,11 @@ std::pair<Real, Real> mean_and_variance(std::span<const Real> values, Style styl
             squares += gap * (value - mean);
         }
         return {mean, squares / count};
+    }
+    if (style == Style::divided_terms) {
+        for (const Real value : values) mean += value / count;
+        for (const Real value : values) squares += (value - mean) * (value - mean) * (1 / count);
+        return {mean, squares};
     }
     if (style == Style::raw_moments) {
         // Exact sums, rounded once: kinder to this formula than any f32 kernel.
@@ -109,7 +116,7 @@ double worst_ratio(const Case& problem, Style style) {
 }
 
 void check_right_kernels(const Case& problem) {
-    for (const Style style : {Style::two_pass, Style::welford, Style::folded}) {
+    for (const Style style : {Style::two_pass, Style::welford, Style::divided_terms, Style::folded}) {
         INFO(problem.specification() << ", style " << static_cast<int>(style));
         CHECK(worst_ratio(problem, style) < 1);
     }
@@ -138,9 +145,10 @@ TEST_CASE("serial f32 kernels stay within the bounds on random cases") {
 }
 
 TEST_CASE("serial f32 kernels stay within the bounds on long groups, where their rounding drifts") {
-    check_right_kernels(parse_case(GENERATE("layernorm-swish rows=20 cols=4096",
-                                            "layernorm-swish rows=5 cols=32768 dtype=f16",
-                                            "groupnorm-swish n=1 c=20 size=256x256 groups=5")));
+    check_right_kernels(parse_case(GENERATE(
+        "layernorm-swish rows=20 cols=4096", "layernorm-swish rows=5 cols=32768 dtype=f16",
+        "layernorm-swish rows=40 cols=1536 dtype=f16", "layernorm-swish rows=20 cols=12288 dtype=f16",
+        "layernorm-swish rows=20 cols=3000", "groupnorm-swish n=1 c=20 size=256x256 groups=5")));
 }
 
 TEST_CASE("serial f32 kernels stay within the bounds on repeated and on sorted values") {
@@ -151,7 +159,7 @@ TEST_CASE("serial f32 kernels stay within the bounds on repeated and on sorted v
         if (index < 100'000) return index % 2 == 0 ? 1.1 : -1.1;
         return 1e4 + 1e-4 * static_cast<double>(index);
     });
-    const Style style = GENERATE(Style::two_pass, Style::welford);
+    const Style style = GENERATE(Style::two_pass, Style::welford, Style::divided_terms);
     CHECK(error_ratio(problem, own, simulate<float>(problem, own, style)) < 1);
 }
 
@@ -163,6 +171,7 @@ TEST_CASE("wrong kernels leave the bounds") {
         {"layernorm-swish rows=40 cols=4096", Style::raw_moments},
         {"layernorm-swish rows=5 cols=1024 dtype=f16", Style::unbiased},
         {"layernorm-swish rows=5 cols=4096", Style::unbiased},
+        {"layernorm-swish rows=5 cols=3072 dtype=f16", Style::unbiased},
         {"layernorm-swish rows=1 cols=64 dtype=f16", Style::eps_outside_root},
         {"layernorm-swish rows=5 cols=256 dtype=f16", Style::f16_statistics},
         {"layernorm-swish rows=1 cols=3", Style::overflowing_swish},
@@ -170,6 +179,56 @@ TEST_CASE("wrong kernels leave the bounds") {
     }));
     INFO(specification << ", style " << static_cast<int>(style));
     CHECK(worst_ratio(parse_case(specification), style) > 2);
+}
+
+/// Two passes with every result rounded to f16 and every subnormal flushed, eps too.
+Outputs simulate_in_f16(const Case& problem, const Tensors& inputs, bool divides_terms) {
+    const auto half = [](double value) {
+        return std::abs(value) < 0x1p-14 ? 0 : round_to(DType::f16, value);
+    };
+    const Index cols = problem.size("cols");
+    const HostTensor& x = inputs.at("x");
+    Outputs outputs;
+    for (Index start = 0; start < x.elements(); start += cols) {
+        const auto average = [&](const auto& term) {
+            const auto count = static_cast<double>(cols);
+            double sum = 0;
+            for (Index i = 0; i < cols; ++i)
+                sum = half(sum + half(term(x[start + i]) / (divides_terms ? count : 1)));
+            return half(sum / (divides_terms ? 1 : count));
+        };
+        const double mean = average([](double value) { return value; });
+        const double variance = average([&](double value) { return half(std::pow(half(value - mean), 2)); });
+        const double rstd = half(1 / std::sqrt(half(variance + half(problem.value("eps")))));
+        outputs["mean"].push_back(mean);
+        outputs["rstd"].push_back(rstd);
+        for (Index i = 0; i < cols; ++i) {
+            const double normal = half(half(x[start + i] - mean) * rstd);
+            const double u = half(half(normal * half(inputs.at("gamma")[i])) + half(inputs.at("beta")[i]));
+            outputs["y"].push_back(u / half(1 + half(std::exp(-u))));
+        }
+    }
+    return outputs;
+}
+
+TEST_CASE("f16 arithmetic carries the hard data of an f16 promise") {
+    const std::string cols = GENERATE(" cols=17", " cols=132", " cols=300", " cols=1000", " cols=1024");
+    const std::string eps = GENERATE(" eps=1e-12", " eps=1e-6", " eps=1e-4", " eps=0.01", " eps=100");
+    const Case problem = parse_case("layernorm-swish rows=10 dtype=f16" + cols + eps);
+    const bool divides_terms = GENERATE(false, true);
+    INFO(problem.specification() << ", dividing terms: " << divides_terms);
+    CHECK(keeps_f16_promise(problem,
+                            [&](const Tensors& in) { return simulate_in_f16(problem, in, divides_terms); }));
+}
+
+TEST_CASE("an f16 promise excuses neither a wrong eps nor an overflowing swish") {
+    const auto [keys, style] = GENERATE(table<std::string, Style>({
+        {"cols=33", Style::overflowing_swish},
+        {"cols=33 eps=0.01", Style::eps_outside_root},
+    }));
+    const Case problem = parse_case("layernorm-swish rows=5 dtype=f16 " + keys);
+    CHECK_FALSE(
+        keeps_f16_promise(problem, [&](const Tensors& in) { return simulate<float>(problem, in, style); }));
 }
 
 TEST_CASE("a sampled reference keeps each element with its own row") {
