@@ -213,10 +213,11 @@ TEST_CASE("small errors are not blamed on precision when they have another shape
               add_noise(run, count);
               run.total[0] += 1;
           }) == "every element; also wrong: total");
-    CHECK(pattern([&](const Run& run) {
-              add_noise(run, count);
-              for (Index index = 0; index < count; ++index) run.total[index] *= 0.99997F;
-          }) == "every element; also wrong: total (0.99997 times the expected value)");
+    const auto also_scale_total = [&](const Run& run) {
+        add_noise(run, count);
+        for (Index index = 0; index < count; ++index) run.total[index] *= 0.99997F;
+    };
+    CHECK(pattern(also_scale_total) == "every element; also wrong: total (0.99997 times the expected value)");
 }
 
 }  // namespace
