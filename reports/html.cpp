@@ -205,13 +205,16 @@ std::string to_html(const ResultSet& set, const Comparison* comparison) {
     templates.set_html_autoescape(true);
     const std::string body = templates.render(template_file("body.html"), summary);
 
+    std::string style;
+    for (const auto* name : {"page.css", "charts.css", "tables.css", "media.css"})
+        style += template_file(name);
     std::string script;
     for (const auto* name : {"page.js", "roofline.js", "bars.js", "tables.js", "main.js"})
         script += template_file(name);
     // The frame takes parts that are already markup.
     templates.set_html_autoescape(false);
     return templates.render(template_file("frame.html"), Json{{"title", inja::htmlescape(title)},
-                                                              {"style", template_file("style.css")},
+                                                              {"style", style},
                                                               {"body", body},
                                                               {"data", script_data(set, rankings, devices)},
                                                               {"script", script}});
