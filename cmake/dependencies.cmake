@@ -1,4 +1,6 @@
 # Every outside package, gathered in one target that the library and its tests link privately.
+# Some packages below set this themselves, which would change every compile command at the second configure.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(Vulkan 1.4 REQUIRED)
 find_package(benchmark 1.9 REQUIRED)

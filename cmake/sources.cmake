@@ -25,6 +25,16 @@ function(nnbench_compile_options target)
     set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF COMPILE_WARNING_AS_ERROR ${NNBENCH_WARNINGS_AS_ERRORS})
 endfunction()
 
+# Most of a file's compile and lint time goes to the same headers, so CMAKE_UNITY_BUILD makes one unit of each folder.
+function(nnbench_unite_folders target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    foreach(file IN LISTS ARGN)
+        cmake_path(GET file PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER ${folder} group)
+        set_source_files_properties(${PROJECT_SOURCE_DIR}/${file} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+endfunction()
+
 # Each a/b/register.cpp defines register_a_b(Registry&). This writes builtin_registry(), which calls them all.
 function(nnbench_add_registrations target)
     list(FILTER ARGN INCLUDE REGEX "/register\\.cpp$")

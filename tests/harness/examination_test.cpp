@@ -12,7 +12,7 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-constexpr Index count = 37;
+constexpr Index length = 37;
 
 /// The bound on every element, by promise.
 struct Allowed {
@@ -34,9 +34,9 @@ public:
 
     void describe(Case& problem) const override {
         problem.values["step"] = static_cast<double>(ParameterReader(problem.parameters).integer("step"));
-        problem.tensors = {{"x", Role::input, DType::f32, {count}},
-                           {"y", Role::output, DType::f32, {count}},
-                           {"total", Role::state, DType::f32, {count}}};
+        problem.tensors = {{"x", Role::input, DType::f32, {length}},
+                           {"y", Role::output, DType::f32, {length}},
+                           {"total", Role::state, DType::f32, {length}}};
     }
 
     [[nodiscard]] std::vector<Trial> trials(const Case&, const Promise&) const override { return {{"real"}}; }
@@ -49,14 +49,14 @@ public:
     }
 
     [[nodiscard]] Reference reference(const Case& problem, const Tensors& inputs, Noise) const override {
-        Reference answer{.outputs = {{"y", {{0, count}}}, {"total", {{0, count}}}}};
-        for (Index index = 0; index < count; ++index) {
+        Reference answer{.outputs = {{"y", {{0, length}}}, {"total", {{0, length}}}}};
+        for (Index index = 0; index < length; ++index) {
             answer.outputs[0].values.push_back(inputs.at("x")[index] + inputs.at("total")[index]);
             answer.outputs[1].values.push_back(inputs.at("total")[index] + problem.value("step"));
         }
         answer.bounds = [this](const Promise& promise, const std::vector<Expected>&) {
             return Bounds(2, HostArray<float>(
-                                 count, promise.accumulate == Precision::f16 ? allowed_.f16 : allowed_.f32));
+                                 length, promise.accumulate == Precision::f16 ? allowed_.f16 : allowed_.f32));
         };
         return answer;
     }
@@ -80,9 +80,9 @@ struct Run {
     int number;
     bool is_timed;
 
-    void compute(Index end = count) const {
+    void compute(Index end = length) const {
         for (Index index = 0; index < end; ++index) y[index] = x[index] + total[index];
-        for (Index index = 0; index < count; ++index) total[index] += static_cast<float>(step);
+        for (Index index = 0; index < length; ++index) total[index] += static_cast<float>(step);
     }
 };
 
@@ -148,14 +148,14 @@ TEST_CASE("a right kernel passes every check and is timed") {
 }
 
 TEST_CASE("the memory check sees every stray access") {
-    expect_failure([](const Run& run) { run.compute(count - 1); }, "memory", "never written");
-    expect_failure(then([](const Run& run) { std::fill_n(run.y + count, 3, 0); }), "memory",
+    expect_failure([](const Run& run) { run.compute(length - 1); }, "memory", "never written");
+    expect_failure(then([](const Run& run) { std::fill_n(run.y + length, 3, 0); }), "memory",
                    "3 elements past the end of y");
     expect_failure(then([](const Run& run) { run.total[-1] += 1; }), "memory",
                    "1 element before the start of total");
     expect_failure(then([](const Run& run) { run.scratch[2] = 0; }), "memory", "past the end of workspace");
     expect_failure(then([](const Run& run) { run.x[5] = 0; }), "memory", "the input x was overwritten");
-    expect_failure(then([](const Run& run) { run.y[0] += 0 * run.x[count]; }), "real-valued", "NaN");
+    expect_failure(then([](const Run& run) { run.y[0] += 0 * run.x[length]; }), "real-valued", "NaN");
     expect_failure(then([](const Run& run) { run.y[0] += 0 * run.scratch[0]; }), "real-valued", "NaN");
 }
 
@@ -168,7 +168,7 @@ TEST_CASE("other bits on a later run fail only a kernel that promised the same")
 }
 
 TEST_CASE("a kernel that skips its work while it is timed fails") {
-    expect_failure([](const Run& run) { run.compute(run.is_timed ? 0 : count); }, "memory", "never written");
+    expect_failure([](const Run& run) { run.compute(run.is_timed ? 0 : length); }, "memory", "never written");
     expect_failure(then([](const Run& run) { run.total[0] += run.is_timed ? 1 : 0; }), "timed-output",
                    "differs between runs");
 }
@@ -182,7 +182,7 @@ TEST_CASE("state is checked over consecutive steps") {
 
 TEST_CASE("errors that a weaker promise explains are named, and pass under that promise") {
     const Behaviour narrow = then([](const Run& run) {
-        for (Index index = 0; index < count; ++index)
+        for (Index index = 0; index < length; ++index)
             run.y[index] = static_cast<float>(round_to(DType::f16, run.y[index]));
     });
     expect_failure(narrow, "real-valued", "accumulated in f16");
@@ -207,15 +207,15 @@ TEST_CASE("small errors are not blamed on precision when they have another shape
     const auto add_noise = [](const Run& run, Index end) {
         for (Index index = 0; index < end; ++index) run.y[index] += index % 2 == 0 ? 1e-3F : -1e-3F;
     };
-    CHECK_THAT(pattern([&](const Run& run) { add_noise(run, count); }), ContainsSubstring("as if"));
+    CHECK_THAT(pattern([&](const Run& run) { add_noise(run, length); }), ContainsSubstring("as if"));
     CHECK_THAT(pattern([&](const Run& run) { add_noise(run, 4); }), !ContainsSubstring("as if"));
     CHECK(pattern([&](const Run& run) {
-              add_noise(run, count);
+              add_noise(run, length);
               run.total[0] += 1;
           }) == "every element; also wrong: total");
     const auto also_scale_total = [&](const Run& run) {
-        add_noise(run, count);
-        for (Index index = 0; index < count; ++index) run.total[index] *= 0.99997F;
+        add_noise(run, length);
+        for (Index index = 0; index < length; ++index) run.total[index] *= 0.99997F;
     };
     CHECK(pattern(also_scale_total) == "every element; also wrong: total (0.99997 times the expected value)");
 }

@@ -27,7 +27,7 @@ Index cheapest_filter_fragments(Index filters, Index filters_per_fragment) {
 }
 
 /// A workgroup's tile, counted in the device's matrix fragments. The names are those of coopmat.slang.
-struct Tiling {
+struct SubgroupTiling {
     Index size = 0;
     Index lanes = 0;
     Index row_fragments = 4;  ///< Of one subgroup; even.
@@ -59,8 +59,8 @@ struct Tiling {
     }
 };
 
-Tiling choose_tiling(Index size, Index filters, const DeviceInfo& device) {
-    Tiling tiling{.size = size, .lanes = device.subgroup_size};
+SubgroupTiling choose_tiling(Index size, Index filters, const DeviceInfo& device) {
+    SubgroupTiling tiling{.size = size, .lanes = device.subgroup_size};
     if (filters <= 4 * size) {
         tiling.row_subgroups = 4;
         tiling.filter_subgroups = 1;
@@ -77,7 +77,7 @@ Tiling choose_tiling(Index size, Index filters, const DeviceInfo& device) {
 
 /// Adds the launch that cuts the weights into fragments, and gives their place.
 std::expected<BufferRef, std::string> add_fragment_packing(const Operands& operands, const RowSpace& space,
-                                                           Index stages, const Tiling& fit,
+                                                           Index stages, const SubgroupTiling& fit,
                                                            const DeviceInfo& device, Plan& plan) {
     const ConvShape& shape = operands.shape;
     const Index gathered_taps = shape.taps() / space.halo_taps();
@@ -109,7 +109,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());
     const ConvShape& shape = operands->shape;
-    Tiling fit = choose_tiling(*size, shape.filters_per_group(), device);
+    SubgroupTiling fit = choose_tiling(*size, shape.filters_per_group(), device);
     const RowSpace space =
         RowSpace::with_halo(shape, fit.halo_fragments * *size).value_or(RowSpace::plain(shape));
     if (space.halo_taps() == 1) fit.halo_fragments = 0;

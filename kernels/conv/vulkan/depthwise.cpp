@@ -7,7 +7,7 @@
 namespace nnbench::conv::vulkan {
 namespace {
 
-constexpr Index threads = 128;
+constexpr Index stencil_threads = 128;
 constexpr Index shared_weights = 2048;
 constexpr Index max_run_inputs = 24;
 
@@ -57,7 +57,7 @@ Planned plan_depthwise(const Case& problem, const DeviceInfo& device) {
     const Index channel_tiles = ceil_div(shape.k / together, most_lanes);
     const Index lanes = ceil_div(shape.k / together, channel_tiles);
     const Index runs = shape.n * shape.axes[0].out * ceil_div(across.out, lines) * ceil_div(run.out, length);
-    const Index workgroups = channel_tiles * ceil_div(runs, threads / lanes);
+    const Index workgroups = channel_tiles * ceil_div(runs, stencil_threads / lanes);
     if (2 * workgroups > max_count) return unsupported(too_large);
 
     Launch launch{.program = slang_program("kernels/conv/vulkan/depthwise", problem.dtype,

@@ -5,7 +5,7 @@
 namespace nnbench::conv::vulkan {
 namespace {
 
-constexpr Index threads = 128;
+constexpr Index transform_threads = 128;
 
 /// The Tiling of winograd.slang.
 struct Tiling {
@@ -33,7 +33,7 @@ Launch transform(Program program, std::vector<Argument> pointers, const Tiling& 
         Strides::of(tiling.layout, tiling.groups * tiling.channels, depth * height * width);
     Launch launch{.program = std::move(program),
                   .arguments = std::move(pointers),
-                  .grid = folded_grid(ceil_div(tiling.patches(), threads), device)};
+                  .grid = folded_grid(ceil_div(tiling.patches(), transform_threads), device)};
     launch.arguments.emplace_back(strides.sample);
     push_words(launch,
                {strides.channel, strides.position, tiling.samples, depth, height, width, tiling.tiles_high,
