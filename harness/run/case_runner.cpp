@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include "harness/verify/dump.hpp"
 #include "harness/verify/examination.hpp"
 
 namespace nnbench {
@@ -11,7 +10,8 @@ namespace {
 
 class CaseRunner {
 public:
-    CaseRunner(const Job& job, OpenDevice& device) : job_(job), device_(device) {}
+    CaseRunner(const Job& job, OpenDevice& device, Expectations ready)
+        : job_(job), device_(device), ready_(std::move(ready)) {}
 
     void run() {
         for (const Kernel* kernel : job_.kernels) enrol(*kernel);
@@ -41,13 +41,10 @@ private:
     void precompile() {
         std::map<Api, std::vector<const Launch*>> launches;
         for (const Examination& examination : examinations_) {
-            for (const Step& step : examination.plan().steps) {
-                if (const auto* launch = std::get_if<Launch>(&step))
-                    launches[examination.kernel().api].push_back(launch);
-            }
+            std::ranges::copy(launches_of(examination.plan()),
+                              std::back_inserter(launches[examination.kernel().api]));
         }
-        device_.tell(news::Preparing{});
-        for (const auto& [api, of_api] : launches) device_.backend(api).precompile(of_api);
+        device_.precompile(launches);
     }
 
     [[nodiscard]] std::vector<Trial> trials_of(const Examination& examination) const {
@@ -78,13 +75,10 @@ private:
         return arenas_.at(api);
     }
 
-    [[nodiscard]] std::unique_ptr<Expectation> expect(const Trial& trial) const {
+    [[nodiscard]] std::unique_ptr<Expectation> expect(const Trial& trial) {
+        if (auto ready = ready_.extract(trial.name)) return std::move(ready.mapped());
         device_.tell(news::Computing{});
-        const Noise noise = Noise(job_.settings.seed).stream(trial.name);
-        Tensors inputs = job_.settings.inputs
-                             ? read_inputs(*job_.settings.inputs, job_.problem)
-                             : job_.problem.operation->make_inputs(job_.problem, trial, noise);
-        return std::make_unique<Expectation>(job_.problem, trial, std::move(inputs), noise.stream("sample"));
+        return make_expectation(job_, trial);
     }
 
     void run_trial(const Trial& trial) {
@@ -119,14 +113,15 @@ private:
 
     const Job& job_;
     OpenDevice& device_;
+    Expectations ready_;
     std::list<Examination> examinations_;
     std::map<Api, Arena> arenas_;
 };
 
 }  // namespace
 
-void run_case(const Job& job, OpenDevice& device) {
-    CaseRunner(job, device).run();
+void run_case(const Job& job, OpenDevice& device, Expectations ready) {
+    CaseRunner(job, device, std::move(ready)).run();
 }
 
 }  // namespace nnbench

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "harness/run/open_device.hpp"
+#include "harness/run/look_ahead.hpp"
 
 namespace nnbench {
 
 /// Checks and times the job's kernels, and tells each result as soon as it is known. Trials are the outer
 /// loop, so that each reference is computed once and only one is in memory at a time.
-void run_case(const Job& job, OpenDevice& device);
+void run_case(const Job& job, OpenDevice& device, Expectations ready = {});
 
 }  // namespace nnbench

@@ -2,6 +2,14 @@
 
 namespace nnbench {
 
+std::vector<const Launch*> launches_of(const Plan& plan) {
+    std::vector<const Launch*> launches;
+    for (const Step& step : plan.steps) {
+        if (const auto* launch = std::get_if<Launch>(&step)) launches.push_back(launch);
+    }
+    return launches;
+}
+
 Result blank_result(const Case& problem, const Kernel& kernel, const Device& device, Verdict verdict,
                     std::string reason) {
     return {.problem = record_of(problem),

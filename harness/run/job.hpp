@@ -26,6 +26,8 @@ struct Job {
     Settings settings;
 };
 
+std::vector<const Launch*> launches_of(const Plan& plan);
+
 /// A result that names its case, kernel and device, and has a verdict with no checks behind it.
 Result blank_result(const Case& problem, const Kernel& kernel, const Device& device,
                     Verdict verdict = Verdict::unsupported, std::string reason = {});

@@ -41,11 +41,8 @@ std::optional<std::filesystem::path> optional_path(const Json& json, const char*
     return json[key].get<std::string>();
 }
 
-}  // namespace
-
-std::string encode(const Order& order) {
-    if (const auto* limits = std::get_if<LimitsOrder>(&order)) return frame({{"limits", *limits}});
-    const auto& [problem, kernels, settings] = std::get<Job>(order);
+Json job_to_json(const Job& job) {
+    const auto& [problem, kernels, settings] = job;
     Json json{{"operation", problem.operation->name()},
               {"name", problem.name},
               {"parameters", problem.parameters},
@@ -56,12 +53,10 @@ std::string encode(const Order& order) {
     for (const Kernel* kernel : kernels) json["kernels"].push_back(kernel->name);
     if (settings.dump) json["dump"] = settings.dump->string();
     if (settings.inputs) json["inputs"] = settings.inputs->string();
-    return frame(json);
+    return json;
 }
 
-Order decode_order(std::string_view message, const Registry& registry) {
-    const Json json = Json::from_msgpack(message);
-    if (json.contains("limits")) return json["limits"].get<LimitsOrder>();
+Job job_from_json(const Json& json, const Registry& registry) {
     const Operation& operation = registry.operation(json.at("operation").get<std::string>());
     Job job{.problem = make_case(operation, json.at("parameters").get<Parameters>(), json.at("dtype"),
                                  json.at("layout"), json.at("name")),
@@ -69,6 +64,25 @@ Order decode_order(std::string_view message, const Registry& registry) {
                          optional_path(json, "inputs")}};
     for (const Json& name : json.at("kernels")) job.kernels.push_back(find_kernel(registry, operation, name));
     return job;
+}
+
+}  // namespace
+
+std::string encode(const Order& order) {
+    if (const auto* limits = std::get_if<LimitsOrder>(&order)) return frame({{"limits", *limits}});
+    if (const auto* job = std::get_if<Job>(&order)) return frame(job_to_json(*job));
+    Json jobs = Json::array();
+    for (const Job& job : std::get<Outlook>(order).jobs) jobs.push_back(job_to_json(job));
+    return frame(jobs);
+}
+
+Order decode_order(std::string_view message, const Registry& registry) {
+    const Json json = Json::from_msgpack(message);
+    if (json.contains("limits")) return json["limits"].get<LimitsOrder>();
+    if (!json.is_array()) return job_from_json(json, registry);
+    Outlook outlook;
+    for (const Json& job : json) outlook.jobs.push_back(job_from_json(job, registry));
+    return outlook;
 }
 
 std::string encode(const News& item) {

@@ -16,7 +16,12 @@ struct LimitsOrder {
     Method method;
 };
 
-using Order = std::variant<Job, LimitsOrder>;
+/// The jobs that come next, in order.
+struct Outlook {
+    std::vector<Job> jobs;
+};
+
+using Order = std::variant<Job, LimitsOrder, Outlook>;
 
 namespace news {
 

@@ -1,5 +1,7 @@
 #include "harness/run/open_device.hpp"
 
+#include <future>
+
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
@@ -21,6 +23,16 @@ Backend& OpenDevice::backend(Api api) {
 Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
     // Every timed job of a run has the same method.
     return stopwatches_.try_emplace(api, backend(api), method, [this] { heartbeat(); }).first->second;
+}
+
+void OpenDevice::precompile(const std::map<Api, std::vector<const Launch*>>& launches) {
+    tell(news::Preparing{});
+    std::vector<std::future<void>> compilers;
+    compilers.reserve(launches.size());
+    for (const auto& [api, of_api] : launches)
+        compilers.push_back(
+            std::async(std::launch::async, &Backend::precompile, &backend(api), std::span(of_api)));
+    for (auto& compiler : compilers) compiler.get();
 }
 
 void OpenDevice::start_running(const std::string& kernel) {

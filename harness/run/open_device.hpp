@@ -17,6 +17,8 @@ public:
     [[nodiscard]] const Device& device() const { return device_; }
     Backend& backend(Api api);
     Stopwatch& stopwatch(Api api, const Method& method);
+    /// Compiles for all APIs at once.
+    void precompile(const std::map<Api, std::vector<const Launch*>>& launches);
 
     void tell(const News& item) const { send_(item); }
     /// Tells the parent whom to blame for a crash or a hang from now on.

@@ -11,6 +11,10 @@
 namespace nnbench {
 namespace {
 
+double host_memory() {
+    return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
+}
+
 /// The most that the checks keep on the host at once.
 double host_bytes(const Case& problem) {
     // An expected value and its bound. A sample of them is small.
@@ -34,6 +38,10 @@ double host_bytes(const Case& problem) {
 
 }  // namespace
 
+double host_share(const Case& problem) {
+    return host_bytes(problem) / host_memory();
+}
+
 std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& device, bool timed) {
     double total = 0;
     for (const TensorSpec& spec : problem.tensors) {
@@ -47,16 +55,14 @@ std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& de
     // Timing keeps a second copy of the state. A CPU device's memory is the host's too.
     const double on_device = timed ? problem.bytes() : total;
     const double on_host = host_bytes(problem) + (device.is_cpu ? on_device : 0);
-    const double host_memory =
-        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
     constexpr double usable = 0.9;
     if (on_device > usable * static_cast<double>(device.memory_bytes)) {
         return fmt::format("it needs {:.1f} GB of the device's {:.1f} GB of memory", on_device / 1e9,
                            static_cast<double>(device.memory_bytes) / 1e9);
     }
-    if (on_host > usable * host_memory)
+    if (on_host > usable * host_memory())
         return fmt::format("checking it needs {:.1f} GB of the host's {:.1f} GB of memory", on_host / 1e9,
-                           host_memory / 1e9);
+                           host_memory() / 1e9);
     return std::nullopt;
 }
 

@@ -21,6 +21,9 @@ struct Schedule {
     std::vector<Appointment> appointments;
 };
 
+/// The most of the host's memory that the checks of one trial keep at once.
+double host_share(const Case& problem);
+
 /// Why the case's tensors do not fit the device or the host, if they do not.
 std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& device, bool timed);
 

@@ -88,6 +88,11 @@ std::vector<Result> Supervisor::run(Job job) {
     return results;
 }
 
+void Supervisor::announce(std::vector<Job> jobs) {
+    std::erase_if(jobs, [](const Job& job) { return job.kernels.empty(); });
+    if (!jobs.empty()) carry_out(Outlook{std::move(jobs)}, [](const News&) {});
+}
+
 std::expected<Limits, Breakdown> Supervisor::measure_limits(Api api, const Method& method) {
     Limits limits;
     const auto mishap = carry_out(LimitsOrder{api, method}, [&](News item) {

@@ -25,6 +25,10 @@ public:
     void run(Job job, const std::function<void(Result)>& on_result);
     std::vector<Result> run(Job job);
 
+    /// Lets the worker prepare for the jobs that come next. If it fails at that, each job meets its own
+    /// cause.
+    void announce(std::vector<Job> jobs);
+
     std::expected<Limits, Breakdown> measure_limits(Api api, const Method& method);
 
     /// Ends the worker, so that the next job gets a new process.

@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <future>
 #include <iostream>
+#include <ranges>
 
+#include <fmt/format.h>
+
+#include "harness/core/parallel.hpp"
 #include "harness/run/progress.hpp"
 #include "reports/console.hpp"
 
 namespace nnbench {
 namespace {
+
+/// Compiled together. Enough that one slow program does not leave the other cores idle.
+constexpr int cases_for_each_core = 5;
 
 DeviceRecord record_of(const Device& device) {
     DeviceRecord record{
@@ -54,14 +61,33 @@ void Sweep::run_schedule(const Schedule& schedule, DeviceRecord& record) {
         print_device(std::cout, record);
         std::cout.flush();
     }
-    for (const Appointment& appointment : schedule.appointments) {
-        {
-            const std::scoped_lock lock(mutex_);
-            if (is_abandoned_) return;
-            show_progress(++started_, total_, appointment.problem->id());
+    for (const auto batch : schedule.appointments | std::views::chunk(cases_for_each_core * thread_count())) {
+        announce(batch, supervisor);
+        for (const Appointment& appointment : batch) {
+            {
+                const std::scoped_lock lock(mutex_);
+                if (is_abandoned_) return;
+                show_progress(++started_, total_, appointment.problem->id());
+            }
+            run_appointment(appointment, supervisor, reproducer, record);
         }
-        run_appointment(appointment, supervisor, reproducer, record);
     }
+}
+
+Job Sweep::job_of(const Appointment& appointment) const {
+    return {*appointment.problem, appointment.kernels, options_.settings};
+}
+
+void Sweep::announce(std::span<const Appointment> batch, Supervisor& supervisor) {
+    {
+        const std::scoped_lock lock(mutex_);
+        if (is_abandoned_) return;
+        if (batch.size() > 1)
+            show_progress(started_ + 1, total_, fmt::format("compiling for {} cases", batch.size()));
+    }
+    std::vector<Job> jobs;
+    for (const Appointment& appointment : batch) jobs.push_back(job_of(appointment));
+    supervisor.announce(std::move(jobs));
 }
 
 void Sweep::measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record) {
@@ -88,7 +114,7 @@ std::size_t Sweep::store(Result result) {
 
 void Sweep::run_appointment(const Appointment& appointment, Supervisor& supervisor, Reproducer& reproducer,
                             const DeviceRecord& record) {
-    const Job job{*appointment.problem, appointment.kernels, options_.settings};
+    const Job job = job_of(appointment);
     std::vector<Result> results;
     std::vector<std::size_t> places;
     const auto keep = [&](Result result) {

@@ -27,6 +27,8 @@ public:
 private:
     void run_schedule(const Schedule& schedule, DeviceRecord& record);
     void measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record);
+    [[nodiscard]] Job job_of(const Appointment& appointment) const;
+    void announce(std::span<const Appointment> batch, Supervisor& supervisor);
     void run_appointment(const Appointment& appointment, Supervisor& supervisor, Reproducer& reproducer,
                          const DeviceRecord& record);
     /// Returns the result's place in the set.

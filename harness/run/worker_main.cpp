@@ -47,10 +47,13 @@ std::optional<std::string> next_message(std::string& received) {
 
 void serve(OpenDevice& device, const Registry& registry) {
     std::string received;
+    LookAhead look_ahead(device);
     while (const auto message = next_message(received)) {
-        const Order order = decode_order(*message, registry);
+        Order order = decode_order(*message, registry);
         if (const auto* job = std::get_if<Job>(&order)) {
-            run_case(*job, device);
+            run_case(*job, device, look_ahead.take(*job));
+        } else if (auto* outlook = std::get_if<Outlook>(&order)) {
+            look_ahead.announce(std::move(outlook->jobs));
         } else {
             const auto& [api, method] = std::get<LimitsOrder>(order);
             device.tell(measure_limits(device.stopwatch(api, method)));

@@ -95,13 +95,18 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
     const auto prelude = backend_.prepare(prelude_steps, bindings);
 
     double seconds_each = 0;
-    Index batch = 1;
+    const auto runs_within = [&](double seconds) {
+        return std::clamp(static_cast<Index>(seconds / seconds_each), Index{1}, largest_batch);
+    };
     for (const auto start = Clock::now(); seconds_each == 0 || seconds_since(start) < warm_up_seconds;) {
         const auto batch_start = Clock::now();
-        sample(*prelude, timed, batch);
-        seconds_each = seconds_since(batch_start) / static_cast<double>(batch);
-        batch = std::clamp(static_cast<Index>(batch_seconds / seconds_each), Index{1}, largest_batch);
+        const Index runs = seconds_each == 0 ? 1 : runs_within(warm_up_seconds - seconds_since(start));
+        sample(*prelude, timed, runs);
+        const double each = seconds_since(batch_start) / static_cast<double>(runs);
+        // A short batch is mostly the host's overhead.
+        seconds_each = seconds_each == 0 ? each : std::min(seconds_each, each);
     }
+    const Index batch = runs_within(batch_seconds);
 
     const Index fewest =
         seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;

@@ -71,18 +71,20 @@ Pipeline compile(const Context& context, const Launch& launch) {
 }  // namespace
 
 std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
-    Key key(launch.program, launch.bindings.size(), launch.full_subgroups);
-    {
-        const std::scoped_lock lock(mutex_);
-        if (const auto found = pipelines_.find(key); found != pipelines_.end()) return found->second;
+    std::unique_lock lock(mutex_);
+    auto& entry = pipelines_[{launch.program, launch.bindings.size(), launch.full_subgroups}];
+    if (!entry.valid()) {
+        entry = std::async(std::launch::deferred, [this, launch] {
+            return std::make_shared<const Pipeline>(checked([&] { return compile(context_, launch); }));
+        });
     }
-    auto pipeline = std::make_shared<const Pipeline>(checked([&] { return compile(context_, launch); }));
-    const std::scoped_lock lock(mutex_);
-    return pipelines_.emplace(std::move(key), std::move(pipeline)).first->second;
+    const auto pipeline = entry;
+    lock.unlock();
+    return pipeline.get();
 }
 
 void PipelineCache::trim() {
-    constexpr std::size_t capacity = 1024;
+    constexpr std::size_t capacity = 2048;
     const std::scoped_lock lock(mutex_);
     if (pipelines_.size() > capacity) pipelines_.clear();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,7 +32,8 @@ private:
 
     const Context& context_;
     std::mutex mutex_;
-    std::map<Key, std::shared_ptr<const Pipeline>> pipelines_;
+    /// The first thread that needs a pipeline compiles it, and the others wait.
+    std::map<Key, std::shared_future<std::shared_ptr<const Pipeline>>> pipelines_;
 };
 
 }  // namespace nnbench::vulkan
