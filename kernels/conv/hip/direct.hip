@@ -64,6 +64,10 @@ extern "C" __global__ void direct(const T* __restrict__ x, const T* __restrict__
     w += filter * w_pitch.outer;
     y += sample * y_pitch.outer + filter * y_pitch.channel + position * y_pitch.position;
 
+    // A short run repeats its last filter, so that no branch holds up the loads.
+    int64_t rows[FILTERS];
+#pragma unroll
+    for (int f = 0; f < FILTERS; ++f) rows[f] = min(f, count - 1) * w_pitch.outer;
     float sums[FILTERS] = {};
     for (int64_t tap_d = 0; tap_d < depth.filter; ++tap_d) {
         for (int64_t tap_h = 0; tap_h < height.filter; ++tap_h) {
@@ -78,9 +82,7 @@ extern "C" __global__ void direct(const T* __restrict__ x, const T* __restrict__
                     const float value = float(inputs[channel * x_pitch.channel]);
                     const T* weights = w + channel * w_pitch.channel;
 #pragma unroll
-                    for (int f = 0; f < FILTERS; ++f) {
-                        if (f < count) sums[f] = fmaf(value, float(weights[f * w_pitch.outer]), sums[f]);
-                    }
+                    for (int f = 0; f < FILTERS; ++f) sums[f] = fmaf(value, float(weights[rows[f]]), sums[f]);
                 }
             }
         }
