@@ -22,16 +22,7 @@ constexpr auto vulkan_variants = std::to_array<Variant>({
     {"rows-split", {.threads = 256, .depth = 4, .is_split = true}},
     {"slabs-8", {.threads = 1024, .depth = 8, .slab_bytes = 64, .rounds = 4}},
     {"slabs-split", {.threads = 256, .depth = 4, .slab_bytes = 256, .is_split = true}},
-    {"slabs-split-8", {.threads = 512, .depth = 8, .slab_bytes = 128, .is_split = true}},
-    {"x-1", {.threads = 512, .depth = 8, .slab_bytes = 256, .is_split = true}},
-    {"x-2", {.threads = 1024, .depth = 8, .slab_bytes = 256, .is_split = true}},
-    {"x-3", {.threads = 512, .depth = 4, .slab_bytes = 128, .is_split = true}},
-    {"x-4", {.threads = 1024, .depth = 4, .slab_bytes = 256, .is_split = true}},
-    {"x-5", {.threads = 512, .depth = 4, .slab_bytes = 256, .rounds = 2, .is_split = true}},
-    {"x-6", {.threads = 512, .depth = 4, .slab_bytes = 128, .rounds = 4, .is_split = true}},
-    {"x-7", {.threads = 1024, .depth = 4, .slab_bytes = 256, .rounds = 4, .is_split = true}},
-    {"x-8", {.threads = 256, .depth = 4, .slab_bytes = 128, .rounds = 2, .is_split = true}},
-    {"x-9", {.threads = 512, .depth = 8, .slab_bytes = 128, .rounds = 2, .is_split = true}},
+    {"slabs-split-wide", {.threads = 512, .depth = 4, .slab_bytes = 128, .is_split = true}},
 });
 
 constexpr auto hip_variants = std::to_array<Variant>({
