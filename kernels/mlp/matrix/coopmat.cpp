@@ -16,9 +16,11 @@ constexpr Index inference_passes = 8;
 
 /// More than the loop iterations of one thread for one group of samples, where no loop is unrolled.
 Index iterations_per_pass(const Network& network, const CoopmatTiling& tiling) {
-    const Index products = (tiling.weight_fragments() + tiling.tiles.at(network.hidden) * tiling.tiles.outputs) *
-                           tiling.sample_tiles;
-    const Index results = ((network.hidden + 1) * tiling.own_tiles + tiling.tiles.outputs) * tiling.sample_tiles;
+    const Index products =
+        (tiling.weight_fragments() + tiling.tiles.at(network.hidden) * tiling.tiles.outputs) *
+        tiling.sample_tiles;
+    const Index results =
+        ((network.hidden + 1) * tiling.own_tiles + tiling.tiles.outputs) * tiling.sample_tiles;
     const Index forward = 6 * products + 16 * results + 32;
     // The loops of gradients.slang run to their fixed bounds.
     const Index idle = (network.hidden + 1) * tiling.sample_tiles * tiling.max_fragments();
@@ -26,7 +28,8 @@ Index iterations_per_pass(const Network& network, const CoopmatTiling& tiling) {
 }
 
 Index iterations_to_store_gradients(const CoopmatTiling& tiling) {
-    return 16 * (tiling.weight_fragments() + tiling.bias_fragments()) + tiling.max_fragments() + 2 * tiling.subgroups;
+    return 16 * (tiling.weight_fragments() + tiling.bias_fragments()) + tiling.max_fragments() +
+           2 * tiling.subgroups;
 }
 
 /// How many groups of samples one workgroup may take in one launch.
@@ -36,21 +39,23 @@ Index max_passes(const Network& network, const CoopmatTiling& tiling, const Devi
     return left / iterations_per_pass(network, tiling);
 }
 
-Launch launch_of(const char* stage, const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
-    return {.program = specialised_for(network, fmt::format("kernels/mlp/matrix/coopmat_{}.{}", stage, tiling.side),
-                                       {device.subgroup_size, tiling.subgroups,
-                                        tiling.subgroups * device.subgroup_size, tiling.own_tiles,
-                                        tiling.sample_tiles, tiling.tiles.inputs, tiling.tiles.outputs,
-                                        tiling.kept_levels, tiling.shared_vectors(), tiling.weight_fragments(),
-                                        tiling.bias_tiles()}),
-            .full_subgroups = true};
+Launch launch_of(const char* stage, const Network& network, const CoopmatTiling& tiling,
+                 const DeviceInfo& device) {
+    return {
+        .program = specialised_for(
+            network, fmt::format("kernels/mlp/matrix/coopmat_{}.{}", stage, tiling.side),
+            {device.subgroup_size, tiling.subgroups, tiling.subgroups * device.subgroup_size,
+             tiling.own_tiles, tiling.sample_tiles, tiling.tiles.inputs, tiling.tiles.outputs,
+             tiling.kept_levels, tiling.shared_vectors(), tiling.weight_fragments(), tiling.bias_tiles()}),
+        .full_subgroups = true};
 }
 
 /// Adds the launch that cuts the weights into fragments. Gives the arguments that make a `Packed`.
-std::vector<Argument> add_packing(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device,
-                                  Plan& plan) {
+std::vector<Argument> add_packing(const Network& network, const CoopmatTiling& tiling,
+                                  const DeviceInfo& device, Plan& plan) {
     const Index side = tiling.side;
-    const Index fragments = network.is_training ? 2 * tiling.tiles.weight_count() + side : tiling.tiles.weight_count();
+    const Index fragments =
+        network.is_training ? 2 * tiling.tiles.weight_count() + side : tiling.tiles.weight_count();
     std::vector<Argument> packed{reserve(plan, 2 * fragments * side * side),
                                  reserve(plan, 4 * tiling.tiles.bias_count() * side)};
     // It takes the network as arguments, so that one pipeline serves every case.
@@ -74,15 +79,16 @@ Plan plan_inference(const Network& network, const CoopmatTiling& tiling, const D
     Plan plan;
     Launch launch = launch_of("infer", network, tiling, device);
     launch.arguments = add_packing(network, tiling, device, plan);
-    launch.arguments.insert(launch.arguments.end(), {BufferRef{"x"}, BufferRef{"y"}, network.batch, word(passes)});
+    launch.arguments.insert(launch.arguments.end(),
+                            {BufferRef{"x"}, BufferRef{"y"}, network.batch, word(passes)});
     launch.grid = folded_grid(ceil_div(groups, passes), device);
     plan.steps.emplace_back(std::move(launch));
     return plan;
 }
 
 Plan plan_training(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
-    const PartialSums sums(network,
-                           std::min(ceil_div(network.batch, tiling.samples()), tiling.resident * device.compute_units));
+    const PartialSums sums(
+        network, std::min(ceil_div(network.batch, tiling.samples()), tiling.resident * device.compute_units));
     Plan plan{.workspace_bytes = sums.bytes()};
     Launch launch = launch_of("train", network, tiling, device);
     launch.arguments = add_packing(network, tiling, device, plan);
@@ -100,17 +106,19 @@ Plan plan_training(const Network& network, const CoopmatTiling& tiling, const De
 
 }  // namespace
 
-Planned plan_coopmat(int variant, const Case& problem, const DeviceInfo& device) {
+Planned plan_coopmat(SampleGroups groups, const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
     if (network.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
-    if (problem.bytes() > static_cast<double>(device.memory_bytes)) return unsupported("does not fit the device");
-    const auto tiling = coopmat_tiling(variant, network, device);
+    if (problem.bytes() > static_cast<double>(device.memory_bytes))
+        return unsupported("does not fit the device");
+    const auto tiling = coopmat_tiling(groups, network, device);
     if (!tiling) return unsupported(tiling.error());
-    if (max_passes(network, *tiling, device) < 1) return unsupported("the network is too large for a CPU's loops");
-    Plan plan = network.is_training ? plan_training(network, *tiling, device) : plan_inference(network, *tiling, device);
-    plan.note = fmt::format("{} subgroups of {} units, on {} samples, {}", tiling->subgroups,
-                            tiling->own_tiles * tiling->side, tiling->samples(),
-                            tiling->resident);
+    if (max_passes(network, *tiling, device) < 1)
+        return unsupported("the network is too large for a CPU's loops");
+    Plan plan = network.is_training ? plan_training(network, *tiling, device)
+                                    : plan_inference(network, *tiling, device);
+    plan.note = fmt::format("{} subgroups of {} units, on {} samples, {} resident", tiling->subgroups,
+                            tiling->own_tiles * tiling->side, tiling->samples(), tiling->resident);
     return plan;
 }
 

@@ -12,6 +12,7 @@ constexpr Index max_registers = 255;
 constexpr Index multiprocessor_registers = 65536;
 constexpr Index multiprocessor_shared_bytes = Index{96} * 1024;
 constexpr Index max_resident_workgroups = 16;
+constexpr Index min_batch_to_tune = Index{1} << 16;
 
 /// The side of the largest square shape that the device has and the shaders are built for.
 std::optional<Index> matrix_side(const DeviceInfo& device) {
@@ -40,7 +41,8 @@ CoopmatTiling tile(const Network& network, Index side, Index own_tiles, Index sa
                       network.hidden == 0 ? width : ceil_div(network.outputs, side)}};
 }
 
-/// A thread's registers, were the subgroup 32 wide and the tiles 16: 8 for a fragment of sums, 4 for a factor.
+/// A thread's registers, were the subgroup 32 wide and the tiles 16: 8 for a fragment of sums, 4 for a
+/// factor.
 Index registers(const Network& network, const CoopmatTiling& tiling) {
     Index sums = tiling.own_tiles * tiling.sample_tiles;
     if (network.is_training) sums += tiling.weight_fragments() + tiling.bias_fragments();
@@ -50,10 +52,13 @@ Index registers(const Network& network, const CoopmatTiling& tiling) {
 
 bool fits(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
     const Index threads = tiling.subgroups * device.subgroup_size;
-    if (threads > device.max_workgroup_size || 16 * tiling.shared_vectors() > device.shared_memory_bytes) return false;
-    if (network.is_training && std::max(tiling.weight_fragments(), tiling.bias_fragments()) > tiling.max_fragments())
+    if (threads > device.max_workgroup_size || 16 * tiling.shared_vectors() > device.shared_memory_bytes)
         return false;
-    return device.is_cpu || registers(network, tiling) <= std::min(max_registers, multiprocessor_registers / threads);
+    if (network.is_training &&
+        std::max(tiling.weight_fragments(), tiling.bias_fragments()) > tiling.max_fragments())
+        return false;
+    return device.is_cpu ||
+           registers(network, tiling) <= std::min(max_registers, multiprocessor_registers / threads);
 }
 
 Index resident_workgroups(const Network& network, const CoopmatTiling& tiling, const DeviceInfo& device) {
@@ -77,26 +82,23 @@ Index CoopmatTiling::shared_vectors() const {
     return std::max(samples() * pitch, subgroups * side * side / 4);
 }
 
-std::expected<CoopmatTiling, std::string> coopmat_tiling(int variant, const Network& network,
+std::expected<CoopmatTiling, std::string> coopmat_tiling(SampleGroups groups, const Network& network,
                                                          const DeviceInfo& device) {
     const auto side = matrix_side(device);
     if (!side) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
     if (network.is_training && network.hidden > max_unrolled_hidden)
         return unsupported(fmt::format("trains at most {} hidden layers", max_unrolled_hidden));
-    if (variant > 0) {
-        if (network.batch < 1 << 20 || network.width < 32 || device.is_cpu) return unsupported("is a trial");
-        constexpr Index table[3][2][2] = {{{4, 4}, {2, 6}}, {{4, 2}, {3, 3}}, {{3, 1}, {1, 1}}};
-        const auto& wanted = table[network.width <= 32 ? 0 : network.width <= 64 ? 1 : 2][variant - 1];
-        CoopmatTiling tiling = tile(network, *side, 1, wanted[0]);
-        tiling.resident = wanted[1];
-        if (!fits(network, tiling, device)) return unsupported("does not fit");
-        return tiling;
-    }
-    // More samples would read the weights less often, but fewer workgroups would be resident, which costs more.
-    for (const Index sample_tiles : {2, 1}) {
+    if (groups == SampleGroups::halved && network.batch < min_batch_to_tune)
+        return unsupported(fmt::format("a second tiling is tried from {} samples", min_batch_to_tune));
+    for (Index sample_tiles = network.is_training ? 4 : 2; sample_tiles > 0; --sample_tiles) {
         CoopmatTiling tiling = tile(network, *side, own_tiles(network, *side), sample_tiles);
+        if (!fits(network, tiling, device)) continue;
+        if (groups == SampleGroups::halved) {
+            if (sample_tiles == 1) return unsupported("there is no smaller group of samples");
+            tiling.sample_tiles = ceil_div(sample_tiles, 2);
+        }
         tiling.resident = resident_workgroups(network, tiling, device);
-        if (fits(network, tiling, device)) return tiling;
+        return tiling;
     }
     return unsupported("the network does not fit registers and shared memory");
 }

@@ -27,7 +27,10 @@ struct CoopmatTiling {
     [[nodiscard]] Index bias_fragments() const { return ceil_div(tiles.hidden + 1, side) * bias_tiles(); }
 };
 
-std::expected<CoopmatTiling, std::string> coopmat_tiling(int variant, const Network& network,
+/// More samples at a time read the weights less often, and fewer let more workgroups be resident.
+enum class SampleGroups { largest, halved };
+
+std::expected<CoopmatTiling, std::string> coopmat_tiling(SampleGroups groups, const Network& network,
                                                          const DeviceInfo& device);
 
 }  // namespace nnbench::mlp

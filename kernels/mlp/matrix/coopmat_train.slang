@@ -22,9 +22,9 @@ void differentiateLoss(uint4 targets[outputShare], int present, uint thread, ino
 [shader("compute")] [numthreads(threads, 1, 1)]
 void main(uniform Packed packed, uniform half* x, uniform half* target, uniform float* slices, uniform int64_t begin,
           uniform int64_t end, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
-    Sums weightSums[weightFragments];
+    Sums weightSums[maxFragments];
     Sums biasSums[biasFragments];
-    [UNROLL] for (int i = 0; i < weightFragments; ++i) weightSums[i] = Sums(0.0f);
+    [UNFOLD] for (int i = 0; i < maxFragments; ++i) weightSums[i] = Sums(0.0f);
     [UNROLL] for (int i = 0; i < biasFragments; ++i) biasSums[i] = Sums(0.0f);
     float squares = 0;
 
@@ -53,7 +53,7 @@ void main(uniform Packed packed, uniform half* x, uniform half* target, uniform 
             if (layer <= hidden) {
                 addBiasGradients(packed, layer, biasSums);
                 addWeightGradients(layer, weightSums);
-                if (layer > 0) backward(packed, layer);
+                if (layer > 0) backward(packed, layer, tiles().at(layer + 1));
             }
         }
         GroupMemoryBarrierWithGroupSync();

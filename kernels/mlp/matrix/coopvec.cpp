@@ -18,6 +18,8 @@ constexpr Index input_chunk = 32;
 constexpr Index output_chunk = 16;
 constexpr Index min_width = 32;
 constexpr Index max_width = 128;
+/// NVIDIA's driver takes half a minute to compile the outer products of a wider network.
+constexpr Index max_training_width = 64;
 /// Each matrix has code of its own, and a conversion step.
 constexpr Index max_matrices = 24;
 /// A slice of f16 gradients sums 2048 samples, which keeps it in range and loses few digits.
@@ -49,18 +51,23 @@ public:
         return sizes.inputs / input_chunk + sizes.hidden - 1 + sizes.outputs / output_chunk;
     }
     [[nodiscard]] Index elements() const { return sizes.weight_count() + sizes.bias_count(); }
-    /// Elements from one converted matrix to the next. Only the driver knows how much it adds.
-    [[nodiscard]] Index matrix_room() const { return 3 * std::max<Index>(sizes.width * sizes.width, 64L * 64) / 2; }
+    /// Elements from one converted matrix to the next. Only the driver knows how much it adds, and the
+    /// backend checks. NVIDIA's training layout takes nearly twice a matrix's size.
+    [[nodiscard]] Index matrix_room() const {
+        return 2 * std::max<Index>(sizes.width * sizes.width, 64L * 64);
+    }
 
     /// A step for each matrix, from the padded `copy` to the driver's layout at `converted`.
-    [[nodiscard]] std::vector<ConvertMatrix> conversions(const BufferRef& copy, const BufferRef& converted, Order order) const {
+    [[nodiscard]] std::vector<ConvertMatrix> conversions(const BufferRef& copy, const BufferRef& converted,
+                                                         Order order) const {
         std::vector<ConvertMatrix> steps;
         for (const auto [first, rows, columns, stride] : windows()) {
-            steps.push_back(
-                {.from = {advanced(copy, 2 * first), 2 * rows * stride, DType::f16, Order::row_major, 2 * stride},
-                 .to = {advanced(converted, 2 * std::ssize(steps) * matrix_room()), 2 * matrix_room(), DType::f16, order},
-                 .rows = rows,
-                 .columns = columns});
+            steps.push_back({.from = {advanced(copy, 2 * first), 2 * rows * stride, DType::f16,
+                                      Order::row_major, 2 * stride},
+                             .to = {advanced(converted, 2 * std::ssize(steps) * matrix_room()),
+                                    2 * matrix_room(), DType::f16, order},
+                             .rows = rows,
+                             .columns = columns});
         }
         return steps;
     }
@@ -100,12 +107,12 @@ std::vector<Argument> add_conversion(const Network& network, const PaddedNetwork
     return {matrices, advanced(copy, 2 * padded.sizes.weight_count()), word(padded.matrix_room())};
 }
 
-Launch network_launch(std::vector<Argument> arguments, const std::vector<Argument>& converted, const Network& network,
-                      const PaddedNetwork& padded, std::array<Index, 3> grid) {
+Launch network_launch(std::vector<Argument> arguments, const std::vector<Argument>& converted,
+                      const Network& network, const PaddedNetwork& padded, std::array<Index, 3> grid) {
     arguments.insert(arguments.end(), converted.begin(), converted.end());
-    return {.program = specialised_for(network, fmt::format("kernels/mlp/matrix/coopvec_{}.{}",
-                                                            network.is_training ? "train" : "infer",
-                                                            padded.sizes.width)),
+    return {.program = specialised_for(
+                network, fmt::format("kernels/mlp/matrix/coopvec_{}.{}",
+                                     network.is_training ? "train" : "infer", padded.sizes.width)),
             .arguments = std::move(arguments),
             .grid = grid};
 }
@@ -126,7 +133,7 @@ BufferRef add_positions(const PaddedNetwork& padded, Plan& plan) {
 }
 
 void add_training(const Network& network, const PaddedNetwork& padded, const std::vector<Argument>& converted,
-Plan& plan) {
+                  Plan& plan) {
     const BufferRef positions = add_positions(padded, plan);
     const Index count = std::min(ceil_div(network.batch, threads * workgroups_per_slice), max_slices);
     const Index stride = round_up(padded.matrices() * padded.matrix_room() + padded.sizes.bias_count(), 32);
@@ -141,12 +148,13 @@ Plan& plan) {
         std::vector<Argument> train{elements_from(network, "x", first * network.inputs),
                                     elements_from(network, "target", first * network.outputs), samples};
         train.insert(train.end(), slices.begin(), slices.end());
-        plan.steps.emplace_back(network_launch(train, converted, network, padded, {ceil_div(samples, threads), 1, 1}));
+        plan.steps.emplace_back(
+            network_launch(train, converted, network, padded, {ceil_div(samples, threads), 1, 1}));
 
         std::vector<Argument> gather = slices;
         gather.insert(gather.end(), {positions, BufferRef{"dw"}, BufferRef{network.has_bias ? "db" : "dw"},
-                                     BufferRef{"loss"}, static_cast<float>(network.loss_scale()), word(first == 0),
-                                     word(padded.matrix_room())});
+                                     BufferRef{"loss"}, static_cast<float>(network.loss_scale()),
+                                     word(first == 0), word(padded.matrix_room())});
         plan.steps.emplace_back(padding_launch("kernels/mlp/matrix/coopvec_gather", gather, network, padded));
     }
 }
@@ -156,14 +164,19 @@ Plan& plan) {
 Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
     if (!device.has(feature::cooperative_vector)) return unsupported("the device has no cooperative vectors");
-    if (network.is_training && !(device.has(feature::cooperative_vector_training) && device.has(feature::atomic_add_f32)))
+    if (network.is_training &&
+        !(device.has(feature::cooperative_vector_training) && device.has(feature::atomic_add_f32)))
         return unsupported("the device cannot train on cooperative vectors");
     if (network.dtype != DType::f16) return unsupported("cooperative vectors take f16 factors");
-    if (problem.bytes() > static_cast<double>(device.memory_bytes)) return unsupported("does not fit the device");
+    if (problem.bytes() > static_cast<double>(device.memory_bytes))
+        return unsupported("does not fit the device");
     if (network.hidden == 0 || network.width > max_width)
         return unsupported(fmt::format("needs hidden layers of at most {} units", max_width));
+    if (network.is_training && network.width > max_training_width)
+        return unsupported(fmt::format("trains hidden layers of at most {} units", max_training_width));
     const PaddedNetwork padded(network);
-    if (padded.matrices() > max_matrices) return unsupported("the network has too many layers, inputs or outputs");
+    if (padded.matrices() > max_matrices)
+        return unsupported("the network has too many layers, inputs or outputs");
 
     Plan plan{.promise = {.accumulate = Precision::f16, .deterministic = !network.is_training},
               .note = fmt::format("vectors of {}", padded.sizes.width)};
@@ -171,9 +184,9 @@ Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
     if (network.is_training) {
         add_training(network, padded, converted, plan);
     } else {
-        plan.steps.emplace_back(
-            network_launch({BufferRef{"x"}, BufferRef{"y"}, network.batch}, converted, network, padded,
- folded_grid(ceil_div(network.batch, threads), device)));
+        plan.steps.emplace_back(network_launch({BufferRef{"x"}, BufferRef{"y"}, network.batch}, converted,
+                                               network, padded,
+                                               folded_grid(ceil_div(network.batch, threads), device)));
     }
     return plan;
 }

@@ -61,7 +61,8 @@ void main(uniform half* x, uniform half* target, uniform int64_t batch, uniform 
         feedback = network.feedBack(layer, 0, deltas);
     }
     const Hidden deltas = differentiate(results[0], feedback);
+    // Given the vector load that the first product took, NVIDIA's driver (580) gets this outer product wrong.
     [unroll] for (int chunk = 0; chunk < inputChunks; ++chunk)
-        slice.addWeights(0, chunk, deltas, samples.load<inputChunk>(chunk));
+        slice.addWeights(0, chunk, deltas, samples.assemble<inputChunk>(chunk));
     slice.addBiases(0, 0, deltas);
 }

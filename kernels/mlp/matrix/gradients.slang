@@ -3,8 +3,8 @@
 // It owns one tile of each hidden level, and takes the weights that read it; in the first layer, those that write it.
 // Biases take one fragment for a tile of units, in which each layer has a column.
 //
-// One index that is not constant would put all the sums in memory. So the loops that choose them have fixed
-// bounds, and are unfolded by Slang, which leaves nothing to the driver's judgement.
+// An index that the driver must work out leaves a copy of all the sums in memory, even if it is a constant. So Slang
+// unfolds the loops that choose them, over fixed bounds, and every index is a literal.
 module gradients;
 
 import kernels.mlp.matrix.layers;
@@ -16,23 +16,27 @@ public static const int biasFragments = (hidden + side) / side * biasTiles;
 
 // The planner keeps to these.
 public static const int maxHidden = 12;
-static const int maxFragments = 24 * 16 * 16 / (side * side);
+public static const int maxFragments = 24 * 16 * 16 / (side * side);
 
 int firstFragment(int layer) {
     return layer == 0 ? 0 : inputTiles + (layer - 1) * widthTiles;
 }
 
+Sums addProduct(Tile other, Right owned, Sums sums) {
+    return multiplyAdd(other.transposed(), owned, sums);
+}
+
 /// The layer's input must hold activations, and its output deltas. A fragment's columns are the subgroup's own units.
-public void addWeightGradients(int layer, inout Sums sums[weightFragments]) {
+[ForceInline]
+public void addWeightGradients(int layer, inout Sums sums[maxFragments]) {
     const int ownLevel = max(layer, 1);
     const int otherLevel = layer == 0 ? 0 : layer + 1;
+    const int first = firstFragment(layer);
+    const int end = first + tiles().at(otherLevel);
     [UNROLL] for (int i = 0; i < sampleTiles; ++i) {
         const Right owned = Tile(ownLevel, i, ownTile(0)).asRight();
-        [UNFOLD] for (int across = 0; across < maxFragments; ++across) {
-            if (across < tiles().at(otherLevel)) {
-                const int at = firstFragment(layer) + across;
-                sums[at] = multiplyAdd(Tile(otherLevel, i, across).transposed(), owned, sums[at]);
-            }
+        [UNFOLD] for (int at = 0; at < maxFragments; ++at) {
+            if (at >= first && at < end) sums[at] = addProduct(Tile(otherLevel, i, at - first), owned, sums[at]);
         }
     }
 }
@@ -87,9 +91,10 @@ public struct Slice {
         }
     }
 
-    public void addGradients(inout Sums weights[weightFragments], inout Sums biases[biasFragments]) {
+    [ForceInline]
+    public void addGradients(inout Sums weights[maxFragments], inout Sums biases[biasFragments]) {
         [UNFOLD] for (int at = 0; at < maxFragments; ++at) {
-            if (at < weightFragments) addWeightFragment(at, weights[min(at, weightFragments - 1)]);
+            if (at < weightFragments) addWeightFragment(at, weights[at]);
             if (at < biasFragments) addBiasFragment(at, biases[min(at, biasFragments - 1)]);
         }
     }

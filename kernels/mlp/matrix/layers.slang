@@ -77,10 +77,11 @@ public void forwardLast(Packed packed) {
 }
 
 /// Replaces the subgroup's tiles of the layer's input with their deltas. No other subgroup still needs them.
-public void backward(Packed packed, int layer) {
+/// `steps` is the size of its output in tiles, as a constant.
+public void backward(Packed packed, int layer, int steps) {
     Sums sums[sumCount];
     [UNROLL] for (int i = 0; i < sumCount; ++i) sums[i] = Sums(0.0f);
-    multiply(packed, backwardFragment(tiles(), layer, 0, 0), layer + 1, tiles().at(layer + 1), sums);
+    multiply(packed, backwardFragment(tiles(), layer, 0, 0), layer + 1, steps, sums);
     [UNROLL] for (int i = 0; i < sumCount; ++i) {
         const Sums results = Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).widened();
         Sums deltas = sums[i];

@@ -18,7 +18,9 @@ struct Sizes {
     Index hidden = 0;
     Index outputs = 0;
 
-    [[nodiscard]] Index at(Index level) const { return level == 0 ? inputs : level > hidden ? outputs : width; }
+    [[nodiscard]] Index at(Index level) const {
+        return level == 0 ? inputs : level > hidden ? outputs : width;
+    }
     [[nodiscard]] Index first_weight(Index layer) const {
         return layer == 0 ? 0 : (inputs + (layer - 1) * width) * width;
     }

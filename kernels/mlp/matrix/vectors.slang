@@ -108,6 +108,11 @@ public struct Rows {
 
     public Vector<length> load<let length : int>(int chunk) {
         if (count % length == 0) return Vector<length>.load(first, 2 * (own * count + chunk * length));
+        return assemble<length>(chunk);
+    }
+
+    /// The same from plain loads.
+    public Vector<length> assemble<let length : int>(int chunk) {
         var values = Vector<length>(0.0h);
         [ForceUnroll] for (int at = 0; at < length; at += 8) setBits(values, at, bits(chunk * length + at));
         return values;
