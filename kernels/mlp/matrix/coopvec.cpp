@@ -174,6 +174,10 @@ Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
         return unsupported(fmt::format("needs hidden layers of at most {} units", max_width));
     if (network.is_training && network.width > max_training_width)
         return unsupported(fmt::format("trains hidden layers of at most {} units", max_training_width));
+    // A conversion to row-major zeroes the rest of each row's stride, where another chunk's positions would
+    // lie.
+    if (network.is_training && network.inputs > input_chunk)
+        return unsupported(fmt::format("trains networks of at most {} inputs", input_chunk));
     const PaddedNetwork padded(network);
     if (padded.matrices() > max_matrices)
         return unsupported("the network has too many layers, inputs or outputs");
