@@ -27,7 +27,11 @@ Supervisor::Supervisor(const Device& device, const WorkerOptions& options)
 
 std::optional<Supervisor::Mishap> Supervisor::carry_out(const Order& order,
                                                         const std::function<void(News)>& on_news) {
-    if (!worker_) worker_.emplace(arguments_);
+    if (!worker_) {
+        worker_.emplace(arguments_);
+        is_looking_ahead_ = false;
+    }
+    is_looking_ahead_ = is_looking_ahead_ || std::holds_alternative<Outlook>(order);
     worker_->send(order);
     std::string running;
     std::optional<WorkerProcess::Seconds> limit = std::max(timeout_, least_time_to_prepare);
@@ -66,6 +70,9 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         });
         if (job.kernels.empty()) break;
         if (!mishap) throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
+
+        // The next case's references may be what ran out of memory. A new worker computes none.
+        if (mishap->breakdown.was_killed && is_looking_ahead_) continue;
 
         const auto running = std::ranges::find(job.kernels, mishap->kernel, &Kernel::name);
         if (running != job.kernels.end() || job.kernels.size() == 1) {

@@ -46,6 +46,7 @@ private:
     std::vector<std::string> arguments_;
     WorkerProcess::Seconds timeout_;
     std::optional<WorkerProcess> worker_;
+    bool is_looking_ahead_ = false;
 };
 
 }  // namespace nnbench

@@ -45,9 +45,18 @@ std::optional<std::string> next_message(std::string& received) {
     }
 }
 
-void serve(OpenDevice& device, const Registry& registry) {
+void report_errors(const std::function<void(const News&)>& send, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const RequestError& error) {
+        send(news::Refused{error.what()});
+    } catch (const std::exception& error) {
+        send(news::Failed{error.what()});
+    }
+}
+
+void serve(OpenDevice& device, LookAhead& look_ahead, const Registry& registry) {
     std::string received;
-    LookAhead look_ahead(device);
     while (const auto message = next_message(received)) {
         Order order = decode_order(*message, registry);
         if (const auto* job = std::get_if<Job>(&order)) {
@@ -72,18 +81,16 @@ void serve_as_worker(const std::string& device_name, const std::function<Registr
             std::fflush(messages) != 0)
             std::_Exit(1);
     };
-    try {
+    report_errors(send, [&] {
         const Registry registry = make_registry();
         const Machine machine = find_devices();
         const auto found = std::ranges::find(machine.devices, device_name, &Device::name);
         if (found == machine.devices.end()) throw DeviceError(device_name + " no longer answers");
         OpenDevice device(*found, send);
-        serve(device, registry);
-    } catch (const RequestError& error) {
-        send(news::Refused{error.what()});
-    } catch (const std::exception& error) {
-        send(news::Failed{error.what()});
-    }
+        LookAhead look_ahead(device);
+        // The parent must hear of an error before the look-ahead's thread is waited for.
+        report_errors(send, [&] { serve(device, look_ahead, registry); });
+    });
     std::exit(0);
 }
 

@@ -84,7 +84,8 @@ Breakdown WorkerProcess::find_cause_of_death() {
     if (status > first_signal_status) {
         const int number = status - first_signal_status;
         return {.cause = fmt::format("the worker was ended by signal {} ({}){}", number, strsignal(number),
-                                     number == SIGKILL ? ", as when the host runs out of memory" : "")};
+                                     number == SIGKILL ? ", as when the host runs out of memory" : ""),
+                .was_killed = number == SIGKILL};
     }
     return {.cause = fmt::format("the worker exited with status {}", status)};
 }

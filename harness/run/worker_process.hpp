@@ -18,6 +18,7 @@ namespace nnbench {
 struct Breakdown {
     Verdict verdict = Verdict::crash;
     std::string cause;
+    bool was_killed = false;  ///< By SIGKILL, from outside.
 };
 
 /// This program, started again as a worker. It is killed with this object, and with the thread that made it.

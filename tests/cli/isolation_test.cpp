@@ -90,6 +90,36 @@ TEST_CASE("a hang or a crash costs one result, and the sweep goes on") {
     for (const auto& [id, result] : results) CHECK(result.verdict == Verdict::pass);
 }
 
+TEST_CASE("an error does not wait for the next case's references") {
+    const test::Scratch folder;
+    // It lies where the first case's dump must go.
+    folder.write("layernorm-swish", "");
+    const auto run =
+        test::run_nnbench(folder, {"--device", "llvmpipe", "--verify-only", "--timeout", "5", "--dump",
+                                   folder.path(), "--dtype", "f32", "--filter", "*/vulkan.generic",
+                                   "*/vulkan.direct", "--case", "layernorm-swish rows=4 cols=64", "--case",
+                                   "conv2d n=8 c=512 k=512 size=56 filter=5 layout=last"});
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, ContainsSubstring("cannot write"));
+}
+
+TEST_CASE("references that are computed ahead are those of their own case") {
+    const auto error_ratios = [](const std::string& mode) {
+        const test::Scratch folder;
+        REQUIRE(test::run_nnbench(
+                    folder, {"--device", "llvmpipe", mode, "--seed", "5", "--filter", "*/vulkan.generic",
+                             "--case", "layernorm-swish rows=4 cols=64 eps=0.1|0.001"})
+                    .status == 0);
+        std::map<std::string, std::optional<double>> ratios;
+        for (const auto& [id, result] : results_by_id(folder)) ratios[id] = result.error_ratio;
+        return ratios;
+    };
+    // Nothing is computed ahead while a CPU is timed.
+    const auto in_turn = error_ratios("--hot");
+    REQUIRE(in_turn.size() == 4);
+    CHECK(error_ratios("--verify-only") == in_turn);
+}
+
 TEST_CASE("an interrupt or a kill leaves the finished results, and no worker") {
     const int signal = GENERATE(SIGINT, SIGKILL);
     const test::Scratch folder;

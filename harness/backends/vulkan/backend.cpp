@@ -22,7 +22,7 @@ public:
     }
 
     void precompile(std::span<const Launch* const> launches) override {
-        pipelines_.trim();
+        pipelines_.make_room(launches);
         parallel_for(std::ssize(launches), 1, [&](Index index, Index /*end*/) {
             try {
                 pipelines_.get(*launches[index]);

@@ -1,5 +1,6 @@
 #include "harness/backends/vulkan/pipelines.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace nnbench::vulkan {
@@ -72,7 +73,7 @@ Pipeline compile(const Context& context, const Launch& launch) {
 
 std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
     std::unique_lock lock(mutex_);
-    auto& entry = pipelines_[{launch.program, launch.bindings.size(), launch.full_subgroups}];
+    auto& entry = pipelines_[key_of(launch)];
     if (!entry.valid()) {
         entry = std::async(std::launch::deferred, [this, launch] {
             return std::make_shared<const Pipeline>(checked([&] { return compile(context_, launch); }));
@@ -83,10 +84,11 @@ std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
     return pipeline.get();
 }
 
-void PipelineCache::trim() {
+void PipelineCache::make_room(std::span<const Launch* const> launches) {
     constexpr std::size_t capacity = 2048;
     const std::scoped_lock lock(mutex_);
-    if (pipelines_.size() > capacity) pipelines_.clear();
+    const auto is_new = [&](const Launch* launch) { return !pipelines_.contains(key_of(*launch)); };
+    if (pipelines_.size() > capacity && std::ranges::any_of(launches, is_new)) pipelines_.clear();
 }
 
 }  // namespace nnbench::vulkan

@@ -24,11 +24,15 @@ public:
     explicit PipelineCache(const Context& context) : context_(context) {}
 
     std::shared_ptr<const Pipeline> get(const Launch& launch);
-    /// Forgets everything once it has grown large, since specialised pipelines pile up over a sweep.
-    void trim();
+    /// Forgets everything once it has grown large, since specialised pipelines pile up over a sweep. It
+    /// keeps them if these launches need no new one.
+    void make_room(std::span<const Launch* const> launches);
 
 private:
     using Key = std::tuple<Program, std::size_t, bool>;
+    static Key key_of(const Launch& launch) {
+        return {launch.program, launch.bindings.size(), launch.full_subgroups};
+    }
 
     const Context& context_;
     std::mutex mutex_;
