@@ -70,10 +70,18 @@ class Browser:
         return self.driver.execute_script(script, selector)
 
     def click(self, node):
-        # Scrolling hides the tooltip, so let the scroll's event pass first.
         script = "arguments[0].scrollIntoView({block: 'center'}); requestAnimationFrame(arguments[1])"
         self.driver.execute_async_script(script, node)
         node.click()
+
+    def tooltip_at(self, selector):
+        """A scroll hides the tooltip, and its event may come late, so this points until one stays."""
+
+        def point(_):
+            self.click(self.find(selector))
+            return self.find("#tooltip").text
+
+        return WebDriverWait(self.driver, 30, 0.2).until(point)
 
     def sort_by(self, title):
         self.click(self.driver.find_element(By.XPATH, f"//*[@id='results']//th/button[.='{title}']"))
@@ -154,8 +162,7 @@ def test_the_page_sorts_filters_and_draws(browser, tmp_path, small_set):
 
     Select(browser.find("[name=operation]")).select_by_value("sharpen")
     assert browser.column("Kernel") == ["hip.rows ★", "hip.odd"]
-    browser.click(browser.find("#roofline .points"))
-    assert "sharpen/b/f16/hip.rows" in browser.find("#tooltip").text
+    assert "sharpen/b/f16/hip.rows" in browser.tooltip_at("#roofline .points")
     browser.find("[name=text]").send_keys("ODD size")
     assert browser.column("Notes") == ["needs an odd size"]
     assert not browser.find("#roofline").is_displayed()
