@@ -42,17 +42,17 @@ endfunction()
 add_compile_checks(cuda nvcc sm_90a)
 add_compile_checks(rocm hipcc gfx90a gfx1030)
 
-# Each dtype at one wave size, and on half of the suite, since nearly every case costs a run of the compiler.
-function(add_emulated_edge dtype wave_size half)
-    set(test "hip: half of the edge suite passes in ${dtype} on the emulator at wave size ${wave_size}")
+# Each dtype at one wave size: every case runs once, and every kernel at both sizes.
+function(add_emulated_edge dtype wave_size)
+    set(test "hip: the edge suite passes in ${dtype} on the emulator at wave size ${wave_size}")
     add_test(NAME ${test} COMMAND nnbench-program --device emulator --suite edge --dtype ${dtype} --verify-only
-        --shard ${half}/2 --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype})
+        --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype})
     set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT
         "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>;NNBENCH_EMULATOR_WAVE_SIZE=${wave_size}")
 endfunction()
 
-add_emulated_edge(f16 64 1)
-add_emulated_edge(f32 32 2)
+add_emulated_edge(f16 64)
+add_emulated_edge(f32 32)
 
 add_test(NAME "hip: the PyTorch peer" COMMAND pytest -q -rs -p no:cacheprovider ${here}/test_torch_peer.py)
 set_tests_properties("hip: the PyTorch peer" PROPERTIES LABELS hip ENVIRONMENT NNBENCH_PROGRAM=$<TARGET_FILE:nnbench-program>)
