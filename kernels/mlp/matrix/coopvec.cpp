@@ -72,7 +72,6 @@ public:
         return steps;
     }
 
-private:
     /// In the order of `firstMatrix` in chunks.slang.
     [[nodiscard]] std::vector<Window> windows() const {
         const Index width = sizes.width;
@@ -118,16 +117,21 @@ Launch network_launch(std::vector<Argument> arguments, const std::vector<Argumen
 }
 
 /// Adds the steps that find where the driver's layout keeps each padded weight, and gives those positions.
+/// Each matrix's are dense, in a room of their own: NVIDIA's conversion zeroes the gaps between rows.
 BufferRef add_positions(const PaddedNetwork& padded, Plan& plan) {
-    const BufferRef numbered = reserve(plan, 2 * padded.matrix_room());
-    BufferRef positions = reserve(plan, 2 * padded.elements());
+    const Index room_bytes = 2 * padded.matrix_room();
+    const BufferRef numbered = reserve(plan, room_bytes);
+    BufferRef positions = reserve(plan, padded.matrices() * room_bytes);
     plan.steps.emplace_back(Launch{.program = slang_program("kernels/mlp/matrix/coopvec_number"),
                                    .arguments = {numbered},
                                    .grid = {padded.matrix_room() / padding_threads, 1, 1}});
-    for (ConvertMatrix step : padded.conversions(positions, numbered, Order::training)) {
-        std::swap(step.from, step.to);
-        step.from.buffer = numbered;
-        plan.steps.emplace_back(step);
+    for (Index matrix = 0; const Window& window : padded.windows()) {
+        plan.steps.emplace_back(
+            ConvertMatrix{.from = {numbered, room_bytes, DType::f16, Order::training},
+                          .to = {advanced(positions, matrix++ * room_bytes), 2 * window.rows * window.columns,
+                                 DType::f16, Order::row_major, 2 * window.columns},
+                          .rows = window.rows,
+                          .columns = window.columns});
     }
     return positions;
 }
@@ -174,10 +178,6 @@ Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
         return unsupported(fmt::format("needs hidden layers of at most {} units", max_width));
     if (network.is_training && network.width > max_training_width)
         return unsupported(fmt::format("trains hidden layers of at most {} units", max_training_width));
-    // A conversion to row-major zeroes the rest of each row's stride, where another chunk's positions would
-    // lie.
-    if (network.is_training && network.inputs > input_chunk)
-        return unsupported(fmt::format("trains networks of at most {} inputs", input_chunk));
     const PaddedNetwork padded(network);
     if (padded.matrices() > max_matrices)
         return unsupported("the network has too many layers, inputs or outputs");

@@ -20,6 +20,13 @@ int matrixOf(Sizes padded, Place place) {
     return place.layer == padded.hidden ? first + place.output / outputChunk : first;
 }
 
+/// Counted row by row within that matrix.
+int elementOf(Sizes padded, Place place) {
+    if (place.layer == 0) return place.output * inputChunk + place.input % inputChunk;
+    const int row = place.layer == padded.hidden ? place.output % outputChunk : place.output;
+    return row * padded.width + place.input;
+}
+
 float takeSum(Slices slices, int position) {
     float sum = 0;
     for (int slice = 0; slice < slices.count; ++slice) sum += slices.at(slice)[position];
@@ -49,7 +56,8 @@ void gather(uniform Slices slices, uniform uint16_t* positions, uniform float* d
     const Place place = Place(padded, at);
     if (!units.contains(place.layer, place.output, place.input)) return;
     if (!place.isBias) {
-        const float sum = takeSum(slices, matrixOf(padded, place) * matrixRoom + positions[at] - firstNumber);
+        const int matrix = matrixOf(padded, place) * matrixRoom;
+        const float sum = takeSum(slices, matrix + positions[matrix + elementOf(padded, place)] - firstNumber);
         const int weight = units.weight(place.layer, place.output, place.input, isColumnMajor != 0);
         add(dw + weight, 2 * scale * sum, isFirstRound);
     } else if (hasBias != 0) {
