@@ -39,12 +39,10 @@ private:
     }
 
     void precompile() {
-        std::map<Api, std::vector<const Launch*>> launches;
-        for (const Examination& examination : examinations_) {
-            std::ranges::copy(launches_of(examination.plan()),
-                              std::back_inserter(launches[examination.kernel().api]));
-        }
-        device_.precompile(launches);
+        std::vector<ApiPlan> plans;
+        for (const Examination& examination : examinations_)
+            plans.push_back({examination.kernel().api, examination.plan()});
+        device_.precompile(plans);
     }
 
     [[nodiscard]] std::vector<Trial> trials_of(const Examination& examination) const {

@@ -1,7 +1,5 @@
 #include "harness/run/look_ahead.hpp"
 
-#include <set>
-
 #include <unistd.h>
 
 #include "harness/run/schedule.hpp"
@@ -13,26 +11,7 @@ namespace {
 /// Two cases' tensors together may take this much of the host's memory.
 constexpr double most_host_share = 1.0 / 3;
 
-struct ApiPlan {
-    Api api;
-    Plan plan;
-};
-
-std::vector<ApiPlan> plans_of(const Job& job, OpenDevice& device) {
-    std::vector<ApiPlan> plans;
-    for (const Kernel* kernel : job.kernels) {
-        if (Planned plan = plan_within_limits(*kernel, job.problem, device.backend(kernel->api).info()))
-            plans.push_back({kernel->api, std::move(*plan)});
-    }
-    return plans;
-}
-
-struct WantedTrial {
-    Trial trial;
-    std::set<Promise> promises;
-};
-
-Expectations compute_references(const Job& job, const std::map<std::string, WantedTrial>& wanted) {
+Expectations compute_references(const Job& job, const WantedTrials& wanted) {
     // On Linux this lowers only this thread and those it starts, so the case on the device is served first.
     [[maybe_unused]] const int niceness = nice(10);
     Expectations made;
@@ -54,14 +33,26 @@ std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial
 
 void LookAhead::announce(std::vector<Job> jobs) {
     references_ = {};
-    upcoming_.assign(std::make_move_iterator(jobs.begin()), std::make_move_iterator(jobs.end()));
+    upcoming_.clear();
+    std::vector<ApiPlan> plans;
+    for (Job& job : jobs) {
+        WantedTrials wanted;
+        for (const Kernel* kernel : job.kernels) {
+            Planned plan = plan_within_limits(*kernel, job.problem, device_.backend(kernel->api).info());
+            if (!plan) continue;
+            for (const Trial& trial : job.problem.operation->trials(job.problem, plan->promise))
+                wanted.try_emplace(trial.name, trial).first->second.promises.insert(plan->promise);
+            plans.push_back({kernel->api, std::move(*plan)});
+        }
+        upcoming_.push_back({std::move(job), std::move(wanted)});
+    }
     start_references(0);
-    compile();
+    device_.precompile(plans);
 }
 
 Expectations LookAhead::take(const Job& job) {
     // Another job, such as one that shrinks a failure, may come between those that were announced.
-    if (upcoming_.empty() || encode(upcoming_.front()) != encode(job)) return {};
+    if (upcoming_.empty() || encode(upcoming_.front().job) != encode(job)) return {};
     upcoming_.pop_front();
     device_.tell(news::Computing{});
     Expectations ready = references_.valid() ? references_.get() : Expectations{};
@@ -69,28 +60,14 @@ Expectations LookAhead::take(const Job& job) {
     return ready;
 }
 
-void LookAhead::compile() {
-    std::vector<ApiPlan> plans;
-    for (const Job& job : upcoming_) std::ranges::move(plans_of(job, device_), std::back_inserter(plans));
-    std::map<Api, std::vector<const Launch*>> launches;
-    for (const auto& [api, plan] : plans)
-        std::ranges::copy(launches_of(plan), std::back_inserter(launches[api]));
-    device_.precompile(launches);
-}
-
 void LookAhead::start_references(double host_share_in_use) {
     if (upcoming_.empty()) return;
-    const Job& job = upcoming_.front();
+    const auto& [job, wanted] = upcoming_.front();
     // A device that is the CPU would be timed against this work.
     if (job.settings.inputs || (job.settings.method.timed && device_.device().is_cpu())) return;
-    std::map<std::string, WantedTrial> wanted;
-    for (const auto& [api, plan] : plans_of(job, device_)) {
-        for (const Trial& trial : job.problem.operation->trials(job.problem, plan.promise))
-            wanted.try_emplace(trial.name, trial).first->second.promises.insert(plan.promise);
-    }
     if (host_share_in_use + host_share(job.problem) * static_cast<double>(wanted.size()) > most_host_share)
         return;
-    references_ = std::async(std::launch::async, compute_references, job, std::move(wanted));
+    references_ = std::async(std::launch::async, compute_references, job, wanted);
 }
 
 }  // namespace nnbench

@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "harness/run/open_device.hpp"
 #include "harness/verify/expectation.hpp"
@@ -12,6 +13,15 @@ namespace nnbench {
 
 /// By the trial's name.
 using Expectations = std::map<std::string, std::unique_ptr<Expectation>>;
+
+struct WantedTrial {
+    Trial trial;
+    /// Those whose bounds will be asked for.
+    std::set<Promise> promises;
+};
+
+/// By the trial's name.
+using WantedTrials = std::map<std::string, WantedTrial>;
 
 /// The job's generated or given inputs for one trial, and their reference.
 std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial);
@@ -30,11 +40,15 @@ public:
     Expectations take(const Job& job);
 
 private:
-    void compile();
+    struct Upcoming {
+        Job job;
+        WantedTrials trials;
+    };
+
     void start_references(double host_share_in_use);
 
     OpenDevice& device_;
-    std::deque<Job> upcoming_;
+    std::deque<Upcoming> upcoming_;
     /// For the first of `upcoming_`.
     std::future<Expectations> references_;
 };

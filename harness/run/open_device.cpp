@@ -1,5 +1,6 @@
 #include "harness/run/open_device.hpp"
 
+#include <algorithm>
 #include <future>
 
 #include <fmt/format.h>
@@ -25,8 +26,11 @@ Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
     return stopwatches_.try_emplace(api, backend(api), method, [this] { heartbeat(); }).first->second;
 }
 
-void OpenDevice::precompile(const std::map<Api, std::vector<const Launch*>>& launches) {
+void OpenDevice::precompile(std::span<const ApiPlan> plans) {
     tell(news::Preparing{});
+    std::map<Api, std::vector<const Launch*>> launches;
+    for (const auto& [api, plan] : plans)
+        std::ranges::copy(launches_of(plan), std::back_inserter(launches[api]));
     std::vector<std::future<void>> compilers;
     compilers.reserve(launches.size());
     for (const auto& [api, of_api] : launches)

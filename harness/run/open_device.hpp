@@ -8,6 +8,11 @@
 
 namespace nnbench {
 
+struct ApiPlan {
+    Api api;
+    Plan plan;
+};
+
 /// A worker's device. Each backend is opened when it is first needed, and then kept.
 class OpenDevice {
 public:
@@ -18,7 +23,7 @@ public:
     Backend& backend(Api api);
     Stopwatch& stopwatch(Api api, const Method& method);
     /// Compiles for all APIs at once.
-    void precompile(const std::map<Api, std::vector<const Launch*>>& launches);
+    void precompile(std::span<const ApiPlan> plans);
 
     void tell(const News& item) const { send_(item); }
     /// Tells the parent whom to blame for a crash or a hang from now on.
