@@ -126,7 +126,6 @@ DEVICE void consume(Ring ring, int consumer, const T* bias, Output* y, char* scr
     }
 
     BlockSums sums[BLOCKS] = {};
-    BlockSums run_sums = {};
     for (Index item = blockIdx.x; item < work_items; item += gridDim.x) {
         const Work work = Work::numbered(item);
         Barrier previous = ring.emptied();
@@ -138,7 +137,7 @@ DEVICE void consume(Ring ring, int consumer, const T* bias, Output* y, char* scr
         for (int step = work.steps.first; step < work.steps.end; ++step) {
             ring.filled().wait(ring.parity);
             if constexpr (splits_floats) {
-                multiply_floats(sums, run_sums, ring.inputs(), ring.weights(step), first_block);
+                multiply_floats(sums, ring.inputs(), ring.weights(step), first_block);
                 if (leads_warp) ring.emptied().arrive();
             } else {
                 const bool follows = step > work.steps.first;
