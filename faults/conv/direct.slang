@@ -22,7 +22,7 @@ int3 inputPoint<T : IElement>(Problem<T> p, int3 output, int3 tap) {
 float loadInput<T : IElement>(Problem<T> p, int sample, int channel, int3 at) {
     if (!isInside(at, p.size())) return 0;
     int64_t index = p.xIndex(sample, channel, at);
-    if (p.flaw == Flaw.byte_offset_32) index %= (int64_t(1) << 28) * T.perVector;
+    if (p.flaw == Flaw.byte_offset_32) index %= (int64_t(1) << 27) * T.perVector;
     if (p.flaw == Flaw.unaligned_vector && p.isLast()) index -= (index - channel) % 4;
     return p.x[index].widen();
 }

@@ -18,12 +18,13 @@ std::string size_objection(const Case& problem, const ConvShape& shape, const De
         const bool is_small = pixels * shape.k <= max_outputs && problem.largest_tensor() <= 1 << 22;
         return is_small && problem.flops <= 0x1p28 ? "" : "it is for small cases only";
     }
-    if (device.is_cpu) return "a case past 2^32 is too slow on a CPU";
+    if (device.is_cpu) return "a case past 2^31 is too slow on a CPU";
     if (std::max(pixels, shape.in_positions()) >= 1 << 30 || problem.flops > 0x1p38)
         return "the case is too large";
-    const Index reach =
-        flaw == ConvFlaw::byte_offset_32 ? problem.tensor("x").bytes() : pixels * shape.reduction();
-    return reach > Index{1} << 32 ? "" : "its 32 bits do not overflow on this case";
+    // The offsets are signed, since Vulkan's buffers often end short of 2^32 bytes.
+    const bool overflows = flaw == ConvFlaw::byte_offset_32 ? problem.tensor("x").bytes() > Index{1} << 31
+                                                            : pixels * shape.reduction() > Index{1} << 32;
+    return overflows ? "" : "its 32 bits do not overflow on this case";
 }
 
 std::vector<Argument> arguments(const ConvShape& shape, ConvFlaw flaw) {

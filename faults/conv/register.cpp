@@ -21,7 +21,7 @@ using enum ConvFlaw;
 using enum FaultKind;
 
 constexpr auto entries = std::to_array<Entry>({
-    {"conv3d", "byte-offset", direct, byte_offset_32, index_overflow, "byte offsets into x have 32 bits"},
+    {"conv2d", "byte-offset", direct, byte_offset_32, index_overflow, "byte offsets into x wrap at 2^31"},
     {"conv2d", "im2col-index", direct, im2col_index_32, index_overflow, "the im2col index has 32 bits"},
     {"conv2d", "sample-index", direct, sample_16_bits, grid_limit, "the sample's number has 16 bits"},
     {"conv2d", "filter-grid", direct, filters_past_grid, grid_limit, "stops at 65535 filters"},
