@@ -10,6 +10,8 @@ namespace {
 
 /// An f16 sum of this many terms is good to about 1%.
 constexpr Index few_samples = 16;
+/// Through more dense hidden layers than this, the bounds in f16 grow as wide as the early layers' gradients.
+constexpr Index shallow_layers = 6;
 
 /// The weights' deviation, times the root of the layer's inputs, that keeps values and deltas near 1.
 double gain(Activation activation) {
@@ -97,6 +99,33 @@ void keep_few_samples(const Network& network, Tensors& inputs) {
     if (network.has_bias) inputs.at("b").generate([](Index) { return 0; });
 }
 
+/// Each hidden unit passes on one unit of the layer before with a slope near 1, so errors are not amplified.
+/// Nothing is negative but the targets, so no sum cancels and no ReLU is at its kink.
+void lay_paths(const Network& network, Tensors& inputs, Noise noise) {
+    HostTensor& x = inputs.at("x");
+    x.generate([&](Index at) { return 0.25 + std::abs(x[at]); });
+    HostTensor& w = inputs.at("w");
+    const bool is_sigmoid = network.activation == Activation::sigmoid;
+    const double link = is_sigmoid ? 4 : 1;
+    for (const Layer& layer : network.layers) {
+        const bool is_dense = &layer == &network.layers.front() || &layer == &network.layers.back();
+        const Index shift = noise.integer(layer.first_bias, 0, layer.inputs - 1);
+        for (Index unit = 0; unit < layer.outputs; ++unit) {
+            for (Index input = 0; input < layer.inputs; ++input) {
+                const Index at = layer.weight(unit, input);
+                w.set(at, is_dense ? noise.uniform(at, 0.25, 1) / static_cast<double>(layer.inputs)
+                          : input == (unit + shift) % layer.inputs ? link
+                                                                   : 0);
+            }
+            if (network.has_bias)
+                inputs.at("b").set(layer.first_bias + unit, is_sigmoid && !is_dense ? -link / 2 : 0);
+        }
+    }
+    if (!network.is_training) return;
+    HostTensor& target = inputs.at("target");
+    target.generate([&](Index at) { return -32 * target[at]; });
+}
+
 }  // namespace
 
 std::vector<Trial> trials(const Network& network, const Promise& promise) {
@@ -108,6 +137,7 @@ std::vector<Trial> trials(const Network& network, const Promise& promise) {
     if (!network.is_training || promise.accumulate != Precision::f16) {
         // Sums of these gradients would overflow f16.
         list.push_back({"saturated", Trial::Kind::hard});
+        if (network.hidden > shallow_layers) list.push_back({"paths", Trial::Kind::hard});
     } else if (!has_exact && network.batch > few_samples && network.keeps_zero()) {
         list.push_back({"few-samples", Trial::Kind::hard});
     }
@@ -124,6 +154,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     }
     fill_real(network, inputs, noise);
     if (trial.name == "saturated") saturate(network, inputs);
+    if (trial.name == "paths") lay_paths(network, inputs, noise.stream("paths"));
     if (trial.name == "few-samples") keep_few_samples(network, inputs);
     if (trial.name == "outliers") {
         add_cancelling_products(network, inputs);

@@ -1,5 +1,7 @@
 #include <memory>
 
+#include <fmt/format.h>
+
 #include "cases/mlp/data.hpp"
 #include "cases/mlp/network.hpp"
 #include "harness/core/registry.hpp"
@@ -79,6 +81,17 @@ public:
 
     [[nodiscard]] std::vector<Trial> trials(const Case& problem, const Promise& promise) const override {
         return mlp::trials(Network(problem), promise);
+    }
+
+    [[nodiscard]] std::optional<std::string> why_uncheckable(const Case& problem,
+                                                             const Promise& promise) const override {
+        const bool keeps_24_bits = problem.dtype == DType::f32 && promise.accumulate == Precision::f32;
+        const Network network(problem);
+        // Deeper than this, the roundings that are allowed add up to much of a gradient.
+        const Index deepest = is_smooth(network.activation) ? 64 : 128;
+        if (keeps_24_bits || network.hidden <= deepest) return std::nullopt;
+        return fmt::format("f16 and TF32 roundings cannot be checked through more than {} {} layers", deepest,
+                           problem.parameters.at("activation"));
     }
 
     [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) const override {

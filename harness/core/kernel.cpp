@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/core/operation.hpp"
+
 namespace nnbench {
 namespace {
 
@@ -38,6 +40,8 @@ std::optional<std::string> exceeded_limit(const Launch& launch, const Plan& plan
 Planned plan_within_limits(const Kernel& kernel, const Case& problem, const DeviceInfo& device) {
     Planned plan = kernel.plan(problem, device);
     if (!plan) return plan;
+    if (auto reason = problem.operation->why_uncheckable(problem, plan->promise))
+        return unsupported(std::move(*reason));
     if (plan->workspace_bytes > device.max_buffer_bytes ||
         problem.bytes() + static_cast<double>(plan->workspace_bytes) >
             static_cast<double>(device.memory_bytes)) {

@@ -60,6 +60,12 @@ public:
     [[nodiscard]] virtual std::optional<Parameters> next_step(const Case& /*problem*/) const {
         return std::nullopt;
     }
+
+    /// Why no trial could tell a right kernel with this promise from a wrong one, if that is so.
+    [[nodiscard]] virtual std::optional<std::string> why_uncheckable(const Case& /*problem*/,
+                                                                     const Promise& /*promise*/) const {
+        return std::nullopt;
+    }
 };
 
 }  // namespace nnbench
