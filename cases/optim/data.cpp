@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "cases/hard_patterns.hpp"
 #include "cases/optim/settings.hpp"
@@ -61,7 +62,9 @@ public:
           v_(noise.stream("v")),
           spread_(noise.stream("spread")),
           stored_size_(std::clamp(1 / settings.grad_scale, 0x1p-6, 0x1p13)),
-          v_share_(settings.has_v() ? settings.correction(settings.beta2) : 0) {}
+          v_share_(settings.has_v() ? settings.correction(settings.beta2) : 0),
+          largest_m_(settings.has_v() ? 0x1p100 * settings.eps * settings.correction(settings.beta1)
+                                      : std::numeric_limits<double>::infinity()) {}
 
     [[nodiscard]] Element at(Index index, Pattern pattern) const {
         Element element = ordinary(index, stored_size_);
@@ -103,7 +106,7 @@ private:
         const auto spread = static_cast<double>(1 << spread_.integer(index, 0, 6));
         return {.w = storable(w_.bell(index) * std::clamp(settings_.lr, 0x1p-10, 1.0) * spread),
                 .g = storable(g_.bell(index) * stored_size),
-                .m = m_.bell(index) * size / 2,
+                .m = m_.bell(index) * std::min(size / 2, largest_m_),
                 .v = v_.uniform(index, 0.25, 2) * size * size * v_share_};
     }
 
@@ -124,6 +127,7 @@ private:
     Noise spread_;
     double stored_size_;  ///< Of g: it undoes grad_scale as far as f16's range allows.
     double v_share_;      ///< v has had `step` steps to grow from zero.
+    double largest_m_;    ///< Where v is zero, m̂/eps must stay within f32's range.
 };
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include "harness/verify/expectation.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
@@ -13,6 +15,17 @@ namespace {
 /// Lost precision makes small errors all over a tensor. One of f16 hides most of them in its own rounding.
 bool looks_like_rounding(const Pattern& pattern, const Errors& errors, DType dtype) {
     return errors.wrong * (dtype == DType::f16 ? 50 : 2) >= errors.checked && pattern.relative_error() < 0.05;
+}
+
+bool is_finite(const Snapshot& tensor) {
+    std::atomic<bool> all_finite = true;
+    parallel_for(tensor.spec().elements(), element_grain, [&](Index begin, Index end) {
+        std::vector<double> values(end - begin);
+        tensor.load(begin, values);
+        if (std::ranges::count_if(values, [](double value) { return !std::isfinite(value); }) > 0)
+            all_finite = false;
+    });
+    return all_finite;
 }
 
 }  // namespace
@@ -83,7 +96,8 @@ Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {
 Expectation* Expectation::next_step(const Snapshots& outputs, bool reuse) {
     if (reuse && next_) return next_.get();
     auto parameters = problem_.operation->next_step(problem_);
-    if (!parameters) return nullptr;
+    // State may have overflowed rightly, and no step is defined from there.
+    if (!parameters || !std::ranges::all_of(outputs | std::views::values, is_finite)) return nullptr;
     Tensors inputs;
     for (const auto& [name, tensor] : inputs_)
         inputs.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);

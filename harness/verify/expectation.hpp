@@ -52,8 +52,9 @@ public:
     /// Compares a kernel's outputs with the reference, and diagnoses the tensors that are wrong.
     Judgement judge(const Snapshots& actual, const Promise& promise);
 
-    /// The operation's next step, from the state in `outputs`; null if it has none. This object owns it until
-    /// the next call. With `reuse`, one that was made before is given again.
+    /// The operation's next step, from the state in `outputs`; null if it has none or the state is not
+    /// finite. This object owns it until the next call. With `reuse`, one that was made before is given
+    /// again.
     Expectation* next_step(const Snapshots& outputs, bool reuse);
 
 private:

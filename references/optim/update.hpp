@@ -111,8 +111,9 @@ private:
         const double lr = settings_.lr;
         const double decayed = settings_.decay * w;
         const double move = lr * (std::abs(direction.value) + std::abs(decayed));
+        const bool may_lose_lr = lr < rounding::smallest_normal(DType::f32);
         return {w - lr * (direction.value + decayed),
-                lr * direction.error + step_ * (2 * std::abs(w) + 4 * move) +
+                (may_lose_lr ? move : 0) + lr * direction.error + step_ * (2 * std::abs(w) + 4 * move) +
                     flushed(w) * (1 + lr * settings_.decay) + 2 * (1 + lr) * flush_};
     }
 

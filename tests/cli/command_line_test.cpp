@@ -43,6 +43,16 @@ TEST_CASE("a timed run checks, times and reports what list announced") {
     CHECK(on_lavapipe(folder, list).out == ids);
 }
 
+TEST_CASE("optimizer settings at the ends of their ranges raise no false alarm") {
+    const test::Scratch folder;
+    const auto run = on_lavapipe(
+        folder, {"--verify-only", "--case", "sgd count=777 lr=1 decay=10", "--case",
+                 "lion count=777 lr=10 decay=1", "--case", "sgd count=777 lr=1e-40 grad_scale=1e6", "--case",
+                 "adam count=777 lr=0|1 grad_scale=1e6 beta1=0.99999 beta2=0 eps=1e-30"});
+    INFO(run.out);
+    CHECK(run.status == 0);
+}
+
 TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
     const test::Scratch folder;
     folder.write("shapes.csv", "op,count\nsgd,5\nsgd,five\n");
