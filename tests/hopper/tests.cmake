@@ -10,6 +10,7 @@ set(results
     conv2d/groups-c16-k32/f32/first/hip.wgmma
     conv2d/aligned-c64-k72-tail/f16/*/hip.wgmma
     conv2d/aligned-c64-k72-tail/f32/last/hip.winograd-f4
+    conv2d/groups-c16-k32/f32/*/hip.winograd-f4
     conv2d/aligned-dilation/f16/last/hip.wgmma
     conv2d/long-sum-pointwise/f16/first/hip.wgmma
     conv2d/pad-past-filter/f16/last/hip.wgmma

@@ -6,8 +6,8 @@ namespace nnbench::conv_hip {
 
 Planned plan_direct(const Job& job, const DeviceInfo& device);
 Planned plan_igemm(const Job& job, const DeviceInfo& device);
-Planned plan_winograd_fused(const Job& job, const DeviceInfo& device);
-Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device);
+Planned plan_winograd_f2(const Job& job, const DeviceInfo& device);
+Planned plan_winograd_f4(const Job& job, const DeviceInfo& device);
 
 /// The configuration of this rank by estimated time, from 0.
 Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank);

@@ -17,8 +17,8 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.igemm", plan_igemm);
     add("hip.depthwise", plan_depthwise, StencilTile::large);
     add("hip.depthwise-small", plan_depthwise, StencilTile::small);
-    add("hip.winograd-f2", plan_winograd_fused);
-    add("hip.winograd-f4", plan_winograd_unfused);
+    add("hip.winograd-f2", plan_winograd_f2);
+    add("hip.winograd-f4", plan_winograd_f4);
     add("hip.wgmma", plan_wgmma, 0);
     add("hip.wgmma-2", plan_wgmma, 1);
     add("hip.wgmma-3", plan_wgmma, 2);

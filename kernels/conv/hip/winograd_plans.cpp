@@ -9,6 +9,8 @@ namespace {
 constexpr Index float_bytes = 4;
 constexpr Index block_tiles = 32;
 constexpr Index block_channels = 8;
+/// One step of a fused kernel, or one round of its sums.
+constexpr Index least_shared_bytes = 50 << 10;
 constexpr const char* not_winograd = "needs a 3x3 filter with stride and dilation 1 on height and width";
 
 /// The tiles of one plane.
@@ -26,51 +28,47 @@ Job transformed_job(const ConvShape& shape, Index outputs, Index points) {
                       .axes = {ConvAxis{}, shape.axes[0], pointwise_axis(tiles)}}};
 }
 
-}  // namespace
-
-Planned plan_winograd_fused(const Job& job, const DeviceInfo& device) {
-    constexpr Index outputs = 2;
-    constexpr Index points = 16;
-    constexpr Index block_filters = 64;
-    constexpr Index step_bytes = points * block_channels * (block_filters + block_tiles + 4) * float_bytes;
+Planned plan_fused(const Job& job, const DeviceInfo& device, Algorithm algorithm) {
+    const bool is_f2 = algorithm == Algorithm::winograd_f2;
+    const Index outputs = is_f2 ? 2 : 4;
+    const Index points = (outputs + 2) * (outputs + 2);
+    // As many filters as the sums of all points leave registers for.
+    const Index block_filters = is_f2 ? 64 : 32;
     const ConvShape& shape = job.shape;
-    if (!shape.suits_winograd()) return unsupported(not_winograd);
     if (job.is_depthwise()) return unsupported(depthwise_reason);
-    if (device.shared_memory_bytes < step_bytes) return unsupported("needs 50 KiB of shared memory");
+    if (device.shared_memory_bytes < least_shared_bytes) return unsupported("needs 50 KiB of shared memory");
+    const Index channel_bytes = points * (block_filters + block_tiles + 4) * float_bytes;
+    const Index step_channels =
+        block_channels * channel_bytes <= device.shared_memory_bytes ? block_channels : block_channels / 2;
 
-    Plan plan{.promise = {.algorithm = Algorithm::winograd_f2}};
+    Plan plan{.promise = {.algorithm = algorithm}, .note = "fused"};
     const Index filter_blocks = shape.groups * ceil_div(shape.filters_per_group(), block_filters);
     const Index planes = filter_blocks * block_filters * shape.axes[0].filter *
-                         round_up(shape.channels_per_group(), block_channels);
+                         round_up(shape.channels_per_group(), step_channels);
     const BufferRef u = allocate(plan, planes * points * float_bytes);
     Macros macros{{"OUTPUTS", outputs},
                   {"BLOCK_FILTERS", block_filters},
-                  {"BLOCK_CHANNELS", block_channels},
+                  {"BLOCK_CHANNELS", step_channels},
                   {"POINTS_FIRST", 0}};
     plan.steps.emplace_back(
         conv_launch("winograd_filters", job, macros, {job.w, u}, ceil_div(planes, default_threads), device));
 
+    const Index step_bytes = step_channels * channel_bytes;
     const Index buffers = std::min<Index>(2, device.shared_memory_bytes / step_bytes);
+    const Index shared_bytes = std::max(buffers * step_bytes, least_shared_bytes);
     const Index tiles = shape.n * shape.axes[0].out * plane_tiles(shape, outputs);
-    macros.insert({{"BLOCK_TILES", block_tiles}, {"BUFFERS", buffers}, {"STEP_BYTES", step_bytes}});
+    macros.insert({{"BLOCK_TILES", block_tiles}, {"BUFFERS", buffers}, {"SHARED_BYTES", shared_bytes}});
     Launch launch = conv_launch("winograd_fused", job, macros, {job.x, u, job.bias_argument(), job.y},
                                 ceil_div(tiles, block_tiles) * filter_blocks, device);
-    launch.dynamic_shared_bytes = buffers * step_bytes;
+    launch.dynamic_shared_bytes = shared_bytes;
     plan.steps.emplace_back(std::move(launch));
     return plan;
 }
 
-Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device) {
+Planned plan_unfused_f4(const Job& job, const DeviceInfo& device) {
     constexpr Index outputs = 4;
     constexpr Index points = 36;
     const ConvShape& shape = job.shape;
-    if (!shape.suits_winograd()) return unsupported(not_winograd);
-    if (job.dtype != DType::f32) return unsupported("its transformed f32 tensors pay only in f32");
-    if (std::min(shape.channels_per_group(), shape.filters_per_group()) < 48) {
-        return unsupported(
-            "with under 48 channels or filters a group, its transforms cost more than it saves");
-    }
-
     Plan stages;
     Job products = transformed_job(shape, outputs, points);
     const Index in_tiles = shape.n * products.shape.in_positions();
@@ -104,6 +102,22 @@ Planned plan_winograd_unfused(const Job& job, const DeviceInfo& device) {
     plan->workspace_bytes = std::max(plan->workspace_bytes, stages.workspace_bytes);
     plan->promise.algorithm = Algorithm::winograd_f4;
     return plan;
+}
+
+}  // namespace
+
+Planned plan_winograd_f2(const Job& job, const DeviceInfo& device) {
+    if (!job.shape.suits_winograd()) return unsupported(not_winograd);
+    return plan_fused(job, device, Algorithm::winograd_f2);
+}
+
+Planned plan_winograd_f4(const Job& job, const DeviceInfo& device) {
+    if (!job.shape.suits_winograd()) return unsupported(not_winograd);
+    if (job.dtype != DType::f32) return unsupported("its f32 arithmetic pays only in f32");
+    // With few channels or filters, the transformed tensors' trip through memory costs more than it saves.
+    if (std::min(job.shape.channels_per_group(), job.shape.filters_per_group()) < 48)
+        return plan_fused(job, device, Algorithm::winograd_f4);
+    return plan_unfused_f4(job, device);
 }
 
 }  // namespace nnbench::conv_hip
