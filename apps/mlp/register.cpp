@@ -6,10 +6,12 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include "apps/mlp/trainer.hpp"
 #include "harness/backends/devices.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
 #include "harness/run/progress.hpp"
 
@@ -122,6 +124,7 @@ double train_with_progress(Trainer& trainer, const Recipe& recipe) {
 }
 
 int fit(const Request& request, const Registry& registry) {
+    if (std::isnan(request.min_psnr.value_or(0))) throw RequestError("--min-psnr must be a number");
     const Machine machine = find_devices();
     const Adapter& adapter = choose_adapter(machine, request);
     const bool is_cpu = adapter.info.is_cpu;
@@ -133,7 +136,9 @@ int fit(const Request& request, const Registry& registry) {
         throw RequestError(
             fmt::format("this would overwrite the source, {}; give another --out", request.source));
     // A place that cannot be written should not cost a whole training run.
-    std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
+    const std::filesystem::path trial = fmt::format("{}.{}", path.string(), getpid());
+    write_file(trial, "");
+    std::filesystem::remove(trial);
 
     const auto backend = adapter.open();
     Trainer trainer(registry, *backend, recipe, image, request.filter);

@@ -1,9 +1,11 @@
 #include "harness/cli/command_line.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <iostream>
 
 #include "harness/cli/commands.hpp"
+#include "harness/core/error.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/run/worker_main.hpp"
 #include "harness/user/manifest.hpp"
@@ -51,7 +53,10 @@ int dispatch(const std::vector<std::string>& words, Registry registry) {
 
 int run_command_line(int argc, char** argv, Registry registry) {
     try {
-        return dispatch({argv, argv + argc}, std::move(registry));
+        const int status = dispatch({argv, argv + argc}, std::move(registry));
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw RequestError("cannot write to the standard output");
+        return status;
     } catch (const Interrupted& interrupt) {
         std::cerr << "nnbench: interrupted\n";
         return interrupt.exit_status();

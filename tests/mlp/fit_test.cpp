@@ -142,6 +142,7 @@ TEST_CASE("fit takes a PNG, and its exit status tells a poor fit from a bad requ
         {{"in.png", "--out", "./in.png"}, "would overwrite the source"},
         {{"Circle", "--optimizer", "newton"}, "lion"},
         {{"circle", "--lr", "-1"}, "lr must be"},
+        {{"circle", "--min-psnr", "nan"}, "must be a number"},
     }));
     const Outcome refused = fit(words);
     CHECK(refused.status == 2);
