@@ -11,20 +11,17 @@ namespace {
 
 using Order = ConvertMatrix::Order;
 
-// As in vectors.slang, chunks.slang, coopvec_pad.slang, coopvec_gather.slang and shaders.cmake.
+// As in vectors.slang, coopvec_pad.slang and shaders.cmake.
 constexpr Index threads = 128;
 constexpr Index padding_threads = 256;
 constexpr Index input_chunk = 32;
 constexpr Index output_chunk = 16;
 constexpr Index min_width = 32;
 constexpr Index max_width = 128;
-/// NVIDIA's driver takes half a minute to compile the outer products of a wider network.
+/// The outer products of a wider network need more than 48 KiB of shared memory.
 constexpr Index max_training_width = 64;
 /// Each matrix has code of its own, and a conversion step.
 constexpr Index max_matrices = 24;
-/// A slice of f16 gradients sums 2048 samples, which keeps it in range and loses few digits.
-constexpr Index workgroups_per_slice = 16;
-constexpr Index max_slices = 128;
 
 BufferRef advanced(const BufferRef& buffer, Index bytes) {
     return {buffer.name, buffer.offset + bytes};
@@ -72,7 +69,8 @@ public:
         return steps;
     }
 
-    /// In the order of `firstMatrix` in chunks.slang.
+private:
+    /// In the order of `matrixNumber` in vectors.slang.
     [[nodiscard]] std::vector<Window> windows() const {
         const Index width = sizes.width;
         std::vector<Window> list;
@@ -86,11 +84,11 @@ public:
     }
 };
 
-Launch padding_launch(const char* stem, std::vector<Argument> arguments, const Network& network,
-                      const PaddedNetwork& padded) {
+Launch padding_launch(const BufferRef& copy, const Network& network, const PaddedNetwork& padded) {
+    std::vector<Argument> arguments{copy, BufferRef{"w"}, biases_from(network)};
     append_units(network, arguments);
     padded.sizes.append_to(arguments);
-    return {.program = slang_program(stem),
+    return {.program = slang_program("kernels/mlp/matrix/coopvec_pad"),
             .arguments = std::move(arguments),
             .grid = {ceil_div(padded.elements(), padding_threads), 1, 1}};
 }
@@ -99,68 +97,24 @@ Launch padding_launch(const char* stem, std::vector<Argument> arguments, const N
 std::vector<Argument> add_conversion(const Network& network, const PaddedNetwork& padded, Plan& plan) {
     const BufferRef copy = reserve(plan, 2 * padded.elements());
     const BufferRef matrices = reserve(plan, 2 * padded.matrices() * padded.matrix_room());
-    plan.steps.emplace_back(padding_launch("kernels/mlp/matrix/coopvec_pad",
-                                           {copy, BufferRef{"w"}, biases_from(network)}, network, padded));
+    plan.steps.emplace_back(padding_launch(copy, network, padded));
     const Order order = network.is_training ? Order::training : Order::inference;
     for (const ConvertMatrix& step : padded.conversions(copy, matrices, order)) plan.steps.emplace_back(step);
     return {matrices, advanced(copy, 2 * padded.sizes.weight_count()), word(padded.matrix_room())};
 }
 
-Launch network_launch(std::vector<Argument> arguments, const std::vector<Argument>& converted,
-                      const Network& network, const PaddedNetwork& padded, std::array<Index, 3> grid) {
-    arguments.insert(arguments.end(), converted.begin(), converted.end());
-    return {.program = specialised_for(
-                network, fmt::format("kernels/mlp/matrix/coopvec_{}.{}",
-                                     network.is_training ? "train" : "infer", padded.sizes.width)),
-            .arguments = std::move(arguments),
-            .grid = grid};
-}
-
-/// Adds the steps that find where the driver's layout keeps each padded weight, and gives those positions.
-/// Each matrix's are dense, in a room of their own: NVIDIA's conversion zeroes the gaps between rows.
-BufferRef add_positions(const PaddedNetwork& padded, Plan& plan) {
-    const Index room_bytes = 2 * padded.matrix_room();
-    const BufferRef numbered = reserve(plan, room_bytes);
-    BufferRef positions = reserve(plan, padded.matrices() * room_bytes);
-    plan.steps.emplace_back(Launch{.program = slang_program("kernels/mlp/matrix/coopvec_number"),
-                                   .arguments = {numbered},
-                                   .grid = {padded.matrix_room() / padding_threads, 1, 1}});
-    for (Index matrix = 0; const Window& window : padded.windows()) {
-        plan.steps.emplace_back(
-            ConvertMatrix{.from = {numbered, room_bytes, DType::f16, Order::training},
-                          .to = {advanced(positions, matrix++ * room_bytes), 2 * window.rows * window.columns,
-                                 DType::f16, Order::row_major, 2 * window.columns},
-                          .rows = window.rows,
-                          .columns = window.columns});
+/// Adds the steps that zero the sums. Gives the arguments that come before the `Converted`.
+std::vector<Argument> start_training(const Case& problem, const Network& network, Plan& plan) {
+    for (const TensorSpec& spec : problem.tensors) {
+        if (spec.is_written()) plan.steps.emplace_back(Fill{{spec.name}, spec.bytes()});
     }
-    return positions;
-}
-
-void add_training(const Network& network, const PaddedNetwork& padded, const std::vector<Argument>& converted,
-                  Plan& plan) {
-    const BufferRef positions = add_positions(padded, plan);
-    const Index count = std::min(ceil_div(network.batch, threads * workgroups_per_slice), max_slices);
-    const Index stride = round_up(padded.matrices() * padded.matrix_room() + padded.sizes.bias_count(), 32);
-    const BufferRef sums = reserve(plan, 2 * count * stride);
-    const std::vector<Argument> slices{sums, reserve(plan, 4 * count), word(count), word(stride)};
-    // Zero bytes are zeros in the driver's layouts too.
-    plan.steps.emplace_back(Fill{sums, plan.workspace_bytes - sums.offset});
-
-    const Index round = count * workgroups_per_slice * threads;
-    for (Index first = 0; first < network.batch; first += round) {
-        const Index samples = std::min(round, network.batch - first);
-        std::vector<Argument> train{elements_from(network, "x", first * network.inputs),
-                                    elements_from(network, "target", first * network.outputs), samples};
-        train.insert(train.end(), slices.begin(), slices.end());
-        plan.steps.emplace_back(
-            network_launch(train, converted, network, padded, {ceil_div(samples, threads), 1, 1}));
-
-        std::vector<Argument> gather = slices;
-        gather.insert(gather.end(), {positions, BufferRef{"dw"}, BufferRef{network.has_bias ? "db" : "dw"},
-                                     BufferRef{"loss"}, static_cast<float>(network.loss_scale()),
-                                     word(first == 0), word(padded.matrix_room())});
-        plan.steps.emplace_back(padding_launch("kernels/mlp/matrix/coopvec_gather", gather, network, padded));
-    }
+    return {BufferRef{"x"},
+            BufferRef{"target"},
+            network.batch,
+            BufferRef{"dw"},
+            BufferRef{network.has_bias ? "db" : "dw"},
+            BufferRef{"loss"},
+            static_cast<float>(network.loss_scale())};
 }
 
 }  // namespace
@@ -179,19 +133,23 @@ Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
     if (network.is_training && network.width > max_training_width)
         return unsupported(fmt::format("trains hidden layers of at most {} units", max_training_width));
     const PaddedNetwork padded(network);
+    if (network.is_training && 4 * threads * (padded.sizes.width + 4) > device.shared_memory_bytes)
+        return unsupported("its outer products do not fit shared memory");
     if (padded.matrices() > max_matrices)
         return unsupported("the network has too many layers, inputs or outputs");
 
     Plan plan{.promise = {.accumulate = Precision::f16, .deterministic = !network.is_training},
               .note = fmt::format("vectors of {}", padded.sizes.width)};
     const std::vector<Argument> converted = add_conversion(network, padded, plan);
-    if (network.is_training) {
-        add_training(network, padded, converted, plan);
-    } else {
-        plan.steps.emplace_back(network_launch({BufferRef{"x"}, BufferRef{"y"}, network.batch}, converted,
-                                               network, padded,
-                                               folded_grid(ceil_div(network.batch, threads), device)));
-    }
+    std::vector<Argument> arguments =
+        network.is_training ? start_training(problem, network, plan)
+                            : std::vector<Argument>{BufferRef{"x"}, BufferRef{"y"}, network.batch};
+    arguments.insert(arguments.end(), converted.begin(), converted.end());
+    const std::string stem = fmt::format("kernels/mlp/matrix/coopvec_{}.{}",
+                                         network.is_training ? "train" : "infer", padded.sizes.width);
+    plan.steps.emplace_back(Launch{.program = specialised_for(network, stem),
+                                   .arguments = std::move(arguments),
+                                   .grid = folded_grid(ceil_div(network.batch, threads), device)});
     return plan;
 }
 

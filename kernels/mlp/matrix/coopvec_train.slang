@@ -1,32 +1,22 @@
 // A training step on cooperative vectors: one sample on each thread, with its activations in registers.
-//
-// Gradients are outer products, which the driver adds up in memory with atomics, in no fixed order and in f16:
-// NVIDIA's does not sum them in f32. So a slice of the sums takes only a few workgroups, before
-// coopvec_gather.slang empties it into f32. The atomics bound it.
+// Each workgroup adds its gradients with atomics, in no fixed order.
+import kernels.common.grid;
+import kernels.mlp.matrix.outer_products;
 import kernels.mlp.matrix.vectors;
 
-/// The sums of a few workgroups: matrices in the driver's layout, and then the padded biases.
-struct Slice {
-    half* sums;
-    int matrixRoom;
+void stageDeltas(uint thread, Hidden deltas) {
+    [ForceUnroll] for (int unit = 0; unit < paddedWidth; unit += 8) stageDeltas(thread, unit, bitsOf(deltas, unit));
+}
 
-    void addWeights<let rows : int, let columns : int>(int layer, int chunk, Vector<rows> deltas,
-                                                       Vector<columns> values) {
-        coopVecOuterProductAccumulate(deltas, values, (void*)(sums + matrixNumber(layer, chunk) * matrixRoom), 0,
-                                      CoopVecMatrixLayout.TrainingOptimal, CoopVecComponentType.Float16);
-    }
-
-    void addBiases<let length : int>(int layer, int chunk, Vector<length> deltas) {
-        half* biases = sums + matrixNumber(hidden, outputChunks) * matrixRoom;
-        if (hasBias != 0) coopVecReduceSumAccumulate(deltas, (void*)(biases + firstBias(layer, chunk)));
-    }
+void stageValues(uint thread, Hidden values) {
+    [ForceUnroll] for (int unit = 0; unit < paddedWidth; unit += 8) stageValues(thread, unit, bitsOf(values, unit));
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main(uniform half* x, uniform half* target, uniform int64_t batch, uniform Slices slices,
+void main(uniform half* x, uniform half* target, uniform int64_t batch, uniform Gradients gradients,
           uniform Converted network, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
-    const int64_t first = workgroup.x * threads;
-    const Slice slice = { slices.at(workgroup.x % slices.count), network.matrixRoom };
+    const int64_t first = foldedWorkgroup(workgroup) * threads;
+    if (first >= batch) return;
     // A thread past the end repeats the last sample with no deltas, since products are fast only in a full subgroup.
     const int own = int(min(int64_t(thread), batch - 1 - first));
     const Rows samples = { x + first * inputs, inputs, own };
@@ -39,30 +29,34 @@ void main(uniform half* x, uniform half* target, uniform int64_t batch, uniform 
 
     float squares = 0;
     Hidden feedback = Hidden(0.0h);
+    stageValues(thread, results[hidden - 1]);
     [unroll] for (int chunk = 0; chunk < outputChunks; ++chunk) {
         let y = network.forwardLast(chunk, results[hidden - 1]);
         var deltas = Vector<outputChunk>(0.0h);
         [ForceUnroll] for (int at = 0; at < outputChunk; at += 8) {
             const int unit = chunk * outputChunk + at;
-            const uint4 bits = outputDeltas(bitsOf(y, at), targets.bits(unit), unit, squares);
-            setBits(deltas, at, own == thread ? bits : uint4(0));
+            const uint4 unmasked = outputDeltas(bitsOf(y, at), targets.bits(unit), unit, squares);
+            const uint4 bits = own == thread ? unmasked : uint4(0);
+            setBits(deltas, at, bits);
+            stageDeltas(thread, at, bits);
         }
-        slice.addWeights(hidden, chunk, deltas, results[hidden - 1]);
-        slice.addBiases(hidden, chunk, deltas);
         feedback = feedback + network.feedBack(hidden, chunk, deltas);
+        gradients.add(thread, hidden, int2(chunk * outputChunk, 0), int2(outputChunk, paddedWidth));
     }
     squares = WaveActiveSum(own == thread ? squares : 0);
-    if (WaveIsFirstLane()) InterlockedAdd(slices.squares[workgroup.x % slices.count], squares);
+    if (WaveIsFirstLane()) InterlockedAdd(gradients.loss[0], gradients.lossScale * squares);
 
     [unroll] for (int layer = hidden - 1; layer > 0; --layer) {
         const Hidden deltas = differentiate(results[layer], feedback);
-        slice.addWeights(layer, 0, deltas, results[layer - 1]);
-        slice.addBiases(layer, 0, deltas);
+        stageDeltas(thread, deltas);
+        stageValues(thread, results[layer - 1]);
         feedback = network.feedBack(layer, 0, deltas);
+        gradients.add(thread, layer, int2(0), int2(paddedWidth));
     }
-    const Hidden deltas = differentiate(results[0], feedback);
-    // Given the vector load that the first product took, NVIDIA's driver (580) gets this outer product wrong.
-    [unroll] for (int chunk = 0; chunk < inputChunks; ++chunk)
-        slice.addWeights(0, chunk, deltas, samples.assemble<inputChunk>(chunk));
-    slice.addBiases(0, 0, deltas);
+    stageDeltas(thread, differentiate(results[0], feedback));
+    [loop] for (int chunk = 0; chunk < inputChunks; ++chunk) {
+        [ForceUnroll] for (int at = 0; at < inputChunk; at += 8)
+            stageValues(thread, at, samples.bits(chunk * inputChunk + at));
+        gradients.add(thread, 0, int2(0, chunk * inputChunk), int2(paddedWidth, inputChunk));
+    }
 }

@@ -9,8 +9,6 @@ foreach(side 8 16)
 endforeach()
 
 nnbench_shader(coopvec_pad.slang)
-nnbench_shader(coopvec_gather.slang NAME coopvec_number ENTRY number)
-nnbench_shader(coopvec_gather.slang ENTRY gather)
 foreach(width 32 64 128)
     nnbench_shader(coopvec_infer.slang VARIANT ${width} DEFINES PADDED_WIDTH=${width} MATRIX_LAYOUT=InferencingOptimal)
 endforeach()

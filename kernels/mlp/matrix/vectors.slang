@@ -2,11 +2,12 @@
 // each padded width is a build of its own, and inputs and outputs of any size are taken in chunks.
 module vectors;
 
-__exported import kernels.mlp.matrix.chunks;
 __exported import kernels.mlp.matrix.network;
 
 public static const int threads = 128;
 public static const int paddedWidth = PADDED_WIDTH;
+public static const int inputChunk = 32;
+public static const int outputChunk = 16;
 public static const int inputChunks = (inputs + inputChunk - 1) / inputChunk;
 public static const int outputChunks = (outputs + outputChunk - 1) / outputChunk;
 
@@ -17,11 +18,12 @@ static const CoopVecComponentType f16 = CoopVecComponentType.Float16;
 static const CoopVecMatrixLayout layout = CoopVecMatrixLayout.MATRIX_LAYOUT;
 static const half leakySlope = 0.01h;
 
-public int matrixNumber(int layer, int chunk) {
-    return firstMatrix(inputChunks, layer) + chunk;
+/// The first layer has a matrix for each chunk of inputs, and the last one for each chunk of outputs.
+int matrixNumber(int layer, int chunk) {
+    return (layer == 0 ? 0 : inputChunks + layer - 1) + chunk;
 }
 
-public int firstBias(int layer, int chunk) {
+int firstBias(int layer, int chunk) {
     return layer * paddedWidth + chunk * outputChunk;
 }
 
@@ -55,7 +57,7 @@ public Hidden differentiate(Hidden results, Hidden feedback) {
 public struct Converted {
     half* matrices;
     half* biases;
-    public int matrixRoom;
+    int matrixRoom;
 
     void* matrix(int layer, int chunk) { return (void*)(matrices + matrixNumber(layer, chunk) * matrixRoom); }
 
@@ -108,11 +110,6 @@ public struct Rows {
 
     public Vector<length> load<let length : int>(int chunk) {
         if (count % length == 0) return Vector<length>.load(first, 2 * (own * count + chunk * length));
-        return assemble<length>(chunk);
-    }
-
-    /// The same from plain loads.
-    public Vector<length> assemble<let length : int>(int chunk) {
         var values = Vector<length>(0.0h);
         [ForceUnroll] for (int at = 0; at < length; at += 8) setBits(values, at, bits(chunk * length + at));
         return values;
