@@ -1,7 +1,7 @@
 // Sums the outer products of a workgroup's samples in f32, through shared memory, and adds them to the gradients.
 //
-// OpCooperativeVectorOuterProductAccumulateNV would do this in f16, but NVIDIA's driver (580) miscompiles it in
-// about one network in fifteen, and which ones changes with the code around it.
+// OpCooperativeVectorOuterProductAccumulateNV would do this in f16, but NVIDIA's driver (580) gets it wrong in
+// some networks, and which ones changes with the code around it.
 module outer_products;
 
 import kernels.mlp.matrix.vectors;
