@@ -49,7 +49,7 @@ Array slope(Activation activation, const Array& argument) {
     if (activation == Activation::identity) return Array::Ones(argument.rows(), argument.cols());
     if (!is_smooth(activation)) {
         const double negative = activation == Activation::relu ? 0 : leaky_slope;
-        return argument.unaryExpr([negative](double value) { return value > 0 ? 1 : negative; });
+        return (argument > 0).select(Array::Ones(argument.rows(), argument.cols()), negative);
     }
     // tanh(z) = 2 sigmoid(2z) - 1. This form keeps its digits where the activation is saturated.
     const double rate = activation == Activation::tanh ? 2 : 1;
