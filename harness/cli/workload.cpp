@@ -31,6 +31,20 @@ bool is_wanted(const Case& problem, const Options& options, const Registry& regi
            (!needs_users_kernel || std::ranges::any_of(kernels, is_users));
 }
 
+/// A mistyped glob beside a good one would otherwise drop its cases unnoticed.
+void warn_of_idle_globs(const Filter& filter, std::span<const SelectedCase> cases, const Registry& registry) {
+    for (const std::string& glob : filter.include) {
+        const Filter alone{.include = {glob}, .exclude = filter.exclude};
+        const auto is_selected = [&](const SelectedCase& each) {
+            return std::ranges::any_of(
+                registry.kernels_for(*each.problem.operation),
+                [&](const Kernel* kernel) { return alone.selects(each.problem.id(), kernel->name); });
+        };
+        if (std::ranges::none_of(cases, is_selected))
+            std::cerr << fmt::format("nnbench: --filter {:?} selects nothing\n", glob);
+    }
+}
+
 std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry, bool on_cpu) {
     CaseSelection selection = options.selection;
     if (selection.suites.empty() && !has_own_cases(selection))
@@ -50,6 +64,7 @@ std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& r
             selection.suites.empty() ? "" : fmt::format(" of --suite {}", fmt::join(selection.suites, " ")),
             example));
     }
+    warn_of_idle_globs(options.filter, cases, registry);
     return cases;
 }
 

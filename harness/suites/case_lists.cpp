@@ -85,6 +85,10 @@ CaseRequest parse_specification(const std::string& text) {
         if (!request.cells.emplace(key, word.substr(equals + 1)).second)
             throw RequestError(fmt::format("{}: '{}' is given twice", request.origin, key));
     }
+    if (!request.cells.contains("op")) {
+        throw RequestError(fmt::format(
+            "{}: the operation is missing; put a whole case in quotes: 'OP KEY=VALUE ...'", request.origin));
+    }
     return request;
 }
 

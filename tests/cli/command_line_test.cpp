@@ -53,6 +53,13 @@ TEST_CASE("optimizer settings at the ends of their ranges raise no false alarm")
     CHECK(run.status == 0);
 }
 
+TEST_CASE("a glob that selects nothing beside one that does is named") {
+    const test::Scratch folder;
+    const auto run = on_lavapipe(folder, {"list", "--filter", "sgd*", "adma*"});
+    CHECK(run.status == 0);
+    CHECK(run.err == "nnbench: --filter \"adma*\" selects nothing\n");
+}
+
 TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
     const test::Scratch folder;
     folder.write("shapes.csv", "op,count\nsgd,5\nsgd,five\n");
@@ -66,6 +73,7 @@ TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
         {{"--cases", "shapes.csv"}, "shapes.csv:3"},
         {{"--cases", "huge.csv"}, "huge.csv:3: sgd/count10000000000000/f16 does not fit"},
         {{"--cases", "absent.csv"}, "absent.csv"},
+        {{"--case", "sgd", "count=5"}, "put a whole case in quotes"},
         {{"--filter", "nothing*"}, "nothing matches"},
         {{"--exclude", "*"}, "nothing matches"},
         {{"--suite", "huge"}, "huge"},
