@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cases/mlp/exact_data.hpp"
+#include "cases/mlp/path_data.hpp"
 
 namespace nnbench::mlp {
 namespace {
@@ -12,11 +13,47 @@ namespace {
 constexpr Index few_samples = 16;
 /// Through more dense hidden layers than this, the bounds in f16 grow as wide as the early layers' gradients.
 constexpr Index shallow_layers = 6;
+/// Through more layers than this, the gain that keeps a ReLU's values steady would overflow their bounds.
+constexpr Index steady_layers = 128;
+/// Fewer units than this may all be dead, or all have small weights, and then hide the layers before them.
+constexpr Index few_units = 8;
 
 /// The weights' deviation, times the root of the layer's inputs, that keeps values and deltas near 1.
 double gain(Activation activation) {
     if (activation == Activation::sigmoid) return 2.5;
     return activation == Activation::relu || activation == Activation::leaky_relu ? std::sqrt(2.0) : 1;
+}
+
+/// How many outputs have weights. In training, many more outputs than hidden units would return each hidden
+/// value to itself many times over, and its error too: f16 overflows, and errors are no longer independent.
+Index fed_outputs(const Network& network) {
+    if (!network.is_training || network.hidden == 0) return network.outputs;
+    return std::min(network.outputs, (network.hidden > shallow_layers ? 2 : 4) * network.width);
+}
+
+/// Leaves weights to the last output, and to one at random in each of the other equal stretches.
+void starve_outputs(const Network& network, HostTensor& w, Noise noise) {
+    const Layer& last = network.layers.back();
+    const Index stretches = fed_outputs(network);
+    for (Index stretch = 0; stretch < stretches; ++stretch) {
+        const Index begin = stretch * last.outputs / stretches;
+        const Index end = (stretch + 1) * last.outputs / stretches;
+        const Index fed = end == last.outputs ? end - 1 : noise.integer(stretch, begin, end - 1);
+        for (Index unit = begin; unit < end; ++unit) {
+            for (Index input = 0; unit != fed && input < last.inputs; ++input)
+                w.set(last.weight(unit, input), 0);
+        }
+    }
+}
+
+/// Of a layer's uniform weights.
+double weight_range(const Network& network, const Layer& layer) {
+    const bool is_last = &layer == &network.layers.back();
+    double deviation = network.hidden > steady_layers ? 1 : gain(layer.activation);
+    // A long chain magnifies a few directions, and so returns errors in the same way.
+    if (is_last && network.is_training && network.hidden > shallow_layers) deviation /= 8;
+    // The cap keeps a chain of very narrow layers within f16's range.
+    return std::min(1.0, deviation * std::sqrt(3 / static_cast<double>(layer.inputs)));
 }
 
 /// Inputs and targets have a mean, so that gradients grow with the batch instead of cancelling.
@@ -25,12 +62,11 @@ void fill_real(const Network& network, Tensors& inputs, Noise noise) {
     HostTensor& w = inputs.at("w");
     const Noise weights = noise.stream("w");
     for (const Layer& layer : network.layers) {
-        // The cap keeps a chain of very narrow layers within f16's range.
-        const double range =
-            std::min(1.0, gain(layer.activation) * std::sqrt(3 / static_cast<double>(layer.inputs)));
+        const double range = weight_range(network, layer);
         for (Index at = layer.first_weight; at < layer.first_weight + layer.inputs * layer.outputs; ++at)
             w.set(at, weights.uniform(at, -range, range));
     }
+    starve_outputs(network, w, noise.stream("fed"));
     if (network.has_bias)
         inputs.at("b").generate([b = noise.stream("b")](Index at) { return b.uniform(at, -0.25, 0.5); });
     if (network.is_training)
@@ -87,6 +123,17 @@ void add_outlying_targets(Tensors& inputs) {
     target.set(target.elements() - 1, 1000);
 }
 
+/// Whether random weights may leave a layer or an output with no effect that stands out from the bounds.
+bool needs_paths(const Network& network) {
+    const bool can_die = network.last == Activation::relu && network.outputs < few_units;
+    return network.hidden > shallow_layers || fed_outputs(network) < network.outputs ||
+           (network.hidden > 0 && (network.width < few_units || can_die));
+}
+
+bool can_keep_few_samples(const Network& network) {
+    return network.batch > few_samples && network.keeps_zero();
+}
+
 /// All but a few samples, spread from the last one back, are zeros that add nothing to any sum.
 void keep_few_samples(const Network& network, Tensors& inputs) {
     const Index stride = ceil_div(network.batch, few_samples) | 1;
@@ -99,33 +146,6 @@ void keep_few_samples(const Network& network, Tensors& inputs) {
     if (network.has_bias) inputs.at("b").generate([](Index) { return 0; });
 }
 
-/// Each hidden unit passes on one unit of the layer before with a slope near 1, so errors are not amplified.
-/// Nothing is negative but the targets, so no sum cancels and no ReLU is at its kink.
-void lay_paths(const Network& network, Tensors& inputs, Noise noise) {
-    HostTensor& x = inputs.at("x");
-    x.generate([&](Index at) { return 0.25 + std::abs(x[at]); });
-    HostTensor& w = inputs.at("w");
-    const bool is_sigmoid = network.activation == Activation::sigmoid;
-    const double link = is_sigmoid ? 4 : 1;
-    for (const Layer& layer : network.layers) {
-        const bool is_dense = &layer == &network.layers.front() || &layer == &network.layers.back();
-        const Index shift = noise.integer(layer.first_bias, 0, layer.inputs - 1);
-        for (Index unit = 0; unit < layer.outputs; ++unit) {
-            for (Index input = 0; input < layer.inputs; ++input) {
-                const Index at = layer.weight(unit, input);
-                w.set(at, is_dense ? noise.uniform(at, 0.25, 1) / static_cast<double>(layer.inputs)
-                          : input == (unit + shift) % layer.inputs ? link
-                                                                   : 0);
-            }
-            if (network.has_bias)
-                inputs.at("b").set(layer.first_bias + unit, is_sigmoid && !is_dense ? -link / 2 : 0);
-        }
-    }
-    if (!network.is_training) return;
-    HostTensor& target = inputs.at("target");
-    target.generate([&](Index at) { return -32 * target[at]; });
-}
-
 }  // namespace
 
 std::vector<Trial> trials(const Network& network, const Promise& promise) {
@@ -134,13 +154,12 @@ std::vector<Trial> trials(const Network& network, const Promise& promise) {
     std::vector<Trial> list;
     if (has_exact) list.push_back({is_full_precision ? "exact" : "exact-small", Trial::Kind::exact});
     if (!has_exact && is_full_precision) list.push_back({"outliers", Trial::Kind::hard});
-    if (!network.is_training || promise.accumulate != Precision::f16) {
-        // Sums of these gradients would overflow f16.
-        list.push_back({"saturated", Trial::Kind::hard});
-        if (network.hidden > shallow_layers) list.push_back({"paths", Trial::Kind::hard});
-    } else if (!has_exact && network.batch > few_samples && network.keeps_zero()) {
+    // Sums of the other trials' gradients would overflow f16.
+    const bool needs_small_sums = network.is_training && promise.accumulate == Precision::f16;
+    if (!needs_small_sums) list.push_back({"saturated", Trial::Kind::hard});
+    if (needs_small_sums && !has_exact && can_keep_few_samples(network))
         list.push_back({"few-samples", Trial::Kind::hard});
-    }
+    if (needs_paths(network)) list.push_back({needs_small_sums ? "paths-small" : "paths", Trial::Kind::hard});
     list.push_back({"real", Trial::Kind::real});
     return list;
 }
@@ -154,8 +173,10 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     }
     fill_real(network, inputs, noise);
     if (trial.name == "saturated") saturate(network, inputs);
-    if (trial.name == "paths") lay_paths(network, inputs, noise.stream("paths"));
-    if (trial.name == "few-samples") keep_few_samples(network, inputs);
+    if (trial.name.starts_with("paths"))
+        lay_paths(network, trial.name == "paths", inputs, noise.stream("paths"));
+    if (trial.name == "few-samples" || (trial.name == "paths-small" && can_keep_few_samples(network)))
+        keep_few_samples(network, inputs);
     if (trial.name == "outliers") {
         add_cancelling_products(network, inputs);
         if (network.is_training) add_outlying_targets(inputs);

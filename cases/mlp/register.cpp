@@ -42,6 +42,14 @@ std::vector<TensorSpec> tensors_of(const Network& network) {
     return tensors;
 }
 
+/// Through more hidden layers, the errors that are allowed add up to much of a gradient.
+Index deepest_checkable(const Network& network, bool keeps_24_bits) {
+    if (!is_smooth(network.activation)) return keeps_24_bits ? max_hidden : 128;
+    // The function's own error repeats from layer to layer, even in f32.
+    if (keeps_24_bits) return 256;
+    return network.activation == Activation::sigmoid && !network.has_bias ? 32 : 64;
+}
+
 class Perceptron final : public Operation {
 public:
     explicit Perceptron(std::string_view name) : name_(name) {}
@@ -87,10 +95,10 @@ public:
                                                              const Promise& promise) const override {
         const bool keeps_24_bits = problem.dtype == DType::f32 && promise.accumulate == Precision::f32;
         const Network network(problem);
-        // Deeper than this, the roundings that are allowed add up to much of a gradient.
-        const Index deepest = is_smooth(network.activation) ? 64 : 128;
-        if (keeps_24_bits || network.hidden <= deepest) return std::nullopt;
-        return fmt::format("f16 and TF32 roundings cannot be checked through more than {} {} layers", deepest,
+        const Index deepest = deepest_checkable(network, keeps_24_bits);
+        if (network.hidden <= deepest) return std::nullopt;
+        return fmt::format("{} roundings cannot be checked through more than {} {} layers",
+                           keeps_24_bits ? "f32" : "f16 and TF32", deepest,
                            problem.parameters.at("activation"));
     }
 

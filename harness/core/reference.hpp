@@ -34,6 +34,9 @@ struct Expected {
     HostArray<double> values;
     /// Ascending by position; a position may repeat. They share the element's bound.
     std::vector<Alternative> alternatives;
+    /// Ranges of `values` whose bounds may differ so much that each must be seen to refuse zeros, such as the
+    /// layers of a network. Empty means one for them all.
+    std::vector<IndexRange> parts;
 };
 
 /// For each of `Reference::outputs`, the largest absolute error allowed in each of its values,

@@ -49,7 +49,7 @@ private:
     Plan plan_;
     Result result_;
     std::function<void()> heartbeat_;
-    /// Under an f16 promise: the outputs for which some trial would refuse zeros, and those for which some
+    /// Under an f16 promise: the parts for which some trial would refuse zeros, and those for which some
     /// trial admits zeros only because of that promise.
     std::set<std::string> refuse_zeros_;
     std::set<std::string> admit_zeros_;

@@ -71,9 +71,13 @@ std::span<const float> Expectation::bounds_of(std::size_t output, const Promise&
 }
 
 bool Expectation::admits_zeros(std::size_t output, const Promise& promise) {
+    return admits_zeros(output, {0, std::ssize(outputs()[output].values)}, promise);
+}
+
+bool Expectation::admits_zeros(std::size_t output, IndexRange part, const Promise& promise) {
     const HostArray<double>& values = outputs()[output].values;
     const std::span<const float> bounds = bounds_of(output, promise);
-    for (std::size_t at = 0; at < values.size(); ++at) {
+    for (Index at = part.begin; at < part.end; ++at) {
         if (std::abs(values[at]) > (bounds.empty() ? 0 : bounds[at])) return false;
     }
     return true;

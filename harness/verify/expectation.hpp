@@ -48,6 +48,8 @@ public:
 
     /// Whether a tensor of zeros would pass as the output with this index.
     bool admits_zeros(std::size_t output, const Promise& promise);
+    /// The same for a range of its expected values.
+    bool admits_zeros(std::size_t output, IndexRange part, const Promise& promise);
 
     /// Compares a kernel's outputs with the reference, and diagnoses the tensors that are wrong.
     Judgement judge(const Snapshots& actual, const Promise& promise);

@@ -1,6 +1,7 @@
 #include "references/mlp/bounds.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "references/rounding.hpp"
@@ -268,7 +269,10 @@ Bounds inference_bounds(const Model& model, const std::vector<IndexRange>& sampl
     Bounds bounds(1);
     bounds[0].resize(total_size(samples) * outputs);
     model.for_each_block(samples, [&](IndexRange block, Index position) {
-        const Array bound = std::move(propagation.forward(model.forward(block)).back().output);
+        const Block values = model.forward(block);
+        // The bound on a value that is too small for f32 must not itself be stored as 0.
+        const Array bound = propagation.forward(values).back().output.max(
+            double{std::numeric_limits<float>::denorm_min()} * positive(values.output.abs()));
         std::copy_n(bound.data(), bound.size(), &bounds[0][position * outputs]);
     });
     return bounds;
@@ -284,6 +288,8 @@ Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs,
     // A serial sum of equal terms rounds the same way each time.
     const double drift =
         static_cast<double>(std::min(model.network.batch, longest_sum / 16)) / 4 * rounding::step(DType::f32);
+    // Each sample's product may be flushed to zero, even where their sum is normal.
+    const double flushed = static_cast<double>(model.network.batch) * rounding::smallest_normal(DType::f32);
     Bounds bounds;
     for (std::size_t output = 0; output < errors.size(); ++output) {
         HostArray<float>& bound = bounds.emplace_back(errors[output].size());
@@ -291,8 +297,8 @@ Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs,
             const double value = outputs[output].values[at];
             // The squares have been scaled once, and need it twice.
             const double kink = kink_safety * std::sqrt(2 * model.network.loss_scale() * kinks[output][at]);
-            bound[at] = static_cast<float>(
-                rounding::stored(sum_type, value, errors[output][at] + kink + drift * std::abs(value)));
+            bound[at] = static_cast<float>(rounding::stored(
+                sum_type, value, errors[output][at] + kink + drift * std::abs(value) + flushed));
         }
     }
     return bounds;

@@ -47,6 +47,12 @@ Reference training_reference(std::shared_ptr<const Model> model) {
     for (HostArray<double>& values : totals.front().tensors(model->network))
         reference.outputs.push_back(
             {names.at(reference.outputs.size()), {{0, std::ssize(values)}}, std::move(values)});
+    for (const Layer& layer : model->network.layers) {
+        reference.outputs[1].parts.push_back(
+            {layer.first_weight, layer.first_weight + layer.inputs * layer.outputs});
+        if (model->network.has_bias)
+            reference.outputs[2].parts.push_back({layer.first_bias, layer.first_bias + layer.outputs});
+    }
     reference.bounds = [model = std::move(model)](const Promise& promise,
                                                   const std::vector<Expected>& outputs) {
         return training_bounds(*model, outputs, promise.accumulate);

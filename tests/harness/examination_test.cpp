@@ -18,6 +18,7 @@ constexpr Index length = 37;
 struct Allowed {
     float f32 = 1e-5F;
     float f16 = 0.01F;
+    bool is_each_total_a_part = false;
 };
 
 /// y = x + total, and then total += step: an input, an output and state, and a parameter that advances.
@@ -53,6 +54,7 @@ public:
         for (Index index = 0; index < length; ++index) {
             answer.outputs[0].values.push_back(inputs.at("x")[index] + inputs.at("total")[index]);
             answer.outputs[1].values.push_back(inputs.at("total")[index] + problem.value("step"));
+            if (allowed_.is_each_total_a_part) answer.outputs[1].parts.push_back({index, index + 1});
         }
         answer.bounds = [this](const Promise& promise, const std::vector<Expected>&) {
             return Bounds(2, HostArray<float>(
@@ -200,6 +202,16 @@ TEST_CASE("an f16 promise whose bounds would admit zeros gives no pass") {
     // A wrong kernel still fails, and an output that is zero at any precision is no obstacle.
     CHECK(examine({then([](const Run& run) { run.y[0] = 9; })}, narrow, {.f16 = 3}).verdict == Verdict::fail);
     CHECK(examine({right}, narrow, {.f32 = 3, .f16 = 3}).verdict == Verdict::pass);
+}
+
+TEST_CASE("under an f16 promise each part of an output must refuse zeros") {
+    const Promise narrow{.accumulate = Precision::f16};
+    // total lies between 2 and 3.
+    CHECK(examine({right}, narrow, {.f16 = 2.5}).verdict == Verdict::pass);
+    CHECK(examine({right}, narrow, {.f16 = 1.5, .is_each_total_a_part = true}).verdict == Verdict::pass);
+    const Result result = examine({right}, narrow, {.f16 = 2.5, .is_each_total_a_part = true});
+    CHECK(result.verdict == Verdict::unsupported);
+    CHECK_THAT(result.reason, ContainsSubstring("zeros in total[") && ContainsSubstring("and elsewhere"));
 }
 
 TEST_CASE("small errors are not blamed on precision when they have another shape") {

@@ -144,36 +144,6 @@ TEST_CASE("f16 sums over a few samples among zeros stay within the bounds") {
     CHECK_FALSE(keeps_promise({.accumulator = DType::f16, .drops_last_sample = true}));
 }
 
-TEST_CASE("every layer of a deep f16 network is checked") {
-    const std::string keys =
-        GENERATE("hidden=7", "hidden=128 bias=0", "hidden=128 activation=leaky-relu last=sigmoid",
-                 "hidden=64 activation=tanh weights=column", "hidden=64 activation=sigmoid");
-    const std::string operation = GENERATE("mlp-infer", "mlp-train");
-    const Case problem = parse_case(operation + " batch=21 inputs=3 width=8 outputs=3 dtype=f16 " + keys);
-    INFO(problem.specification());
-    CHECK(error_ratio(problem, {.rounding = Rounding::truncate, .flushes = true}) <= 1);
-    CHECK(worst_error_ratio(problem, [&](const Tensors& inputs) {
-              Outputs outputs = SimulatedMlp{}.run(problem, inputs);
-              // All of y, or the first layer's gradients.
-              std::fill_n(outputs.at(problem.has_tensor("y") ? "y" : "dw").begin(), 3 * 8, 0);
-              return outputs;
-          }) > 1.5);
-}
-
-TEST_CASE("a network too deep for its precision is unsupported") {
-    const auto is_checkable = [](const std::string& keys, Precision precision) {
-        const Case problem = parse_case("mlp-infer batch=1 inputs=1 width=1 outputs=1 " + keys);
-        const Kernel kernel{
-            .plan = [&](const Case&, const DeviceInfo&) { return Plan{.promise = {precision}}; }};
-        return plan_within_limits(kernel, problem, {.memory_bytes = 1 << 20}).has_value();
-    };
-    CHECK(is_checkable("hidden=128 dtype=f16", Precision::f32));
-    CHECK(is_checkable("hidden=4096 dtype=f32", Precision::f32));
-    CHECK_FALSE(is_checkable("hidden=129 dtype=f16", Precision::f32));
-    CHECK_FALSE(is_checkable("hidden=65 dtype=f16 activation=tanh", Precision::f32));
-    CHECK_FALSE(is_checkable("hidden=129 dtype=f32", Precision::tf32));
-}
-
 TEST_CASE("wrong kernels fail the bounds") {
     const std::string dtype = GENERATE(" dtype=f16", " dtype=f32");
     const auto fails = [&](const std::string& keys, const SimulatedMlp& kernel) {

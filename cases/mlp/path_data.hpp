@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cases/mlp/network.hpp"
+#include "harness/core/operation.hpp"
+
+namespace nnbench::mlp {
+
+/// Turns real-valued inputs into a network in which each hidden unit passes on one unit of the layer before,
+/// with a slope near 1 or -1, so that neither errors grow nor gradients vanish. No sum cancels, and no ReLU
+/// is at its kink. Without `has_wide_sums` the residuals stay small enough to be summed in f16.
+void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Noise noise);
+
+}  // namespace nnbench::mlp
