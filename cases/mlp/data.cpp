@@ -17,6 +17,8 @@ constexpr Index shallow_layers = 6;
 constexpr Index steady_layers = 128;
 /// Fewer units than this may all be dead, or all have small weights, and then hide the layers before them.
 constexpr Index few_units = 8;
+/// Outputs for each hidden unit. With many more, each y is so small that its rounding follows its weights.
+constexpr Index widest_fan_out = 1024;
 
 /// The weights' deviation, times the root of the layer's inputs, that keeps values and deltas near 1.
 double gain(Activation activation) {
@@ -31,10 +33,10 @@ Index fed_outputs(const Network& network) {
     return std::min(network.outputs, (network.hidden > shallow_layers ? 2 : 4) * network.width);
 }
 
-/// Leaves weights to the last output, and to one at random in each of the other equal stretches.
-void starve_outputs(const Network& network, HostTensor& w, Noise noise) {
+/// Leaves weights to the last output, and to one at random in each of the other equal `stretches`.
+void starve_outputs(const Network& network, Index stretches, HostTensor& w, Noise noise) {
     const Layer& last = network.layers.back();
-    const Index stretches = fed_outputs(network);
+
     for (Index stretch = 0; stretch < stretches; ++stretch) {
         const Index begin = stretch * last.outputs / stretches;
         const Index end = (stretch + 1) * last.outputs / stretches;
@@ -46,12 +48,16 @@ void starve_outputs(const Network& network, HostTensor& w, Noise noise) {
     }
 }
 
+/// What the last layer's weights are divided by. A long chain magnifies a few directions, and so returns
+/// errors as many outputs do.
+double last_damping(const Network& network) {
+    return network.is_training && network.hidden > shallow_layers ? 8 : 1;
+}
+
 /// Of a layer's uniform weights.
 double weight_range(const Network& network, const Layer& layer) {
-    const bool is_last = &layer == &network.layers.back();
     double deviation = network.hidden > steady_layers ? 1 : gain(layer.activation);
-    // A long chain magnifies a few directions, and so returns errors in the same way.
-    if (is_last && network.is_training && network.hidden > shallow_layers) deviation /= 8;
+    if (&layer == &network.layers.back()) deviation /= last_damping(network);
     // The cap keeps a chain of very narrow layers within f16's range.
     return std::min(1.0, deviation * std::sqrt(3 / static_cast<double>(layer.inputs)));
 }
@@ -66,7 +72,7 @@ void fill_real(const Network& network, Tensors& inputs, Noise noise) {
         for (Index at = layer.first_weight; at < layer.first_weight + layer.inputs * layer.outputs; ++at)
             w.set(at, weights.uniform(at, -range, range));
     }
-    starve_outputs(network, w, noise.stream("fed"));
+    starve_outputs(network, fed_outputs(network), w, noise.stream("fed"));
     if (network.has_bias)
         inputs.at("b").generate([b = noise.stream("b")](Index at) { return b.uniform(at, -0.25, 0.5); });
     if (network.is_training)
@@ -91,12 +97,23 @@ void saturate(const Network& network, Tensors& inputs) {
         for (Index input = 0; unit % 8 == 2 && input < first.inputs; ++input)
             w.set(first.weight(unit, input), 0);
     }
-    // Bounded hidden layers hide the levels from the last activation, so its own weights must be large.
-    if (network.hidden == 0 || !is_smooth(network.activation) || !is_smooth(network.last)) return;
+}
+
+/// Bounded hidden layers, or many, hide the levels from the last activation, so its own weights must be
+/// large.
+void saturate_last(const Network& network, HostTensor& w) {
+    const bool is_deep = network.hidden > shallow_layers;
+    if (network.hidden == 0 || !is_smooth(network.last) || !(is_deep || is_smooth(network.activation)))
+        return;
+    const double boost = (is_deep ? 256 : 64) * last_damping(network);
     const Layer& last = network.layers.back();
     for (Index unit = 0; unit < last.outputs; unit += 2) {
-        for (Index input = 0; input < last.inputs; ++input)
-            w.set(last.weight(unit, input), 64 * w[last.weight(unit, input)]);
+        for (Index input = 0; input < last.inputs; ++input) {
+            const double weight = w[last.weight(unit, input)];
+            // A deep network's samples may all point one way, so chance would reach only one end.
+            const double aimed = std::copysign(weight, unit % 4 == 0 ? 1 : -1);
+            w.set(last.weight(unit, input), boost * (is_deep ? aimed : weight));
+        }
     }
 }
 
@@ -123,11 +140,10 @@ void add_outlying_targets(Tensors& inputs) {
     target.set(target.elements() - 1, 1000);
 }
 
-/// Whether random weights may leave a layer or an output with no effect that stands out from the bounds.
+/// Whether random weights may leave a layer with no effect that stands out from the bounds.
 bool needs_paths(const Network& network) {
     const bool can_die = network.last == Activation::relu && network.outputs < few_units;
-    return network.hidden > shallow_layers || fed_outputs(network) < network.outputs ||
-           (network.hidden > 0 && (network.width < few_units || can_die));
+    return network.hidden > shallow_layers || (network.hidden > 0 && (network.width < few_units || can_die));
 }
 
 bool can_keep_few_samples(const Network& network) {
@@ -159,7 +175,12 @@ std::vector<Trial> trials(const Network& network, const Promise& promise) {
     if (!needs_small_sums) list.push_back({"saturated", Trial::Kind::hard});
     if (needs_small_sums && !has_exact && can_keep_few_samples(network))
         list.push_back({"few-samples", Trial::Kind::hard});
-    if (needs_paths(network)) list.push_back({needs_small_sums ? "paths-small" : "paths", Trial::Kind::hard});
+    // Without a trial of few terms, f16 sums need all the room that they can get.
+    const bool has_only_long_sums = needs_small_sums && network.hidden > 0 && !network.keeps_zero();
+    if (needs_paths(network) || has_only_long_sums)
+        list.push_back({needs_small_sums ? "paths-small" : "paths", Trial::Kind::hard});
+    if (fed_outputs(network) < network.outputs)
+        list.push_back({needs_small_sums ? "fan-out-small" : "fan-out", Trial::Kind::hard});
     list.push_back({"real", Trial::Kind::real});
     return list;
 }
@@ -172,10 +193,18 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
         return inputs;
     }
     fill_real(network, inputs, noise);
-    if (trial.name == "saturated") saturate(network, inputs);
+    if (trial.name == "saturated") {
+        saturate(network, inputs);
+        saturate_last(network, inputs.at("w"));
+    }
     if (trial.name.starts_with("paths"))
         lay_paths(network, trial.name == "paths", inputs, noise.stream("paths"));
-    if (trial.name == "few-samples" || (trial.name == "paths-small" && can_keep_few_samples(network)))
+    if (trial.name.starts_with("fan-out")) {
+        const Index fed = std::min(network.outputs, widest_fan_out * network.width);
+        lay_fan_out(network, fed, inputs, noise.stream("paths"));
+        starve_outputs(network, fed, inputs.at("w"), noise.stream("fed"));
+    }
+    if (trial.name == "few-samples" || (trial.name.ends_with("-small") && can_keep_few_samples(network)))
         keep_few_samples(network, inputs);
     if (trial.name == "outliers") {
         add_cancelling_products(network, inputs);

@@ -67,4 +67,13 @@ void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Nois
     target.generate([&](Index at) { return -scale * target[at]; });
 }
 
+void lay_fan_out(const Network& network, Index fed, Tensors& inputs, Noise noise) {
+    lay_paths(network, false, inputs, noise);
+    const double size = 2 / std::sqrt(static_cast<double>(fed));
+    const Noise signs = noise.stream("signs");
+    HostTensor& w = inputs.at("w");
+    for (Index at = network.layers.back().first_weight; at < network.weight_count; ++at)
+        w.set(at, (signs.integer(at, 0, 1) == 0 ? size : -size) * noise.uniform(at, 0.5, 1));
+}
+
 }  // namespace nnbench::mlp

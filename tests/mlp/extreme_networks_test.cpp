@@ -56,20 +56,22 @@ TEST_CASE("each layer's gradients are a part of their own") {
     CHECK(expectation.outputs()[2].parts == std::vector<IndexRange>{{0, 3}, {3, 6}, {6, 11}});
 }
 
-TEST_CASE("a last layer of thousands of outputs raises no false alarm, and every output counts") {
-    const std::string keys = GENERATE("width=8 hidden=1 outputs=6000", "width=2 hidden=7 outputs=5000",
-                                      "width=4 hidden=2 outputs=3000 last=sigmoid bias=0");
+TEST_CASE("a last layer of many outputs raises no false alarm, and a single output counts") {
+    const std::string keys =
+        GENERATE("width=8 hidden=1 outputs=6000", "width=32 hidden=3 outputs=784",
+                 "width=8 hidden=7 outputs=784", "width=8 hidden=2 outputs=784 last=sigmoid bias=0");
     const Case problem = parse_case("mlp-train batch=3 inputs=4 dtype=f16 " + keys);
     INFO(problem.specification());
     CHECK(worst_error_ratio(problem, run_whole(problem, harshest_right_kernel)) <= 1);
-    CHECK(worst_error_ratio(problem, [&](Tensors inputs) {
-              const mlp::Layer last = mlp::Network(problem).layers.back();
-              for (Index unit = 1024; unit < 1536; ++unit) {
-                  for (Index input = 0; input < last.inputs; ++input)
-                      inputs.at("w").set(last.weight(unit, input), 0);
-              }
-              return SimulatedMlp{}.run(problem, inputs);
-          }) > 1.5);
+    CHECK(worst_error_ratio(problem, run_whole(problem, {.unreturned_output = 32})) > 1.5);
+}
+
+TEST_CASE("a last activation that overflows is caught at any depth") {
+    const std::string depth = GENERATE("hidden=2", "hidden=8", "hidden=12", "hidden=8 activation=tanh");
+    const Case problem = parse_case("mlp-train batch=33 inputs=8 width=32 outputs=8 last=sigmoid " + depth);
+    INFO(problem.specification());
+    CHECK(worst_error_ratio(problem, run_whole(problem, {})) <= 1);
+    CHECK(worst_error_ratio(problem, run_whole(problem, {.overflows = true})) > 1);
 }
 
 TEST_CASE("values that vanish below f32's range raise no false alarm") {

@@ -21,6 +21,8 @@ struct SimulatedMlp {
     double slope_at_zero = 0;
     bool drops_last_sample = false;
     bool has_bias_gradient = true;
+    Index unreturned_output = -1;  ///< Left out of the last layer's backward sums.
+    bool overflows = false;        ///< In a last sigmoid or tanh, as a quotient of exponentials in f32 does.
 
     [[nodiscard]] Outputs run(const Case& problem, const Tensors& inputs) const {
         const mlp::Network network(problem);
@@ -47,7 +49,8 @@ struct SimulatedMlp {
                     if (has_bias_gradient) add(db[layer.first_bias + output], delta, 1);
                     for (Index input = 0; input < layer.inputs; ++input) {
                         add(dw[layer.weight(output, input)], delta, values[depth][input]);
-                        add(below[input], delta, w[layer.weight(output, input)]);
+                        if (depth < network.hidden || output != unreturned_output)
+                            add(below[input], delta, w[layer.weight(output, input)]);
                     }
                 }
                 feedback = below;
@@ -69,6 +72,7 @@ struct SimulatedMlp {
                 double sum = network.has_bias ? inputs.at("b")[layer.first_bias + output] : 0;
                 for (Index input = 0; input < layer.inputs; ++input)
                     add(sum, w[layer.weight(output, input)], values.back()[input]);
+                if (overflows && &layer == &network.layers.back() && sum > 89) sum = NAN;
                 next.push_back(store(network.dtype, activate(layer.activation, sum)));
             }
             values.push_back(next);
