@@ -13,7 +13,7 @@
 namespace nnbench {
 namespace {
 
-/// One thread's helpers, kept between loops: a suite would otherwise spend a tenth of its time starting
+/// One thread's helpers, kept between loops: a suite would otherwise start tens of thousands of
 /// threads. Each thread has its own, since helpers inherit its priority.
 class HelperPool {
 public:
