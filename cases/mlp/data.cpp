@@ -20,6 +20,10 @@ constexpr Index few_units = 8;
 /// Outputs for each hidden unit. With many more, each y is so small that its rounding follows its weights.
 constexpr Index widest_fan_out = 1024;
 
+bool is_deep(const Network& network) {
+    return network.hidden > shallow_layers;
+}
+
 /// The weights' deviation, times the root of the layer's inputs, that keeps values and deltas near 1.
 double gain(Activation activation) {
     if (activation == Activation::sigmoid) return 2.5;
@@ -30,13 +34,12 @@ double gain(Activation activation) {
 /// value to itself many times over, and its error too: f16 overflows, and errors are no longer independent.
 Index fed_outputs(const Network& network) {
     if (!network.is_training || network.hidden == 0) return network.outputs;
-    return std::min(network.outputs, (network.hidden > shallow_layers ? 2 : 4) * network.width);
+    return std::min(network.outputs, (is_deep(network) ? 2 : 4) * network.width);
 }
 
 /// Leaves weights to the last output, and to one at random in each of the other equal `stretches`.
 void starve_outputs(const Network& network, Index stretches, HostTensor& w, Noise noise) {
     const Layer& last = network.layers.back();
-
     for (Index stretch = 0; stretch < stretches; ++stretch) {
         const Index begin = stretch * last.outputs / stretches;
         const Index end = (stretch + 1) * last.outputs / stretches;
@@ -51,7 +54,7 @@ void starve_outputs(const Network& network, Index stretches, HostTensor& w, Nois
 /// What the last layer's weights are divided by. A long chain magnifies a few directions, and so returns
 /// errors as many outputs do.
 double last_damping(const Network& network) {
-    return network.is_training && network.hidden > shallow_layers ? 8 : 1;
+    return network.is_training && is_deep(network) ? 8 : 1;
 }
 
 /// Of a layer's uniform weights.
@@ -102,17 +105,17 @@ void saturate(const Network& network, Tensors& inputs) {
 /// Bounded hidden layers, or many, hide the levels from the last activation, so its own weights must be
 /// large.
 void saturate_last(const Network& network, HostTensor& w) {
-    const bool is_deep = network.hidden > shallow_layers;
-    if (network.hidden == 0 || !is_smooth(network.last) || !(is_deep || is_smooth(network.activation)))
+    if (network.hidden == 0 || !is_smooth(network.last) ||
+        !(is_deep(network) || is_smooth(network.activation)))
         return;
-    const double boost = (is_deep ? 256 : 64) * last_damping(network);
+    const double boost = (is_deep(network) ? 256 : 64) * last_damping(network);
     const Layer& last = network.layers.back();
     for (Index unit = 0; unit < last.outputs; unit += 2) {
         for (Index input = 0; input < last.inputs; ++input) {
             const double weight = w[last.weight(unit, input)];
             // A deep network's samples may all point one way, so chance would reach only one end.
             const double aimed = std::copysign(weight, unit % 4 == 0 ? 1 : -1);
-            w.set(last.weight(unit, input), boost * (is_deep ? aimed : weight));
+            w.set(last.weight(unit, input), boost * (is_deep(network) ? aimed : weight));
         }
     }
 }
@@ -143,7 +146,7 @@ void add_outlying_targets(Tensors& inputs) {
 /// Whether random weights may leave a layer with no effect that stands out from the bounds.
 bool needs_paths(const Network& network) {
     const bool can_die = network.last == Activation::relu && network.outputs < few_units;
-    return network.hidden > shallow_layers || (network.hidden > 0 && (network.width < few_units || can_die));
+    return is_deep(network) || (network.hidden > 0 && (network.width < few_units || can_die));
 }
 
 bool can_keep_few_samples(const Network& network) {

@@ -19,16 +19,19 @@ bool is_users(const Kernel* kernel) {
     return kernel->name.starts_with("user.");
 }
 
+bool selects_some_kernel(const Filter& filter, const Case& problem, const Registry& registry) {
+    const std::string id = problem.id();
+    return std::ranges::any_of(registry.kernels_for(*problem.operation),
+                               [&](const Kernel* kernel) { return filter.selects(id, kernel->name); });
+}
+
 /// Whether some kernel of the case is wanted, whatever the device.
 bool is_wanted(const Case& problem, const Options& options, const Registry& registry) {
     // Someone who brings a kernel and names nothing else wants its operation, not all the others too.
     const bool needs_users_kernel = !options.sweep.worker.manifests.empty() &&
                                     options.filter.include.empty() && !has_own_cases(options.selection);
-    const auto kernels = registry.kernels_for(*problem.operation);
-    const std::string id = problem.id();
-    return std::ranges::any_of(
-               kernels, [&](const Kernel* kernel) { return options.filter.selects(id, kernel->name); }) &&
-           (!needs_users_kernel || std::ranges::any_of(kernels, is_users));
+    return selects_some_kernel(options.filter, problem, registry) &&
+           (!needs_users_kernel || std::ranges::any_of(registry.kernels_for(*problem.operation), is_users));
 }
 
 /// A mistyped glob beside a good one would otherwise drop its cases unnoticed.
@@ -36,9 +39,7 @@ void warn_of_idle_globs(const Filter& filter, std::span<const SelectedCase> case
     for (const std::string& glob : filter.include) {
         const Filter alone{.include = {glob}, .exclude = filter.exclude};
         const auto is_selected = [&](const SelectedCase& each) {
-            return std::ranges::any_of(
-                registry.kernels_for(*each.problem.operation),
-                [&](const Kernel* kernel) { return alone.selects(each.problem.id(), kernel->name); });
+            return selects_some_kernel(alone, each.problem, registry);
         };
         if (std::ranges::none_of(cases, is_selected))
             std::cerr << fmt::format("nnbench: --filter {:?} selects nothing\n", glob);

@@ -10,10 +10,6 @@ namespace {
 
 constexpr SimulatedMlp harshest_right_kernel{.rounding = SimulatedMlp::Rounding::truncate, .flushes = true};
 
-Simulation run_whole(const Case& problem, SimulatedMlp kernel) {
-    return [&problem, kernel](const Tensors& inputs) { return kernel.run(problem, inputs); };
-}
-
 /// Zeroes all of y, or the first layer's gradients.
 Simulation run_without_first_layer(const Case& problem, SimulatedMlp kernel) {
     return [&problem, kernel](const Tensors& inputs) {
@@ -34,7 +30,7 @@ TEST_CASE("every layer of a deep or narrow f16 network is checked") {
     const std::string operation = GENERATE("mlp-infer", "mlp-train");
     const Case problem = parse_case(operation + " batch=21 inputs=3 outputs=3 dtype=f16 " + keys);
     INFO(problem.specification());
-    CHECK(worst_error_ratio(problem, run_whole(problem, harshest_right_kernel)) <= 1);
+    CHECK(error_ratio(problem, harshest_right_kernel) <= 1);
     CHECK(worst_error_ratio(problem, run_without_first_layer(problem, {})) > 1.5);
 }
 
@@ -62,16 +58,16 @@ TEST_CASE("a last layer of many outputs raises no false alarm, and a single outp
                  "width=8 hidden=7 outputs=784", "width=8 hidden=2 outputs=784 last=sigmoid bias=0");
     const Case problem = parse_case("mlp-train batch=3 inputs=4 dtype=f16 " + keys);
     INFO(problem.specification());
-    CHECK(worst_error_ratio(problem, run_whole(problem, harshest_right_kernel)) <= 1);
-    CHECK(worst_error_ratio(problem, run_whole(problem, {.unreturned_output = 32})) > 1.5);
+    CHECK(error_ratio(problem, harshest_right_kernel) <= 1);
+    CHECK(error_ratio(problem, {.unreturned_output = 32}) > 1.5);
 }
 
 TEST_CASE("a last activation that overflows is caught at any depth") {
     const std::string depth = GENERATE("hidden=2", "hidden=8", "hidden=12", "hidden=8 activation=tanh");
     const Case problem = parse_case("mlp-train batch=33 inputs=8 width=32 outputs=8 last=sigmoid " + depth);
     INFO(problem.specification());
-    CHECK(worst_error_ratio(problem, run_whole(problem, {})) <= 1);
-    CHECK(worst_error_ratio(problem, run_whole(problem, {.overflows = true})) > 1);
+    CHECK(error_ratio(problem, {}) <= 1);
+    CHECK(error_ratio(problem, {.overflows = true}) > 1);
 }
 
 TEST_CASE("values that vanish below f32's range raise no false alarm") {
@@ -80,7 +76,7 @@ TEST_CASE("values that vanish below f32's range raise no false alarm") {
                  "mlp-train width=2 hidden=48 activation=leaky-relu", "mlp-train width=8 hidden=1100");
     const Case problem = parse_case(keys + " batch=3 inputs=4 outputs=3 bias=0 dtype=f32");
     INFO(problem.specification());
-    CHECK(worst_error_ratio(problem, run_whole(problem, harshest_right_kernel)) <= 1);
+    CHECK(error_ratio(problem, harshest_right_kernel) <= 1);
 }
 
 TEST_CASE("a network too deep for its precision is unsupported") {

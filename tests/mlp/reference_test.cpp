@@ -14,10 +14,6 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using Rounding = SimulatedMlp::Rounding;
 
-double error_ratio(const Case& problem, const SimulatedMlp& kernel) {
-    return worst_error_ratio(problem, [&](const Tensors& inputs) { return kernel.run(problem, inputs); });
-}
-
 Case random_case(Random& random) {
     const Operation& operation = registry().operation(random.pick({"mlp-infer", "mlp-train"}));
     while (true) {
@@ -137,7 +133,7 @@ TEST_CASE("f16 sums over a few samples among zeros stay within the bounds") {
     const Case problem =
         parse_case("mlp-train batch=1001 inputs=3 width=8 hidden=2 outputs=3 dtype=f16 " + keys);
     const auto keeps_promise = [&](const SimulatedMlp& kernel) {
-        return keeps_f16_promise(problem, [&](const Tensors& inputs) { return kernel.run(problem, inputs); });
+        return keeps_f16_promise(problem, run_whole(problem, kernel));
     };
     INFO(problem.specification());
     CHECK(keeps_promise({.accumulator = DType::f16}));

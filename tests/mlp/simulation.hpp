@@ -110,4 +110,12 @@ struct SimulatedMlp {
     }
 };
 
+inline Simulation run_whole(const Case& problem, SimulatedMlp kernel) {
+    return [&problem, kernel](const Tensors& inputs) { return kernel.run(problem, inputs); };
+}
+
+inline double error_ratio(const Case& problem, const SimulatedMlp& kernel) {
+    return worst_error_ratio(problem, run_whole(problem, kernel));
+}
+
 }  // namespace nnbench::test
