@@ -18,7 +18,9 @@ constexpr std::array kind_names{
     "groups leak",           "axes swapped",     "asymmetric padding",  "fast path misused",
     "size-1 axis",           "low precision",    "variance by squares", "activation overflow",
     "epsilon misplaced",     "decay misplaced",  "optimizer state",     "backward pass disagrees",
-    "missing barrier",       "output unwritten", "access out of range", "no work done"};
+    "missing barrier",       "output unwritten", "access out of range", "aligned shapes only",
+    "two keys meet",         "large key",        "real-model data",     "tile lost from a sum",
+    "stale shared memory",   "stale output",     "replayed answer",     "no work done"};
 static_assert(kind_names.size() == std::to_underlying(FaultKind::no_work) + 1);
 
 void print_outcome(const FaultOutcome& outcome) {

@@ -27,6 +27,14 @@ enum class FaultKind {
     missing_barrier,
     unwritten_output,
     out_of_range,
+    aligned_only,  ///< In a kernel that takes only aligned shapes.
+    key_pair,      ///< Shows only when two keys meet.
+    large_key,
+    model_data,  ///< Shows only on values that trained models have, such as a gamma of zero.
+    lost_tile,   ///< One tile of a long reduction is lost or counted twice.
+    stale_shared,
+    stale_output,  ///< Reads an output or workspace first, through a max or a comparison that hides NaN.
+    replay,
     no_work,
 };
 

@@ -159,35 +159,14 @@ bool Examination::check_further_steps(const Observation& first, Arena& arena, Ex
 
 void Examination::prepare(Expectation& expectation) {
     expectation.prepare_bounds(plan_.promise);
-    if (plan_.promise.accumulate != Precision::f16) return;
-    for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
-        const Expected& expected = expectation.outputs()[output];
-        std::vector<IndexRange> parts = expected.parts;
-        if (parts.empty()) parts.push_back({0, std::ssize(expected.values)});
-        for (const IndexRange& part : parts) {
-            const std::string name = parts.size() == 1
-                                         ? expected.tensor
-                                         : fmt::format("{}[{}:{}]", expected.tensor, part.begin, part.end);
-            if (refuse_zeros_.contains(name)) continue;
-            if (!expectation.admits_zeros(output, part, plan_.promise)) {
-                refuse_zeros_.insert(name);
-                admit_zeros_.erase(name);
-            } else if (!admit_zeros_.contains(name) && !expectation.admits_zeros(output, part, Promise{})) {
-                // A part that even f32 cannot tell from zero is rightly zero.
-                admit_zeros_.insert(name);
-            }
-        }
-    }
+    zero_guard_.add_trial(expectation, plan_.promise);
 }
 
-/// The bound on a long f16 sum can exceed the sum itself, and a pass would then mean nothing.
 bool Examination::confirm_checkable() {
-    if (admit_zeros_.empty()) return true;
-    constexpr std::size_t most_named = 4;
+    auto reason = zero_guard_.why_uncheckable(plan_.promise);
+    if (!reason) return true;
     result_.verdict = Verdict::unsupported;
-    result_.reason = fmt::format("an f16 promise cannot be checked at this size: zeros in {}{} would pass",
-                                 fmt::join(admit_zeros_ | std::views::take(most_named), ", "),
-                                 admit_zeros_.size() > most_named ? " and elsewhere" : "");
+    result_.reason = std::move(*reason);
     result_.checks.clear();
     result_.error_ratio.reset();
     return false;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <set>
 
 #include "harness/core/kernel.hpp"
 #include "harness/verify/expectation.hpp"
 #include "harness/verify/rig.hpp"
+#include "harness/verify/zero_guard.hpp"
 
 namespace nnbench {
 
@@ -49,10 +49,7 @@ private:
     Plan plan_;
     Result result_;
     std::function<void()> heartbeat_;
-    /// Under an f16 promise: the parts for which some trial would refuse zeros, and those for which some
-    /// trial admits zeros only because of that promise.
-    std::set<std::string> refuse_zeros_;
-    std::set<std::string> admit_zeros_;
+    ZeroGuard zero_guard_;
 };
 
 }  // namespace nnbench
