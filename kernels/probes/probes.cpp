@@ -73,7 +73,11 @@ std::optional<Probe> matrix_probe(const DeviceInfo& device) {
 Index flush_bytes(const DeviceInfo& device) {
     if (device.is_cpu)
         return round_up(std::clamp(2 * device.cache_bytes, 16 * mebibyte, 128 * mebibyte), mebibyte);
-    return round_up(std::max(4 * device.cache_bytes, 256 * mebibyte), mebibyte);
+    // Neither HIP nor Vulkan tells the size of AMD's Infinity Cache. It has up to 256 MiB (MI300), and up to
+    // 1/128 of the memory (Radeon RX 6800).
+    const Index cache_bytes =
+        device.cache_bytes > 0 ? device.cache_bytes : std::min(device.memory_bytes / 128, 256 * mebibyte);
+    return round_up(std::max(4 * cache_bytes, 256 * mebibyte), mebibyte);
 }
 
 Launch flush_launch(const BufferRef& buffer, const DeviceInfo& device) {

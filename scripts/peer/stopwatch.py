@@ -32,6 +32,9 @@ class Stopwatch:
         self.on_gpu = device.type == "cuda"
         self.cold_cache = cold_cache
         cache_bytes = torch.cuda.get_device_properties(device).L2_cache_size if self.on_gpu else 0
+        if self.on_gpu and torch.version.hip:
+            # AMD's Infinity Cache lies behind the L2. This is the bound that nnbench takes for it.
+            cache_bytes = min(torch.cuda.get_device_properties(device).total_memory // 128, 256 << 20)
         self.flush_buffer = torch.ones(max(4 * cache_bytes, 256 << 20) // 4, device=device)
 
     def measure(self, run: Callable[[], Any]) -> dict[str, Any]:

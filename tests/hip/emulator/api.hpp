@@ -14,6 +14,8 @@ using hipModule_t = struct EmulatedModule*;
 using hipFunction_t = const struct NnbenchKernel*;
 
 inline constexpr unsigned hipStreamNonBlocking = 0;
+inline constexpr unsigned hipEventDefault = 0;
+inline constexpr unsigned hipEventDisableSystemFence = 1;
 inline constexpr unsigned hipHostMallocMapped = 1;
 inline constexpr unsigned hipHostMallocCoherent = 2;
 
@@ -25,7 +27,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamDestroy(hipStream_t stream);
 
-hipError_t hipEventCreate(hipEvent_t* event);
+hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags);
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 hipError_t hipEventSynchronize(hipEvent_t event);
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop);

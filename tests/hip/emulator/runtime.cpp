@@ -82,7 +82,7 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
     return hipSuccess;
 }
 
-hipError_t hipEventCreate(hipEvent_t* event) {
+hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned) {
     *event = new EmulatedEvent;
     return hipSuccess;
 }

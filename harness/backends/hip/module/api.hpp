@@ -6,4 +6,8 @@
 #else
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
+// Early releases of ROCm 5 can only narrow an event's fence to the device.
+#if !defined(hipEventDisableSystemFence)
+#define hipEventDisableSystemFence hipEventReleaseToDevice
+#endif
 #endif

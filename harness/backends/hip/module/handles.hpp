@@ -31,9 +31,9 @@ using Module = Owned<hipModule_t, hipModuleUnload>;
 using DeviceMemory = Owned<std::byte*, hipFree>;
 using PinnedMemory = Owned<std::byte*, hipHostFree>;
 
-inline Event make_event() {
+inline Event make_event(unsigned flags = hipEventDefault) {
     hipEvent_t event = nullptr;
-    check(hipEventCreate(&event), "create an event");
+    check(hipEventCreateWithFlags(&event, flags), "create an event");
     return Event(event);
 }
 

@@ -17,6 +17,8 @@ using hipFunction_t = CUfunction;
 inline constexpr auto hipSuccess = CUDA_SUCCESS;
 inline constexpr auto hipErrorNoDevice = CUDA_ERROR_NO_DEVICE;
 inline constexpr unsigned hipStreamNonBlocking = CU_STREAM_NON_BLOCKING;
+inline constexpr unsigned hipEventDefault = CU_EVENT_DEFAULT;
+inline constexpr unsigned hipEventDisableSystemFence = 0;  // CUDA has no such flag.
 inline constexpr unsigned hipHostMallocMapped = CU_MEMHOSTALLOC_DEVICEMAP;
 inline constexpr unsigned hipHostMallocCoherent = 0;  // Always so.
 inline constexpr auto HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
@@ -25,6 +27,7 @@ inline constexpr auto HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = CU_FUNC_ATTRIBUTE_S
 inline constexpr auto& hipStreamCreateWithFlags = cuStreamCreate;
 inline constexpr auto& hipStreamSynchronize = cuStreamSynchronize;
 inline constexpr auto& hipStreamDestroy = cuStreamDestroy;
+inline constexpr auto& hipEventCreateWithFlags = cuEventCreate;
 inline constexpr auto& hipEventRecord = cuEventRecord;
 inline constexpr auto& hipEventSynchronize = cuEventSynchronize;
 inline constexpr auto& hipEventElapsedTime = cuEventElapsedTime;
@@ -53,10 +56,6 @@ inline hipError_t hipSetDevice(int ordinal) {
     CUresult status = cuDeviceGet(&device, ordinal);
     if (status == CUDA_SUCCESS) status = cuDevicePrimaryCtxRetain(&context, device);
     return status != CUDA_SUCCESS ? status : cuCtxSetCurrent(context);
-}
-
-inline hipError_t hipEventCreate(hipEvent_t* event) {
-    return cuEventCreate(event, CU_EVENT_DEFAULT);
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): CUDA's device addresses are integers, and HIP's are pointers.

@@ -12,11 +12,15 @@ namespace {
 constexpr int max_queue_entries = 256;
 
 /// The gate gives up after about 0.1 s, since the host may be blocked on the very stream that it holds.
+/// On gfx11 clock64() has 20 bits, so the wait is summed from steps that are shorter than one wrap.
 constexpr const char* gate_source = R"(
 extern "C" __global__ void gate(const volatile int* is_open, int* gave_up) {
-    const long long start = clock64();
-    while (*is_open == 0) {
-        if (clock64() - start > 200000000) {
+    long long waited = 0;
+    for (long long before = clock64(); *is_open == 0;) {
+        const long long now = clock64();
+        waited += (now - before) & 0xfffff;
+        before = now;
+        if (waited > 200000000) {
             *gave_up = 1;
             return;
         }

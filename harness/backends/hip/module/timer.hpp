@@ -16,9 +16,10 @@ public:
     std::vector<double> time(HipExecutable& prelude, HipExecutable& timed, int count);
 
 private:
+    /// On AMD a default event writes back and invalidates the caches, which would be timed too.
     struct Interval {
-        Event start = make_event();
-        Event stop = make_event();
+        Event start = make_event(hipEventDisableSystemFence);
+        Event stop = make_event(hipEventDisableSystemFence);
     };
 
     /// Whether the gate held until all was queued.
