@@ -70,6 +70,8 @@ struct Discovery {
     std::vector<Adapter> adapters;
     /// Why a platform, or a device that was seen, cannot be used: one line each.
     std::vector<std::string> absences;
+    /// Cards that the driver shows, and that have no adapter.
+    std::vector<DeviceInfo> unusable;
 };
 
 }  // namespace nnbench

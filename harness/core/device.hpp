@@ -17,6 +17,8 @@ constexpr std::string_view to_string(Api api) {
     return api == Api::vulkan ? "vulkan" : "hip";
 }
 
+enum class Vendor { other, nvidia, amd, intel };
+
 /// A subgroup's cooperative matrix product: f16 factors m×k and k×n.
 struct MatrixShape {
     int m = 0;
@@ -36,6 +38,7 @@ struct DeviceInfo {
     std::string pci_address;   ///< "0000:3b:00", or empty. It pairs up the APIs where the UUIDs differ.
     std::string architecture;  ///< HIP only: "sm_90", "gfx90a".
     bool is_cpu = false;
+    Vendor vendor = Vendor::other;
 
     int compute_units = 0;  ///< Multiprocessors; an estimate where the API does not tell.
     int subgroup_size = 0;  ///< What a launch gets.
