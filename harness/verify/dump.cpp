@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "harness/core/files.hpp"
+#include "harness/io/npy.hpp"
 #include "harness/suites/case_json.hpp"
-#include "harness/user/npy.hpp"
 
 namespace nnbench {
 namespace {

@@ -2,7 +2,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "harness/user/npy.hpp"
+#include "harness/io/npy.hpp"
 #include "reports/results_json.hpp"
 #include "tests/support/support.hpp"
 

@@ -1,4 +1,4 @@
-#include "harness/user/npy.hpp"
+#include "harness/io/npy.hpp"
 
 #include <algorithm>
 #include <cmath>

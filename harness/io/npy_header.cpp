@@ -1,4 +1,4 @@
-#include "harness/user/npy_header.hpp"
+#include "harness/io/npy_header.hpp"
 
 #include <algorithm>
 #include <cstdint>

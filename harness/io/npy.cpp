@@ -1,4 +1,4 @@
-#include "harness/user/npy.hpp"
+#include "harness/io/npy.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
-#include "harness/user/npy_header.hpp"
+#include "harness/io/npy_header.hpp"
 
 namespace nnbench {
 namespace {
