@@ -12,6 +12,8 @@
 
 namespace nnbench {
 
+struct ShapeSpace;
+
 struct Key {
     std::string_view name;
     std::string_view default_value;  ///< In canonical spelling. Empty if the key is required.
@@ -54,6 +56,10 @@ public:
 
     /// A small valid case, biased towards edges.
     [[nodiscard]] virtual Parameters random_parameters(Random& random) const = 0;
+
+    /// What lets the `edge` suite cover pairs of keys and follow a kernel. Without it there are only the
+    /// rows.
+    [[nodiscard]] virtual const ShapeSpace* shape_space() const { return nullptr; }
 
     /// For an operation with state, the parameters of the step after this one. The harness then runs
     /// several consecutive steps, each from the state that the kernel left.

@@ -132,6 +132,9 @@ struct Plan {
     /// For a vendor library, whose plan and promise are known only after a search on the device.
     /// If set, its answer replaces this plan.
     std::function<Planned(Backend&)> search;
+    /// The tile sizes and code paths that this plan uses, from a set of a few dozen at most. The `edge` suite
+    /// gets a ragged case for each one that the kernel uses on realistic shapes.
+    std::vector<std::string> variants;
 };
 
 inline std::unexpected<std::string> unsupported(std::string reason) {
