@@ -57,6 +57,8 @@ struct TensorMap {
     /// One value for each spatial axis selects im2col mode: the corners of the pixel box.
     std::vector<int> lower_corner;
     std::vector<int> upper_corner;
+    bool rounds_to_tf32 = false;   ///< Loads round f32 elements to 11 significant bits.
+    int l2_promotion_bytes = 128;  ///< What a miss brings into the L2 cache: 0, 64, 128 or 256.
 };
 
 /// A BufferRef is passed as a 64-bit device address.
@@ -75,6 +77,9 @@ struct Launch {
     std::array<Index, 3> workgroup{1, 1, 1};
     std::array<Index, 3> cluster{1, 1, 1};
     Index dynamic_shared_bytes = 0;
+    /// sm_90: a programmatic dependent launch. It may start before the launch before it has ended, and sees
+    /// that one's writes only after `griddepcontrol.wait`. Never on a plan's first step.
+    bool overlaps_previous = false;
 };
 
 /// Offsets and sizes are multiples of 4.

@@ -1,6 +1,7 @@
 // NVIDIA's side of platform.hpp.
 
 #include <bit>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -34,6 +35,31 @@ CUtensorMapSwizzle swizzle_of(int bytes) {
         default:
             throw RequestError(fmt::format("a tensor map cannot swizzle {} bytes", bytes));
     }
+}
+
+CUtensorMapL2promotion promotion_of(int bytes) {
+    switch (bytes) {
+        case 0:
+            return CU_TENSOR_MAP_L2_PROMOTION_NONE;
+        case 64:
+            return CU_TENSOR_MAP_L2_PROMOTION_L2_64B;
+        case 128:
+            return CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+        case 256:
+            return CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+        default:
+            throw RequestError(fmt::format("a tensor map cannot promote a miss to {} bytes", bytes));
+    }
+}
+
+CUtensorMapDataType element_of(const TensorMap& map) {
+    switch (map.dtype) {
+        case DType::f16:
+            return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+        case DType::f32:
+            return map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    }
+    std::unreachable();
 }
 
 bool lists_agree(const TensorMap& map) {
@@ -125,6 +151,11 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
     CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
     cluster.value.clusterDim = {narrow(launch.cluster[0]), narrow(launch.cluster[1]),
                                 narrow(launch.cluster[2])};
+    CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    overlap.value.programmaticStreamSerializationAllowed = 1;
+    std::vector<CUlaunchAttribute> attributes;
+    if (checked_product(launch.cluster) > 1) attributes.push_back(cluster);
+    if (launch.overlaps_previous) attributes.push_back(overlap);
     const CUlaunchConfig config{
         .gridDimX = narrow(launch.grid[0]),
         .gridDimY = narrow(launch.grid[1]),
@@ -134,8 +165,8 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
         .blockDimZ = narrow(launch.workgroup[2]),
         .sharedMemBytes = narrow(launch.dynamic_shared_bytes),
         .hStream = stream,
-        .attrs = &cluster,
-        .numAttrs = checked_product(launch.cluster) > 1 ? 1U : 0U,
+        .attrs = attributes.data(),
+        .numAttrs = static_cast<unsigned>(attributes.size()),
     };
     return cuLaunchKernelEx(&config, function, arguments, nullptr);
 }
@@ -147,8 +178,7 @@ ArgumentBytes encode_tensor_map(const TensorMap& map, void* address) {
     if (!lists_agree(map)) throw RequestError(description + " has lists of the wrong lengths");
 
     const auto rank = static_cast<cuuint32_t>(map.shape.size());
-    const auto type =
-        map.dtype == DType::f16 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    const CUtensorMapDataType type = element_of(map);
     const std::vector<cuuint64_t> shape(map.shape.begin(), map.shape.end());
     const std::vector<cuuint32_t> box(map.box.begin(), map.box.end());
     std::vector<cuuint64_t> strides(map.stride_bytes.begin(), map.stride_bytes.end());
@@ -156,7 +186,7 @@ ArgumentBytes encode_tensor_map(const TensorMap& map, void* address) {
     strides.resize(rank);  // The driver refuses a null list, even for one axis.
     steps.resize(rank, 1);
     constexpr auto interleave = CU_TENSOR_MAP_INTERLEAVE_NONE;
-    constexpr auto promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+    const CUtensorMapL2promotion promotion = promotion_of(map.l2_promotion_bytes);
     constexpr auto zero_fill = CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
     const CUtensorMapSwizzle swizzle = swizzle_of(map.swizzle_bytes);
 
