@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kernel_width = 34;
 
 struct Row {
-    std::string mark, kernel, verdict, time, tflops, gbps, roofline, speedup, error, flags;
+    std::string mark, kernel, verdict, time, tflops, gbps, roofline, speedup, error, over_tf32, flags;
 };
 
 void print_row(std::ostream& out, Row row) {
@@ -30,6 +30,7 @@ void print_row(std::ostream& out, Row row) {
     std::string line = fmt::format("{:<2}{:<{}} {:<7} {:>8} {:>7} {:>7} {:>5} {:>7} {:>7}", row.mark,
                                    row.kernel, kernel_width, row.verdict, row.time, row.tflops, row.gbps,
                                    row.roofline, row.speedup, row.error);
+    if (!row.over_tf32.empty()) line += fmt::format(" {:>7}", row.over_tf32);
     if (line.size() + 2 + row.flags.size() <= console_width) line += "  " + std::exchange(row.flags, "");
     out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
     if (!row.flags.empty()) out << fmt::format("{:>{}}\n", row.flags, console_width);
@@ -48,6 +49,7 @@ Row row_of(const Standing& standing) {
         if (rates->roofline_share) row.roofline = format_share(*rates->roofline_share);
     }
     if (standing.speedup) row.speedup = format_ratio(*standing.speedup);
+    if (standing.speedup_over_tf32) row.over_tf32 = format_ratio(*standing.speedup_over_tf32);
     if (result.error_ratio) row.error = fmt::format("{:.2g}", *result.error_ratio);
     return row;
 }
@@ -79,6 +81,7 @@ void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) 
     if (any(&Standing::rates))
         header = {"", "kernel", "verdict", "time", "TFLOPS", "GB/s", "roof", "", "error"};
     if (any(&Standing::speedup)) header.speedup = "vs peer";
+    if (any(&Standing::speedup_over_tf32)) header.over_tf32 = "vs tf32";
     if (ranking.front().result->verdict != Verdict::unsupported) print_row(out, header);
 
     Precision precision = Precision::f32;

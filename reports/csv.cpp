@@ -63,7 +63,8 @@ std::vector<std::pair<std::string_view, std::string>> cells_of(const Standing& s
             {"parameters", text_cell(describe(problem.parameters))},
             {"flops", fmt::format("{:.0f}", problem.flops)},
             {"bytes", fmt::format("{:.0f}", problem.bytes)},
-            {"note", text_cell(result.note)}};
+            {"note", text_cell(result.note)},
+            {"speedup_over_tf32_peer", number_cell(standing.speedup_over_tf32)}};
 }
 
 }  // namespace

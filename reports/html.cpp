@@ -82,6 +82,7 @@ Json result_json(const Standing& standing) {
         json["samples"] = result.timing->samples_us.size();
     }
     number("speedup", standing.speedup);
+    number("overTf32", standing.speedup_over_tf32);
     number("error", result.error_ratio);
     if (standing.best_peer != nullptr) json["bestPeer"] = printable(standing.best_peer->kernel);
     unless_empty("isBest", standing.is_best);

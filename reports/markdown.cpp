@@ -141,6 +141,8 @@ std::string cases_section(const ResultSet& set, std::span<const Ranking> ranking
             std::vector<std::string> notes = standing.flags();
             if (standing.precision != Precision::f32)
                 notes.push_back(fmt::format("{} precision", to_string(standing.precision)));
+            if (standing.speedup_over_tf32)
+                notes.push_back(format_ratio(*standing.speedup_over_tf32) + " over the tf32 peer");
             entries.push_back(
                 row({code_cell(result.problem.id) + on_device(set, result.device), code_cell(result.kernel),
                      format_time(rates.time_us), format_number(rates.tflops), format_number(rates.gbps),

@@ -31,6 +31,28 @@ std::string variant_of(const CaseRecord& problem) {
     return fmt::format("{}{}{}", to_string(problem.dtype), space, to_string(problem.layout));
 }
 
+/// The fastest result of our own, or of a peer, that is at least this precise.
+const Standing* fastest(const Ranking& ranking, bool of_peers, Precision least) {
+    const Standing* found = nullptr;
+    for (const Standing& each : ranking) {
+        if (each.rates && each.result->is_peer == of_peers && each.precision >= least &&
+            (found == nullptr || each.rates->time_us < found->rates->time_us))
+            found = &each;
+    }
+    return found;
+}
+
+const Standing* tf32_peer(const Ranking& ranking) {
+    const auto found = std::ranges::find_if(ranking, [](const Standing& each) {
+        return each.rates && each.result->is_peer && each.precision == Precision::tf32;
+    });
+    return found == ranking.end() ? nullptr : &*found;
+}
+
+double speedup_of(const Standing& standing, const Standing& peer) {
+    return peer.rates->time_us / standing.rates->time_us;
+}
+
 }  // namespace
 
 std::vector<std::string> Standing::flags() const {
@@ -53,21 +75,18 @@ Ranking rank_case(std::span<const Result* const> results, const DeviceRecord& de
     }
     std::ranges::stable_sort(ranking, {}, order_of);
 
+    const Standing* rounding_peer = tf32_peer(ranking);
     const Standing* peer = nullptr;
     std::optional<Precision> precision;
     for (Standing& standing : ranking) {
         if (!standing.rates) continue;
         standing.is_best = std::exchange(precision, standing.precision) != standing.precision;
-        if (standing.is_best) {
-            for (const Standing& other : ranking) {
-                if (other.rates && other.result->is_peer && other.precision == precision &&
-                    (peer == nullptr || other.rates->time_us < peer->rates->time_us))
-                    peer = &other;
-            }
-        }
+        if (standing.is_best) peer = fastest(ranking, true, standing.precision);
+        if (rounding_peer != nullptr && standing.precision == Precision::f32)
+            standing.speedup_over_tf32 = speedup_of(standing, *rounding_peer);
         if (peer == nullptr) continue;
         standing.best_peer = peer->result;
-        standing.speedup = peer->rates->time_us / standing.rates->time_us;
+        standing.speedup = speedup_of(standing, *peer);
     }
     return ranking;
 }
@@ -96,12 +115,16 @@ std::vector<Ranking> rank_cases(const ResultSet& set) {
 std::vector<PeerScore> score_against_peers(std::span<const Ranking> rankings) {
     std::map<std::tuple<const DeviceRecord*, std::string, std::string>, std::vector<double>> groups;
     for (const Ranking& ranking : rankings) {
-        const auto own = std::ranges::find_if(ranking, [](const Standing& standing) {
-            return standing.speedup && !standing.result->is_peer && standing.precision == Precision::f32;
-        });
-        if (own == ranking.end()) continue;
-        const CaseRecord& problem = own->result->problem;
-        groups[{own->device, problem.operation, variant_of(problem)}].push_back(*own->speedup);
+        const auto add = [&](Precision least, const char* suffix) {
+            const Standing* own = fastest(ranking, false, least);
+            const Standing* peer = fastest(ranking, true, least);
+            if (own == nullptr || peer == nullptr) return;
+            const CaseRecord& problem = own->result->problem;
+            groups[{own->device, problem.operation, variant_of(problem) + suffix}].push_back(
+                speedup_of(*own, *peer));
+        };
+        add(Precision::f32, "");
+        if (tf32_peer(ranking) != nullptr) add(Precision::tf32, ", tf32");
     }
     std::vector<PeerScore> scores;
     for (const auto& [key, speedups] : groups) {

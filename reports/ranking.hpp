@@ -22,6 +22,8 @@ struct Standing {
     /// The fastest peer that is at least as precise, and its time over this one's.
     const Result* best_peer = nullptr;
     std::optional<double> speedup;
+    /// For a result at f32 accuracy, the time of the fastest peer that promises only tf32 over its own.
+    std::optional<double> speedup_over_tf32;
 
     /// Short warnings, such as "noisy".
     [[nodiscard]] std::vector<std::string> flags() const;
@@ -43,14 +45,15 @@ const DeviceRecord& device_named(const ResultSet& set, std::string_view name);
 struct PeerScore {
     const DeviceRecord* device = nullptr;
     std::string operation;
-    std::string variant;  ///< "f16 last", or "f32" where there is no layout.
+    std::string variant;  ///< "f16 last", "f32" where there is no layout, or "f32 last, tf32".
     std::size_t cases = 0;
     double geometric_mean = 0;
     double worst = 0;
     double best = 0;
 };
 
-/// Counts only kernels that promise f32 sums.
+/// Counts only kernels that promise f32 sums. Cases with a tf32 peer get a second score, in which both sides
+/// may promise tf32.
 std::vector<PeerScore> score_against_peers(std::span<const Ranking> rankings);
 
 }  // namespace nnbench

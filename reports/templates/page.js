@@ -2,7 +2,7 @@
 
 const { devices, groups } = JSON.parse(document.getElementById("data").textContent);
 
-const numberKeys = ["time", "low", "high", "tflops", "gbps", "roofline", "speedup", "error"];
+const numberKeys = ["time", "low", "high", "tflops", "gbps", "roofline", "speedup", "overTf32", "error"];
 const results = groups.flatMap((group) =>
   group.results.map((result) => {
     for (const key of numberKeys) if (key in result) result[key] = Number(result[key]);
@@ -87,6 +87,7 @@ function factsOf(result) {
     ["rate", timed && `${formatNumber(result.tflops)} TFLOPS, ${formatNumber(result.gbps)} GB/s`],
     ["roofline", result.roofline && formatShare(result.roofline)],
     ["over peer", result.speedup && `${formatRatio(result.speedup)} (${result.bestPeer})`],
+    ["over tf32 peer", result.overTf32 && formatRatio(result.overTf32)],
     ["precision", result.precision],
     ["passed", result.checks],
     ["flags", result.flags.join(", ")],

@@ -85,6 +85,8 @@ function drawResults(view, shown) {
     numberColumn("Roofline", (result) => result.roofline, formatShare),
     results.some((result) => result.speedup) &&
       numberColumn("Over peer", (result) => result.speedup, formatRatio),
+    results.some((result) => result.overTf32) &&
+      numberColumn("Over tf32 peer", (result) => result.overTf32, formatRatio),
     numberColumn(
       "Error",
       (result) => result.error,
