@@ -11,8 +11,9 @@ namespace {
 
 std::string geometry_of(const TensorMap& map) {
     const auto list = [](const auto& values) { return fmt::format("{{{}}}", fmt::join(values, ",")); };
-    return fmt::format("{},{},{},{},{},{},{}", map.shape.size(), list(map.shape), list(map.stride_bytes),
-                       list(map.box), list(map.steps), list(map.lower_corner), list(map.upper_corner));
+    return fmt::format("{},{},{},{},{},{},{},{}", map.shape.size(), list(map.shape), list(map.stride_bytes),
+                       list(map.box), list(map.steps), list(map.lower_corner), list(map.upper_corner),
+                       map.rounds_to_tf32);
 }
 
 void rewire(Launch& launch) {

@@ -3,7 +3,7 @@ nnbench_test_options(nnbench-hopper-model)
 target_compile_definitions(nnbench-hopper-model PRIVATE NNBENCH_HOPPER_MODEL="${CMAKE_CURRENT_LIST_DIR}/hopper.hiph")
 add_dependencies(nnbench-hopper-model nnbench-hip-emulator)
 
-# Between them: both feeds, dtypes and stores, every form of packing, resident weights and a split reduction.
+# Between them: both feeds and stores, each kind of product, every form of packing, resident weights and a split reduction.
 set(results
     conv2d/many-workgroups/f16/*/hip.wgmma
     conv2d/many-workgroups/f32/last/hip.wgmma
@@ -14,6 +14,8 @@ set(results
     conv2d/aligned-dilation/f16/last/hip.wgmma
     conv2d/long-sum-pointwise/f16/first/hip.wgmma
     conv2d/pad-past-filter/f16/last/hip.wgmma
+    conv2d/many-workgroups/f32/*/hip.wgmma-tf32
+    conv2d/aligned-c64-k72-tail/f32/last/hip.wgmma-tf32
     conv2d/patch/f16/last/hip.wgmma
     conv3d/depth-1/f32/last/hip.wgmma
     conv3d/patch-whole-image/f32/first/hip.wgmma

@@ -20,12 +20,15 @@ struct Job {
     BufferRef y{"y"};
     /// The start of the workspace that other stages own.
     Index reserved_bytes = 0;
+    Precision precision = Precision::f32;  ///< What the plan is to promise.
 
     static Job of(const Case& problem);
 
     /// The output positions of all samples.
     [[nodiscard]] Index pixels() const { return shape.n * shape.out_positions(); }
     [[nodiscard]] bool is_depthwise() const { return shape.groups > 1 && shape.channels_per_group() == 1; }
+    /// On tensor cores, f32 accuracy takes three products of the factors' high and low TF32 parts.
+    [[nodiscard]] bool splits_floats() const { return dtype == DType::f32 && precision == Precision::f32; }
     /// Without a bias, any valid pointer will do.
     [[nodiscard]] BufferRef bias_argument() const { return shape.bias ? bias : y; }
     /// x, w, bias and y.

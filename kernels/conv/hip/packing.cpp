@@ -54,7 +54,8 @@ std::optional<Pack> pack_if_needed(ConvShape gather, Index padded_channels, bool
     return Pack{gather, padded_channels, splits_floats};
 }
 
-Packing make_packing(const ConvShape& shape, DType dtype, const Folds& folds) {
+Packing make_packing(const Job& job, const ConvShape& shape, const Folds& folds) {
+    const DType dtype = job.dtype;
     ConvShape packed = shape;
     ConvShape x{
         .n = shape.n, .c = shape.c, .k = shape.groups, .groups = shape.groups, .layout = shape.layout};
@@ -72,7 +73,7 @@ Packing make_packing(const ConvShape& shape, DType dtype, const Folds& folds) {
     const Index channels = is_usable ? narrow : round_up(narrow, 32 / size_of(dtype));
     packed.c = channels * shape.groups;
     if (packed.out_positions() == 1) packed.layout = Layout::last;
-    return {packed, pack_if_needed(x, channels, false), pack_if_needed(w, channels, dtype == DType::f32)};
+    return {packed, pack_if_needed(x, channels, false), pack_if_needed(w, channels, job.splits_floats())};
 }
 
 }  // namespace
@@ -101,7 +102,7 @@ std::vector<Packing> packings(const Job& job) {
         // This also keeps the sizes below far from overflow.
         const double unfolded = static_cast<double>(job.pixels()) * shape.groups * shape.reduction();
         if (folds[2] != none && unfolded > 0x1p40) break;
-        const Packing packing = make_packing(shape, job.dtype, folds);
+        const Packing packing = make_packing(job, shape, folds);
         const auto is_same = [&](const Packing& other) { return other.shape.axes == packing.shape.axes; };
         if (std::ranges::none_of(found, is_same)) found.push_back(packing);
     }

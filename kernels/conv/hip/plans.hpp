@@ -11,6 +11,8 @@ Planned plan_winograd_f4(const Job& job, const DeviceInfo& device);
 
 /// The configuration of this rank by estimated time, from 0.
 Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank);
+/// The same with f32 factors rounded to TF32, for one product in place of three.
+Planned plan_wgmma_tf32(Job job, const DeviceInfo& device, int rank);
 
 /// The small tile is shrunk until there are enough threads to fill the device.
 enum class StencilTile { large, small };

@@ -22,6 +22,9 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.wgmma", plan_wgmma, 0);
     add("hip.wgmma-2", plan_wgmma, 1);
     add("hip.wgmma-3", plan_wgmma, 2);
+    add("hip.wgmma-tf32", plan_wgmma_tf32, 0);
+    add("hip.wgmma-tf32-2", plan_wgmma_tf32, 1);
+    add("hip.wgmma-tf32-3", plan_wgmma_tf32, 2);
 }
 
 }  // namespace nnbench

@@ -137,11 +137,11 @@ DEVICE void consume(Ring ring, int consumer, const T* bias, Output* y, char* scr
         for (int step = work.steps.first; step < work.steps.end; ++step) {
             ring.filled().wait(ring.parity);
             if constexpr (splits_floats) {
-                multiply_floats(sums, ring.inputs(), ring.weights(step), first_block);
+                multiply_split<T>(sums, ring.inputs(), ring.weights(step), first_block);
                 if (leads_warp) ring.emptied().arrive();
             } else {
                 const bool follows = step > work.steps.first;
-                multiply_halves(sums, ring.inputs(), ring.weights(step), first_block, follows || has_bias,
+                multiply_shared(sums, ring.inputs(), ring.weights(step), first_block, follows || has_bias,
                                 [&] {
                                     if (follows && leads_warp) previous.arrive();
                                 });
@@ -152,7 +152,7 @@ DEVICE void consume(Ring ring, int consumer, const T* bias, Output* y, char* scr
             holds_next_back = false;
         }
         if constexpr (!splits_floats) {
-            wait_for_products<0>();
+            wgmma_wait_group<0>();
             if (leads_warp) previous.arrive();
         }
 

@@ -63,7 +63,9 @@ std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
         for (const Feed feed : {Feed::im2col, Feed::halo}) {
             const Packing packing{with_merged_axes(unmerged.shape, feed), unmerged.x, unmerged.w};
             if (!can_feed(packing.shape, feed)) continue;
-            for (WgmmaTiling tiling : wgmma_tilings(packing.shape, job.dtype, feed, device)) {
+            Job packed = job;
+            packed.shape = packing.shape;
+            for (WgmmaTiling tiling : wgmma_tilings(packed, feed, device)) {
                 tiling.cycles += cycles(packing.x) + cycles(packing.w);
                 found.push_back({packing, tiling});
             }
@@ -79,9 +81,14 @@ std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
     return distinct;
 }
 
-TensorMap dense_map(const BufferRef& buffer, DType dtype, const std::vector<Index>& shape, Index row_bytes) {
-    TensorMap map{
-        .buffer = buffer, .dtype = dtype, .shape = shape, .swizzle_bytes = static_cast<int>(row_bytes)};
+TensorMap dense_map(const Job& job, const BufferRef& buffer, const std::vector<Index>& shape,
+                    Index row_bytes) {
+    const DType dtype = job.dtype;
+    TensorMap map{.buffer = buffer,
+                  .dtype = dtype,
+                  .shape = shape,
+                  .swizzle_bytes = static_cast<int>(row_bytes),
+                  .rounds_to_tf32 = job.precision == Precision::tf32};
     Index stride = size_of(dtype);
     for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis)
         map.stride_bytes.push_back(stride *= shape[axis]);
@@ -95,7 +102,7 @@ TensorMap input_map(const Job& job, const WgmmaTiling& tiling) {
     std::vector<Index> sizes{shape.c};
     for (int axis = 2; axis >= outermost; --axis) sizes.push_back(shape.axes[axis].in);
     sizes.push_back(shape.n);
-    TensorMap map = dense_map(job.x, job.dtype, sizes, tiling.row_bytes);
+    TensorMap map = dense_map(job, job.x, sizes, tiling.row_bytes);
     if (tiling.feed == Feed::halo) {
         map.box.insert(map.box.end(), {tiling.halo(shape, 2), tiling.halo(shape, 1), tiling.box[0], 1});
         return map;
@@ -112,9 +119,9 @@ TensorMap input_map(const Job& job, const WgmmaTiling& tiling) {
 }
 
 TensorMap weight_map(const Job& job, const WgmmaTiling& tiling) {
-    const Index rows = job.shape.k * (job.dtype == DType::f32 ? 2 : 1);
-    TensorMap map = dense_map(job.w, job.dtype, {job.shape.channels_per_group(), job.shape.taps(), rows},
-                              tiling.row_bytes);
+    const Index rows = job.shape.k * (job.splits_floats() ? 2 : 1);
+    TensorMap map =
+        dense_map(job, job.w, {job.shape.channels_per_group(), job.shape.taps(), rows}, tiling.row_bytes);
     map.box.insert(map.box.end(), {1, tiling.columns});
     return map;
 }
@@ -130,6 +137,7 @@ Launch wgmma_launch(const Job& job, const WgmmaTiling& tiling, Index y_positions
                         {"TILE_H", tiling.box[1]},
                         {"TILE_W", tiling.box[2]},
                         {"SPLITS", tiling.splits},
+                        {"SPLITS_FLOATS", job.splits_floats()},
                         {"RUN", tiling.run},
                         {"STAGES", tiling.stages},
                         {"RESIDENT", tiling.resident},
@@ -155,13 +163,25 @@ std::string describe(const Job& job, const Candidate& candidate) {
     if (tiling.resident) note += ", resident weights";
     if (tiling.splits > 1) note += fmt::format(", {} splits", tiling.splits);
     if (packing.x) note += fmt::format(", x packed to {} channels", packing.shape.c);
-    if (job.dtype == DType::f32) note += ", 3 TF32 products";
+    if (job.splits_floats()) note += ", 3 TF32 products";
     return note;
+}
+
+std::vector<std::string> variants_of(const Job& job, const WgmmaTiling& tiling) {
+    std::vector<std::string> variants{
+        fmt::format("{}x{} tiles in {}", tiling.pixels(), tiling.columns, to_string(job.dtype)),
+        tiling.feed == Feed::halo ? "halo feed" : "im2col feed"};
+    if (tiling.resident) variants.emplace_back("resident weights");
+    if (tiling.splits > 1) variants.emplace_back("split reduction");
+    return variants;
 }
 
 Plan make_plan(const Job& job, const Candidate& candidate, const DeviceInfo& device) {
     const auto& [packing, tiling] = candidate;
-    Plan plan{.workspace_bytes = job.reserved_bytes, .note = describe(job, candidate)};
+    Plan plan{.workspace_bytes = job.reserved_bytes,
+              .promise = {.accumulate = job.precision},
+              .note = describe(job, candidate),
+              .variants = variants_of(job, tiling)};
     Job packed = job;
     packed.shape = packing.shape;
     if (packing.w) packed.w = append_pack(plan, *packing.w, job.dtype, job.w, device);
@@ -185,7 +205,7 @@ Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank) {
         return unsupported("needs wgmma and tensor maps (sm_90a)");
     }
     if (job.is_depthwise()) return unsupported(depthwise_reason);
-    if (job.dtype == DType::f32 && job.shape.reduction() < 16) {
+    if (job.splits_floats() && job.shape.reduction() < 16) {
         return unsupported("with under 16 terms, split TF32 products are less accurate than an f32 sum");
     }
     if (rank > 0 && static_cast<double>(job.pixels() * job.shape.k) * job.shape.reduction() < 0x1p26) {
@@ -195,6 +215,12 @@ Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank) {
     if (ranked.empty()) return unsupported("the sizes are past what a tensor map can describe");
     if (rank >= std::ssize(ranked)) return unsupported("no further configuration fits");
     return make_plan(job, ranked[rank], device);
+}
+
+Planned plan_wgmma_tf32(Job job, const DeviceInfo& device, int rank) {
+    if (job.dtype != DType::f32) return unsupported("is for f32 cases");
+    job.precision = Precision::tf32;
+    return plan_wgmma(job, device, rank);
 }
 
 }  // namespace nnbench::conv_hip

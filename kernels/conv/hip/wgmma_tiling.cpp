@@ -29,13 +29,18 @@ constexpr double weight_row_cycles(Index row_bytes) {
 /// The work of one configuration on one shape.
 class Estimate {
 public:
-    Estimate(const ConvShape& shape, DType dtype, const WgmmaTiling& tiling, const DeviceInfo& device)
-        : shape_(shape), device_(device), tiling_(tiling), floats_(dtype == DType::f32) {
+    Estimate(const Job& job, const WgmmaTiling& tiling, const DeviceInfo& device)
+        : shape_(job.shape),
+          device_(device),
+          tiling_(tiling),
+          floats_(job.splits_floats()),
+          output_bytes_(size_of(tiling.splits > 1 ? DType::f32 : job.dtype)) {
+        const ConvShape& shape = job.shape;
         const bool halo = tiling.feed == Feed::halo;
         const Index step_taps = halo ? shape.axes[1].filter * shape.axes[2].filter : 1;
         slices_ = step_taps * tiling.row_bytes / 32;
         steps_ = shape.taps() / step_taps *
-                 ceil_div(shape.channels_per_group() * size_of(dtype), tiling.row_bytes);
+                 ceil_div(shape.channels_per_group() * size_of(job.dtype), tiling.row_bytes);
         input_rows_ = halo ? tiling.box[0] * tiling.halo(shape, 1) * tiling.halo(shape, 2) : tiling.pixels();
         weight_rows_ = step_taps * tiling.columns * (floats_ ? 2 : 1);
     }
@@ -78,7 +83,7 @@ private:
     }
 
     bool fit_shared(bool resident) {
-        const bool has_scratch = !floats_ && tiling_.splits == 1;
+        const bool has_scratch = output_bytes_ == 2;
         const Index weights = weight_rows_ * tiling_.row_bytes;
         const Index barriers = 8 * (2 * most_stages + tiling_.consumers);
         const Index fixed = swizzle_period + barriers + (resident ? steps_ * weights : 0) +
@@ -113,9 +118,8 @@ private:
     }
 
     [[nodiscard]] double cycles() const {
-        const double output_bytes = floats_ || tiling_.splits > 1 ? 4 : 2;
         const double store =
-            500 + output_bytes * static_cast<double>(tiling_.pixels() * tiling_.columns) / store_rate;
+            500 + static_cast<double>(output_bytes_ * tiling_.pixels() * tiling_.columns) / store_rate;
         const bool hides_stores = tiling_.resident && tiling_.consumers > 1;
         const double item = static_cast<double>(ceil_div(steps_, tiling_.splits)) * step_cycles() +
                             (hides_stores ? store / 4 : store);
@@ -135,6 +139,7 @@ private:
     const DeviceInfo& device_;
     WgmmaTiling tiling_;
     bool floats_;
+    Index output_bytes_;
     Index slices_ = 0;
     Index steps_ = 0;
     Index input_rows_ = 0;
@@ -173,16 +178,17 @@ Index WgmmaTiling::halo(const ConvShape& shape, int axis) const {
     return 8 * box[axis] + (shape.axes[axis].filter - 1) * shape.axes[axis].dilation;
 }
 
-std::vector<WgmmaTiling> wgmma_tilings(const ConvShape& shape, DType dtype, Feed feed,
-                                       const DeviceInfo& device) {
+std::vector<WgmmaTiling> wgmma_tilings(const Job& job, Feed feed, const DeviceInfo& device) {
+    const ConvShape& shape = job.shape;
     constexpr std::array<std::array<Index, 2>, 10> teams{
         {{1, 1}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {3, 1}, {3, 2}, {3, 4}, {4, 1}, {4, 2}}};
     std::vector<WgmmaTiling> found;
     for (const Index columns : {16, 32, 64, 96, 128, 160, 192, 256}) {
         for (const auto& [consumers, blocks] : teams) {
             std::optional<WgmmaTiling> best;
-            for (const WgmmaTiling& variant : variants(shape, dtype, {feed, consumers, blocks, columns})) {
-                const auto tiling = Estimate(shape, dtype, variant, device).complete();
+            for (const WgmmaTiling& variant :
+                 variants(shape, job.dtype, {feed, consumers, blocks, columns})) {
+                const auto tiling = Estimate(job, variant, device).complete();
                 if (tiling && (!best || tiling->cycles < best->cycles)) best = tiling;
             }
             if (best) found.push_back(*best);

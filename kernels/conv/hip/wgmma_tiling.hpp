@@ -43,7 +43,6 @@ struct WgmmaTiling {
 };
 
 /// For each tile size that fits the device, the best configuration. The shape is a packed one.
-std::vector<WgmmaTiling> wgmma_tilings(const ConvShape& shape, DType dtype, Feed feed,
-                                       const DeviceInfo& device);
+std::vector<WgmmaTiling> wgmma_tilings(const Job& job, Feed feed, const DeviceInfo& device);
 
 }  // namespace nnbench::conv_hip

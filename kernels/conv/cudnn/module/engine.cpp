@@ -10,16 +10,16 @@
 namespace nnbench::cudnn {
 namespace {
 
-std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem) {
+std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem, Precision precision) {
     const auto notes = engine.values<cudnnBackendNumericalNote_t>(
         CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
     const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::contains(notes, note); };
     const bool uses_tf32 = problem.dtype == DType::f32 && has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
-    if (uses_tf32 || has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) ||
+    if ((uses_tf32 && precision == Precision::f32) || has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) ||
         has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
         return std::nullopt;
     }
-    Promise promise{.deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)};
+    Promise promise{.accumulate = precision, .deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)};
     if (has(CUDNN_NUMERICAL_NOTE_FFT)) promise.algorithm = Algorithm::fft;
     if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD)) {
         if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) || !ConvShape::of(problem).suits_winograd())
@@ -55,7 +55,7 @@ std::vector<Descriptor> configurations(const Graph& graph, cudnnBackendHeurMode_
 
 }  // namespace
 
-std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem) {
+std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem, Precision precision) {
     std::vector<Engine> engines;
     std::vector<Descriptor> suggested;
     for (const auto mode : {CUDNN_HEUR_MODE_INSTANT, CUDNN_HEUR_MODE_FALLBACK}) {
@@ -68,7 +68,7 @@ std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem) {
     for (const Descriptor& configuration : suggested) {
         const Descriptor engine =
             configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
-        const auto promise = promise_of(engine, problem);
+        const auto promise = promise_of(engine, problem, precision);
         std::string name = name_of(engine, configuration);
         if (!promise || std::ranges::contains(engines, name, &Engine::name)) continue;
         const auto behaviour = engine.values<cudnnBackendBehaviorNote_t>(

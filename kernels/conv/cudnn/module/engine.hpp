@@ -12,9 +12,9 @@ struct Engine {
     bool compiles_at_run_time = false;
 };
 
-/// In the order of cuDNN's heuristics, then its fallbacks. It leaves out those that would give up the case's
-/// precision, and those whose algorithm has no error bound here.
-std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem);
+/// In the order of cuDNN's heuristics, then its fallbacks. It leaves out those that are less precise
+/// than `precision`, and those whose algorithm has no error bound here.
+std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem, Precision precision);
 
 /// Throws Refusal if the engine turns out not to support the graph.
 Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem);

@@ -25,8 +25,9 @@ constexpr int samples = 5;
 
 class Search {
 public:
-    Search(const Case& problem, Backend& backend)
+    Search(const Case& problem, Precision precision, Backend& backend)
         : problem_(problem),
+          precision_(precision),
           backend_(backend),
           is_tiny_(problem.flops < tiny_flops && problem.bytes() < tiny_bytes),
           nothing_(backend.prepare({}, {})) {
@@ -69,7 +70,7 @@ private:
     }
 
     void try_engines(const Graph& graph, int wanted) {
-        std::vector<Engine> engines = suggested_engines(graph, problem_);
+        std::vector<Engine> engines = suggested_engines(graph, problem_, precision_);
         if (is_tiny_) std::ranges::stable_sort(engines, {}, &Engine::compiles_at_run_time);
         for (const Engine& engine : engines) {
             if (attempt([&] { try_plan(plan_with(engine, graph, problem_)); }) && --wanted == 0) return;
@@ -92,6 +93,7 @@ private:
     }
 
     const Case& problem_;
+    Precision precision_;
     Backend& backend_;
     bool is_tiny_;
     std::map<std::string, std::unique_ptr<Buffer>> buffers_;
@@ -104,7 +106,7 @@ private:
 }  // namespace
 }  // namespace nnbench::cudnn
 
-void nnbench_cudnn_search(const nnbench::Case& problem, nnbench::Backend& backend,
-                          nnbench::Planned& planned) {
-    planned = nnbench::cudnn::Search(problem, backend).run();
+void nnbench_cudnn_search(const nnbench::Case& problem, nnbench::Precision precision,
+                          nnbench::Backend& backend, nnbench::Planned& planned) {
+    planned = nnbench::cudnn::Search(problem, precision, backend).run();
 }
