@@ -3,68 +3,26 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
+#include "reports/counterparts.hpp"
 #include "reports/describe.hpp"
+#include "reports/noise.hpp"
 #include "reports/ranking.hpp"
+#include "reports/selection.hpp"
+#include "reports/shards.hpp"
 #include "reports/text.hpp"
 
 namespace nnbench {
 namespace {
 
-/// The old device for each new device's name.
-using Counterparts = std::map<std::string_view, const DeviceRecord*>;
-
-/// Pairs devices of one name, then the rest in order: a GPU with a GPU before a GPU with a CPU.
-Counterparts pair_devices(const ResultSet& old_set, const ResultSet& new_set) {
-    Counterparts counterparts;
-    std::vector<const DeviceRecord*> unpaired;
-    unpaired.reserve(old_set.devices.size());
-    for (const DeviceRecord& device : old_set.devices) unpaired.push_back(&device);
-    const auto pair_where = [&](const auto& matches) {
-        for (const DeviceRecord& device : new_set.devices) {
-            const auto found =
-                std::ranges::find_if(unpaired, [&](auto* old) { return matches(*old, device); });
-            if (found != unpaired.end() && counterparts.emplace(device.name, *found).second)
-                unpaired.erase(found);
-        }
-    };
-    pair_where([](const DeviceRecord& old, const DeviceRecord& device) { return old.name == device.name; });
-    pair_where(
-        [](const DeviceRecord& old, const DeviceRecord& device) { return old.is_cpu == device.is_cpu; });
-    pair_where([](const DeviceRecord&, const DeviceRecord&) { return true; });
-    return counterparts;
-}
-
-std::vector<std::string> differences(const ResultSet& old_set, const ResultSet& new_set,
-                                     const Counterparts& counterparts) {
-    std::vector<std::string> warnings;
-    for (const auto& [name, old] : counterparts) {
-        const DeviceRecord& device = device_named(new_set, name);
-        if (old->name != device.name) {
-            warnings.push_back(fmt::format("Different device: {} → {}.", describe(*old), describe(device)));
-        } else if (!old->uuid.empty() && !device.uuid.empty() && old->uuid != device.uuid) {
-            warnings.push_back(fmt::format("Different device: another {}.", describe(device)));
-        }
-        for (const auto& [api, driver] : device.drivers) {
-            const auto before = old->drivers.find(api);
-            if (before != old->drivers.end() && before->second != driver)
-                warnings.push_back(fmt::format("Different {} driver: {} → {}.", api, before->second, driver));
-        }
-        if (device.is_cpu)
-            warnings.push_back(
-                fmt::format("{} is a CPU, where only large changes can be told from noise.", name));
-    }
-    if (old_set.method != new_set.method)
-        warnings.push_back(
-            fmt::format("Different method: {} → {}.", describe(old_set.method), describe(new_set.method)));
-    if (!old_set.complete) warnings.emplace_back("The old run is incomplete.");
-    if (!new_set.complete) warnings.emplace_back("The new run is incomplete.");
-    return warnings;
-}
+/// On a GPU, a slowdown past this is too large to wave through for lack of certainty.
+constexpr double largest_undecided_ratio = 1.25;
 
 Finding judge(const TimeRatio& ratio, double threshold_percent) {
     const double limit = 1 + threshold_percent / 100;
@@ -78,22 +36,54 @@ std::string verdict_and_reason(const Result& result) {
     return fmt::format("{}{}{}", to_string(result.verdict), result.reason.empty() ? "" : ": ", result.reason);
 }
 
-/// The finding that needs no times, or `same` if they decide it.
-Finding finding_by_verdict(const Result& before, const Result& after) {
-    const bool passed = before.verdict == Verdict::pass;
-    const bool passes = after.verdict == Verdict::pass;
-    if (passed != passes) return passed ? Finding::broken : Finding::fixed;
-    if (!passes) return after.verdict == Verdict::unsupported ? Finding::unsupported : Finding::failing;
-    if (!is_same_work(before.problem, after.problem)) return Finding::redefined;
-    return time_of(before) && time_of(after) ? Finding::same : Finding::untimed;
+bool went_wrong(const Result& result) {
+    return result.verdict != Verdict::pass && result.verdict != Verdict::unsupported;
 }
 
-Change change_of(const Result& result, Finding finding) {
-    return {.id = result.id(),
+/// Each way in which the new promise allows more than the old. Empty if there is none.
+std::string describe_weakening(const Promise& before, const Promise& after) {
+    std::vector<std::string> ways;
+    if (after.accumulate < before.accumulate)
+        ways.push_back(
+            fmt::format("accumulate {} → {}", to_string(before.accumulate), to_string(after.accumulate)));
+    // Winograd's and an FFT's errors have no order.
+    const bool is_tighter =
+        after.algorithm == Algorithm::direct ||
+        (before.algorithm == Algorithm::winograd_f4 && after.algorithm == Algorithm::winograd_f2);
+    if (after.algorithm != before.algorithm && !is_tighter)
+        ways.push_back(
+            fmt::format("algorithm {} → {}", to_string(before.algorithm), to_string(after.algorithm)));
+    if (before.deterministic && !after.deterministic) ways.emplace_back("no longer deterministic");
+    return fmt::to_string(fmt::join(ways, ", "));
+}
+
+Change change_of(const Result& result, Finding finding, Severity severity = Severity::none,
+                 std::string detail = {}) {
+    if (detail.empty() && result.verdict != Verdict::pass) detail = verdict_and_reason(result);
+    return {.case_id = result.problem.id,
+            .kernel = result.kernel,
             .device = result.device,
             .is_peer = result.is_peer,
             .finding = finding,
-            .detail = result.verdict == Verdict::pass ? "" : verdict_and_reason(result)};
+            .severity = severity,
+            .detail = std::move(detail)};
+}
+
+Change change_of_newcomer(const Result& after) {
+    if (!went_wrong(after)) return change_of(after, Finding::added);
+    return change_of(after, Finding::broken, Severity::regression, "new → " + verdict_and_reason(after));
+}
+
+Change change_of_verdict(const Result& before, const Result& after) {
+    const std::string detail =
+        before.verdict == after.verdict
+            ? ""
+            : fmt::format("{} → {}", to_string(before.verdict), verdict_and_reason(after));
+    if (after.verdict == Verdict::pass) return change_of(after, Finding::fixed, Severity::none, detail);
+    if (before.verdict == Verdict::pass || (went_wrong(after) && !went_wrong(before)))
+        return change_of(after, Finding::broken, Severity::regression, detail);
+    return change_of(after, went_wrong(after) ? Finding::failing : Finding::unsupported, Severity::none,
+                     detail);
 }
 
 /// The timed pairs of one device and API, which share a timer and a level of noise.
@@ -103,16 +93,124 @@ struct TimedGroup {
     std::vector<std::size_t> positions;  ///< In Comparison::changes.
 };
 
-void judge_times(const TimedGroup& group, Comparison& comparison) {
-    const RunNoise noise = estimate_noise(group.pairs, group.is_cpu);
-    for (std::size_t index = 0; index < group.pairs.size(); ++index) {
-        Change& change = comparison.changes[group.positions[index]];
-        change.ratio = time_ratio(group.pairs[index], noise);
-        change.finding = judge(*change.ratio, comparison.threshold_percent);
-        if (const std::size_t count = group.pairs[index].after->remeasured_us.size(); count > 0)
-            change.detail = "measured again " + counted(count, "time");
+class Comparer {
+public:
+    Comparer(const ResultSet& old_set, const ResultSet& new_set, double threshold_percent)
+        : old_(old_set),
+          new_(new_set),
+          counterparts_(pair_devices(old_set, new_set)),
+          comparison_{.threshold_percent = threshold_percent,
+                      .warnings = differences(old_set, new_set, counterparts_),
+                      .mismatches = mismatches(old_set, new_set, counterparts_),
+                      .baseline_gaps = baseline_gaps(old_set, new_set)} {}
+
+    Comparison run() && {
+        for (const Result& result : old_.results) unmatched_[{result.device, result.id()}] = &result;
+        for (const Result& result : new_.results) comparison_.changes.push_back(match(result));
+        for (const auto& [key, group] : groups_) judge_times(group);
+        for (const auto& [key, result] : unmatched_)
+            comparison_.changes.push_back(change_of_absentee(*result));
+
+        if (!any_in_common_) {
+            comparison_.mismatches.emplace_back(
+                "The two result sets have no result in common that ran. Make the baseline with the same "
+                "cases "
+                "and kernels.");
+        } else if (groups_.empty()) {
+            comparison_.warnings.emplace_back("No times were compared, only verdicts.");
+        }
+        for (Change& change : comparison_.changes)
+            if (change.is_peer) change.severity = Severity::none;
+        std::ranges::stable_sort(comparison_.changes, {}, [](const Change& change) {
+            return std::tuple(change.finding, change.ratio ? -change.ratio->value : 0);
+        });
+        return std::move(comparison_);
     }
-}
+
+private:
+    Change match(const Result& after) {
+        const auto device = counterparts_.find(after.device);
+        if (device == counterparts_.end()) return change_of_newcomer(after);
+        const CaseRecord& problem = after.problem;
+        if (after.verdict != Verdict::unsupported) {
+            probed_.emplace(device->second->name, after.kernel,
+                            problem.stands_in_for.empty() ? problem.id : problem.stands_in_for);
+        }
+        const auto found = unmatched_.extract({device->second->name, after.id()});
+        if (found.empty()) return change_of_newcomer(after);
+        const Result& before = *found.mapped();
+        Change change = before.verdict == Verdict::pass && after.verdict == Verdict::pass
+                            ? change_of_passes(before, after)
+                            : change_of_verdict(before, after);
+        any_in_common_ = any_in_common_ ||
+                         (change.finding != Finding::unsupported && is_same_work(before.problem, problem));
+        return change;
+    }
+
+    /// The finding is `same` until `judge_times` has seen it.
+    Change change_of_passes(const Result& before, const Result& after) {
+        if (std::string ways = describe_weakening(before.promise, after.promise); !ways.empty())
+            return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
+        if (!is_same_work(before.problem, after.problem)) {
+            const std::string detail = fmt::format("{} → {}", describe(before.problem.parameters),
+                                                   describe(after.problem.parameters));
+            return before.problem.stands_in_for.empty()
+                       ? change_of(after, Finding::redefined, Severity::regression, detail)
+                       : change_of(after, Finding::replaced, Severity::none, detail);
+        }
+        if (!comparison_.mismatches.empty() || !new_.method.timed || (!time_of(before) && !time_of(after)))
+            return change_of(after, Finding::untimed);
+        if (!time_of(before) || !time_of(after)) {
+            return change_of(
+                after, Finding::untimed, Severity::inconclusive,
+                time_of(after) ? "the baseline has no time for it" : "only the baseline has a time for it");
+        }
+        TimedGroup& group = groups_[{after.device, after.api}];
+        group.is_cpu = device_named(new_, after.device).is_cpu;
+        group.pairs.push_back({.before = &*before.timing, .after = &*after.timing});
+        group.positions.push_back(comparison_.changes.size());
+        return change_of(after, Finding::same);
+    }
+
+    [[nodiscard]] Change change_of_absentee(const Result& before) const {
+        const bool is_paired = std::ranges::any_of(
+            counterparts_, [&](const auto& pair) { return pair.second->name == before.device; });
+        if (!was_asked_for(new_, before, is_paired)) return change_of(before, Finding::unselected);
+        const std::string& original = before.problem.stands_in_for;
+        if (!original.empty() && probed_.contains({before.device, before.kernel, original}))
+            return change_of(before, Finding::replaced, Severity::none, "it stood in for " + original);
+        // An unfinished run lacks results for a known reason, and is judged for that.
+        const bool is_lost = before.verdict == Verdict::pass && new_.complete;
+        return change_of(before, Finding::missing, is_lost ? Severity::regression : Severity::none,
+                         is_lost ? "it passed in the baseline, and did not run" : "");
+    }
+
+    void judge_times(const TimedGroup& group) {
+        const RunNoise noise = estimate_noise(group.pairs, group.is_cpu);
+        const double too_slow = std::max(largest_undecided_ratio, 1 + comparison_.threshold_percent / 100);
+        for (std::size_t index = 0; index < group.pairs.size(); ++index) {
+            Change& change = comparison_.changes[group.positions[index]];
+            change.ratio = time_ratio(group.pairs[index], noise);
+            change.finding = judge(*change.ratio, comparison_.threshold_percent);
+            if (change.finding == Finding::slower) change.severity = Severity::regression;
+            if (change.finding == Finding::undecided && !group.is_cpu && change.ratio->value > too_slow)
+                change.severity = Severity::inconclusive;
+            if (const std::size_t count = group.pairs[index].after->remeasured_us.size(); count > 0)
+                change.detail = "measured again " + counted(count, "time");
+        }
+    }
+
+    const ResultSet& old_;
+    const ResultSet& new_;
+    Counterparts counterparts_;
+    Comparison comparison_;
+    /// By old device and result id.
+    std::map<std::pair<std::string_view, std::string>, const Result*> unmatched_;
+    /// The old device, the kernel and the case, for each case that ran itself or through a substitute.
+    std::set<std::tuple<std::string_view, std::string_view, std::string_view>> probed_;
+    std::map<std::pair<std::string_view, std::string_view>, TimedGroup> groups_;
+    bool any_in_common_ = false;
+};
 
 }  // namespace
 
@@ -127,63 +225,22 @@ Comparison compare(const ResultSet& old_set, const ResultSet& new_set, double th
     if (!std::isfinite(threshold_percent) || threshold_percent < 0)
         throw RequestError(
             fmt::format("the threshold must be a percentage of 0 or more, not {}", threshold_percent));
-    const Counterparts counterparts = pair_devices(old_set, new_set);
-    Comparison comparison{.threshold_percent = threshold_percent,
-                          .warnings = differences(old_set, new_set, counterparts)};
-
-    std::map<std::pair<std::string_view, std::string>, const Result*> unmatched;
-    for (const Result& result : old_set.results) unmatched[{result.device, result.id()}] = &result;
-    std::map<std::pair<std::string_view, std::string_view>, TimedGroup> groups;
-    bool any_in_common = false;
-    for (std::size_t index = 0; index < new_set.results.size(); ++index) {
-        const Result& after = new_set.results[index];
-        Change& change = comparison.changes.emplace_back(change_of(after, Finding::added));
-        change.new_index = index;
-        const auto device = counterparts.find(after.device);
-        if (device == counterparts.end()) continue;
-        const auto match = unmatched.extract({device->second->name, change.id});
-        if (match.empty()) continue;
-        const Result& before = *match.mapped();
-        change.finding = finding_by_verdict(before, after);
-        any_in_common =
-            any_in_common || (change.finding != Finding::unsupported && change.finding != Finding::redefined);
-        if (before.verdict != after.verdict)
-            change.detail = fmt::format("{} → {}", to_string(before.verdict), verdict_and_reason(after));
-        if (change.finding == Finding::redefined)
-            change.detail = fmt::format("{} → {}", describe(before.problem.parameters),
-                                        describe(after.problem.parameters));
-        if (change.finding != Finding::same) continue;
-        TimedGroup& group = groups[{after.device, after.api}];
-        group.is_cpu = device->second->is_cpu || device_named(new_set, after.device).is_cpu;
-        group.pairs.push_back({.before = &*before.timing, .after = &*after.timing});
-        group.positions.push_back(index);
-    }
-    if (!any_in_common) throw RequestError("the two result sets have no result in common that ran");
-    if (groups.empty())
-        comparison.warnings.emplace_back("No result has a time in both runs: only verdicts were compared.");
-    for (const auto& [key, group] : groups) judge_times(group, comparison);
-    for (const auto& [key, result] : unmatched)
-        comparison.changes.push_back(change_of(*result, Finding::missing));
-
-    std::ranges::stable_sort(comparison.changes, {}, [](const Change& change) {
-        return std::tuple(change.finding, change.ratio ? -change.ratio->value : 0);
-    });
-    return comparison;
+    return Comparer(old_set, new_set, threshold_percent).run();
 }
 
-bool Comparison::has_regression() const {
-    return std::ranges::any_of(changes, &Change::is_regression);
-}
-
-std::vector<std::size_t> Comparison::suspects() const {
-    std::vector<std::size_t> indices;
-    for (const Change& change : changes) {
-        const bool leans_slow =
-            change.finding == Finding::undecided && change.ratio->value > 1 + threshold_percent / 100 / 2;
+std::vector<std::size_t> suspects_of(const Comparison& comparison, const ResultSet& new_set) {
+    std::set<std::pair<std::string_view, std::string>> suspects;
+    for (const Change& change : comparison.changes) {
+        const bool leans_slow = change.finding == Finding::undecided &&
+                                change.ratio->value > 1 + comparison.threshold_percent / 100 / 2;
         if (!change.is_peer && (change.finding == Finding::slower || leans_slow))
-            indices.push_back(*change.new_index);
+            suspects.emplace(change.device, change.id());
     }
-    std::ranges::sort(indices);
+    std::vector<std::size_t> indices;
+    for (std::size_t index = 0; index < new_set.results.size(); ++index) {
+        const Result& result = new_set.results[index];
+        if (suspects.contains({result.device, result.id()})) indices.push_back(index);
+    }
     return indices;
 }
 

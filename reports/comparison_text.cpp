@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ostream>
 #include <ranges>
@@ -18,8 +17,9 @@ namespace {
 
 void print_change(std::ostream& out, const Change& change, bool name_device) {
     constexpr std::size_t name_width = 54;
-    std::string name = printable(name_device ? change.id + " on " + change.device : change.id);
+    std::string name = printable(name_device ? change.id() + " on " + change.device : change.id());
     if (change.is_peer) name += " (peer)";
+    if (change.allowed) name += " (allowed)";
     std::string lead = fmt::format("{:<10}", to_string(change.finding));
     if (!change.ratio || name.size() > name_width)
         print_wrapped(out, std::exchange(lead, std::string(lead.size(), ' ')), std::exchange(name, ""));
@@ -33,11 +33,8 @@ void print_change(std::ostream& out, const Change& change, bool name_device) {
 
 }  // namespace
 
-std::string_view to_string(Finding finding) {
-    constexpr std::array<std::string_view, 12> names{"broken",    "slower", "failing", "missing",
-                                                     "redefined", "fixed",  "faster",  "undecided",
-                                                     "added",     "same",   "untimed", "unsupported"};
-    return names.at(std::to_underlying(finding));
+bool is_news(const Change& change) {
+    return change.severity != Severity::none || change.finding < Finding::same;
 }
 
 std::string describe(const Change& change) {
@@ -48,9 +45,9 @@ std::string describe(const Change& change) {
                        change.detail.empty() ? "" : ", ", change.detail);
 }
 
-std::string Comparison::describe_findings() const {
+std::string describe_findings(const Comparison& comparison) {
     std::map<Finding, std::size_t> counts;
-    for (const Change& change : changes) ++counts[change.finding];
+    for (const Change& change : comparison.changes) ++counts[change.finding];
     std::vector<std::string> parts;
     parts.reserve(counts.size());
     for (const auto& [finding, count] : counts)
@@ -58,10 +55,12 @@ std::string Comparison::describe_findings() const {
     return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string Comparison::conclusion() const {
-    const auto count = static_cast<std::size_t>(std::ranges::count_if(changes, &Change::is_regression));
+std::string conclusion_of(const Comparison& comparison) {
+    const auto count =
+        static_cast<std::size_t>(std::ranges::count_if(comparison.changes, &Change::is_regression));
     return fmt::format("{} at a threshold of {:g}%",
-                       count == 0 ? "No regression" : counted(count, "regression"), threshold_percent);
+                       count == 0 ? "No regression" : counted(count, "regression"),
+                       comparison.threshold_percent);
 }
 
 void print_comparison(std::ostream& out, const Comparison& comparison) {
@@ -71,12 +70,11 @@ void print_comparison(std::ostream& out, const Comparison& comparison) {
                        "99% interval");
     // Regressions come last, where the eye lands.
     for (const Change& change : std::views::reverse(comparison.changes)) {
-        if (change.finding != Finding::unsupported && change.finding != Finding::untimed)
-            print_change(out, change, devices.size() > 1);
+        if (is_news(change) || change.ratio) print_change(out, change, devices.size() > 1);
     }
     out << '\n';
     for (const std::string& warning : comparison.warnings) print_wrapped(out, "", warning);
-    print_wrapped(out, "", fmt::format("{}: {}", comparison.conclusion(), comparison.describe_findings()));
+    print_wrapped(out, "", fmt::format("{}: {}", conclusion_of(comparison), describe_findings(comparison)));
     out.flush();
 }
 

@@ -2,38 +2,14 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reports/shards.hpp"
 #include "reports/text.hpp"
 
 namespace nnbench {
-namespace {
-
-/// Empty if the run was not split, or the set holds every shard.
-std::string describe_missing_shards(const ResultSet& set) {
-    constexpr std::size_t most_named = 20;
-    std::map<std::pair<int, std::string>, std::set<int>> held;
-    for (const Shard& shard : set.shards) held[{shard.count, shard.case_list}].insert(shard.index);
-    std::vector<std::string> missing;
-    for (const auto& [split, indices] : held) {
-        const int count = split.first;
-        for (int index = 1; index <= count && missing.size() <= most_named; ++index)
-            if (!indices.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
-    }
-    if (missing.empty()) return "";
-    if (missing.size() > most_named) missing.back() = "and more";
-    const Shard& first = set.shards.front();
-    std::string preface;
-    if (set.shards.size() == 1) preface = fmt::format("Shard {}/{} alone. ", first.index, first.count);
-    if (held.size() > 1) preface = fmt::format("The shards come from {} different splits. ", held.size());
-    return fmt::format("{}Missing shard{}: {}.", preface, missing.size() == 1 ? "" : "s",
-                       fmt::join(missing, ", "));
-}
-
-}  // namespace
 
 std::string describe(const DeviceRecord& device) {
     return device.is_cpu ? device.name + " (CPU)" : device.name;
@@ -105,14 +81,6 @@ std::vector<Fact> diagnosis_of(const Result& result) {
     add("smallest", failure.smallest_case);
     add("reproduce", failure.reproduce);
     return facts;
-}
-
-std::vector<std::string> gaps_in(const ResultSet& set) {
-    std::vector<std::string> gaps;
-    if (!set.complete) gaps.emplace_back("Incomplete: a run was interrupted, or is still going.");
-    if (std::string missing = describe_missing_shards(set); !missing.empty())
-        gaps.push_back(std::move(missing));
-    return gaps;
 }
 
 std::vector<std::string> warnings_of(const ResultSet& set) {

@@ -33,9 +33,6 @@ struct Fact {
 /// All that is known of why a result did not pass, apart from its `reason`.
 std::vector<Fact> diagnosis_of(const Result& result);
 
-/// Why the set may lack results: an unfinished run, or a missing shard.
-std::vector<std::string> gaps_in(const ResultSet& set);
-
 /// What a reader must know before trusting the set: a CPU device, and its gaps.
 std::vector<std::string> warnings_of(const ResultSet& set);
 

@@ -138,14 +138,14 @@ Json comparison_json(const Comparison& comparison) {
     Json listed = Json::array();
     std::size_t count = 0;
     for (const Change& change : comparison.changes) {
-        if (!change.is_news() || ++count > most_listed) continue;
-        listed.push_back(Json{{"id", printable(change.id) + (change.is_peer ? " (peer)" : "")},
+        if (!is_news(change) || ++count > most_listed) continue;
+        listed.push_back(Json{{"id", printable(change.id()) + (change.is_peer ? " (peer)" : "")},
                               {"device", printable(change.device)},
                               {"finding", to_string(change.finding)},
                               {"text", printable(describe(change))}});
     }
-    return {{"conclusion", comparison.conclusion()},
-            {"findings", comparison.describe_findings()},
+    return {{"conclusion", conclusion_of(comparison)},
+            {"findings", describe_findings(comparison)},
             {"warnings", printable_list(comparison.warnings)},
             {"listed", listed},
             {"others", count - listed.size()}};

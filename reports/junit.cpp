@@ -1,3 +1,4 @@
+#include <map>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -77,10 +78,10 @@ void add_counts(pugi::xml_node node) {
 }  // namespace
 
 std::string to_junit(const ResultSet& set, const Comparison* comparison) {
-    std::vector<const Change*> regressions(set.results.size());
+    std::map<std::pair<std::string, std::string>, const Change*> regressions;
     if (comparison != nullptr) {
         for (const Change& change : comparison->changes)
-            if (change.is_regression()) regressions.at(*change.new_index) = &change;
+            if (change.is_regression()) regressions[{change.device, change.id()}] = &change;
     }
 
     pugi::xml_document document;
@@ -90,7 +91,7 @@ std::string to_junit(const ResultSet& set, const Comparison* comparison) {
         const pugi::xml_node suite = add_suite(root, set, device);
         for (std::size_t index = 0; index < set.results.size(); ++index)
             if (set.results[index].device == device.name)
-                add_result(suite, set.results[index], regressions[index]);
+                add_result(suite, set.results[index], regressions[{device.name, set.results[index].id()}]);
     }
     if (!set.complete) {
         // Or a run that was killed early would read as a green one.

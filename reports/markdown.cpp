@@ -105,14 +105,14 @@ std::string failures_section(const ResultSet& set) {
 std::string changes_section(const ResultSet& set, const Comparison& comparison) {
     std::vector<std::string> entries;
     for (const Change& change : comparison.changes) {
-        if (!change.is_news()) continue;
+        if (!is_news(change)) continue;
         entries.push_back(
             row({fmt::format("{0}{1}{0}", change.is_regression() ? "**" : "", to_string(change.finding)),
-                 code_cell(change.id) + (change.is_peer ? " (peer)" : "") + on_device(set, change.device),
+                 code_cell(change.id()) + (change.is_peer ? " (peer)" : "") + on_device(set, change.device),
                  prose(describe(change))}));
     }
-    return fmt::format("### Against the baseline\n\n{}: {}.\n\n", comparison.conclusion(),
-                       comparison.describe_findings()) +
+    return fmt::format("### Against the baseline\n\n{}: {}.\n\n", conclusion_of(comparison),
+                       describe_findings(comparison)) +
            section("| Finding | Result | Old → new, ratio (99% interval) |\n|---|---|---|\n", entries,
                    changes_budget);
 }
@@ -165,7 +165,7 @@ std::string cases_section(const ResultSet& set, std::span<const Ranking> ranking
 std::string to_markdown(const ResultSet& set, const Comparison* comparison) {
     const std::vector<Ranking> rankings = rank_cases(set);
     std::string text = "## nnbench: " + describe_verdicts(set);
-    if (comparison != nullptr) text += ". " + comparison->conclusion();
+    if (comparison != nullptr) text += ". " + conclusion_of(*comparison);
     text += "\n\n" + devices_section(set) + warnings_section(set, comparison) + failures_section(set);
     if (comparison != nullptr) text += changes_section(set, *comparison);
     return text + peers_section(set, rankings) + cases_section(set, rankings);

@@ -22,15 +22,6 @@ struct RunNoise {
 /// From every pair that two runs have for one device and API.
 RunNoise estimate_noise(std::span<const TimingPair> pairs, bool is_cpu);
 
-/// The new time over the old, with its 99% confidence interval.
-struct TimeRatio {
-    double old_us = 0;
-    double new_us = 0;
-    double value = 0;
-    double low = 0;
-    double high = 0;
-};
-
 /// Both medians must be positive.
 TimeRatio time_ratio(TimingPair pair, RunNoise noise);
 

@@ -12,6 +12,7 @@
 #include "reports/merge.hpp"
 #include "reports/output.hpp"
 #include "reports/results_folder.hpp"
+#include "reports/shards.hpp"
 
 namespace nnbench {
 namespace {
@@ -99,7 +100,8 @@ int run_compare(const std::vector<std::string>& arguments, const Registry& /*reg
     const Comparison comparison = compare(old_set, new_set, threshold);
     if (!folder.empty()) write_reports(new_set, folder, &comparison);
     print_comparison(std::cout, comparison);
-    return comparison.has_regression() ? 1 : 0;
+    if (!comparison.mismatches.empty()) throw RequestError(comparison.mismatches.front());
+    return std::ranges::any_of(comparison.changes, &Change::is_regression) ? 1 : 0;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 /// The layout of results.json, stated once for both the writer and the reader.
 /// A file must hold each `required` field; an `optional` one that it lacks keeps its default.
+/// A `sparse` one is optional, and is not written while it is empty, zero or false.
 namespace nnbench::results_fields {
 
 template <typename Record, typename Wanted>
@@ -22,6 +23,10 @@ void visit(auto& fields, Is<CaseRecord> auto& problem) {
     fields.required("flops", problem.flops);
     fields.required("bytes", problem.bytes);
     fields.optional("is_matrix_work", problem.is_matrix_work);
+    fields.sparse("skippable_flops", problem.skippable_flops);
+    fields.sparse("skippable_bytes", problem.skippable_bytes);
+    fields.sparse("hazard", problem.hazard);
+    fields.sparse("stands_in_for", problem.stands_in_for);
 }
 
 void visit(auto& fields, Is<Promise> auto& promise) {
@@ -74,6 +79,7 @@ void visit(auto& fields, Is<Result> auto& result) {
     fields.optional("sampled", result.sampled);
     fields.optional("failure", result.failure);
     fields.optional("timing", result.timing);
+    fields.sparse("allowed", result.allowed);
 }
 
 void visit(auto& fields, Is<Limits> auto& limits) {
@@ -101,6 +107,64 @@ void visit(auto& fields, Is<Shard> auto& shard) {
     fields.required("index", shard.index);
     fields.required("count", shard.count);
     fields.optional("case_list", shard.case_list);
+    fields.sparse("kernel_list", shard.kernel_list);
+    fields.sparse("settings", shard.settings);
+}
+
+void visit(auto& fields, Is<Demand> auto& demand) {
+    fields.required("value", demand.value);
+    fields.sparse("kernels", demand.kernels);
+    fields.sparse("runs_in_other_shard", demand.runs_in_other_shard);
+}
+
+void visit(auto& fields, Is<Selection> auto& selection) {
+    fields.sparse("filters", selection.filters);
+    fields.sparse("exclude", selection.exclude);
+    fields.sparse("dtype", selection.dtype);
+    fields.sparse("device", selection.device);
+    fields.sparse("manifests", selection.manifests);
+    fields.sparse("other_shards", selection.other_shards);
+}
+
+void visit(auto& fields, Is<SkippedRows> auto& rows) {
+    fields.required("source", rows.source);
+    fields.required("reason", rows.reason);
+    fields.required("count", rows.count);
+}
+
+void visit(auto& fields, Is<UntriedHazards> auto& untried) {
+    fields.required("kernel", untried.kernel);
+    fields.required("device", untried.device);
+    fields.required("operation", untried.operation);
+    fields.required("hazards", untried.hazards);
+}
+
+void visit(auto& fields, Is<TimeRatio> auto& ratio) {
+    fields.required("old_us", ratio.old_us);
+    fields.required("new_us", ratio.new_us);
+    fields.required("value", ratio.value);
+    fields.required("low", ratio.low);
+    fields.required("high", ratio.high);
+}
+
+void visit(auto& fields, Is<Change> auto& change) {
+    fields.required("case", change.case_id);
+    fields.required("kernel", change.kernel);
+    fields.required("device", change.device);
+    fields.sparse("is_peer", change.is_peer);
+    fields.required("finding", change.finding);
+    fields.required("severity", change.severity);
+    fields.sparse("allowed", change.allowed);
+    fields.sparse("ratio", change.ratio);
+    fields.sparse("detail", change.detail);
+}
+
+void visit(auto& fields, Is<Comparison> auto& comparison) {
+    fields.required("threshold_percent", comparison.threshold_percent);
+    fields.sparse("warnings", comparison.warnings);
+    fields.sparse("mismatches", comparison.mismatches);
+    fields.sparse("baseline_gaps", comparison.baseline_gaps);
+    fields.required("changes", comparison.changes);
 }
 
 void visit(auto& fields, Is<ResultSet> auto& set) {
@@ -113,6 +177,11 @@ void visit(auto& fields, Is<ResultSet> auto& set) {
     fields.optional("complete", set.complete);
     fields.required("devices", set.devices);
     fields.required("results", set.results);
+    fields.sparse("selections", set.selections);
+    fields.sparse("allow", set.allow);
+    fields.sparse("skipped", set.skipped);
+    fields.sparse("untried", set.untried);
+    fields.sparse("comparison", set.comparison);
 }
 
 }  // namespace nnbench::results_fields

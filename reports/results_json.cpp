@@ -31,6 +31,13 @@ struct Writer {
 
     void required(const char* key, const auto& value) { object[key] = write(value); }
     void optional(const char* key, const auto& value) { required(key, value); }
+    void sparse(const char* key, const auto& value) {
+        if constexpr (requires { value.empty(); }) {
+            if (!value.empty()) required(key, value);
+        } else if (static_cast<bool>(value)) {
+            required(key, value);
+        }
+    }
 
     template <typename Value>
     static Json write(const Value& value) {
@@ -78,6 +85,12 @@ void parse_name(std::string_view text, Precision& value) {
 void parse_name(std::string_view text, Algorithm& value) {
     value = parse_algorithm(text);
 }
+void parse_name(std::string_view text, Finding& value) {
+    value = parse_finding(text);
+}
+void parse_name(std::string_view text, Severity& value) {
+    value = parse_severity(text);
+}
 
 void expect(bool holds, std::string_view what) {
     if (!holds) throw RequestError(fmt::format("expected {}", what));
@@ -100,6 +113,7 @@ struct Reader {
     void optional(const char* key, auto& value) const {
         if (const auto found = object.find(key); found != object.end()) read_at(key, *found, value);
     }
+    void sparse(const char* key, auto& value) const { optional(key, value); }
 
     static void read_at(const auto& place, const Json& json, auto& value) {
         try {

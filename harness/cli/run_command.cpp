@@ -69,7 +69,9 @@ void warn_of_idle_kernels(const ResultSet& set, const Registry& registry, const 
 }
 
 int exit_status(const ResultSet& set, const std::optional<Comparison>& comparison) {
-    if (std::ranges::any_of(set.results, &Result::is_failure) || (comparison && comparison->has_regression()))
+    if (comparison && !comparison->mismatches.empty()) throw RequestError(comparison->mismatches.front());
+    if (std::ranges::any_of(set.results, &Result::is_failure) ||
+        (comparison && std::ranges::any_of(comparison->changes, &Change::is_regression)))
         return 1;
     if (std::ranges::any_of(set.results, has_run)) return 0;
     throw RequestError(set.results.empty() ? "nothing ran: this shard has no case"
@@ -91,13 +93,14 @@ int run_sweep(const Options& options, const Registry& registry) {
                   .command = options.command,
                   .seed = sweep.settings.seed,
                   .method = sweep.settings.method,
-                  .complete = false};
+                  .complete = false,
+                  .skipped = workload.skipped()};
     if (workload.shard()) set.shards = {*workload.shard()};
 
     defer_interrupts();
     std::optional<Comparison> comparison;
     try {
-        Sweep(sweep, set).run(workload.schedules());
+        ScheduleRunner(sweep, set).run(workload.schedules());
         set.complete = true;
         if (baseline)
             comparison =
@@ -118,7 +121,11 @@ int run_sweep(const Options& options, const Registry& registry) {
     warn_of_idle_kernels(set, registry, options.filter);
     const int status = exit_status(set, comparison);
     // The built-in kernels' passes must not open a gate that was meant for the user's.
-    if (status == 0 && workload.leaves_users_kernels_unchecked())
+    const auto is_users_check = [](const Result& each) {
+        return each.kernel.starts_with("user.") && has_run(each);
+    };
+    if (status == 0 && !sweep.worker.manifests.empty() && !workload.shard() &&
+        std::ranges::none_of(set.results, is_users_check))
         throw RequestError("nothing of yours ran: every kernel from --kernel is unsupported here");
     return status;
 }

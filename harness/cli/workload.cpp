@@ -46,11 +46,13 @@ void warn_of_idle_globs(const Filter& filter, std::span<const SelectedCase> case
     }
 }
 
-std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry, bool on_cpu) {
+std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry, bool on_cpu,
+                                       std::vector<SkippedRows>& skipped) {
     CaseSelection selection = options.selection;
     if (selection.suites.empty() && !has_own_cases(selection))
         selection.suites = {on_cpu ? "smoke" : "standard"};
-    auto [cases, notes] = select_cases(selection, registry);
+    auto [cases, notes, rows] = select_cases(selection, registry);
+    skipped = std::move(rows);
     for (const std::string& note : notes) std::cerr << "nnbench: " << note << '\n';
 
     const std::string example = cases.front().problem.id();
@@ -69,21 +71,13 @@ std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& r
     return cases;
 }
 
-/// Throws if the cases and the filter leave out all of the user's kernels.
-bool can_check_a_users_kernel(const Options& options, const Registry& registry,
-                              std::span<const SelectedCase> cases, std::span<const Device* const> devices) {
-    bool is_any_chosen = false;
+void refuse_idle_manifests(const Options& options, const Registry& registry,
+                           std::span<const SelectedCase> cases) {
+    if (options.sweep.worker.manifests.empty()) return;
     for (const auto& [problem, origin] : cases) {
-        for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
-            if (!is_users(kernel) || !options.filter.selects(problem.id(), kernel->name)) continue;
-            is_any_chosen = true;
-            for (const Device* device : devices) {
-                if (!find_obstacle(*kernel, problem, *device, options.sweep.settings.method.timed))
-                    return true;
-            }
-        }
+        for (const Kernel* kernel : registry.kernels_for(*problem.operation))
+            if (is_users(kernel) && options.filter.selects(problem.id(), kernel->name)) return;
     }
-    if (is_any_chosen) return false;
     throw RequestError("--kernel would check nothing: the cases or the filters leave out all its kernels");
 }
 
@@ -107,9 +101,8 @@ void refuse_misfits(const Options& options, std::span<const SelectedCase> cases,
 
 Workload::Workload(const Options& options, const Registry& registry) : machine_(find_devices()) {
     const auto devices = select_devices(machine_, options.device);
-    cases_ = wanted_cases(options, registry, devices.front()->is_cpu());
-    leaves_users_kernels_unchecked_ = !options.sweep.worker.manifests.empty() &&
-                                      !can_check_a_users_kernel(options, registry, cases_, devices);
+    cases_ = wanted_cases(options, registry, devices.front()->is_cpu(), skipped_);
+    refuse_idle_manifests(options, registry, cases_);
     if (options.shard) keep_shard(*options.shard);
     for (const Device* device : devices) {
         refuse_misfits(options, cases_, *device);
@@ -131,7 +124,10 @@ void Workload::keep_shard(Shard shard) {
     for (const SelectedCase& each : cases_) all.push_back(&each.problem);
     shard.case_list = case_list_digest(all);
     std::vector<SelectedCase> taken;
-    for (const std::size_t index : shard_members(all, shard)) taken.push_back(std::move(cases_[index]));
+    const std::vector<std::size_t> members = shard_members(all, shard);
+    for (std::size_t index = 0; index < cases_.size(); ++index)
+        (std::ranges::binary_search(members, index) ? taken : other_cases_)
+            .push_back(std::move(cases_[index]));
     cases_ = std::move(taken);
     shard_ = std::move(shard);
 }

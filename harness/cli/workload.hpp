@@ -15,8 +15,9 @@ public:
 
     [[nodiscard]] std::span<const Schedule> schedules() const { return schedules_; }
     [[nodiscard]] const std::optional<Shard>& shard() const { return shard_; }
-    /// Whether there are manifests, and none of their kernels supports a case of this or any other shard.
-    [[nodiscard]] bool leaves_users_kernels_unchecked() const { return leaves_users_kernels_unchecked_; }
+    /// The cases that fall to the other shards.
+    [[nodiscard]] std::span<const SelectedCase> other_cases() const { return other_cases_; }
+    [[nodiscard]] const std::vector<SkippedRows>& skipped() const { return skipped_; }
 
 private:
     void keep_shard(Shard shard);
@@ -24,8 +25,9 @@ private:
     Machine machine_;
     std::optional<Shard> shard_;
     std::vector<SelectedCase> cases_;
+    std::vector<SelectedCase> other_cases_;
+    std::vector<SkippedRows> skipped_;
     std::vector<Schedule> schedules_;
-    bool leaves_users_kernels_unchecked_ = false;
 };
 
 }  // namespace nnbench

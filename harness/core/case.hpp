@@ -27,6 +27,14 @@ struct Case {
     double flops = 0;
     /// Whether the FLOPs are matrix products, which matrix units could do.
     bool is_matrix_work = false;
+    /// The part of `flops` and of `bytes()` that a right kernel need not do, such as products with padding.
+    double skippable_flops = 0;
+    double skippable_bytes = 0;
+
+    /// What an edge case probes: "more than 65535 workgroups".
+    std::string hazard;
+    /// For a shape that was fitted to a kernel, the id of the case whose hazard it probes.
+    std::string stands_in_for;
 
     /// conv3d/c3d-3b/f16/last
     [[nodiscard]] std::string id() const;

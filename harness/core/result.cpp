@@ -30,7 +30,11 @@ CaseRecord record_of(const Case& problem) {
             .parameters = problem.parameters,
             .flops = problem.flops,
             .bytes = problem.bytes(),
-            .is_matrix_work = problem.is_matrix_work};
+            .is_matrix_work = problem.is_matrix_work,
+            .skippable_flops = problem.skippable_flops,
+            .skippable_bytes = problem.skippable_bytes,
+            .hazard = problem.hazard,
+            .stands_in_for = problem.stands_in_for};
 }
 
 }  // namespace nnbench

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/core/comparison.hpp"
 #include "harness/core/element.hpp"
 #include "harness/core/parameters.hpp"
 #include "harness/core/promise.hpp"
@@ -31,6 +32,11 @@ struct CaseRecord {
     double flops = 0;
     double bytes = 0;
     bool is_matrix_work = false;
+    /// As in Case.
+    double skippable_flops = 0;
+    double skippable_bytes = 0;
+    std::string hazard;
+    std::string stands_in_for;
 };
 
 CaseRecord record_of(const Case& problem);
@@ -54,6 +60,7 @@ struct WorstElement {
     double bound = 0;
 };
 
+/// What is known of a fail. A crash or a timeout has only `reproduce`.
 struct Failure {
     std::string check;  ///< exact, real-valued, hard-data, memory, repeatability or timed-output
     std::string trial;
@@ -86,9 +93,10 @@ struct Result {
     bool sampled = false;  ///< The case was too large for a reference of every element.
     std::optional<Failure> failure;
     std::optional<Timing> timing;  ///< Only with pass.
+    bool allowed = false;          ///< --allow names it, so it does not count against the exit status.
 
     [[nodiscard]] std::string id() const { return problem.id + "/" + kernel; }
-    /// Whether it should make the exit status 1.
+    /// Whether a kernel that is no peer failed, crashed or timed out.
     [[nodiscard]] bool is_failure() const {
         return !is_peer && verdict != Verdict::pass && verdict != Verdict::unsupported;
     }
@@ -123,8 +131,51 @@ struct Shard {
     int index = 1;  ///< From 1.
     int count = 1;
     std::string case_list;  ///< A digest of the cases of all the shards, which tells one split from another.
+    std::string kernel_list;  ///< The same for the kernels, with the sources of users' own.
+    /// The seed and the mode: "seed 0, cold cache, GPU". The shards of one run agree on it.
+    std::string settings;
 
     bool operator==(const Shard&) const = default;
+};
+
+/// A manifest or a --filter glob. Each must lead to some result that ran.
+struct Demand {
+    std::string value;                 ///< The path or the glob.
+    std::vector<std::string> kernels;  ///< A manifest's; empty for a glob.
+    bool runs_in_other_shard = false;
+
+    bool operator==(const Demand&) const = default;
+};
+
+/// What a run was asked for. It tells a result that is gone from one that was left out on purpose.
+struct Selection {
+    std::vector<Demand> filters;
+    std::vector<std::string> exclude;
+    std::optional<DType> dtype;
+    std::string device;  ///< As --device had it.
+    std::vector<Demand> manifests;
+    std::vector<std::string> other_shards;  ///< The ids of their cases, sorted.
+
+    bool operator==(const Selection&) const = default;
+};
+
+/// Rows of a case list that nnbench cannot run.
+struct SkippedRows {
+    std::string source;  ///< The file or the suite.
+    std::string reason;
+    Index count = 0;
+
+    bool operator==(const SkippedRows&) const = default;
+};
+
+/// The hazards of an operation's edge cases that no shape which the kernel takes has.
+struct UntriedHazards {
+    std::string kernel;
+    std::string device;
+    std::string operation;
+    std::vector<std::string> hazards;
+
+    bool operator==(const UntriedHazards&) const = default;
 };
 
 /// One run, or several merged.
@@ -138,6 +189,11 @@ struct ResultSet {
     bool complete = true;       ///< False if the run was interrupted or is still going.
     std::vector<DeviceRecord> devices;
     std::vector<Result> results;
+    std::vector<Selection> selections;  ///< One for each different run.
+    std::vector<std::string> allow;     ///< The globs of --allow.
+    std::vector<SkippedRows> skipped;
+    std::vector<UntriedHazards> untried;
+    std::optional<Comparison> comparison;  ///< With a baseline.
 };
 
 }  // namespace nnbench

@@ -30,6 +30,7 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
             suspect.timing->remeasured_us.push_back(again.timing->median_us);
         } else {
             // A kernel that passes only sometimes has not passed.
+            again.problem = suspect.problem;
             suspect = std::move(again);
         }
     }
@@ -42,7 +43,7 @@ Comparison compare_with_baseline(const ResultSet& baseline, ResultSet& set, doub
                                  std::span<const Schedule> schedules, const SweepOptions& options) {
     for (int round = 0;; ++round) {
         Comparison comparison = compare(baseline, set, threshold_percent);
-        const auto suspects = comparison.suspects();
+        const auto suspects = suspects_of(comparison, set);
         if (suspects.empty() || round == most_rounds) return comparison;
         for (const Schedule& schedule : schedules) measure_again(schedule, set, suspects, options);
     }

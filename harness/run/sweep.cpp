@@ -27,7 +27,7 @@ DeviceRecord record_of(const Device& device) {
 
 }  // namespace
 
-void Sweep::run(std::span<const Schedule> schedules) {
+void ScheduleRunner::run(std::span<const Schedule> schedules) {
     for (const Schedule& schedule : schedules) {
         set_.devices.push_back(record_of(*schedule.device));
         total_ += schedule.appointments.size();
@@ -51,7 +51,7 @@ void Sweep::run(std::span<const Schedule> schedules) {
     for (auto& device : devices) device.get();
 }
 
-void Sweep::run_schedule(const Schedule& schedule, DeviceRecord& record) {
+void ScheduleRunner::run_schedule(const Schedule& schedule, DeviceRecord& record) {
     Supervisor supervisor(*schedule.device, options_.worker);
     Reproducer reproducer(options_.reproduction, options_.worker, supervisor);
     if (options_.settings.method.timed) measure_limits(schedule, supervisor, record);
@@ -74,11 +74,11 @@ void Sweep::run_schedule(const Schedule& schedule, DeviceRecord& record) {
     }
 }
 
-Job Sweep::job_of(const Appointment& appointment) const {
+Job ScheduleRunner::job_of(const Appointment& appointment) const {
     return {*appointment.problem, appointment.kernels, options_.settings};
 }
 
-void Sweep::announce(std::span<const Appointment> batch, Supervisor& supervisor) {
+void ScheduleRunner::announce(std::span<const Appointment> batch, Supervisor& supervisor) {
     {
         const std::scoped_lock lock(mutex_);
         if (is_abandoned_) return;
@@ -90,7 +90,7 @@ void Sweep::announce(std::span<const Appointment> batch, Supervisor& supervisor)
     supervisor.announce(std::move(jobs));
 }
 
-void Sweep::measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record) {
+void ScheduleRunner::measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record) {
     // Every API is measured, so that the roofline does not depend on which kernels were chosen.
     for (const Adapter& adapter : schedule.device->adapters) {
         const auto limits = supervisor.measure_limits(adapter.info.api, options_.settings.method);
@@ -105,19 +105,21 @@ void Sweep::measure_limits(const Schedule& schedule, Supervisor& supervisor, Dev
     }
 }
 
-std::size_t Sweep::store(Result result) {
+std::size_t ScheduleRunner::store(Result result) {
     const std::scoped_lock lock(mutex_);
     set_.results.push_back(std::move(result));
     journal_.record(set_);
     return set_.results.size() - 1;
 }
 
-void Sweep::run_appointment(const Appointment& appointment, Supervisor& supervisor, Reproducer& reproducer,
-                            const DeviceRecord& record) {
+void ScheduleRunner::run_appointment(const Appointment& appointment, Supervisor& supervisor,
+                                     Reproducer& reproducer, const DeviceRecord& record) {
     const Job job = job_of(appointment);
     std::vector<Result> results;
     std::vector<std::size_t> places;
     const auto keep = [&](Result result) {
+        // A worker is not told why a case was chosen.
+        result.problem = record_of(job.problem);
         places.push_back(store(result));
         results.push_back(std::move(result));
     };

@@ -16,10 +16,10 @@ struct SweepOptions {
 };
 
 /// Runs schedules, one worker for each device, and prints and stores results as they come.
-class Sweep {
+class ScheduleRunner {
 public:
     /// `set` gets the devices and the results, and keeps those that were finished if `run` throws.
-    Sweep(const SweepOptions& options, ResultSet& set)
+    ScheduleRunner(const SweepOptions& options, ResultSet& set)
         : options_(options), set_(set), journal_(options.out) {}
 
     void run(std::span<const Schedule> schedules);

@@ -14,12 +14,14 @@ namespace nnbench {
 namespace {
 
 std::vector<CaseRequest> gather_requests(const CaseSelection& selection, const Registry& registry,
-                                         std::vector<std::string>& notes) {
+                                         SelectedCases& selected) {
     std::vector<CaseRequest> requests;
     const auto add = [&](std::string_view source, CaseList list) {
         std::ranges::move(list.requests, std::back_inserter(requests));
-        for (const auto& [reason, count] : list.skipped)
-            notes.push_back(fmt::format("{}: skipped {}: {}", source, count, reason));
+        for (const auto& [reason, count] : list.skipped) {
+            selected.notes.push_back(fmt::format("{}: skipped {}: {}", source, count, reason));
+            selected.skipped.push_back({std::string(source), reason, count});
+        }
     };
     for (const std::string& suite : selection.suites) add(suite, read_suite(suite, registry));
     for (const auto& file : selection.files) add(file.string(), read_case_file(file, registry));
@@ -52,7 +54,7 @@ void add_random_cases(const Operation& operation, const CaseSelection& selection
 
 SelectedCases select_cases(const CaseSelection& selection, const Registry& registry) {
     SelectedCases selected;
-    const std::vector<CaseRequest> requests = gather_requests(selection, registry, selected.notes);
+    const std::vector<CaseRequest> requests = gather_requests(selection, registry, selected);
 
     double count = static_cast<double>(selection.random_count) * std::ssize(registry.operations);
     if (count > max_cases) refuse_count("--random", count);

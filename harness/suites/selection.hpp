@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/core/registry.hpp"
+#include "harness/core/result.hpp"
 
 namespace nnbench {
 
@@ -28,6 +29,7 @@ struct SelectedCase {
 struct SelectedCases {
     std::vector<SelectedCase> cases;
     std::vector<std::string> notes;  ///< What was skipped and why, and how many repeats were merged.
+    std::vector<SkippedRows> skipped;
 };
 
 /// The cases in the order asked for, each with an id of its own. Throws RequestError with the file and the

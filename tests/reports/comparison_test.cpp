@@ -49,6 +49,10 @@ struct Simulation {
     }
 };
 
+bool has_regression(const Comparison& comparison) {
+    return std::ranges::any_of(comparison.changes, &Change::is_regression);
+}
+
 Change only_change(const Result& before, const Result& after, double threshold = 5) {
     return compare(set_of({before}), set_of({after}), threshold).changes.at(0);
 }
@@ -65,9 +69,9 @@ TEST_CASE("identical runs raise nothing, and a slowdown of 10% is always flagged
     const Simulation simulation;
     for (std::uint64_t seed = 0; seed < 30; seed += 3) {
         const ResultSet baseline = simulation.run(seed);
-        CHECK(!compare(baseline, simulation.run(seed + 1), 5).has_regression());
+        CHECK(!has_regression(compare(baseline, simulation.run(seed + 1), 5)));
         for (const Change& change : compare(baseline, simulation.run(seed + 2, 1.1), 5).changes)
-            REQUIRE(change.is_regression() == (*change.new_index % 10 == 0));
+            REQUIRE(change.is_regression() == change.case_id.ends_with("0/f16"));
     }
 }
 
@@ -95,7 +99,7 @@ TEST_CASE("one step of a coarse timer is no regression") {
     int past_threshold = 0;
     for (std::uint64_t seed = 0; seed < 10; seed += 2) {
         const Comparison comparison = compare(simulation.run(seed), simulation.run(seed + 1), 5);
-        CHECK(!comparison.has_regression());
+        CHECK(!has_regression(comparison));
         for (const Change& change : comparison.changes) past_threshold += change.ratio->value > 1.05 ? 1 : 0;
     }
     CHECK(past_threshold > 0);
@@ -116,8 +120,8 @@ TEST_CASE("a slowdown must be both significant and past the threshold") {
     DeviceRecord cpu = card();
     cpu.is_cpu = true;
     const ResultSet on_cpu = set_of({timed("a", "vulkan.k", 100)}, cpu);
-    CHECK(!compare(on_cpu, set_of({timed("a", "vulkan.k", 110)}, cpu), 5).has_regression());
-    CHECK(compare(on_cpu, set_of({timed("a", "vulkan.k", 130)}, cpu), 5).has_regression());
+    CHECK(!has_regression(compare(on_cpu, set_of({timed("a", "vulkan.k", 110)}, cpu), 5)));
+    CHECK(has_regression(compare(on_cpu, set_of({timed("a", "vulkan.k", 130)}, cpu), 5)));
     CHECK_THROWS_AS(finding_at(100, -1), RequestError);
     CHECK_THROWS_AS(finding_at(100, std::nan("")), RequestError);
 }
@@ -127,7 +131,7 @@ TEST_CASE("suspects are judged by their new measurements") {
                                      timed("d", "k", 3), peer("a", "torch.eager", 100)});
     const ResultSet after = set_of({timed("a", "k", 101), timed("b", "k", 120), timed("c", "k", 3.3),
                                     timed("d", "k", 2.9), peer("a", "torch.eager", 200)});
-    CHECK(compare(before, after, 5).suspects() == std::vector<std::size_t>{1, 2});
+    CHECK(suspects_of(compare(before, after, 5), after) == std::vector<std::size_t>{1, 2});
     CHECK(finding_at(120, 5, {100, 101, 100.5}) == Finding::same);
     CHECK(finding_at(104, 5, {110, 111, 110}) == Finding::slower);
     CHECK(finding_at(120, 5, {99, 112, 125}) == Finding::undecided);
@@ -150,8 +154,8 @@ TEST_CASE("changed verdicts, and results on one side only, are listed") {
     const Comparison comparison =
         compare(set_of({passing, untimed, timed("c", "k", 100), timed("gone", "k", 1)}),
                 set_of({passing, timed("b", "k", 9), redefined, timed("new", "k", 1)}), 5);
-    CHECK(!comparison.has_regression());
-    CHECK(comparison.describe_findings() == "1 missing, 1 redefined, 1 added, 1 same, 1 untimed");
+    CHECK(conclusion_of(comparison) == "2 regressions at a threshold of 5%");
+    CHECK(describe_findings(comparison) == "1 missing, 1 redefined, 1 added, 1 same, 1 untimed");
     std::ostringstream text;
     print_comparison(text, comparison);
     CHECK_THAT(text.str(), ContainsSubstring("missing   blur/gone/f16/k"));
@@ -162,13 +166,13 @@ TEST_CASE("another device, driver or method is called out") {
     CHECK(compare(before, before, 5).warnings.empty());
     ResultSet after = set_of({timed("a", "k", 200)}, card("Other"));
     after.devices[0].drivers["vulkan"] = "2.0";
-    after.method.cold_cache = false;
+    after.method.time_limit_seconds = 9;
     const Comparison comparison = compare(before, after, 5);
-    CHECK(comparison.has_regression());
+    CHECK(has_regression(comparison));
     REQUIRE(comparison.warnings.size() == 3);
     CHECK(comparison.warnings[0] == "Different device: Card → Other.");
     CHECK(comparison.warnings[1] == "Different vulkan driver: 1.0 → 2.0.");
-    CHECK_THAT(comparison.warnings[2], ContainsSubstring("→ hot cache"));
+    CHECK_THAT(comparison.warnings[2], ContainsSubstring("or for 9 s"));
 }
 
 TEST_CASE("nnbench compare exits 0, 1 or 2") {
