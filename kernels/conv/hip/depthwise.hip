@@ -3,22 +3,7 @@
 // and adds it to all the outputs that use it; a plane is stored as soon as it is complete. Neighbouring
 // threads take what is neighbouring in memory. With 27 taps the FMA rate bounds it about as much as memory
 // does.
-#include "kernels/conv/hip/shape.hiph"
-
-template <typename Along, int outputs>
-struct Span {
-    static constexpr int inputs = (outputs - 1) * Along::stride + (Along::filter - 1) * Along::dilation + 1;
-    static constexpr Index tiles = ceil_div(Along::out, outputs);
-
-    /// The tap with which the tile's output reads its input, or -1.
-    DEVICE static int tap(int input, int output) {
-        const int distance = input - output * Along::stride;
-        const bool reads = distance >= 0 && distance % Along::dilation == 0;
-        return reads && distance / Along::dilation < Along::filter ? distance / Along::dilation : -1;
-    }
-
-    DEVICE static bool has_output(Index output) { return Along::out % outputs == 0 || output < Along::out; }
-};
+#include "kernels/conv/hip/span.hiph"
 
 using SpanD = Span<Depth, TILE_D>;
 using SpanH = Span<Height, TILE_H>;
@@ -26,10 +11,6 @@ using SpanW = Span<Width, TILE_W>;
 
 constexpr Index lane_groups = filters / LANES;
 constexpr Index sample_tiles = SpanD::tiles * SpanH::tiles * SpanW::tiles;
-
-constexpr int widest_dividing(Index size, int most) {
-    return size % most == 0 ? most : widest_dividing(size, most / 2);
-}
 
 // With channels first, rows are read and written in aligned vectors. A row starts `lead` elements into one.
 constexpr int x_width = channels_last ? 1 : widest_dividing(Width::in, TILE_W < 4 ? TILE_W : 4);

@@ -5,10 +5,13 @@
 #include <fmt/format.h>
 
 #include "kernels/common/programs.hpp"
+#include "kernels/conv/channel_window.hpp"
 #include "kernels/conv/hip/plans.hpp"
 
 namespace nnbench::conv_hip {
 namespace {
+
+using conv::span;
 
 struct GemmTile {
     Index pixels;
@@ -27,11 +30,6 @@ Index workgroups(const Job& job, const GemmTile& tile) {
     const ConvShape& shape = job.shape;
     return ceil_div(job.pixels(), tile.pixels) * ceil_div(shape.filters_per_group(), tile.filters) *
            shape.groups;
-}
-
-/// The inputs along an axis under this many outputs.
-Index span(const ConvAxis& axis, Index outputs) {
-    return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
 }
 
 }  // namespace

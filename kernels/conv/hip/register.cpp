@@ -17,6 +17,8 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.igemm", plan_igemm);
     add("hip.depthwise", plan_depthwise, StencilTile::large);
     add("hip.depthwise-small", plan_depthwise, StencilTile::small);
+    add("hip.grouped", plan_grouped, 0);
+    add("hip.grouped-2", plan_grouped, 1);
     add("hip.winograd-f2", plan_winograd_f2);
     add("hip.winograd-f4", plan_winograd_f4);
     add("hip.wgmma", plan_wgmma, 0);

@@ -7,18 +7,6 @@
 namespace nnbench::conv::vulkan {
 namespace {
 
-/// The side of the largest square shape that the device has and the shaders are built for.
-std::optional<Index> matrix_size(const DeviceInfo& device) {
-    for (const int size : {16, 8}) {
-        const auto offers = [&](DType sums) {
-            return std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, sums});
-        };
-        // The sums are rounded as a matrix, which needs the f16 type too.
-        if (offers(DType::f32) && offers(DType::f16)) return size;
-    }
-    return std::nullopt;
-}
-
 /// Each tile costs its fragments of filters, and about one more for loading the inputs.
 Index cheapest_filter_fragments(Index filters, Index filters_per_fragment) {
     return std::ranges::min({Index{4}, Index{3}, Index{2}, Index{1}}, {}, [&](Index fragments) {
@@ -102,9 +90,8 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 }  // namespace
 
 Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
-    if (problem.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
-    const auto size = matrix_size(device);
-    if (!size) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+    const auto size = matrix_size(problem, device);
+    if (!size) return unsupported(size.error());
     Plan plan;
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());

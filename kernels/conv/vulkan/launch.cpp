@@ -13,6 +13,18 @@ bool has_small_indices(const ConvShape& shape) {
                      shape.k * shape.reduction()}) <= max_count;
 }
 
+std::expected<Index, std::string> matrix_size(const Case& problem, const DeviceInfo& device) {
+    if (problem.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
+    for (const int size : {16, 8}) {
+        const auto offers = [&](DType sums) {
+            return std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, sums});
+        };
+        // The sums are rounded as a matrix, which needs the f16 type too.
+        if (offers(DType::f32) && offers(DType::f16)) return size;
+    }
+    return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+}
+
 void push_words(Launch& launch, std::initializer_list<Index> values) {
     for (const Index value : values) launch.arguments.emplace_back(static_cast<std::uint32_t>(value));
 }

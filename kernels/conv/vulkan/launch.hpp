@@ -17,6 +17,9 @@ inline const Argument null_pointer = std::int64_t{0};
 /// Whether the positions of x and y, the elements of w and every coordinate are within `max_count`.
 bool has_small_indices(const ConvShape& shape);
 
+/// The side of the largest square cooperative matrix that the device has and the shaders are built for.
+std::expected<Index, std::string> matrix_size(const Case& problem, const DeviceInfo& device);
+
 /// Appends the low 32 bits of each value to the push constants.
 void push_words(Launch& launch, std::initializer_list<Index> values);
 

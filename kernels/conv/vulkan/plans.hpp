@@ -16,5 +16,6 @@ Planned finish_with_igemm(Plan plan, const Operands& operands, Index threads, co
 Planned plan_winograd(Index tile, const Case& problem, const DeviceInfo& device);
 
 Planned plan_coopmat(const Case& problem, const DeviceInfo& device);
+Planned plan_grouped(const Case& problem, const DeviceInfo& device);
 
 }  // namespace nnbench::conv::vulkan

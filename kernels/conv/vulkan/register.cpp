@@ -34,6 +34,7 @@ void register_kernels_conv_vulkan(Registry& registry) {
     add("winograd-f2", tuned(std::bind_front(plan_winograd, 2)));
     add("winograd-f4", tuned(std::bind_front(plan_winograd, 4)));
     add("coopmat", tuned(plan_coopmat));
+    add("grouped", tuned(plan_grouped));
 }
 
 }  // namespace nnbench

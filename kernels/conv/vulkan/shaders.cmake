@@ -9,4 +9,6 @@ nnbench_shader(winograd.slang NAME winograd_output ENTRY transformOutput DTYPES 
 foreach(size 8 16)
     nnbench_shader(pack_fragments.slang VARIANT ${size} DEFINES MATRIX_SIZE=${size})
     nnbench_shader(coopmat.slang VARIANT ${size} DEFINES MATRIX_SIZE=${size})
+    nnbench_shader(pack_groups.slang VARIANT ${size} DEFINES MATRIX_SIZE=${size})
+    nnbench_shader(grouped.slang VARIANT ${size} DEFINES MATRIX_SIZE=${size})
 endforeach()

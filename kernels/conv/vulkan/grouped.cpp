@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "kernels/conv/channel_window.hpp"
+#include "kernels/conv/vulkan/plans.hpp"
+
+namespace nnbench::conv::vulkan {
+namespace {
+
+/// One way to run grouped.slang, whose names these are.
+struct BoxTiling {
+    const ConvShape* shape;
+    Index size;  ///< Of a fragment's side.
+    Index slices;
+    Index steps;
+    Index block_octets;
+    Index samples = 1;
+    Index depth = 1;
+    Index rows = 1;
+    Index width = 1;
+    Index tiles = 1;
+
+    [[nodiscard]] Index reach() const { return (span(shape->axes[2], 1) - 1) / shape->axes[2].stride; }
+    [[nodiscard]] Index tasks() const { return depth * tiles; }
+    [[nodiscard]] Index subgroups() const { return slices * std::min<Index>(tasks(), slices > 2 ? 2 : 4); }
+    [[nodiscard]] Index blocks() const { return ceil_div(shape->k, slices * size); }
+
+    /// Along the width, height and depth.
+    [[nodiscard]] std::array<Index, 3> boxes() const {
+        const auto& axes = shape->axes;
+        return {ceil_div(axes[2].out, width), ceil_div(axes[1].out, rows), ceil_div(axes[0].out, depth)};
+    }
+
+    [[nodiscard]] Index workgroups() const {
+        return blocks() * ceil_div(shape->n, samples) * checked_product(boxes());
+    }
+
+    [[nodiscard]] Index staged_slots() const {
+        const auto& axes = shape->axes;
+        return span(axes[0], depth) * span(axes[1], rows) * (tiles * size + reach()) * axes[2].stride;
+    }
+
+    [[nodiscard]] Index shared_vectors() const {
+        return staged_slots() * (block_octets | 1) + subgroups() * size * (size / 8 | 1);
+    }
+
+    [[nodiscard]] Index shared_bytes() const { return shared_vectors() * 16 + slices * size * 4; }
+
+    /// Cycles of the busiest multiprocessor, roughly: staging, then the products and their loads.
+    [[nodiscard]] double cost(const DeviceInfo& device) const {
+        const auto& axes = shape->axes;
+        const Index columns = slices * tasks() * axes[0].filter * axes[2].filter * steps;
+        const Index products =
+            columns * (3 * rows * axes[1].filter + 2 * (span(axes[1], rows) + 2 * axes[1].filter));
+        // Rows of under 64 bytes waste bursts of memory, and few subgroups cannot hide its latency.
+        const Index staging = staged_slots() * std::max<Index>(block_octets, 4) / 2;
+        const Index resident = std::min<Index>(16, 200 * 1024 / shared_bytes());
+        const Index latency = 1500 / resident + (subgroups() * resident < 16 ? products / 2 : 0);
+        return static_cast<double>(ceil_div(workgroups(), device.compute_units)) *
+               (products + staging + latency);
+    }
+};
+
+std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, Index size, const DeviceInfo& device) {
+    const auto& [depth, height, width] = shape.axes;
+    std::optional<BoxTiling> best;
+    const auto consider = [&](const BoxTiling& tiling) {
+        if (tiling.shared_bytes() > device.shared_memory_bytes) return;
+        if (tiling.subgroups() * device.subgroup_size > device.max_workgroup_size) return;
+        if (!best || tiling.cost(device) < best->cost(device)) best = tiling;
+    };
+    // A CPU takes seconds to compile a tall tile.
+    const Index most_rows = std::min<Index>(height.out, device.is_cpu ? 2 : 8);
+    for (Index slices = 1; slices <= std::min<Index>(4, ceil_div(shape.k, size)); ++slices) {
+        const ChannelWindow window = ChannelWindow::of(shape, size, slices);
+        const Index steps = ceil_div(window.octets * 8, size);
+        BoxTiling tiling{&shape, size, slices, steps, window.furthest + steps * size / 8};
+        for (tiling.tiles = 1; tiling.tiles <= 4; ++tiling.tiles) {
+            const Index columns = tiling.tiles * size;
+            tiling.width = ceil_div(width.out, ceil_div(width.out, columns));
+            tiling.samples = std::min(shape.n, (columns + tiling.reach()) / (tiling.width + tiling.reach()));
+            for (tiling.depth = 1; tiling.depth <= std::min<Index>(4, depth.out); ++tiling.depth) {
+                for (tiling.rows = 1; tiling.rows <= most_rows; ++tiling.rows) consider(tiling);
+            }
+        }
+    }
+    return best;
+}
+
+}  // namespace
+
+Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
+    const auto size = matrix_size(problem, device);
+    if (!size) return unsupported(size.error());
+    const ConvShape shape = ConvShape::of(problem);
+    const auto& [depth, height, width] = shape.axes;
+    if (shape.groups == 1) return unsupported("needs more than one group");
+    if (const char* reason = why_not_small_groups(shape)) return unsupported(reason);
+    if (shape.c % 8 != 0 || shape.k % 8 != 0)
+        return unsupported("needs channels and filters in multiples of 8");
+    if (height.filter > 9) return unsupported("a column of more than 9 taps does not fit in registers");
+    const Index vectors =
+        shape.n * std::max(shape.in_positions() * shape.c, shape.out_positions() * shape.k) / 8;
+    if (!has_small_indices(shape) || vectors > max_count) return unsupported(too_large);
+
+    const auto tiling = cheapest_tiling(shape, *size, device);
+    if (!tiling) return unsupported("the inputs of one fragment of outputs do not fit in shared memory");
+    const Index fragments = ceil_div(shape.k, *size) * shape.taps() * tiling->steps;
+    if (std::max(fragments * *size * *size, 2 * tiling->workgroups()) > max_count)
+        return unsupported(too_large);
+
+    Plan plan{.note = fmt::format("boxes of {}x{}x{}x{} outputs of {} filters", tiling->samples,
+                                  tiling->depth, tiling->rows, tiling->width, tiling->slices * *size)};
+    const BufferRef packed = reserve(plan, fragments * *size * *size * size_of(problem.dtype));
+    const Index lanes = device.subgroup_size;
+    Launch pack{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_groups.{}", *size),
+                                         {lanes, 1, tiling->steps, 1}),
+                .arguments = {BufferRef{"w"}, packed},
+                .grid = folded_grid(fragments, device),
+                .full_subgroups = true};
+    push_words(pack, {shape.k, shape.filters_per_group(), shape.channels_per_group(), depth.filter,
+                      height.filter, width.filter});
+
+    Launch product{.program = slang_program(fmt::format("kernels/conv/vulkan/grouped.{}", *size),
+                                            {lanes,
+                                             1,
+                                             tiling->steps,
+                                             1,
+                                             tiling->subgroups() * lanes,
+                                             tiling->slices,
+                                             tiling->block_octets,
+                                             tiling->shared_vectors(),
+                                             tiling->samples,
+                                             tiling->depth,
+                                             tiling->rows,
+                                             tiling->width,
+                                             tiling->tiles,
+                                             span(depth, tiling->depth),
+                                             height.filter,
+                                             height.stride,
+                                             height.dilation,
+                                             width.stride,
+                                             tiling->reach(),
+                                             device.is_cpu ? 1 : 8}),
+                   .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
+                   .grid = folded_grid(tiling->workgroups(), device),
+                   .full_subgroups = true};
+    for (const ConvAxis& axis : shape.axes) push_axis(product, axis);
+    const auto boxes = tiling->boxes();
+    push_words(product, {shape.n, shape.c / 8, shape.k, shape.channels_per_group(), shape.filters_per_group(),
+                         tiling->blocks(), boxes[0], boxes[1], boxes[2]});
+    plan.steps = {std::move(pack), std::move(product)};
+    plan.variants = {tiling->samples > 1 ? "several samples a box" : "one sample a box",
+                     tiling->steps > 1 ? "several fragments of channels" : "one fragment of channels"};
+    return plan;
+}
+
+}  // namespace nnbench::conv::vulkan
