@@ -6,6 +6,7 @@
 
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/notes.hpp"
 #include "reports/roofline.hpp"
 #include "reports/text.hpp"
 
@@ -14,24 +15,29 @@ namespace {
 
 using Json = nlohmann::json;
 
-Json context_of(const ResultSet& set) {
+Json context_of(const ResultSet& set, const GateDecision& decision) {
     std::vector<std::string> devices;
     devices.reserve(set.devices.size());
     for (const DeviceRecord& device : set.devices) devices.push_back(printable(describe(device)));
-    return {{"date", printable(set.date)},       {"executable", "nnbench"},
-            {"json_schema_version", 1},          {"nnbench_version", printable(set.nnbench_version)},
-            {"command", printable(set.command)}, {"device", fmt::to_string(fmt::join(devices, "; "))},
-            {"method", describe(set.method)}};
+    return {{"date", printable(set.date)},
+            {"executable", "nnbench"},
+            {"json_schema_version", 1},
+            {"nnbench_version", printable(set.nnbench_version)},
+            {"command", printable(set.command)},
+            {"device", fmt::to_string(fmt::join(devices, "; "))},
+            {"method", describe(set.method)},
+            {"notes", printable(fmt::to_string(fmt::join(notes_of(set, decision), " | ")))}};
 }
 
 }  // namespace
 
-std::string to_benchmark_json(const ResultSet& set) {
-    std::string text = fmt::format("{{\n\"context\": {},\n\"benchmarks\": [", context_of(set).dump(2));
+std::string to_benchmark_json(const ResultSet& set, const GateDecision& decision) {
+    std::string text =
+        fmt::format("{{\n\"context\": {},\n\"benchmarks\": [", context_of(set, decision).dump(2));
     std::size_t family = 0;
     for (const Result& result : set.results) {
         const std::optional<double> time = time_of(result);
-        if (!time) continue;
+        if (!time || has_impossible_rate(result, set)) continue;
         const std::string name =
             printable(set.devices.size() > 1 ? result.id() + "@" + result.device : result.id());
         // The device's time stands in both columns, since tools compare either.

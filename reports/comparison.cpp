@@ -24,7 +24,7 @@ namespace {
 /// On a GPU, a slowdown past this is too large to wave through for lack of certainty.
 constexpr double largest_undecided_ratio = 1.25;
 
-Finding judge(const TimeRatio& ratio, double threshold_percent) {
+Finding finding_of(const TimeRatio& ratio, double threshold_percent) {
     const double limit = 1 + threshold_percent / 100;
     if (ratio.value > limit) return ratio.low > 1 ? Finding::slower : Finding::undecided;
     if (ratio.value < 1 / limit) return ratio.high < 1 ? Finding::faster : Finding::undecided;
@@ -191,7 +191,7 @@ private:
         for (std::size_t index = 0; index < group.pairs.size(); ++index) {
             Change& change = comparison_.changes[group.positions[index]];
             change.ratio = time_ratio(group.pairs[index], noise);
-            change.finding = judge(*change.ratio, comparison_.threshold_percent);
+            change.finding = finding_of(*change.ratio, comparison_.threshold_percent);
             if (change.finding == Finding::slower) change.severity = Severity::regression;
             if (change.finding == Finding::undecided && !group.is_cpu && change.ratio->value > too_slow)
                 change.severity = Severity::inconclusive;

@@ -22,6 +22,8 @@ bool is_same_work(const CaseRecord& first, const CaseRecord& second);
 /// Whether a summary should list it.
 bool is_news(const Change& change);
 
+/// " (peer)", " (allowed)" or nothing.
+std::string remarks_on(const Change& change);
 /// "100 µs → 112 µs, 1.120× (1.078 to 1.163)", then the detail.
 std::string describe(const Change& change);
 /// "1 slower, 40 same".

@@ -18,8 +18,7 @@ namespace {
 void print_change(std::ostream& out, const Change& change, bool name_device) {
     constexpr std::size_t name_width = 54;
     std::string name = printable(name_device ? change.id() + " on " + change.device : change.id());
-    if (change.is_peer) name += " (peer)";
-    if (change.allowed) name += " (allowed)";
+    name += remarks_on(change);
     std::string lead = fmt::format("{:<10}", to_string(change.finding));
     if (!change.ratio || name.size() > name_width)
         print_wrapped(out, std::exchange(lead, std::string(lead.size(), ' ')), std::exchange(name, ""));
@@ -35,6 +34,10 @@ void print_change(std::ostream& out, const Change& change, bool name_device) {
 
 bool is_news(const Change& change) {
     return change.severity != Severity::none || change.finding < Finding::same;
+}
+
+std::string remarks_on(const Change& change) {
+    return change.is_peer ? " (peer)" : change.allowed ? " (allowed)" : "";
 }
 
 std::string describe(const Change& change) {
@@ -58,6 +61,7 @@ std::string describe_findings(const Comparison& comparison) {
 std::string conclusion_of(const Comparison& comparison) {
     const auto count =
         static_cast<std::size_t>(std::ranges::count_if(comparison.changes, &Change::is_regression));
+    if (!comparison.mismatches.empty()) return "The runs cannot be compared";
     return fmt::format("{} at a threshold of {:g}%",
                        count == 0 ? "No regression" : counted(count, "regression"),
                        comparison.threshold_percent);

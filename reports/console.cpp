@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "reports/describe.hpp"
+#include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -57,6 +58,8 @@ Row row_of(const Standing& standing) {
 void print_diagnosis(std::ostream& out, const Result& result) {
     print_wrapped(out, "      ", result.reason);
     for (const auto& [label, text] : diagnosis_of(result)) {
+        // The case's heading has it.
+        if (label == "hazard") continue;
         const std::string lead = fmt::format("      {:<11}", label + ":");
         // A command stays on one line, to be pasted.
         if (label == "reproduce") {
@@ -73,6 +76,7 @@ void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) 
     out << '\n';
     print_wrapped(out, "",
                   fmt::format("{}{}  {}", printable(problem.id), device, describe(problem.parameters)));
+    if (!problem.hazard.empty()) print_wrapped(out, "  probes: ", describe_hazard(problem));
 
     const auto any = [&](auto member) {
         return std::ranges::any_of(ranking, [&](const Standing& each) { return (each.*member).has_value(); });
@@ -116,7 +120,8 @@ void print_peer_scores(std::ostream& out, std::span<const Ranking> rankings) {
 
 void print_legend(std::ostream& out, std::span<const Ranking> rankings) {
     const std::map<std::string, std::string_view> meanings{
-        {"impossible rate", "faster than the measured limits allow; do not trust the time"},
+        {"impossible rate", "faster than the measured limits allow, so it is not ranked"},
+        {"allowed", "--allow names it, so it does not count against the exit status"},
         {"noisy", "the median's interval was still wide at the time limit"},
         {"sampled", "too large for a reference of every element, so a sample was checked"},
         {"timed outside", "timed by another program, and not checked by nnbench"},
@@ -161,13 +166,17 @@ void print_case(std::ostream& out, std::span<const Result> of_one_case, const De
     out.flush();
 }
 
+void print_notes(std::ostream& out, const ResultSet& set) {
+    for (const std::string& note : notes_of(set)) print_wrapped(out, "", note);
+}
+
 void print_summary(std::ostream& out, const ResultSet& set) {
     constexpr std::size_t most_listed = 20;
     const std::vector<Ranking> rankings = rank_cases(set);
     out << '\n';
     if (!rankings.empty()) print_legend(out, rankings);
     print_peer_scores(out, rankings);
-    for (const std::string& warning : warnings_of(set)) print_wrapped(out, "", warning);
+    print_notes(out, set);
 
     std::size_t failures = 0;
     std::set<std::string_view> cases;
@@ -175,7 +184,8 @@ void print_summary(std::ostream& out, const ResultSet& set) {
         cases.insert(result.problem.id);
         if (!result.is_failure() || ++failures > most_listed) continue;
         const std::string device = set.devices.size() > 1 ? " on " + result.device : "";
-        print_wrapped(out, fmt::format("{:<9}", to_string(result.verdict)), printable(result.id() + device));
+        print_wrapped(out, fmt::format("{:<9}", to_string(result.verdict)),
+                      printable(result.id() + device + (result.allowed ? " (allowed)" : "")));
     }
     if (failures > most_listed) out << fmt::format("and {} more\n", failures - most_listed);
     print_wrapped(out, "", fmt::format("{}: {}", counted(cases.size(), "case"), describe_verdicts(set)));

@@ -18,6 +18,9 @@ void print_device(std::ostream& out, const DeviceRecord& device);
 void print_case(std::ostream& out, std::span<const Result> of_one_case, const DeviceRecord& device,
                 bool cold_cache = true);
 
+/// What a reader must know before trusting the set.
+void print_notes(std::ostream& out, const ResultSet& set);
+
 /// The verdicts' counts, the failures, the score against peers, and what the marks mean.
 void print_summary(std::ostream& out, const ResultSet& set);
 

@@ -1,4 +1,5 @@
 #include <ranges>
+#include <utility>
 
 #include <csv.h>
 #include <fmt/format.h>
@@ -6,6 +7,7 @@
 
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -69,15 +71,20 @@ std::vector<std::pair<std::string_view, std::string>> cells_of(const Standing& s
 
 }  // namespace
 
-std::string to_csv(const ResultSet& set) {
+std::string to_csv(const ResultSet& set, const GateDecision& decision) {
     const Result blank;
     const DeviceRecord nowhere;
     const auto columns = cells_of({.result = &blank, .device = &nowhere});
-    std::string text = fmt::format("{}\n", fmt::join(std::views::keys(columns), ","));
+    std::string text =
+        fmt::format("{},allowed,hazard,stands_in_for,run_notes\n", fmt::join(std::views::keys(columns), ","));
+    // On the first row, since rows of their own would be taken for results.
+    std::string notes = text_cell(fmt::to_string(fmt::join(notes_of(set, decision), " | ")));
     for (const Ranking& ranking : rank_cases(set)) {
         for (const Standing& standing : ranking) {
             const auto cells = cells_of(standing);
-            text += fmt::format("{}\n", fmt::join(std::views::values(cells), ","));
+            text += fmt::format("{},{},{},{},{}\n", fmt::join(std::views::values(cells), ","),
+                                standing.result->allowed, text_cell(standing.result->problem.hazard),
+                                text_cell(standing.result->problem.stands_in_for), std::exchange(notes, ""));
         }
     }
     return text;

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "reports/shards.hpp"
 #include "reports/text.hpp"
 
 namespace nnbench {
@@ -37,6 +36,12 @@ std::string describe(const Parameters& parameters) {
     for (const auto& [key, value] : parameters)
         text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, value);
     return text;
+}
+
+std::string describe_hazard(const CaseRecord& problem) {
+    return problem.stands_in_for.empty()
+               ? problem.hazard
+               : fmt::format("{} (in place of {})", problem.hazard, problem.stands_in_for);
 }
 
 std::vector<VerdictCount> count_verdicts(const ResultSet& set) {
@@ -77,20 +82,11 @@ std::vector<Fact> diagnosis_of(const Result& result) {
             fmt::format("{}[{}] = {:.9g}, expected {:.9g}, bound {:.3g}", failure.tensor,
                         fmt::join(worst->coordinates, ", "), worst->value, worst->expected, worst->bound));
     }
+    if (!result.problem.hazard.empty()) add("hazard", describe_hazard(result.problem));
     add("pattern", failure.pattern);
     add("smallest", failure.smallest_case);
     add("reproduce", failure.reproduce);
     return facts;
-}
-
-std::vector<std::string> warnings_of(const ResultSet& set) {
-    std::vector<std::string> warnings;
-    for (const DeviceRecord& device : set.devices) {
-        if (device.is_cpu)
-            warnings.push_back(fmt::format("{} is a CPU: its times say nothing about a GPU.", device.name));
-    }
-    std::ranges::move(gaps_in(set), std::back_inserter(warnings));
-    return warnings;
 }
 
 }  // namespace nnbench

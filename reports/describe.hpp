@@ -14,6 +14,8 @@ std::string describe(const Limits& limits);
 std::string describe(const Method& method);
 /// "KEY=VALUE KEY=VALUE".
 std::string describe(const Parameters& parameters);
+/// The hazard, and the case that this one stands in for.
+std::string describe_hazard(const CaseRecord& problem);
 
 struct VerdictCount {
     std::string label;  ///< A verdict, after "peer " if it is a peer that went wrong.
@@ -32,8 +34,5 @@ struct Fact {
 
 /// All that is known of why a result did not pass, apart from its `reason`.
 std::vector<Fact> diagnosis_of(const Result& result);
-
-/// What a reader must know before trusting the set: a CPU device, and its gaps.
-std::vector<std::string> warnings_of(const ResultSet& set);
 
 }  // namespace nnbench

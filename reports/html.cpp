@@ -6,8 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/core/embedded.hpp"
+#include "reports/comparison.hpp"
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -90,6 +92,7 @@ Json result_json(const Standing& standing) {
     unless_empty("flags", printable_list(standing.flags()));
     unless_empty("reason", printable(result.reason));
     unless_empty("note", printable(result.note));
+    unless_empty("hazard", result.failure ? "" : printable(describe_hazard(result.problem)));
     unless_empty("checks", printable(fmt::to_string(fmt::join(result.checks, ", "))));
     unless_empty("diagnosis", facts_json(diagnosis_of(result)));
     return json;
@@ -125,7 +128,7 @@ Json failures_json(const ResultSet& set) {
     std::size_t count = 0;
     for (const Result& result : set.results) {
         if (!result.is_failure() || ++count > most_listed) continue;
-        listed.push_back(Json{{"id", printable(result.id())},
+        listed.push_back(Json{{"id", printable(result.id()) + (result.allowed ? " (allowed)" : "")},
                               {"device", printable(result.device)},
                               {"verdict", to_string(result.verdict)},
                               {"reason", printable(result.reason)},
@@ -139,7 +142,7 @@ Json comparison_json(const Comparison& comparison) {
     std::size_t count = 0;
     for (const Change& change : comparison.changes) {
         if (!is_news(change) || ++count > most_listed) continue;
-        listed.push_back(Json{{"id", printable(change.id()) + (change.is_peer ? " (peer)" : "")},
+        listed.push_back(Json{{"id", printable(change.id()) + remarks_on(change)},
                               {"device", printable(change.device)},
                               {"finding", to_string(change.finding)},
                               {"text", printable(describe(change))}});
@@ -149,6 +152,17 @@ Json comparison_json(const Comparison& comparison) {
             {"warnings", printable_list(comparison.warnings)},
             {"listed", listed},
             {"others", count - listed.size()}};
+}
+
+Json untried_json(const ResultSet& set) {
+    Json list = Json::array();
+    for (const UntriedHazards& untried : set.untried) {
+        list.push_back(Json{{"kernel", printable(untried.kernel)},
+                            {"operation", printable(untried.operation)},
+                            {"device", printable(untried.device)},
+                            {"hazards", printable_list(untried.hazards)}});
+    }
+    return list;
 }
 
 Json counts_json(const ResultSet& set) {
@@ -178,7 +192,7 @@ Json scores_json(std::span<const Ranking> rankings) {
 
 }  // namespace
 
-std::string to_html(const ResultSet& set, const Comparison* comparison) {
+std::string to_html(const ResultSet& set, const GateDecision& decision) {
     const std::vector<Ranking> rankings = rank_cases(set);
     Json devices = Json::array();
     std::vector<std::string> names;
@@ -196,11 +210,12 @@ std::string to_html(const ResultSet& set, const Comparison* comparison) {
                        {"method", describe(set.method)},
                        {"devices", devices},
                        {"several_devices", devices.size() > 1},
-                       {"warnings", printable_list(warnings_of(set))},
+                       {"warnings", printable_list(notes_of(set, decision))},
                        {"counts", counts_json(set)},
+                       {"untried", untried_json(set)},
                        {"failures", failures_json(set)},
                        {"scores", scores_json(rankings)},
-                       {"comparison", comparison != nullptr ? comparison_json(*comparison) : Json()}};
+                       {"comparison", set.comparison ? comparison_json(*set.comparison) : Json()}};
 
     inja::Environment templates;
     templates.set_html_autoescape(true);

@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reports/comparison.hpp"
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -12,7 +14,7 @@ namespace {
 
 /// Each section's share of the 65,536 characters that GitHub allows a comment.
 constexpr std::size_t devices_budget = 4000;
-constexpr std::size_t warnings_budget = 3000;
+constexpr std::size_t warnings_budget = 7000;
 constexpr std::size_t failures_budget = 14000;
 constexpr std::size_t changes_budget = 14000;
 constexpr std::size_t peers_budget = 5000;
@@ -81,9 +83,9 @@ std::string devices_section(const ResultSet& set) {
     return section("", entries, devices_budget);
 }
 
-std::string warnings_section(const ResultSet& set, const Comparison* comparison) {
-    std::vector<std::string> entries = warnings_of(set);
-    if (comparison != nullptr)
+std::string warnings_section(const ResultSet& set, const GateDecision& decision) {
+    std::vector<std::string> entries = notes_of(set, decision);
+    if (const auto& comparison = set.comparison)
         entries.insert(entries.end(), comparison->warnings.begin(), comparison->warnings.end());
     for (std::string& entry : entries) entry = fmt::format("> - **Note:** {}\n", prose(entry));
     return section("", entries, warnings_budget);
@@ -93,9 +95,9 @@ std::string failures_section(const ResultSet& set) {
     std::vector<std::string> entries;
     for (const Result& result : set.results) {
         if (!result.is_failure()) continue;
-        std::string& entry = entries.emplace_back(
-            fmt::format("- **{}** {}{}: {}\n", to_string(result.verdict), code(result.id()),
-                        on_device(set, result.device), prose(result.reason)));
+        std::string& entry = entries.emplace_back(fmt::format(
+            "- **{}** {}{}{}: {}\n", to_string(result.verdict), code(result.id()),
+            result.allowed ? " (allowed)" : "", on_device(set, result.device), prose(result.reason)));
         for (const Fact& fact : diagnosis_of(result))
             entry += fmt::format("  - {}: {}\n", fact.label, code(fact.text));
     }
@@ -108,7 +110,7 @@ std::string changes_section(const ResultSet& set, const Comparison& comparison) 
         if (!is_news(change)) continue;
         entries.push_back(
             row({fmt::format("{0}{1}{0}", change.is_regression() ? "**" : "", to_string(change.finding)),
-                 code_cell(change.id()) + (change.is_peer ? " (peer)" : "") + on_device(set, change.device),
+                 code_cell(change.id()) + remarks_on(change) + on_device(set, change.device),
                  prose(describe(change))}));
     }
     return fmt::format("### Against the baseline\n\n{}: {}.\n\n", conclusion_of(comparison),
@@ -162,12 +164,14 @@ std::string cases_section(const ResultSet& set, std::span<const Ranking> ranking
 
 }  // namespace
 
-std::string to_markdown(const ResultSet& set, const Comparison* comparison) {
+std::string to_markdown(const ResultSet& set, const GateDecision& decision) {
+    const auto& comparison = set.comparison;
     const std::vector<Ranking> rankings = rank_cases(set);
     std::string text = "## nnbench: " + describe_verdicts(set);
-    if (comparison != nullptr) text += ". " + conclusion_of(*comparison);
-    text += "\n\n" + devices_section(set) + warnings_section(set, comparison) + failures_section(set);
-    if (comparison != nullptr) text += changes_section(set, *comparison);
+    if (!decision.doubts.empty()) text += ". Not all was checked";
+    if (comparison) text += ". " + conclusion_of(*comparison);
+    text += "\n\n" + devices_section(set) + warnings_section(set, decision) + failures_section(set);
+    if (comparison) text += changes_section(set, *comparison);
     return text + peers_section(set, rankings) + cases_section(set, rankings);
 }
 

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "reports/comparison.hpp"
 #include "reports/describe.hpp"
+#include "reports/device_model.hpp"
 #include "reports/roofline.hpp"
+#include "reports/selection.hpp"
+#include "reports/shards.hpp"
 
 namespace nnbench {
 namespace {
@@ -19,6 +23,8 @@ struct Column {
     const LabelledSet* source = nullptr;
     DeviceRecord device;
     std::vector<const Result*> results;
+    std::vector<std::pair<const LabelledSet*, std::string>>
+        origins;  ///< Each set, and its name for the device.
 
     [[nodiscard]] bool has_only_peers() const {
         return !results.empty() && std::ranges::all_of(results, &Result::is_peer);
@@ -30,6 +36,7 @@ std::vector<Column> columns_of(std::span<const LabelledSet> sets) {
     for (const LabelledSet& source : sets) {
         for (const DeviceRecord& device : source.set.devices) {
             Column& column = columns.emplace_back(&source, device);
+            column.origins = {{&source, device.name}};
             for (const Result& result : source.set.results)
                 if (result.device == device.name) column.results.push_back(&result);
         }
@@ -44,7 +51,7 @@ bool is_same_card(const Column& table, const Column& part) {
     // Shards run on whichever cards of a model are free, and a peer spells a UUID in its own way.
     const bool model_is_enough = first.empty() || second.empty() || part.has_only_peers() ||
                                  (!table.source->set.shards.empty() && !part.source->set.shards.empty());
-    return model_is_enough && table.device.name == part.device.name;
+    return model_is_enough && is_same_model(table.device.name, part.device.name);
 }
 
 bool drivers_agree(const DeviceRecord& first, const DeviceRecord& second) {
@@ -67,8 +74,26 @@ bool results_fit(const Column& table, const Column& part) {
     });
 }
 
+std::vector<Shard> shards_of(const ResultSet& set) {
+    std::vector<Shard> shards = set.shards;
+    for (Shard& shard : shards) {
+        if (shard.settings.empty())
+            shard.settings = shard_settings(set, std::ranges::any_of(set.devices, &DeviceRecord::is_cpu));
+    }
+    return shards;
+}
+
+/// Shards of the same cases that differ in kernels, seed or mode would pass for one run in one table.
+bool are_rival_shards(const ResultSet& first, const ResultSet& second) {
+    if (first.shards.empty() || second.shards.empty()) return false;
+    const Shard one = shards_of(first).front();
+    const Shard other = shards_of(second).front();
+    return one.case_list == other.case_list && !is_same_split(one, other);
+}
+
 bool can_join(const Column& table, const Column& part) {
     return table.source != part.source && is_same_card(table, part) &&
+           !are_rival_shards(table.source->set, part.source->set) &&
            table.source->set.method.cold_cache == part.source->set.method.cold_cache &&
            drivers_agree(table.device, part.device) && results_fit(table, part);
 }
@@ -82,6 +107,7 @@ void join(Column& table, const Column& part) {
     for (const auto& [api, limits] : part.device.limits)
         device.limits[api] = best_of(device.limits[api], limits);
     table.results.insert(table.results.end(), part.results.begin(), part.results.end());
+    table.origins.insert(table.origins.end(), part.origins.begin(), part.origins.end());
 }
 
 std::vector<Column> join_columns(std::vector<Column> parts) {
@@ -122,6 +148,58 @@ std::string describe_run(const LabelledSet& source) {
                        describe(set.method));
 }
 
+template <typename Value>
+void add_new(std::vector<Value>& values, const std::vector<Value>& added) {
+    for (const Value& value : added)
+        if (!std::ranges::contains(values, value)) values.push_back(value);
+}
+
+/// What the merged set calls a device of one source. A baseline's device keeps its name.
+std::string merged_name(std::span<const Column> tables, const LabelledSet& source,
+                        const std::string& device) {
+    const auto table = std::ranges::find_if(tables, [&](const Column& each) {
+        return std::ranges::contains(each.origins, std::pair(&source, device));
+    });
+    return table == tables.end() ? device : table->device.name;
+}
+
+void add_request(ResultSet& merged, const LabelledSet& source, std::span<const Column> tables) {
+    const ResultSet& set = source.set;
+    std::ranges::move(shards_of(set), std::back_inserter(merged.shards));
+    for (const Selection& selection : set.selections) add_selection(merged.selections, selection);
+    if (set.selections.empty() && !std::ranges::all_of(set.results, &Result::is_peer))
+        add_selection(merged.selections, {});
+    add_new(merged.allow, set.allow);
+    add_new(merged.skipped, set.skipped);
+    std::vector<UntriedHazards> untried = set.untried;
+    for (UntriedHazards& each : untried) each.device = merged_name(tables, source, each.device);
+    add_new(merged.untried, untried);
+}
+
+/// One comparison with the changes of them all. A result that several shards miss is listed once.
+std::optional<Comparison> merge_comparisons(std::span<const LabelledSet> sets,
+                                            std::span<const Column> tables) {
+    std::optional<Comparison> merged;
+    std::set<std::tuple<std::string, std::string, Finding, Severity, bool>> seen;
+    for (const LabelledSet& source : sets) {
+        const auto& comparison = source.set.comparison;
+        if (!comparison) continue;
+        if (!merged) merged = Comparison{.threshold_percent = comparison->threshold_percent};
+        add_new(merged->warnings, comparison->warnings);
+        add_new(merged->mismatches, comparison->mismatches);
+        add_new(merged->baseline_gaps, comparison->baseline_gaps);
+        for (Change change : comparison->changes) {
+            change.device = merged_name(tables, source, change.device);
+            if (change.finding != Finding::unselected &&
+                seen.emplace(change.device, change.id(), change.finding, change.severity, change.allowed)
+                    .second)
+                merged->changes.push_back(std::move(change));
+        }
+    }
+    if (merged) std::ranges::stable_sort(merged->changes, {}, &Change::finding);
+    return merged;
+}
+
 }  // namespace
 
 ResultSet merge(std::span<const LabelledSet> sets) {
@@ -140,11 +218,12 @@ ResultSet merge(std::span<const LabelledSet> sets) {
         merged.complete = merged.complete && set.complete;
         merged.method.timed = merged.method.timed || set.method.timed;
         merged.method.cold_cache = merged.method.cold_cache && set.method.cold_cache;
-        merged.shards.insert(merged.shards.end(), set.shards.begin(), set.shards.end());
     }
     merged.command = fmt::to_string(fmt::join(runs, "\n"));
 
     name_apart(tables, any_cold);
+    for (const LabelledSet& source : sets) add_request(merged, source, tables);
+    merged.comparison = merge_comparisons(sets, tables);
     for (const Column& table : tables) {
         merged.devices.push_back(table.device);
         for (const Result* result : table.results)

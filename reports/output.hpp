@@ -2,14 +2,13 @@
 
 #include <filesystem>
 
-#include "harness/core/result.hpp"
-#include "reports/comparison.hpp"
+#include "reports/gate.hpp"
 
 namespace nnbench {
 
-/// Writes results.json and every report, each atomically. `comparison` is that of a baseline with `set`.
-/// Throws RequestError if the folder cannot be written.
+/// Writes results.json and every report, each atomically, over whatever is there: a command goes through
+/// OutputFolder. Throws RequestError if the folder cannot be written.
 void write_reports(const ResultSet& set, const std::filesystem::path& folder,
-                   const Comparison* comparison = nullptr);
+                   const GateDecision& decision = {});
 
 }  // namespace nnbench

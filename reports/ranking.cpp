@@ -57,8 +57,9 @@ double speedup_of(const Standing& standing, const Standing& peer) {
 
 std::vector<std::string> Standing::flags() const {
     std::vector<std::string> flags;
-    if (rates && rates->is_unreachable) flags.emplace_back("impossible rate");
-    if (rates && result->timing->noisy) flags.emplace_back("noisy");
+    if (has_impossible_rate) flags.emplace_back("impossible rate");
+    if (result->allowed && result->verdict != Verdict::unsupported) flags.emplace_back("allowed");
+    if (result->timing && result->timing->noisy) flags.emplace_back("noisy");
     if (result->sampled) flags.emplace_back("sampled");
     if (result->timed_outside) flags.emplace_back("timed outside");
     if (rates && result->promise.algorithm != Algorithm::direct) flags.emplace_back("effective FLOPs");
@@ -68,9 +69,11 @@ std::vector<std::string> Standing::flags() const {
 Ranking rank_case(std::span<const Result* const> results, const DeviceRecord& device, bool cold_cache) {
     Ranking ranking;
     for (const Result* result : results) {
+        const bool is_impossible = has_impossible_rate(*result, device, cold_cache);
         ranking.push_back({.result = result,
                            .device = &device,
-                           .rates = rates_of(*result, device, cold_cache),
+                           .rates = is_impossible ? std::nullopt : rates_of(*result, device),
+                           .has_impossible_rate = is_impossible,
                            .precision = ranked_precision(*result)});
     }
     std::ranges::stable_sort(ranking, {}, order_of);

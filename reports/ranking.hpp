@@ -15,7 +15,8 @@ namespace nnbench {
 struct Standing {
     const Result* result = nullptr;
     const DeviceRecord* device = nullptr;
-    std::optional<Rates> rates;
+    std::optional<Rates> rates;  ///< Absent if it has no time, or an impossible one.
+    bool has_impossible_rate = false;
     /// Only results of one precision rank together.
     Precision precision = Precision::f32;
     bool is_best = false;

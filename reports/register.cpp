@@ -4,34 +4,25 @@
 #include <set>
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
 #include "harness/core/registry.hpp"
+#include "reports/allow.hpp"
+#include "reports/comparison.hpp"
 #include "reports/console.hpp"
-#include "reports/describe.hpp"
+#include "reports/gate_options.hpp"
 #include "reports/merge.hpp"
 #include "reports/output.hpp"
+#include "reports/output_folder.hpp"
 #include "reports/results_folder.hpp"
-#include "reports/shards.hpp"
 
 namespace nnbench {
 namespace {
 
 constexpr const char* report_description = "Merge result sets, and write their reports";
 constexpr const char* compare_description = "Compare two result sets, and exit 1 on a regression";
-
-/// False if the help was asked for, and has been printed.
-bool parse(CLI::App& app, const std::vector<std::string>& arguments) {
-    try {
-        app.parse(std::vector(arguments.rbegin(), arguments.rend()));
-    } catch (const CLI::CallForHelp&) {
-        std::cout << app.help();
-        return false;
-    } catch (const CLI::ParseError& error) {
-        throw RequestError(std::string(error.what()) + "; see " + app.get_name() + " --help");
-    }
-    return true;
-}
 
 /// "main" for runs/main, runs/main/results.json and runs/main.json.
 std::string short_label(const std::filesystem::path& given) {
@@ -52,6 +43,24 @@ std::vector<LabelledSet> load_labelled(const std::vector<std::string>& paths) {
     return sets;
 }
 
+bool is_stored_in(const std::filesystem::path& results, const std::filesystem::path& folder) {
+    // The folder may be spelled through one that is not there yet.
+    std::error_code absent;
+    const auto stored = std::filesystem::weakly_canonical(folder, absent) / results_file::json;
+    return std::filesystem::equivalent(results_json_of(results), stored, absent);
+}
+
+/// Reports can be made again from results.json only if it has all that they show.
+void refuse_to_drop_comparison(const ResultSet& set, const std::filesystem::path& folder) {
+    const auto summary = folder / results_file::markdown;
+    if (set.comparison || !std::filesystem::exists(summary) ||
+        !read_file(summary, max_index).contains("\n### Against the baseline\n"))
+        return;
+    throw RequestError(fmt::format(
+        "{} shows a comparison with a baseline that results.json does not hold; give another --out",
+        summary.string()));
+}
+
 int run_report(const std::vector<std::string>& arguments, const Registry& /*registry*/) {
     CLI::App app(report_description, "nnbench report");
     std::vector<std::string> paths;
@@ -59,22 +68,34 @@ int run_report(const std::vector<std::string>& arguments, const Registry& /*regi
     std::string folder = "nnbench-report";
     app.add_option("RESULTS", paths, "Folders that --out wrote, or their results.json")->required();
     app.add_option("--out", folder, "Where the reports go")->type_name("DIR")->capture_default_str();
-    bool needs_whole = false;
-    app.add_flag("--complete", needs_whole,
-                 "Exit 2 if a shard is missing or of other cases, or a run is unfinished");
+    GateOptions gate;
+    add_gate_options(app, gate);
     app.footer("Examples:\n  nnbench report nnbench-results torch.json\n  nnbench report shard-* --out all");
-    if (!parse(app, arguments)) return 0;
+    if (!parse_arguments(app, arguments)) return 0;
 
-    const ResultSet set = merge(load_labelled(paths));
-    if (set.results.empty()) throw RequestError("there are no results to report");
-    write_reports(set, folder);
+    // Before the folder is made, so that a mistyped input leaves nothing behind.
+    ResultSet set = merge(load_labelled(paths));
+    const bool is_in_place = paths.size() == 1 && is_stored_in(paths.front(), folder);
+    std::vector<InputFile> inputs;
+    if (!is_in_place) {
+        for (const std::string& path : paths) inputs.push_back({results_json_of(path)});
+    }
+    OutputFolder output(folder, inputs);
+    if (is_in_place) {
+        // A run may have written more before the lock was free.
+        set = load_results(folder);
+        refuse_to_drop_comparison(set, folder);
+    }
+
+    allow(set, gate.allow);
+    const GateDecision decision = decide(set, gate.rules);
+    if (is_in_place) write_reports(set, folder, decision);
+    const bool is_written = is_in_place || output.publish(set, decision);
     print_results(std::cout, set);
-    print_wrapped(std::cout, "Report: ", (std::filesystem::path(folder) / results_file::html).string());
-    if (std::ranges::all_of(set.results,
-                            [](const Result& each) { return each.verdict == Verdict::unsupported; }))
-        throw RequestError("nothing was checked: every result is unsupported");
-    if (const auto gaps = gaps_in(set); needs_whole && !gaps.empty()) throw RequestError(gaps.front());
-    return std::ranges::any_of(set.results, &Result::is_failure) ? 1 : 0;
+    if (set.comparison) print_comparison(std::cout, *set.comparison);
+    if (is_written)
+        print_wrapped(std::cout, "Report: ", (std::filesystem::path(folder) / results_file::html).string());
+    return conclude(decision);
 }
 
 int run_compare(const std::vector<std::string>& arguments, const Registry& /*registry*/) {
@@ -91,17 +112,23 @@ int run_compare(const std::vector<std::string>& arguments, const Registry& /*reg
         ->capture_default_str();
     app.add_option("--out", folder, "Also write NEW's reports, with the comparison in them")
         ->type_name("DIR");
+    GateOptions gate{.rules = {.counts_only_new_failures = true}};
+    add_gate_options(app, gate);
     app.footer("Example:\n  nnbench compare main-results nnbench-results --threshold 10");
-    if (!parse(app, arguments)) return 0;
+    if (!parse_arguments(app, arguments)) return 0;
 
-    if (!folder.empty()) protect_baseline(old_path, folder);
     const ResultSet old_set = load_results(old_path);
-    const ResultSet new_set = load_results(new_path);
-    const Comparison comparison = compare(old_set, new_set, threshold);
-    if (!folder.empty()) write_reports(new_set, folder, &comparison);
-    print_comparison(std::cout, comparison);
-    if (!comparison.mismatches.empty()) throw RequestError(comparison.mismatches.front());
-    return std::ranges::any_of(comparison.changes, &Change::is_regression) ? 1 : 0;
+    ResultSet set = load_results(new_path);
+    set.comparison = compare(old_set, set, threshold);
+    allow(set, set.allow);
+    allow(set, gate.allow);
+    const GateDecision decision = decide(set, gate.rules);
+    if (!folder.empty())
+        OutputFolder(folder, std::array{InputFile{results_json_of(old_path), "baseline"}})
+            .publish(set, decision);
+    print_notes(std::cout, set);
+    print_comparison(std::cout, *set.comparison);
+    return conclude(decision);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
+#include "reports/allow.hpp"
 #include "reports/results_json.hpp"
 #include "reports/text.hpp"
 
@@ -32,24 +33,21 @@ void replay_journal(std::string_view text, ResultSet& set) {
 
 }  // namespace
 
+std::filesystem::path results_json_of(const std::filesystem::path& path) {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored) ? path / results_file::json : path;
+}
+
 ResultSet load_results(const std::filesystem::path& path) {
     std::error_code ignored;
-    const auto file = std::filesystem::is_directory(path, ignored) ? path / results_file::json : path;
+    const auto file = results_json_of(path);
     ResultSet set = parse_file(file, result_set_from_json);
     const auto journal = file.parent_path() / results_file::journal;
     if (!set.complete && file.filename() == results_file::json && std::filesystem::exists(journal, ignored))
         parse_file(journal, [&](std::string_view text) { replay_journal(text, set); });
+    // A run marks what it allows as it ends.
+    if (!set.complete && set.selections.size() == 1) allow(set, set.allow);
     return set;
-}
-
-void protect_baseline(const std::filesystem::path& baseline, const std::filesystem::path& folder) {
-    std::error_code missing;
-    for (const auto& target : {folder, folder / results_file::json}) {
-        if (std::filesystem::equivalent(baseline, target, missing)) {
-            throw RequestError(
-                fmt::format("this would overwrite its baseline, {}; give another --out", baseline.string()));
-        }
-    }
 }
 
 void remove_results_file(const std::filesystem::path& folder, std::string_view name) {

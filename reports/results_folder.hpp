@@ -20,15 +20,17 @@ inline constexpr std::string_view junit = "junit.xml";
 inline constexpr std::string_view markdown = "summary.md";
 inline constexpr std::string_view html = "report.html";
 inline constexpr std::array reports{csv, benchmark, junit, markdown, html};
+/// The subfolder that has the files of the command before the last.
+inline constexpr std::string_view previous = "nnbench-previous";
 
 }  // namespace results_file
+
+/// The file that a folder or a file on the command line stands for.
+std::filesystem::path results_json_of(const std::filesystem::path& path);
 
 /// Reads a folder or its results.json, and the journal of an unfinished run.
 /// Throws RequestError, with the path, for a file that is missing, truncated, foreign or of a newer version.
 ResultSet load_results(const std::filesystem::path& path);
-
-/// Throws RequestError if reports in `folder` would replace the baseline, a folder or its results.json.
-void protect_baseline(const std::filesystem::path& baseline, const std::filesystem::path& folder);
 
 /// Throws RequestError if the file is there and cannot be removed.
 void remove_results_file(const std::filesystem::path& folder, std::string_view name);

@@ -1,5 +1,6 @@
 #include "reports/results_json.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <set>
@@ -177,6 +178,8 @@ void check_consistency(const ResultSet& set) {
         expect(devices.contains(result.device),
                fmt::format("the device of {}, \"{}\", among the devices", result.id(), result.device));
     }
+    for (const Selection& selection : set.selections)
+        expect(std::ranges::is_sorted(selection.other_shards), "the cases of other shards in order");
     for (const Shard& shard : set.shards)
         expect(shard.index >= 1 && shard.index <= shard.count, "a shard's index from 1 to its count");
 }

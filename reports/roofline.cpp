@@ -4,6 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/format.h>
+
+#include "reports/ranking.hpp"
+#include "reports/text.hpp"
+
 namespace nnbench {
 namespace {
 
@@ -33,9 +38,14 @@ double most_saving(Algorithm algorithm) {
 
 /// A rate that no right kernel passes. It is generous, since the probes are kernels too.
 double ceiling_tflops(const Result& result, const Limits& limits) {
-    constexpr double vector_headroom = 1.25;
+    // RDNA 3 can issue two instructions at once, and a compiler may not pair the probe's.
+    constexpr double vector_headroom = 2;
     // Where only Vulkan's probe ran, Hopper's wgmma passes it by about half.
-    constexpr double matrix_headroom = 1.5;
+    constexpr double matrix_headroom = 2;
+    // Where no probe reached the matrix units, a kernel still may.
+    constexpr double most_matrix_over_vector = 16;
+    const double matrix =
+        limits.f16_matrix_tflops > 0 ? limits.f16_matrix_tflops : limits.f32_tflops * most_matrix_over_vector;
     const bool is_half = result.problem.dtype == DType::f16;
     const Precision accumulate = result.promise.accumulate;
     double rate = limits.f32_tflops * vector_headroom * (is_half ? 2 : 1);
@@ -44,7 +54,7 @@ double ceiling_tflops(const Result& result, const Limits& limits) {
         const double share = accumulate == Precision::f16               ? 2
                              : is_half || accumulate == Precision::tf32 ? 1
                                                                         : 1 / 3.0;
-        rate = std::max(rate, limits.f16_matrix_tflops * matrix_headroom * share);
+        rate = std::max(rate, matrix * matrix_headroom * share);
     }
     return rate * most_saving(result.promise.algorithm);
 }
@@ -52,10 +62,18 @@ double ceiling_tflops(const Result& result, const Limits& limits) {
 /// No right kernel moves `bytes` sooner. Even from a cold cache, the last writes need not reach memory.
 double least_transfer_us(double bytes, double copy_gbps, bool cold_cache) {
     constexpr double largest_cache = 256 << 20;
-    constexpr double memory_headroom = 1.25;
-    const double cache_headroom = cold_cache ? 3 : 10;
+    constexpr double memory_headroom = 1.5;
+    const double cache_headroom = cold_cache ? 4 : 16;
     const double cached = std::min(bytes, largest_cache);
     return (cached / cache_headroom + (bytes - cached) / memory_headroom) / (copy_gbps * 1e3);
+}
+
+/// A CPU's cores may have been busy with other work while its limits were measured, and not later.
+Limits with_cpu_headroom(const Limits& measured) {
+    constexpr Limits one_core{.copy_gbps = 5, .f32_tflops = 0.02};
+    constexpr double doubt = 8;
+    const Limits least = best_of(measured, one_core);
+    return {least.copy_gbps * doubt, least.f32_tflops * doubt, least.f16_matrix_tflops * doubt};
 }
 
 }  // namespace
@@ -78,7 +96,7 @@ Limits best_limits(const DeviceRecord& device) {
     return best;
 }
 
-std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device, bool cold_cache) {
+std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device) {
     const std::optional<double> time = time_of(result);
     if (!time) return std::nullopt;
     const CaseRecord& problem = result.problem;
@@ -87,12 +105,31 @@ std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device, 
     if (limits.copy_gbps > 0 && limits.f32_tflops > 0) {
         rates.roofline_share =
             std::max(rates.tflops / roof_tflops(result, limits), rates.gbps / limits.copy_gbps);
-        // A CPU's cores may have been busy with other work while its limits were measured.
-        const double doubt = device.is_cpu ? 8 : 1;
-        rates.is_unreachable = rates.tflops > ceiling_tflops(result, limits) * doubt ||
-                               *time * doubt < least_transfer_us(problem.bytes, limits.copy_gbps, cold_cache);
     }
     return rates;
+}
+
+bool has_impossible_rate(const Result& result, const DeviceRecord& device, bool cold_cache) {
+    Limits limits = best_limits(device);
+    if (result.verdict != Verdict::pass || !result.timing || limits.copy_gbps <= 0 || limits.f32_tflops <= 0)
+        return false;
+    if (device.is_cpu) limits = with_cpu_headroom(limits);
+    const CaseRecord& problem = result.problem;
+    const double least_us =
+        std::max((problem.flops - problem.skippable_flops) / ceiling_tflops(result, limits) / 1e6,
+                 least_transfer_us(problem.bytes - problem.skippable_bytes, limits.copy_gbps, cold_cache));
+    // A coarse timer can read a short kernel a whole step too low.
+    constexpr double timer_step_us = 1;
+    return result.timing->median_us + timer_step_us < least_us;
+}
+
+bool has_impossible_rate(const Result& result, const ResultSet& set) {
+    return has_impossible_rate(result, device_named(set, result.device), set.method.cold_cache);
+}
+
+std::string describe_impossible_rate(const Result& result) {
+    return fmt::format("impossible rate: the device cannot do this work in {}",
+                       format_time(result.timing->median_us));
 }
 
 }  // namespace nnbench

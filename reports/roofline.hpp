@@ -19,11 +19,16 @@ struct Rates {
     double gbps = 0;
     /// The time that the measured limits allow over the time taken; absent if they were not measured.
     std::optional<double> roofline_share;
-    /// Faster than the hardware can be, so the time or the case's counts are wrong.
-    bool is_unreachable = false;
 };
 
 /// Absent for a result with no time.
-std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device, bool cold_cache);
+std::optional<Rates> rates_of(const Result& result, const DeviceRecord& device);
+
+/// Whether it passed in less time than any right kernel could take, so that it did not do its work.
+bool has_impossible_rate(const Result& result, const DeviceRecord& device, bool cold_cache);
+bool has_impossible_rate(const Result& result, const ResultSet& set);
+
+/// For such a result, "impossible rate: ..." with its figures.
+std::string describe_impossible_rate(const Result& result);
 
 }  // namespace nnbench

@@ -93,9 +93,14 @@ std::vector<std::string> unmet_demands(const ResultSet& set) {
         for (const Demand& manifest : selection.manifests) {
             check(
                 "--kernel", manifest,
-                [&](const Result& result) { return std::ranges::contains(manifest.kernels, result.kernel); },
-                std::ranges::all_of(manifest.kernels,
-                                    [&](const std::string& kernel) { return is_allowed("*", kernel); }));
+                [&](const Result& result) {
+                    return std::ranges::contains(manifest.kernels,
+                                                 result.problem.operation + '/' + result.kernel);
+                },
+                std::ranges::all_of(manifest.kernels, [&](const std::string& entry) {
+                    const auto slash = entry.find('/');
+                    return is_allowed(entry.substr(0, slash) + "/*", entry.substr(slash + 1));
+                }));
         }
         for (const Demand& glob : selection.filters) {
             const Filter alone{.include = {glob.value}};

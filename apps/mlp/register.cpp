@@ -13,6 +13,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
+#include "harness/io/arguments.hpp"
 #include "harness/run/progress.hpp"
 
 namespace nnbench {
@@ -164,12 +165,7 @@ int run_fit(const std::vector<std::string>& arguments, const Registry& registry)
     CLI::App app(description, "nnbench fit");
     Request request;
     declare_options(app, request);
-    try {
-        app.parse(std::vector(arguments.rbegin(), arguments.rend()));
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? 0 : 2;
-    }
-    return fit(request, registry);
+    return parse_arguments(app, arguments) ? fit(request, registry) : 0;
 }
 
 }  // namespace

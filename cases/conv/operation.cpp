@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "cases/conv/parameters.hpp"
+#include "cases/conv/skippable_work.hpp"
 #include "references/conv/reference.hpp"
 
 namespace nnbench {
@@ -81,6 +82,7 @@ void Convolution::describe(Case& problem) const {
     const Index reduction = problem.tensor("w").elements() / shape.k;
     problem.flops = 2 * static_cast<double>(outputs) * static_cast<double>(reduction);
     problem.is_matrix_work = true;
+    set_skippable_work(problem, shape);
 }
 
 Reference Convolution::reference(const Case& problem, const Tensors& inputs, Noise noise) const {

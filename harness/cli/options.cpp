@@ -17,7 +17,7 @@ constexpr const char* examples = R"(Examples:
   nnbench --kernel my-norm.toml --suite edge
   nnbench --baseline last-week --out today
 
-Exit status: 0 all passed; 1 a fail, crash, timeout or regression; 2 the request could not be carried out.)";
+Exit status: 0 all was checked and passed; 1 a failure or a regression; 2 something could not be checked.)";
 
 std::string help_footer(const Registry& registry) {
     std::string text = "Operations and their keys:\n";
@@ -43,15 +43,6 @@ CLI::Validator between(double lowest, double highest) {
                            : fmt::format("must be a number from {} to {}, not '{}'", lowest, highest, text);
             },
             ""};
-}
-
-/// An empty value is most often an unset shell variable. It must not turn a gate off, or mean this folder.
-void refuse_empty_values(CLI::App& app) {
-    for (CLI::Option* option : app.get_options()) {
-        if (option->get_items_expected_min() == 0) continue;
-        option->check([](const std::string& text) { return text.empty() ? "the value is empty" : ""; });
-    }
-    for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
 }
 
 void add_device_options(CLI::App& app, Options& options) {
@@ -107,12 +98,15 @@ void add_run_options(CLI::App& app, Options& options) {
         ->type_name("SECONDS")
         ->check(between(0, 1e6))
         ->capture_default_str();
-    app.add_option("--baseline", options.baseline, "Fail on a regression from these results")
-        ->type_name("RESULTS");
+    CLI::Option* baseline =
+        app.add_option("--baseline", options.baseline, "Fail on a regression from these results")
+            ->type_name("RESULTS");
     app.add_option("--threshold", options.threshold_percent, "The slowdown that --baseline allows")
+        ->needs(baseline)
         ->type_name("PERCENT")
         ->check(between(0, 1e6))
         ->capture_default_str();
+    add_gate_options(app, options.gate);
     app.add_option("--dump", settings.dump, "Write inputs, outputs and references as .npy files")
         ->type_name("DIR");
     app.add_option("--inputs", settings.inputs, "Take the inputs from NAME.npy files")->type_name("DIR");
@@ -154,7 +148,7 @@ std::expected<Options, int> parse_options(const std::vector<std::string>& words,
     app.get_formatter()->enable_footer_formatting(false);
 
     try {
-        app.parse(std::vector(words.rbegin(), words.rend() - 1));
+        app.parse(reversed_arguments(std::span(words).subspan(1)));
     } catch (const CLI::ParseError& error) {
         return std::unexpected(app.exit(error) == 0 ? 0 : 2);
     }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/run/sweep.hpp"
-#include "reports/comparison.hpp"
+#include "reports/gate_options.hpp"
 
 namespace nnbench {
 
@@ -22,6 +22,7 @@ struct Options {
     SweepOptions sweep;
     std::optional<std::filesystem::path> baseline;
     double threshold_percent = default_threshold_percent;
+    GateOptions gate;
     bool json = false;
 };
 

@@ -1,19 +1,20 @@
 #include <algorithm>
-#include <ctime>
 #include <iostream>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "harness/cli/commands.hpp"
-#include "harness/cli/workload.hpp"
+#include "harness/cli/dump_folder.hpp"
+#include "harness/cli/run_record.hpp"
 #include "harness/core/error.hpp"
-#include "harness/core/installation.hpp"
 #include "harness/run/baseline.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/verify/dump.hpp"
+#include "reports/allow.hpp"
 #include "reports/console.hpp"
-#include "reports/output.hpp"
-#include "reports/results_json.hpp"
+#include "reports/output_folder.hpp"
+#include "reports/results_folder.hpp"
 
 namespace nnbench {
 namespace {
@@ -21,46 +22,36 @@ namespace {
 /// A CPU's times are noisy however long they are sampled, and say little.
 constexpr double cpu_sampling_seconds = 0.1;
 
-std::string utc_now() {
-    const std::time_t now = std::time(nullptr);
-    std::tm parts{};
-    std::array<char, 32> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
-}
-
-std::optional<ResultSet> load_baseline(const Options& options) {
-    if (!options.baseline) return std::nullopt;
-    protect_baseline(*options.baseline, options.sweep.out);
-    return load_results(*options.baseline);
-}
-
-/// A folder that cannot be read or written should stop the run before it starts, not in the middle.
-void check_folders(const Settings& settings, const Workload& workload) {
-    if (settings.dump) {
-        if (workload.schedules().size() > 1) throw RequestError("--dump takes one device at a time");
-        std::error_code error;
-        std::filesystem::create_directories(*settings.dump, error);
-        if (error)
-            throw RequestError(fmt::format("cannot write {}: {}", settings.dump->string(), error.message()));
-    }
+/// Tensors that cannot be read should stop the run before it starts, not in the middle.
+void check_tensor_files(const Settings& settings, const Workload& workload) {
+    if (settings.dump && workload.schedules().size() > 1)
+        throw RequestError("--dump takes one device at a time");
     if (!settings.inputs) return;
     for (const Appointment& appointment : workload.schedules().front().appointments)
         read_inputs(*settings.inputs, *appointment.problem);
 }
 
-bool has_run(const Result& result) {
-    return result.verdict != Verdict::unsupported;
+/// The files that the command line names. Those that they name in turn cannot pass for nnbench's own output.
+std::vector<InputFile> input_files(const Options& options, const Workload& workload) {
+    std::set<std::filesystem::path> files(options.selection.files.begin(), options.selection.files.end());
+    files.insert(options.sweep.worker.manifests.begin(), options.sweep.worker.manifests.end());
+    if (const auto& folder = options.sweep.settings.inputs) {
+        for (const Appointment& appointment : workload.schedules().front().appointments) {
+            for (const TensorSpec& spec : appointment.problem->tensors)
+                files.insert(*folder / (spec.name + ".npy"));
+        }
+    }
+    std::vector<InputFile> inputs;
+    if (options.baseline) inputs.push_back({results_json_of(*options.baseline), "baseline"});
+    for (const std::filesystem::path& file : files) inputs.push_back({file});
+    return inputs;
 }
 
-void warn_of_idle_kernels(const ResultSet& set, const Registry& registry, const Filter& filter) {
+/// One of a manifest's tunings may suit none of the cases, while the others are checked.
+void warn_of_idle_kernels(const ResultSet& set) {
     std::map<std::string, bool> ran;
-    // Without a filter, every kernel from --kernel was meant to run.
-    for (const Kernel& kernel : registry.kernels) {
-        if (kernel.name.starts_with("user.") && filter.include.empty() && filter.exclude.empty())
-            ran[kernel.name] = false;
-    }
     for (const Result& result : set.results) {
-        if (result.kernel.starts_with("user.")) ran[result.kernel] |= has_run(result);
+        if (result.kernel.starts_with("user.")) ran[result.kernel] |= result.verdict != Verdict::unsupported;
     }
     for (const auto& [kernel, has_checked] : ran) {
         if (!has_checked)
@@ -68,66 +59,67 @@ void warn_of_idle_kernels(const ResultSet& set, const Registry& registry, const 
     }
 }
 
-int exit_status(const ResultSet& set, const std::optional<Comparison>& comparison) {
-    if (comparison && !comparison->mismatches.empty()) throw RequestError(comparison->mismatches.front());
-    if (std::ranges::any_of(set.results, &Result::is_failure) ||
-        (comparison && std::ranges::any_of(comparison->changes, &Change::is_regression)))
-        return 1;
-    if (std::ranges::any_of(set.results, has_run)) return 0;
-    throw RequestError(set.results.empty() ? "nothing ran: this shard has no case"
-                                           : "nothing ran: every kernel that was chosen is unsupported here");
+bool has_work(const Schedule& schedule) {
+    return std::ranges::any_of(schedule.appointments,
+                               [](const Appointment& each) { return !each.kernels.empty(); });
 }
 
 }  // namespace
 
 int run_sweep(const Options& options, const Registry& registry) {
-    const auto baseline = load_baseline(options);
+    const auto baseline = options.baseline ? std::optional(load_results(*options.baseline)) : std::nullopt;
     const Workload workload(options, registry);
-    check_folders(options.sweep.settings, workload);
+    const std::span<const Schedule> schedules = workload.schedules();
+    check_tensor_files(options.sweep.settings, workload);
 
     SweepOptions sweep = options.sweep;
-    if (workload.schedules().front().device->is_cpu())
-        sweep.settings.method.time_limit_seconds = cpu_sampling_seconds;
-    ResultSet set{.nnbench_version = std::string(version()),
-                  .date = utc_now(),
-                  .command = options.command,
-                  .seed = sweep.settings.seed,
-                  .method = sweep.settings.method,
-                  .complete = false,
-                  .skipped = workload.skipped()};
-    if (workload.shard()) set.shards = {*workload.shard()};
+    if (schedules.front().device->is_cpu()) sweep.settings.method.time_limit_seconds = cpu_sampling_seconds;
+    ResultSet set = start_record(options, sweep.settings.method, workload, registry);
+    GateRules rules = options.gate.rules;
+    rules.is_one_shard = true;
+
+    const auto inputs = input_files(options, workload);
+    OutputFolder folder(sweep.out, inputs);
+    std::optional<DumpFolder> dump;
+    if (sweep.settings.dump) dump.emplace(*sweep.settings.dump, schedules.front(), registry, inputs);
 
     defer_interrupts();
-    std::optional<Comparison> comparison;
+    const auto keep_finished_results = [&] {
+        set.complete = false;
+        allow(set, options.gate.allow);
+        if (set.results.empty() || !folder.publish(set, decide(set, {.is_one_shard = true}))) return;
+        std::cerr << fmt::format("nnbench: the {} finished results are in {}\n", set.results.size(),
+                                 sweep.out.string());
+    };
     try {
-        ScheduleRunner(sweep, set).run(workload.schedules());
+        // At once, so that the last results cannot pass for those of a run that is killed.
+        folder.set_aside();
+        if (dump && has_work(schedules.front())) dump->clear();
+        ScheduleRunner(sweep, set).run(schedules);
         set.complete = true;
         if (baseline)
-            comparison =
-                compare_with_baseline(*baseline, set, options.threshold_percent, workload.schedules(), sweep);
+            set.comparison =
+                compare_with_baseline(*baseline, set, options.threshold_percent, schedules, sweep);
+    } catch (const Interrupted&) {
+        if (has_checked_anything(set)) keep_finished_results();
+        throw;
     } catch (...) {
-        if (!set.results.empty()) {
-            write_reports(set, sweep.out);
-            std::cerr << fmt::format("nnbench: the {} finished results are in {}\n", set.results.size(),
-                                     sweep.out.string());
-        }
+        if (!has_checked_anything(set)) folder.restore();
+        keep_finished_results();
         throw;
     }
 
-    write_reports(set, sweep.out, comparison ? &*comparison : nullptr);
+    allow(set, options.gate.allow);
+    const GateDecision decision = decide(set, rules);
+    const bool is_written = folder.publish(set, decision);
     print_summary(std::cout, set);
-    if (comparison) print_comparison(std::cout, *comparison);
-    std::cout << "Results and reports are in " << sweep.out.string() << '\n' << std::flush;
-    warn_of_idle_kernels(set, registry, options.filter);
-    const int status = exit_status(set, comparison);
-    // The built-in kernels' passes must not open a gate that was meant for the user's.
-    const auto is_users_check = [](const Result& each) {
-        return each.kernel.starts_with("user.") && has_run(each);
-    };
-    if (status == 0 && !sweep.worker.manifests.empty() && !workload.shard() &&
-        std::ranges::none_of(set.results, is_users_check))
-        throw RequestError("nothing of yours ran: every kernel from --kernel is unsupported here");
-    return status;
+    if (set.comparison) print_comparison(std::cout, *set.comparison);
+    std::cout << (is_written ? "Results and reports are in "
+                             : "Nothing was checked, so the last results stay in ")
+              << sweep.out.string() << '\n'
+              << std::flush;
+    warn_of_idle_kernels(set);
+    return conclude(decision);
 }
 
 }  // namespace nnbench

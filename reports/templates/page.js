@@ -89,6 +89,7 @@ function factsOf(result) {
     ["over peer", result.speedup && `${formatRatio(result.speedup)} (${result.bestPeer})`],
     ["over tf32 peer", result.overTf32 && formatRatio(result.overTf32)],
     ["precision", result.precision],
+    ["hazard", result.hazard],
     ["passed", result.checks],
     ["flags", result.flags.join(", ")],
     ["note", result.note],

@@ -108,7 +108,7 @@ TEST_CASE("report --complete wants every shard of one list of cases") {
     run_shard("sgd count=5", "2/2", "second");
     run_shard("sgd count=6", "2/2", "stale");
     CHECK(test::run_nnbench(folder, {"report", "first", "second", "--complete"}).status == 0);
-    CHECK(test::run_nnbench(folder, {"report", "first"}).status == 0);
+    CHECK(test::run_nnbench(folder, {"report", "first", "--no-complete"}).status == 0);
     CHECK(test::run_nnbench(folder, {"report", "first", "--complete"}).status == 2);
     const auto mixed = test::run_nnbench(folder, {"report", "first", "stale", "--complete"});
     CHECK(mixed.status == 2);

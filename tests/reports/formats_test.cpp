@@ -8,6 +8,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <pugixml.hpp>
 
+#include "reports/comparison.hpp"
 #include "reports/console.hpp"
 #include "reports/merge.hpp"
 #include "reports/output.hpp"
@@ -97,10 +98,10 @@ TEST_CASE("the console stays within its width, and passes on no control characte
 
 TEST_CASE("only a rate that the hardware cannot reach is flagged") {
     const auto is_flagged = [](const Result& result, bool cold_cache = true) {
-        return rates_of(result, card(), cold_cache)->is_unreachable;
+        return has_impossible_rate(result, card(), cold_cache);
     };
     CHECK(!is_flagged(timed("a", "k", 50 / 1.3)));
-    Result result = timed("a", "k", 25);
+    Result result = timed("a", "k", 20);
     CHECK(is_flagged(result));
     result.promise.algorithm = Algorithm::winograd_f2;
     CHECK(!is_flagged(result));
@@ -108,13 +109,13 @@ TEST_CASE("only a rate that the hardware cannot reach is flagged") {
     Result copy = timed("a", "k", 6);
     copy.problem.flops = 0;
     CHECK(!is_flagged(copy));
-    copy.timing->median_us = 2;
+    copy.timing->median_us = 1;
     CHECK(is_flagged(copy));
     CHECK(!is_flagged(copy, false));
     copy.problem.bytes *= 1000;
     copy.timing->median_us = 6000;
     CHECK(is_flagged(copy));
-    CHECK(!rates_of(copy, DeviceRecord(), true)->roofline_share);
+    CHECK(!rates_of(copy, DeviceRecord())->roofline_share);
 }
 
 TEST_CASE("the files carry the figures and the verdicts") {
@@ -127,19 +128,19 @@ TEST_CASE("the files carry the figures and the verdicts") {
     CHECK_THAT(to_benchmark_json(set), ContainsSubstring(R"("name":"blur/a/f16/vulkan.fast")") &&
                                            ContainsSubstring(R"("real_time":100.0)") &&
                                            !ContainsSubstring("user.wrong"));
-    CHECK_THAT(to_markdown(set, nullptr),
+    CHECK_THAT(to_markdown(set),
                ContainsSubstring("| `blur/a/f16` | `vulkan.fast` | 100 µs | 50.0 | 100 | 50% | 2.00× |") &&
                    ContainsSubstring("pattern: `only the last column`"));
 
     pugi::xml_document junit;
     const auto count = [&](const char* name) { return junit.child("testsuites").attribute(name).as_int(); };
-    REQUIRE(junit.load_string(to_junit(set, nullptr).c_str()));
-    CHECK(std::vector{count("tests"), count("failures"), count("errors"), count("skipped")} ==
-          std::vector{9, 1, 1, 2});
+    REQUIRE(junit.load_string(to_junit(set, decide(set)).c_str()));
+    CHECK(std::vector{count("tests"), count("failures"), count("errors")} == std::vector{9, 1, 1});
+    CHECK(junit.select_node("//testsuite/@skipped").attribute().as_int() == 2);
     CHECK_THAT(junit.select_node("//testcase[@name='user.wrong']/failure").node().child_value(),
                ContainsSubstring("only the last column"));
     set.complete = false;
-    REQUIRE(junit.load_string(to_junit(set, nullptr).c_str()));
+    REQUIRE(junit.load_string(to_junit(set, decide(set)).c_str()));
     CHECK(count("errors") == 2);
 }
 
@@ -164,10 +165,11 @@ TEST_CASE("the summary of a huge run fits a GitHub comment") {
         after.push_back(timed(name, "vulkan.k", 200));
         after.push_back(ended(name, "user.k", Verdict::fail, std::string(index == 0 ? 100000 : 10, '@')));
     }
-    const Comparison comparison = compare(set_of(before), set_of(after), 5);
-    const std::string text = to_markdown(set_of(after), &comparison);
+    ResultSet set = set_of(after);
+    set.comparison = compare(set_of(before), set, 5);
+    const std::string text = to_markdown(set);
     CHECK(text.size() < 65536);
-    CHECK_THAT(text, ContainsSubstring("500 regressions") && ContainsSubstring("**fail**") &&
+    CHECK_THAT(text, ContainsSubstring("1000 regressions") && ContainsSubstring("**fail**") &&
                          ContainsSubstring("more in report.html") && ContainsSubstring("</details>"));
 }
 

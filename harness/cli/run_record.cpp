@@ -1,0 +1,119 @@
+#include "harness/cli/run_record.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include <fmt/format.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "harness/core/embedded.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/installation.hpp"
+#include "harness/user/manifest.hpp"
+#include "harness/user/manifest_file.hpp"
+#include "reports/shards.hpp"
+
+namespace nnbench {
+namespace {
+
+std::string utc_now() {
+    const std::time_t now = std::time(nullptr);
+    std::tm parts{};
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+/// Whether another shard has a case for some kernel that `is_meant` picks.
+bool runs_elsewhere(const Options& options, const Workload& workload, const Registry& registry,
+                    const auto& is_meant) {
+    for (const SelectedCase& other : workload.other_cases()) {
+        const std::string id = other.problem.id();
+        for (const Kernel* kernel : registry.kernels_for(*other.problem.operation)) {
+            if (!is_meant(other.problem, kernel->name) || !options.filter.selects(id, kernel->name)) continue;
+            for (const Schedule& schedule : workload.schedules()) {
+                if (!find_obstacle(*kernel, other.problem, *schedule.device,
+                                   options.sweep.settings.method.timed))
+                    return true;
+            }
+        }
+    }
+    return false;
+}
+
+Selection selection_of(const Options& options, const Workload& workload, const Registry& registry) {
+    Selection selection{
+        .exclude = options.filter.exclude, .dtype = options.selection.dtype, .device = options.device};
+    for (const std::string& glob : options.filter.include) {
+        const Filter alone{.include = {glob}};
+        const auto matches = [&](const Case& problem, const std::string& kernel) {
+            return alone.selects(problem.id(), kernel);
+        };
+        selection.filters.push_back(
+            {.value = glob, .runs_in_other_shard = runs_elsewhere(options, workload, registry, matches)});
+    }
+    for (const std::filesystem::path& path : options.sweep.worker.manifests) {
+        Demand& manifest = selection.manifests.emplace_back(path.string());
+        // Manifests for different operations may share a name.
+        for (const Kernel& kernel : load_manifest(path, registry))
+            manifest.kernels.push_back(kernel.operations.front() + '/' + kernel.name);
+        manifest.runs_in_other_shard =
+            runs_elsewhere(options, workload, registry, [&](const Case& problem, const std::string& kernel) {
+                return std::ranges::contains(manifest.kernels,
+                                             fmt::format("{}/{}", problem.operation->name(), kernel));
+            });
+    }
+    for (const SelectedCase& other : workload.other_cases())
+        selection.other_shards.push_back(other.problem.id());
+    std::ranges::sort(selection.other_shards);
+    return selection;
+}
+
+/// The kernels that the whole split runs, and the files that they are made from.
+std::string kernel_list_digest(const Options& options, const Workload& workload, const Registry& registry) {
+    std::uint64_t sum = 0;
+    const auto add = [&](std::string_view text) { sum += XXH3_64bits(text.data(), text.size()); };
+    const auto add_case = [&](const Case& problem) {
+        // Substitutes differ between devices.
+        if (!problem.stands_in_for.empty()) return;
+        const std::string id = problem.id();
+        for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
+            if (options.filter.selects(id, kernel->name) &&
+                workload.schedules().front().device->adapter(kernel->api) != nullptr)
+                add(id + '/' + kernel->name);
+        }
+    };
+    for (const Appointment& appointment : workload.schedules().front().appointments)
+        add_case(*appointment.problem);
+    for (const SelectedCase& other : workload.other_cases()) add_case(other.problem);
+    for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
+    for (const std::filesystem::path& path : options.sweep.worker.manifests) {
+        add(read_file(path, max_index));
+        add(read_file(read_manifest_file(path, registry).source, max_index));
+    }
+    return fmt::format("{:016x}", sum);
+}
+
+}  // namespace
+
+ResultSet start_record(const Options& options, const Method& method, const Workload& workload,
+                       const Registry& registry) {
+    ResultSet set{.nnbench_version = std::string(version()),
+                  .date = utc_now(),
+                  .command = options.command,
+                  .seed = options.sweep.settings.seed,
+                  .method = method,
+                  .complete = false,
+                  .selections = {selection_of(options, workload, registry)},
+                  .allow = options.gate.allow,
+                  .skipped = workload.skipped()};
+    if (workload.shard()) {
+        Shard& shard = set.shards.emplace_back(*workload.shard());
+        shard.kernel_list = kernel_list_digest(options, workload, registry);
+        shard.settings = shard_settings(set, workload.schedules().front().device->is_cpu());
+        if (options.sweep.settings.inputs) shard.settings += ", given inputs";
+    }
+    return set;
+}
+
+}  // namespace nnbench
