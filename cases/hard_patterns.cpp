@@ -1,6 +1,6 @@
 #include "cases/hard_patterns.hpp"
 
-#include <string>
+#include "cases/trial_series.hpp"
 
 namespace nnbench {
 namespace {
@@ -10,10 +10,9 @@ constexpr const char* f16_name = "hard for f16";
 }  // namespace
 
 std::vector<Trial> trials_with_patterns(const Promise& promise, Index units, Index patterns) {
-    const std::string name = promise.accumulate == Precision::f16 ? f16_name : "hard";
     std::vector<Trial> trials;
-    for (Index number = 1; number <= ceil_div(patterns, units); ++number)
-        trials.push_back({number == 1 ? name : name + "-" + std::to_string(number), Trial::Kind::hard});
+    add_series(trials, {promise.accumulate == Precision::f16 ? f16_name : "hard", Trial::Kind::hard},
+               ceil_div(patterns, units));
     trials.push_back({"real", Trial::Kind::real});
     return trials;
 }
@@ -23,8 +22,7 @@ bool is_for_f16(const Trial& trial) {
 }
 
 Index first_pattern(const Trial& trial, Index units) {
-    const auto dash = trial.name.find('-');
-    return dash == std::string::npos ? 0 : (std::stol(trial.name.substr(dash + 1)) - 1) * units;
+    return place_in_series(trial).number * units;
 }
 
 }  // namespace nnbench

@@ -20,6 +20,21 @@ constexpr double smallest_normal(DType dtype) {
     return dtype == DType::f16 ? 0x1p-14 : 0x1p-126;
 }
 
+/// The largest finite value.
+constexpr double largest(DType dtype) {
+    return dtype == DType::f16 ? 0x1.ffcp15 : 0x1.fffffep127;
+}
+
+/// The distance between neighbouring values around `value`.
+inline double spacing(DType dtype, double value) {
+    return std::ldexp(step(dtype), std::ilogb(std::max(std::abs(value), smallest_normal(dtype))));
+}
+
+/// The narrowest type that the factors of a product pass through. TF32 has the precision of f16.
+constexpr DType factor_type(DType dtype, Precision precision) {
+    return precision == Precision::f32 ? dtype : DType::f16;
+}
+
 /// The type that partial sums are kept in.
 constexpr DType accumulator(Precision precision) {
     return precision == Precision::f16 ? DType::f16 : DType::f32;

@@ -6,6 +6,7 @@
 
 #include "cases/hard_patterns.hpp"
 #include "cases/norm/shape.hpp"
+#include "cases/norm/spikes.hpp"
 #include "references/rounding.hpp"
 
 namespace nnbench::norm {
@@ -17,21 +18,51 @@ enum class Pattern {
     near_eps,    ///< The variance is about eps, which shows where eps is added.
     outliers,    ///< Their squares overflow f16.
     long_sum,    ///< Positive values, whose sum an f16 accumulator cannot follow.
+    dead,        ///< All zeros, or mostly zeros and some channels wholly, as after a ReLU.
+    largest,     ///< Both signs near the top of f16's range, or of what f32 can square and sum.
     ordinary,
 };
 
 constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
 
-/// The β of successive channels in hard data, where an activation overflows or is cut short.
-/// Zero leaves a channel ordinary. The length is prime, so that each meets every lane of a vector.
-constexpr std::array<double, 11> hard_shifts{0, 100, -100, 0, 20, -20, 0, 12, -12, 0, 0};
+constexpr const char* spikes_name = "spikes";
+constexpr const char* f16_spikes_name = "spikes for f16";
+
+/// The β of successive channels in hard data, where an activation overflows or is cut short. Zero leaves a
+/// channel ordinary. The length is prime, so that each meets every lane of a vector.
+double hard_beta(Index channel, double ordinary, double top) {
+    const std::array<double, 17> shifts{0, 100, -100, 0, 20, -20, 0, 12, -12, 0, 0, top, -top, 0, 0, 0, 0};
+    const double shift = shifts[channel % shifts.size()];
+    // The product keeps the sign, as a mask does.
+    return shift == 0 && channel % 3 == 0 ? 0 * ordinary : ordinary + shift;
+}
+
+/// What training leaves of γ: channels that are shut, fading, untouched or loud, and a whole block that is
+/// shut.
+double hard_gamma(Index channel, Index channels, double ordinary, Noise noise) {
+    constexpr Index period = 13;
+    if (channels >= 32 && channel >= channels / 2 && channel < channels - channels / 4) return 0;
+    switch ((channel + period - noise.integer(0, 0, std::clamp<Index>(channels, 2, period) - 1)) % period) {
+        case 0:
+            return 0 * ordinary;
+        case 3:
+            return 1e-8 * ordinary;
+        case 5:
+            return 1;
+        case 8:
+            return 32 * ordinary;
+        default:
+            return ordinary;
+    }
+}
 
 /// The other patterns overflow f16's sums or squares, or rest on an eps that it would flush.
 bool suits_f16(Pattern pattern, const Shape& shape) {
     if (shape.eps < rounding::smallest_normal(DType::f16)) return false;
     // The squared deviations average up to 4·eps.
     const bool squares_fit = shape.eps * static_cast<double>(shape.group_size()) <= 0x1p11;
-    return pattern == Pattern::constant || (pattern == Pattern::near_eps && squares_fit);
+    return pattern == Pattern::constant || pattern == Pattern::dead ||
+           (pattern == Pattern::near_eps && squares_fit);
 }
 
 class Generator {
@@ -44,7 +75,9 @@ public:
           ramp_(1 / static_cast<double>(group_size_)),
           eps_root_(std::sqrt(shape.eps)),
           // Past 2^24 a serial f32 sum drops whole deviations, and the bound that allows it says nothing.
-          largest_mean_(std::clamp(0x1p24 * ramp_, 4.0, dtype == DType::f16 ? 1e3 : 1e4)) {}
+          largest_mean_(std::clamp(0x1p24 * ramp_, 4.0, dtype == DType::f16 ? 1e3 : 1e4)),
+          // A merge of two parts may multiply a squared gap by both their counts.
+          top_(std::min(rounding::largest(dtype), 0x1p61 * ramp_)) {}
 
     [[nodiscard]] double at(Index index, const Cursor& cursor, Pattern pattern) const {
         const double noise = values_.bell(index);
@@ -63,6 +96,10 @@ public:
                 return level + noise;
             case Pattern::long_sum:
                 return 100 + 20 * (level + noise);
+            case Pattern::dead:
+                return level < 0 || cursor.channel() % 3 == 1 ? 0 : spread * std::max(noise, 0.0);
+            case Pattern::largest:
+                return std::copysign(top_ * values_.uniform(~index, 0.5, 1), noise + level);
             case Pattern::ordinary:
                 break;
         }
@@ -80,23 +117,40 @@ private:
     double ramp_;
     double eps_root_;
     double largest_mean_;
+    double top_;
 };
 
 }  // namespace
 
 std::vector<Trial> trials(const Case& problem, const Promise& promise) {
-    return trials_with_patterns(promise, shape_of(problem).total_groups(), hard_patterns);
+    const Shape shape = shape_of(problem);
+    const bool sums_in_f16 = promise.accumulate == Precision::f16;
+    std::vector<Trial> list;
+    add_series(list, {sums_in_f16 ? f16_spikes_name : spikes_name, Trial::Kind::hard},
+               Spikes(shape, sums_in_f16, hard_patterns).trials());
+    for (Trial& trial : trials_with_patterns(promise, shape.total_groups(), hard_patterns))
+        list.push_back(std::move(trial));
+    return list;
 }
 
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Shape shape = shape_of(problem);
     const Generator generator(shape, problem.dtype, noise);
-    const bool is_hard = trial.kind == Trial::Kind::hard;
+    const auto [series, number] = place_in_series(trial);
+    const bool is_all_spikes = series.starts_with(spikes_name);
+    const bool is_hard = trial.kind == Trial::Kind::hard && !is_all_spikes;
+    const bool sums_in_f16 = is_for_f16(trial) || series == f16_spikes_name;
+    const Spikes spikes(shape, sums_in_f16, hard_patterns);
+    const auto spike_share = [&](Index group) {
+        if (is_all_spikes) return spikes.share_in_own_trial(number, group);
+        return is_hard ? spikes.share_in_hard_trial(group) : -1;
+    };
+    const Noise spike_noise = noise.stream("spikes");
     const Index first = first_pattern(trial, shape.total_groups());
     std::array<Pattern, hard_patterns> patterns{};
     for (Index turn = 0; turn < hard_patterns; ++turn) {
         const auto pattern = static_cast<Pattern>((first + turn) % hard_patterns);
-        const bool applies = is_hard && (!is_for_f16(trial) || suits_f16(pattern, shape));
+        const bool applies = is_hard && (!sums_in_f16 || suits_f16(pattern, shape));
         patterns[turn] = applies ? pattern : Pattern::ordinary;
     }
     Tensors inputs = allocate_inputs(problem);
@@ -105,17 +159,27 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     parallel_for(shape.elements(), element_grain, [&](Index begin, Index end) {
         Cursor cursor(shape, begin);
         for (Index index = begin; index < end; ++index, cursor.advance()) {
-            const double value = generator.at(index, cursor, patterns[cursor.group() % hard_patterns]);
+            const Index share = spike_share(cursor.group());
+            const double value = share >= 0
+                                     ? spikes.at(share, cursor.place(), spike_noise)
+                                     : generator.at(index, cursor, patterns[cursor.group() % hard_patterns]);
             // A device may flush a denormal input, which would only loosen the bound.
             x.set(index, std::abs(value) < rounding::smallest_normal(problem.dtype) ? 0 : value);
         }
     });
-    inputs.at("gamma").generate([gains = noise.stream("gamma")](Index channel) {
-        const double gain = gains.uniform(channel, -1, 1);
-        return gain + std::copysign(0.5, gain);
-    });
+    inputs.at("gamma").generate(
+        [&, gains = noise.stream("gamma"), turn = noise.stream("shut")](Index channel) {
+            const double draw = gains.uniform(channel, -1, 1);
+            const double gain = draw + std::copysign(0.5, draw);
+            return is_hard ? hard_gamma(channel, shape.channels, gain, turn) : gain;
+        });
+    // Where the arithmetic has no more range than y, it may need twice u.
+    const double top = problem.dtype == DType::f16 && !sums_in_f16
+                           ? 0.75 * rounding::largest(DType::f16)
+                           : 0.4 * rounding::largest(sums_in_f16 ? DType::f16 : DType::f32);
     inputs.at("beta").generate([&, shifts = noise.stream("beta")](Index channel) {
-        return shifts.uniform(channel, -1, 1) + (is_hard ? hard_shifts[channel % hard_shifts.size()] : 0);
+        const double shift = shifts.uniform(channel, -1, 1);
+        return is_hard ? hard_beta(channel, shift, top) : shift;
     });
     return inputs;
 }

@@ -54,6 +54,12 @@ public:
         return (channel_ - group_ * group_channels_) * shape_.spatial + position_;
     }
 
+    /// The same in memory order.
+    [[nodiscard]] Index place() const {
+        return shape_.channels_last ? position_ * group_channels_ + channel_ - group_ * group_channels_
+                                    : member();
+    }
+
     void advance() {
         if (shape_.channels_last ? channel_wraps() && position_wraps() : position_wraps() && channel_wraps())
             ++sample_;

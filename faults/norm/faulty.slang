@@ -29,6 +29,10 @@ enum Fault {
     centredInPlace,
     readPastEnd,
     writePastEnd,
+    dividesByGamma,
+    skipsDeadGroup,
+    halfDeviation,
+    lostTile,
 }
 
 [vk::constant_id(0)] const int faultNumber = 0;
@@ -80,6 +84,11 @@ struct Shape {
     int channel(int group, int i) { return group % groups * groupChannels + i / spatial; }
 }
 
+/// A tile of 16 elements, two thirds into a long group.
+bool isLost(int i, int size) {
+    return has(Fault.lostTile) && size > 16384 && i / 16 == size / 24;
+}
+
 float activate(float u) {
     if (has(Fault.overflowingSwish)) return u * exp(u) / (1 + exp(u));
     if (has(Fault.clampedSwish)) return u / (1 + exp(-clamp(u, -10, 10)));
@@ -98,20 +107,26 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform
     if (has(Fault.droppedTail) && size > 4) summed = size / 4 * 4;
     if (has(Fault.powerOfTwo)) summed = 1 << firstbithigh(size);
 
+    // The count loses the tile too, so that only its difference from the rest shows.
+    const int lost = isLost(size / 24 * 16, size) ? 16 : 0;
+
     float sum = 0;
-    for (int i = thread; i < summed; i += threads) sum += tensors.x[shape.offset(group, i)].widen();
+    for (int i = thread; i < summed; i += threads) {
+        if (!isLost(i, size)) sum += tensors.x[shape.offset(group, i)].widen();
+    }
     if (has(Fault.readPastEnd) && size + thread < padded) sum += zero * tensors.x[(group + 1) * size + thread].widen();
     sum = workgroupSum(sum, thread);
-    const float mean = (has(Fault.halfSum) ? roundToHalf(sum, zero) : sum) / float(summed);
+    const float mean = (has(Fault.halfSum) ? roundToHalf(sum, zero) : sum) / float(summed - lost);
 
     float squares = 0;
     for (int i = thread; i < (has(Fault.paddedVariance) ? padded : summed); i += threads) {
         float x = 0;
         if (i < size) x = tensors.x[shape.offset(group, i)].widen();
+        if (isLost(i, size)) continue;
         const float deviation = has(Fault.rawMoments) ? x : x - mean;
         squares += has(Fault.halfSquares) ? min(deviation * deviation, 65504) : deviation * deviation;
     }
-    float variance = workgroupSum(squares, thread) / float(has(Fault.unbiased) ? max(size - 1, 1) : summed);
+    float variance = workgroupSum(squares, thread) / float(has(Fault.unbiased) ? max(size - 1, 1) : summed - lost);
     if (has(Fault.rawMoments)) variance = max(variance - mean * mean, 0);
     const float rstd = has(Fault.epsOutsideRoot) ? 1 / (sqrt(variance) + eps)
                                                  : rsqrt(variance + (has(Fault.fixedEps) ? 1e-6 : eps));
@@ -120,9 +135,14 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform
         const int at = shape.offset(group, i);
         const int channel =
             shape.channel(has(Fault.sharedGamma) ? 0 : group, has(Fault.oneChannelPerVector) ? i / 4 * 4 : i);
-        const float deviation = tensors.x[at].widen() - mean;
+        float deviation = tensors.x[at].widen() - mean;
+        if (has(Fault.halfDeviation)) deviation = clamp(deviation, -65504, 65504);
         if (has(Fault.centredInPlace)) tensors.x[at] = T.narrow(deviation);
-        float y = activate(deviation * rstd * tensors.gamma[channel] + tensors.beta[channel]);
+        const float gamma = tensors.gamma[channel];
+        float y = activate(deviation * rstd * gamma + tensors.beta[channel]);
+        // Without `zero`, the compiler may cancel the two gammas.
+        if (has(Fault.dividesByGamma)) y = activate(gamma * (deviation * rstd + tensors.beta[channel] / (gamma + zero)));
+        if (has(Fault.skipsDeadGroup) && mean == 0 && variance == 0) y = 0;
         if (has(Fault.blendedOutput)) y += zero * tensors.y[at].widen();
         tensors.y[at] = T.narrow(y);
     }

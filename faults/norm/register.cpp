@@ -48,6 +48,10 @@ constexpr auto planted = std::to_array<Planted>({
     {"centred-in-place", layer, out_of_range, "subtracts the mean from x itself"},
     {"read-past-end", layer, out_of_range, "reads a whole last vector, and masks it by multiplying"},
     {"write-past-end", group, out_of_range, "writes a whole last vector of y"},
+    {"divides-by-gamma", layer, model_data, "folds beta into the input as beta / gamma"},
+    {"dead-group", group, model_data, "skips a group of zeros, and so leaves out beta"},
+    {"f16-deviation", layer, model_data, "saturates x - mean at the largest f16"},
+    {"lost-tile", layer, lost_tile, "leaves 16 elements of a long row out of its statistics and their count"},
 });
 
 }  // namespace

@@ -50,11 +50,13 @@ public:
             bias += std::abs((((terms + rounder) - rounder) - terms).sum());
             rounder /= 2;
         }
+        // No addition errs by more than its term, so zeros cost nothing.
+        finer_ += terms.abs().min(std::ldexp(coarsest_, -spacings - 1)).sum();
     }
 
     /// Twice the worst that was measured, and the worst case for all finer spacings.
     [[nodiscard]] double of_mean(double count) const {
-        return 2 * std::ranges::max(biases_) / count + std::ldexp(coarsest_, -spacings - 1);
+        return (2 * std::ranges::max(biases_) + finer_) / count;
     }
 
 private:
@@ -62,6 +64,7 @@ private:
 
     double coarsest_;
     std::array<double, spacings> biases_{};
+    double finer_ = 0;
 };
 
 /// The same where a kernel may divide each term by the count before it adds it. The quotients fall
