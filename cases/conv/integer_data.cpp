@@ -1,8 +1,10 @@
 #include "cases/conv/integer_data.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "cases/conv/indexing.hpp"
+#include "cases/trial_series.hpp"
 
 namespace nnbench {
 namespace {
@@ -48,6 +50,14 @@ Magnitudes ordinary_magnitudes(const IntegerRecipe& recipe, DType dtype, Index r
     return {.period = ceil_div(reduction, terms(1))};
 }
 
+/// The distance between the terms that `hands` filters keep, if each keeps one in `period`. It shares no
+/// factor with the number of taps, so that every tap has its turn.
+Index kept_stride(Index period, Index hands, Index taps) {
+    Index stride = ceil_div(period, hands);
+    while (std::gcd(stride, taps) > 1) ++stride;
+    return stride;
+}
+
 class IntegerData {
 public:
     IntegerData(const Case& problem, const IntegerRecipe& recipe, Noise noise)
@@ -59,9 +69,13 @@ public:
           // The two special channels get a third of the capacity each.
           max_wide_(std::min(recipe.max_wide, capacity(recipe) / 3)),
           wide_period_(ceil_div(shape_.taps(), capacity(recipe) / 3 / max_wide_)),
+          hands_(shape_.k * recipe.trials),
+          first_hand_(shape_.k * recipe.trial),
+          stride_(kept_stride(ordinary_.period, hands_, shape_.taps())),
           x_noise_(noise.stream("x")),
           w_noise_(noise.stream("w")),
-          place_noise_(noise.stream("places")) {}
+          // The trials of a series must agree on who keeps what.
+          place_noise_(recipe.trials > 1 ? Noise(0) : noise.stream("places")) {}
 
     [[nodiscard]] Index x(Index index) const {
         if (special_ == Special::none) return draw(x_noise_, index, 1, ordinary_.x);
@@ -79,7 +93,10 @@ public:
         const auto [filter, channel, tap] = w_indexing_.place(index);
         const Part part = part_of(filter / shape_.filters_per_group(), channel);
         if (part == Part::ordinary) {
-            const bool is_used = is_kept(filter, channel * shape_.taps() + tap, ordinary_.period);
+            // From the last term, which a tail would lose.
+            const Index term = shape_.reduction() - 1 - (channel * shape_.taps() + tap);
+            const bool is_used = term % stride_ == 0 && is_kept(first_hand_ + filter, term / stride_,
+                                                                std::min(ordinary_.period, hands_));
             return is_used ? draw(w_noise_, index, 1, ordinary_.w) : 0;
         }
         if (special_ == Special::outliers) {
@@ -127,12 +144,22 @@ private:
     Magnitudes ordinary_;
     Index max_wide_;
     Index wide_period_;
+    Index hands_;  ///< The filters of all the trials.
+    Index first_hand_;
+    Index stride_;
     Noise x_noise_;
     Noise w_noise_;
     Noise place_noise_;
 };
 
 }  // namespace
+
+Index conv_integer_trials(const Case& problem, const IntegerRecipe& recipe, bool is_transformed) {
+    const ConvShape shape = ConvShape::of(problem);
+    const Index period = ordinary_magnitudes(recipe, problem.dtype, shape.reduction()).period;
+    const Index plane = is_transformed ? shape.axes[1].filter * shape.axes[2].filter : 1;
+    return Deal::hands_for(period, shape.k * plane);
+}
 
 Tensors conv_integer_inputs(const Case& problem, const IntegerRecipe& recipe, Noise noise) {
     const IntegerData data(problem, recipe, noise);

@@ -4,6 +4,8 @@
 #include "cases/conv/integer_data.hpp"
 #include "cases/conv/operation.hpp"
 #include "cases/conv/shape.hpp"
+#include "cases/conv/trained_data.hpp"
+#include "cases/trial_series.hpp"
 
 namespace nnbench {
 namespace {
@@ -20,6 +22,12 @@ constexpr const char* short_sums = "short-sums";
 constexpr const char* sparse_exact = "sparse-integers";
 constexpr const char* sparse = "sparse";
 constexpr const char* positive = "positive";
+constexpr const char* trained = "trained";
+constexpr const char* trained_f2 = "trained-winograd";
+constexpr const char* trained_short = "trained-short";
+constexpr const char* trained_sparse = "trained-sparse";
+constexpr const char* pruned = "pruned";
+constexpr const char* partly_pruned = "partly-pruned";
 constexpr const char* real_values = "real";
 
 /// Each trial costs a reference, so only these cases get the ones aimed at a single kind of fault.
@@ -61,6 +69,41 @@ Tensors positive_inputs(const Case& problem, Noise noise) {
     return inputs;
 }
 
+IntegerRecipe recipe_of(const Case& problem, std::string_view series) {
+    // Direct and Winograd kernels share data, and so a reference, wherever sums are kept in f32.
+    IntegerRecipe recipe{.survives_winograd = ConvShape::of(problem).suits_winograd()};
+    if (series == wide_integers) recipe.special = Special::wide;
+    if (series == wide_weights) recipe.special = Special::wide_swapped;
+    // A pair of bf16 holds 12 bits but not these, and a pair of TF32 holds them.
+    if (series == bits_20) recipe = {.special = Special::wide, .max_wide = 1 << 20};
+    if (series == bits_17)
+        recipe = {.special = Special::wide, .survives_winograd = true, .max_wide = 1 << 17};
+    if (series == outliers) recipe.special = Special::outliers;
+    if (series == short_sums || series == trained_short) recipe = {.accumulator = DType::f16};
+    if (series == sparse_exact || series == trained_sparse)
+        recipe = {.accumulator = DType::f16, .survives_winograd = true};
+    if (series == sparse) recipe = {.max_terms = 1};
+    return recipe;
+}
+
+/// The trials with few weights come in a series, if one would leave tiles of the reduction out.
+Index series_length(const Case& problem, std::string_view series) {
+    if (series != short_sums && series != sparse_exact && series != sparse) return 1;
+    const Index wanted = conv_integer_trials(problem, recipe_of(problem, series), series != short_sums);
+    return std::min<Index>(wanted, is_small(problem) ? 16 : 2);
+}
+
+/// The trial with the values of trained models. It is exact where the algorithm can be.
+Trial trained_trial(const Promise& promise, bool can_be_exact) {
+    // An FFT may transform two real signals as one complex one, and so leak errors into one that is empty.
+    if (!can_be_exact)
+        return {promise.algorithm == Algorithm::fft ? partly_pruned : pruned, Trial::Kind::hard};
+    const bool is_direct = promise.algorithm == Algorithm::direct;
+    if (promise.accumulate == Precision::f16)
+        return {is_direct ? trained_short : trained_sparse, Trial::Kind::exact};
+    return {is_direct ? trained : trained_f2, Trial::Kind::exact};
+}
+
 }  // namespace
 
 std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promise) const {
@@ -74,9 +117,10 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
     std::vector<Trial> chosen;
     if (!can_be_exact) {
         // With one product to an output, even the loosest bound is below it.
-        chosen.push_back({sparse, hard});
+        add_series(chosen, {sparse, hard}, series_length(problem, sparse));
     } else if (sums_in_f16) {
-        chosen.push_back({is_direct ? short_sums : sparse_exact, exact});
+        const char* series = is_direct ? short_sums : sparse_exact;
+        add_series(chosen, {series, exact}, series_length(problem, series));
     } else if (problem.dtype == DType::f32 && promise.accumulate == Precision::f32) {
         chosen.push_back({wide_integers, exact});
         if (shape.c == 1) chosen.push_back({wide_weights, exact});
@@ -85,6 +129,7 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
         chosen.push_back({integers, exact});
         if (is_small(problem) && shape.channels_per_group() > 1) chosen.push_back({outliers, exact});
     }
+    if (is_small(problem)) chosen.push_back(trained_trial(promise, can_be_exact));
     if (is_small(problem) && !sums_in_f16) chosen.push_back({positive, hard});
     chosen.push_back({real_values, real});
     return chosen;
@@ -93,19 +138,24 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
 Tensors Convolution::make_inputs(const Case& problem, const Trial& trial, Noise noise) const {
     if (trial.name == real_values) return real_inputs(problem, noise);
     if (trial.name == positive) return positive_inputs(problem, noise);
-    // Direct and Winograd kernels share data, and so a reference, wherever sums are kept in f32.
-    IntegerRecipe recipe{.survives_winograd = ConvShape::of(problem).suits_winograd()};
-    if (trial.name == wide_integers) recipe.special = Special::wide;
-    if (trial.name == wide_weights) recipe.special = Special::wide_swapped;
-    // A pair of bf16 holds 12 bits but not these, and a pair of TF32 holds them.
-    if (trial.name == bits_20) recipe = {.special = Special::wide, .max_wide = 1 << 20};
-    if (trial.name == bits_17)
-        recipe = {.special = Special::wide, .survives_winograd = true, .max_wide = 1 << 17};
-    if (trial.name == outliers) recipe.special = Special::outliers;
-    if (trial.name == short_sums) recipe = {.accumulator = DType::f16};
-    if (trial.name == sparse_exact) recipe = {.accumulator = DType::f16, .survives_winograd = true};
-    if (trial.name == sparse) recipe = {.max_terms = 1};
-    return conv_integer_inputs(problem, recipe, noise);
+    if (trial.name == pruned || trial.name == partly_pruned) {
+        Tensors inputs = real_inputs(problem, noise);
+        prune_conv_inputs(problem, trial.name == pruned, inputs, noise);
+        return inputs;
+    }
+    const auto [series, number] = place_in_series(trial);
+    IntegerRecipe recipe = recipe_of(problem, series);
+    recipe.trials = series_length(problem, series);
+    recipe.trial = number;
+    Tensors inputs = conv_integer_inputs(problem, recipe, noise);
+    if (series.starts_with(trained)) {
+        prune_conv_inputs(problem, true, inputs, noise);
+        // F(2,3) adds up 4 inputs, and 16 such products.
+        const int headroom = series == trained_f2 || series == trained_sparse ? 4 : 0;
+        enlarge_conv_inputs(problem, recipe.accumulator == DType::f16 ? DType::f16 : problem.dtype, headroom,
+                            inputs, noise);
+    }
+    return inputs;
 }
 
 }  // namespace nnbench

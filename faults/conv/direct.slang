@@ -39,6 +39,14 @@ float product(Flaw flaw, float x, float w) {
     return x * w;
 }
 
+bool isZeroFilter<T : IElement>(Problem<T> p, int filter) {
+    const int size = p.groupChannels() * volume(p.filter());
+    for (int at = 0; at < size; ++at) {
+        if (p.w[int64_t(filter) * size + at].widen() != 0) return false;
+    }
+    return true;
+}
+
 float sumProducts<T : IElement>(Problem<T> p, int sample, int filter, int3 output) {
     const int channels = p.groupChannels();
     int firstChannel = p.groupOf(filter) * channels;
@@ -54,6 +62,7 @@ float sumProducts<T : IElement>(Problem<T> p, int sample, int filter, int3 outpu
             const int3 tap = pointAt(number, p.filter());
             float w = 0;
             if (channel < channels) w = p.weight(filter, channel, tap);
+            if (p.flaw == Flaw.lost_channel_tile && channels >= 128 && channel / 16 == channels / 24 && number == 0) continue;
             const float x = loadInput(p, sample, firstChannel + channel, inputPoint(p, output, tap));
             sum += product(p.flaw, x, w);
             if (p.flaw == Flaw.f16_sum) sum = asHalf(sum);
@@ -84,6 +93,8 @@ void main<T : IElement>(uniform Problem<T> p, uint3 group : SV_GroupID, uint thr
 
     float sum = sumProducts(p, sample, filter, pointAt(source % positions, p.outputs()));
     sum += p.biasOf(p.flaw == Flaw.group_bias ? filter % (p.k / p.groups) : filter);
+    if (p.flaw == Flaw.skips_zero_filter && isZeroFilter(p, filter)) sum = 0;
+    if (p.flaw == Flaw.clamped_output) sum = clamp(sum, -1e30, 1e30);
     T* result = p.y + p.yIndex(pixel / positions, filter, pointAt(pixel % positions, p.outputs()));
     if (p.flaw == Flaw.adds_to_output) sum += result[0].widen();
     result[0] = T.narrow(sum);

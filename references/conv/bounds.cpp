@@ -32,11 +32,6 @@ constexpr Transform transform_of(Algorithm algorithm) {
     return {};
 }
 
-/// The narrowest type that the factors of a product pass through. TF32 has the precision of f16.
-constexpr DType factor_precision(DType dtype, Precision precision) {
-    return precision == Precision::f32 ? dtype : DType::f16;
-}
-
 /// The bounds on the outputs of one filter.
 class FilterBound {
 public:
@@ -94,7 +89,7 @@ private:
         const double magnitudes = std::min(filter_.norm * pixel_norm * root_taps_, 3 * filter_.sum * largest);
         // Rounded operands err independently from channel to channel, so their errors add in squares.
         const double spread = std::min(filter_.plane_norm * pixel_norm * root_depth_, filter_.norm * largest);
-        const double operand_step = rounding::step(factor_precision(dtype_, promise_.accumulate));
+        const double operand_step = rounding::step(rounding::factor_type(dtype_, promise_.accumulate));
         return gain * (summation_ * magnitudes * 2 / 9 + operand_step * (2 * spread + sum / 2));
     }
 
