@@ -20,11 +20,17 @@ enum class Pattern {
     zero_weight,     ///< The update alone, at the dtype's full precision.
     large_weight,    ///< Decay outweighs the update.
     zero_gradient,   ///< The state moves the weight by itself.
+    fresh_state,     ///< m and v are zero and g is not, as on an element's first step.
+    all_zero,        ///< w is zero too: padding, or a bias that never had a gradient.
+    tiny_gradient,   ///< With no state. It is far below eps, and its square underflows.
+    top_gradient,    ///< As large as leaves every result finite.
+    top_weight,      ///< Likewise.
+    after_spike,     ///< The state dwarfs g.
     ordinary,
     only_eps,  ///< Stands in for `near_eps` in f16, which flushes eps²: v is zero, and eps alone divides m.
 };
 
-/// Seven, so that each hard pattern meets every lane of a vector.
+/// Thirteen, so that each hard pattern meets every lane of a vector.
 constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
 
 /// What takes a pattern's place where the arithmetic is f16.
@@ -34,16 +40,26 @@ Pattern for_f16(Pattern pattern, const Settings& settings) {
         case Pattern::near_eps:
             return settings.has_v() && !loses_eps ? Pattern::only_eps : Pattern::ordinary;
         case Pattern::at_rest:
+        case Pattern::fresh_state:
+        case Pattern::all_zero:
             return loses_eps ? Pattern::ordinary : pattern;
         case Pattern::zero_gradient:
             // A small β₂ leaves nothing of v either.
             return loses_eps && settings.beta2 < 0.5 ? Pattern::ordinary : pattern;
         case Pattern::large_gradient:
+        case Pattern::tiny_gradient:
+        case Pattern::top_gradient:
+        case Pattern::after_spike:
             return Pattern::ordinary;
         default:
             return pattern;
     }
 }
+
+/// Sparse gradients leave whole rows alone, and a kernel may skip a vector or a tile of zeros. So each of
+/// these also gets a run of an eighth of the elements.
+constexpr std::array run_patterns{Pattern::zero_gradient, Pattern::at_rest, Pattern::fresh_state};
+constexpr Index least_run = 8;
 
 struct Element {
     double w = 0;
@@ -54,8 +70,11 @@ struct Element {
 
 class Generator {
 public:
-    Generator(const Settings& settings, Noise noise)
+    /// `range` is the narrowest type that the weights pass through.
+    Generator(const Settings& settings, DType range, Noise noise)
         : settings_(settings),
+          top_weight_(rounding::largest(range) /
+                      std::max({1.0, settings.decay, settings.lr * settings.decay})),
           w_(noise.stream("w")),
           g_(noise.stream("g")),
           m_(noise.stream("m")),
@@ -93,6 +112,25 @@ public:
             case Pattern::zero_gradient:
                 element.g = 0;
                 break;
+            case Pattern::fresh_state:
+                return {.w = element.w, .g = element.g};
+            case Pattern::all_zero:
+                // The products keep the signs, as a mask does.
+                return {.w = 0 * element.w, .g = 0 * element.g, .m = 0 * element.m};
+            case Pattern::tiny_gradient:
+                return {.w = element.w, .g = storable(2 * tiny_gradient() * most_of_one(index, element.g))};
+            case Pattern::top_gradient:
+                element.g = storable(top_gradient() * most_of_one(index, element.g));
+                break;
+            case Pattern::top_weight:
+                element.w = storable(top_weight_ * most_of_one(index, element.w));
+                break;
+            case Pattern::after_spike:
+                // With a β₂ of 0, v forgets the spike at once, and m̂/√v̂ would overflow w.
+                if (settings_.has_v() && settings_.beta2 < 0.5) break;
+                element.m *= 0x1p40;
+                element.v *= 0x1p80;
+                break;
             case Pattern::ordinary:
                 break;
         }
@@ -110,6 +148,22 @@ private:
                 .v = v_.uniform(index, 0.25, 2) * size * size * v_share_};
     }
 
+    [[nodiscard]] double most_of_one(Index index, double sign) const {
+        return std::copysign(spread_.uniform(index, 0.6, 0.9), sign);
+    }
+
+    [[nodiscard]] double tiny_gradient() const {
+        return std::max(1e-25 / settings_.grad_scale, rounding::smallest_normal(settings_.dtype));
+    }
+
+    /// Adam squares it, scaled or not, and SGD moves w by it.
+    [[nodiscard]] double top_gradient() const {
+        const double stored = rounding::largest(settings_.dtype);
+        const double scaled = settings_.has_v() ? 0x1p62 : rounding::largest(DType::f32);
+        const double moved = settings_.rule == Rule::sgd ? settings_.lr * settings_.grad_scale : 0;
+        return std::min(stored / std::max(moved, 1.0), scaled / std::max(settings_.grad_scale, 1.0));
+    }
+
     [[nodiscard]] double near_eps() const { return settings_.has_v() ? settings_.eps : 1e-8; }
 
     /// A device may flush a denormal input, which would only loosen the bound.
@@ -120,6 +174,7 @@ private:
     }
 
     Settings settings_;
+    double top_weight_;
     Noise w_;
     Noise g_;
     Noise m_;
@@ -138,15 +193,18 @@ std::vector<Trial> trials(const Case& problem, const Promise& promise) {
 
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Settings settings = settings_of(problem);
-    const Generator generator(settings, noise);
+    const bool is_f16 = is_for_f16(trial);
+    const Generator generator(settings, is_f16 ? DType::f16 : settings.dtype, noise);
     const bool is_hard = trial.kind == Trial::Kind::hard;
     const Index first = first_pattern(trial, settings.count);
-    std::array<Pattern, hard_patterns> patterns{};
-    for (Index turn = 0; turn < hard_patterns; ++turn) {
+    const Index run = settings.count / 8;
+    const auto pattern_at = [&](Index index) {
+        if (!is_hard) return Pattern::ordinary;
+        const bool is_in_run = run >= least_run && index >= 4 * run && index < 7 * run;
         const Pattern pattern =
-            is_hard ? static_cast<Pattern>((first + turn) % hard_patterns) : Pattern::ordinary;
-        patterns[turn] = is_for_f16(trial) ? for_f16(pattern, settings) : pattern;
-    }
+            is_in_run ? run_patterns[index / run - 4] : static_cast<Pattern>((first + index) % hard_patterns);
+        return is_f16 ? for_f16(pattern, settings) : pattern;
+    };
     Tensors inputs = allocate_inputs(problem);
     HostTensor& w = inputs.at("w");
     HostTensor& g = inputs.at("g");
@@ -154,7 +212,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     HostTensor* v = settings.has_v() ? &inputs.at("v") : nullptr;
     parallel_for(settings.count, element_grain, [&](Index begin, Index end) {
         for (Index index = begin; index < end; ++index) {
-            const Element element = generator.at(index, patterns[index % hard_patterns]);
+            const Element element = generator.at(index, pattern_at(index));
             w.set(index, element.w);
             g.set(index, element.g);
             if (m != nullptr) m->set(index, element.m);

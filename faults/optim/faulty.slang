@@ -21,6 +21,9 @@ enum Fault {
     scaledInPlace,
     writePastEnd,
     noWork,
+    skipsZeroTile,
+    seedsMoment,
+    clippedGradient,
 }
 
 [vk::constant_id(0)] const int faultNumber = 0;
@@ -47,14 +50,21 @@ void main<T : IElement>(uniform T* w, uniform T* g, uniform float* m, uniform fl
     if (has(Fault.writePastEnd) && at >= count && at < (count + 3) / 4 * 4) m[at] = 0;
     if (at >= (has(Fault.droppedTail) && count > 4 ? count / 4 * 4 : count) || has(Fault.noWork)) return;
 
+    if (has(Fault.skipsZeroTile) && at < count / 32 * 32) {
+        bool isZero = true;
+        for (int i = 0; i < 32; ++i) isZero = isZero && g[at / 32 * 32 + i].widen() == 0;
+        if (isZero) return;
+    }
+
     const float weight = w[at].widen();
-    const float stored = g[at].widen();
+    const float stored = has(Fault.clippedGradient) && T.perVector == 8 ? clamp(g[at].widen(), -32768, 32767) : g[at].widen();
     const float gradient = stored * s.gradScale + (has(Fault.coupledDecay) ? s.decay * weight : 0);
     if (has(Fault.scaledInPlace)) g[at] = T.narrow(gradient);
     float direction = gradient;
     if (rule == adam) {
         const float square = has(Fault.halfSquare) ? min(gradient * gradient, 65504) : gradient * gradient;
-        const float newM = s.beta1 * m[at] + s.complement1 * gradient;
+        const bool isFresh = has(Fault.seedsMoment) && m[at] == 0 && v[at] == 0;
+        const float newM = isFresh ? gradient : s.beta1 * m[at] + s.complement1 * gradient;
         const float newV = s.beta2 * v[at] + s.complement2 * square;
         direction = adamDirection(newM, newV, s);
         m[at] = newM;

@@ -37,6 +37,9 @@ constexpr auto planted = std::to_array<Planted>({
     {"scaled-in-place", "sgd", out_of_range, "scales g itself"},
     {"write-past-end", "lion", out_of_range, "writes a whole last vector of m"},
     {"no-work", "sgd", no_work, "returns at once"},
+    {"sparse-gradient", "lion", model_data, "skips 32 elements whose gradients are all zero"},
+    {"zero-moments", "adam", model_data, "starts m at g where both moments are zero"},
+    {"clipped-gradient", "sgd", model_data, "clips an f16 gradient to the range of a 16-bit integer"},
 });
 
 }  // namespace
