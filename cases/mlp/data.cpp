@@ -4,7 +4,11 @@
 #include <cmath>
 
 #include "cases/mlp/exact_data.hpp"
+#include "cases/mlp/mirrored_data.hpp"
 #include "cases/mlp/path_data.hpp"
+#include "cases/mlp/thin_data.hpp"
+#include "cases/mlp/trained_data.hpp"
+#include "cases/trial_series.hpp"
 
 namespace nnbench::mlp {
 namespace {
@@ -66,7 +70,7 @@ double weight_range(const Network& network, const Layer& layer) {
 }
 
 /// Inputs and targets have a mean, so that gradients grow with the batch instead of cancelling.
-void fill_real(const Network& network, Tensors& inputs, Noise noise) {
+void fill_real(const Network& network, Index fed, Tensors& inputs, Noise noise) {
     inputs.at("x").generate([x = noise.stream("x")](Index at) { return x.uniform(at, -0.75, 1.25); });
     HostTensor& w = inputs.at("w");
     const Noise weights = noise.stream("w");
@@ -75,7 +79,7 @@ void fill_real(const Network& network, Tensors& inputs, Noise noise) {
         for (Index at = layer.first_weight; at < layer.first_weight + layer.inputs * layer.outputs; ++at)
             w.set(at, weights.uniform(at, -range, range));
     }
-    starve_outputs(network, fed_outputs(network), w, noise.stream("fed"));
+    starve_outputs(network, fed, w, noise.stream("fed"));
     if (network.has_bias)
         inputs.at("b").generate([b = noise.stream("b")](Index at) { return b.uniform(at, -0.25, 0.5); });
     if (network.is_training)
@@ -165,6 +169,12 @@ void keep_few_samples(const Network& network, Tensors& inputs) {
     if (network.has_bias) inputs.at("b").generate([](Index) { return 0; });
 }
 
+/// Each trial costs a reference, so only these cases get a whole one for the values of trained models.
+bool is_small(const Network& network) {
+    return network.batch * network.weight_count <= Index{1} << 27 &&
+           network.batch * (network.inputs + network.unit_count) <= Index{1} << 21;
+}
+
 }  // namespace
 
 std::vector<Trial> trials(const Network& network, const Promise& promise) {
@@ -184,6 +194,14 @@ std::vector<Trial> trials(const Network& network, const Promise& promise) {
         list.push_back({needs_small_sums ? "paths-small" : "paths", Trial::Kind::hard});
     if (fed_outputs(network) < network.outputs)
         list.push_back({needs_small_sums ? "fan-out-small" : "fan-out", Trial::Kind::hard});
+    const bool sums_in_f16 = promise.accumulate == Precision::f16;
+    if (is_small(network)) list.push_back({sums_in_f16 ? "trained-small" : "trained", Trial::Kind::hard});
+    add_series(list, {sums_in_f16 ? "thin-small" : "thin", Trial::Kind::hard},
+               thin_trials(network, sums_in_f16));
+    if (network.is_training && !(is_full_precision && exact_data_reaches_every_tile(network))) {
+        add_series(list, {sums_in_f16 ? "mirrored-small" : "mirrored", Trial::Kind::hard},
+                   mirrored_trials(network, sums_in_f16));
+    }
     list.push_back({"real", Trial::Kind::real});
     return list;
 }
@@ -195,8 +213,22 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
         fill_exact(network, trial.name == "exact", inputs, noise);
         return inputs;
     }
-    fill_real(network, inputs, noise);
+    const auto [series, number] = place_in_series(trial);
+    const bool sums_in_f16 = series.ends_with("-small");
+    if (series.starts_with("mirrored")) {
+        fill_mirrored(network, sums_in_f16, number, inputs, noise);
+        return inputs;
+    }
+    const bool is_thin = series.starts_with("thin");
+    fill_real(network, is_thin ? network.outputs : fed_outputs(network), inputs, noise);
+    if (is_thin) thin_out(network, sums_in_f16, number, fed_outputs(network), inputs.at("w"));
+    if (series.starts_with("trained")) {
+        prune(network, inputs, noise.stream("pruned"));
+        // Through many layers, the error that is allowed could itself overflow.
+        if (!is_deep(network)) enlarge_samples(network, sums_in_f16, inputs, noise.stream("enlarged"));
+    }
     if (trial.name == "saturated") {
+        if (!is_small(network)) prune_units(network, inputs);
         saturate(network, inputs);
         saturate_last(network, inputs.at("w"));
     }
@@ -207,7 +239,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
         lay_fan_out(network, fed, inputs, noise.stream("paths"));
         starve_outputs(network, fed, inputs.at("w"), noise.stream("fed"));
     }
-    if (trial.name == "few-samples" || (trial.name.ends_with("-small") && can_keep_few_samples(network)))
+    if (trial.name == "few-samples" || (sums_in_f16 && network.is_training && can_keep_few_samples(network)))
         keep_few_samples(network, inputs);
     if (trial.name == "outliers") {
         add_cancelling_products(network, inputs);

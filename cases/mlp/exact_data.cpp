@@ -71,10 +71,17 @@ SparseNetwork connect(const Network& network, Index passes, Noise noise) {
     return sparse;
 }
 
-SparseNetwork densest_network(const Network& network, Noise noise) {
+/// Terms up to this size leave f32 room for a residual in one sample of every 31.
+double limit_for_every_tile(const Network& network) {
+    return std::min(f16_limit, f32_budget * 30 / static_cast<double>(network.batch));
+}
+
+SparseNetwork densest_network(const Network& network, bool is_full_precision, Noise noise) {
+    const bool covers_batch = is_full_precision && exact_data_reaches_every_tile(network);
+    const double limit = covers_batch ? limit_for_every_tile(network) : f16_limit;
     for (const Index passes : {16, 8, 4, 3, 2, 1}) {
         SparseNetwork sparse = connect(network, passes, noise);
-        if (sparse.largest <= f16_limit) return sparse;
+        if (sparse.largest <= limit) return sparse;
     }
     return connect(network, 0, noise);
 }
@@ -92,8 +99,17 @@ bool has_exact_data(const Network& network, bool is_full_precision) {
             static_cast<double>(network.outputs) <= (is_full_precision ? f32_budget : f16_limit));
 }
 
+bool exact_data_reaches_every_tile(const Network& network) {
+    const double limit = limit_for_every_tile(network);
+    if (!network.is_training || !has_exact_data(network, true) ||
+        static_cast<double>(network.outputs) > limit)
+        return false;
+    // It is not worth a network with hardly any weights.
+    return connect(network, 1, Noise(0)).largest <= limit;
+}
+
 void fill_exact(const Network& network, bool is_full_precision, Tensors& inputs, Noise noise) {
-    const SparseNetwork sparse = densest_network(network, noise.stream("w"));
+    const SparseNetwork sparse = densest_network(network, is_full_precision, noise.stream("w"));
     HostTensor& w = inputs.at("w");
     w.generate([](Index) { return 0; });
     for (std::size_t depth = 0; depth < sparse.layers.size(); ++depth) {

@@ -8,6 +8,8 @@
 namespace nnbench::mlp {
 
 bool has_exact_data(const Network& network, bool is_full_precision);
+/// Whether, at full precision, every 31 consecutive samples have a residual among them.
+bool exact_data_reaches_every_tile(const Network& network);
 void fill_exact(const Network& network, bool is_full_precision, Tensors& inputs, Noise noise);
 
 }  // namespace nnbench::mlp

@@ -42,13 +42,7 @@ void lay_links(const Layer& layer, double weight, HostTensor& w, Noise noise) {
 
 }  // namespace
 
-void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Noise noise) {
-    HostTensor& x = inputs.at("x");
-    x.generate([&](Index at) { return 0.25 + std::abs(x[at]); });
-
-    // A hidden unit's delta grows with this. It must neither overflow f16 nor come near its subnormals.
-    const double fan_out = static_cast<double>(network.outputs) / static_cast<double>(network.width);
-    const double last_scale = network.is_training ? std::min(1.0, (has_wide_sums ? 512 : 4) / fan_out) : 1;
+void lay_path_weights(const Network& network, double last_scale, Tensors& inputs, Noise noise) {
     const Link link = link_of(network);
     HostTensor& w = inputs.at("w");
     lay_dense(network.layers.front(), link.first_scale, w, noise);
@@ -60,6 +54,16 @@ void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Nois
             return at >= network.width && at < network.layers.back().first_bias ? link.bias : 0;
         });
     }
+}
+
+void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Noise noise) {
+    HostTensor& x = inputs.at("x");
+    x.generate([&](Index at) { return 0.25 + std::abs(x[at]); });
+
+    // A hidden unit's delta grows with this. It must neither overflow f16 nor come near its subnormals.
+    const double fan_out = static_cast<double>(network.outputs) / static_cast<double>(network.width);
+    const double last_scale = network.is_training ? std::min(1.0, (has_wide_sums ? 512 : 4) / fan_out) : 1;
+    lay_path_weights(network, last_scale, inputs, noise);
     if (!network.is_training) return;
 
     const double scale = has_wide_sums ? std::clamp(4 / fan_out, 32.0, 4096.0) : 1;

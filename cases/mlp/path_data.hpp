@@ -10,6 +10,9 @@ namespace nnbench::mlp {
 /// is at its kink. Without `has_wide_sums` the residuals stay small enough to be summed in f16.
 void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Noise noise);
 
+/// Only the weights and biases of those paths. Each output is about `last_scale` times a hidden unit.
+void lay_path_weights(const Network& network, double last_scale, Tensors& inputs, Noise noise);
+
 /// Paths into a last layer whose weights have either sign, so that each of many outputs is a visible share of
 /// a hidden unit's delta. The paths keep the errors that this layer returns small. The weights are sized for
 /// `fed` outputs.

@@ -7,7 +7,7 @@ import kernels.mlp.vulkan.activation;
 enum Fault : int {
     none, halfSums, narrowedFactors, tanhOverflow, rowMajorOnly, wholeVectors, writePastEnd, shortGrid,
     hiddenActivationLast, smallLeak, slopeAtZero, droppedSample, noBiasGradient, addsToGradient, squareInHalf,
-    oneSubgroupOfUnits
+    oneSubgroupOfUnits, clampedActivation, unusedUnit, lostGradientTile, repeatedLossTile
 }
 
 enum Stage : uint { forward, residual, backward, gradient }
@@ -71,6 +71,7 @@ void forward<T : IElement>(Layer<T> layer, int at) {
         z += has(Fault.narrowedFactors) ? narrowed(weight) * narrowed(value) : weight * value;
         if (has(Fault.halfSums)) z = narrowed(z);
     }
+    if (has(Fault.clampedActivation) && T.perVector == 8) z = min(z, 16384);
     const Activation kind = has(Fault.hiddenActivationLast) && layer.isFirst != 0 ? layer.hiddenActivation : layer.activation;
     const bool overflows = has(Fault.tanhOverflow) && kind == Activation.tanh;
     const T result = T.narrow(overflows ? (exp(2 * z) - 1) / (exp(2 * z) + 1) : activate(kind, z));
@@ -114,8 +115,19 @@ void gradient<T : IElement>(Layer<T> layer, int at) {
         [ForceUnroll] for (int offset = 0; offset < 2; ++offset) {
             const int sample = min(first + offset, samples - 1);
             const float delta = layer.above[isLoss ? layer.batch * layer.outputs + sample : sample * layer.outputs + output];
-            if (first + offset < samples) sum += input < layer.inputs ? delta * layer.input(sample, input) : delta;
+            const float term = input < layer.inputs ? delta * layer.input(sample, input) : delta;
+            // A tile of 32 samples, in the middle of a large batch whose size allows no exact data.
+            const bool isInTile = samples > 32768 && samples % 2 == 1 && sample / 32 == samples / 64;
+            if (has(Fault.lostGradientTile) && isInTile && layer.isFirst != 0 && input < layer.inputs) continue;
+            if (has(Fault.repeatedLossTile) && isInTile && isLoss) sum += term;
+            if (first + offset < samples) sum += term;
         }
+    }
+    if (has(Fault.unusedUnit) && layer.writesResult != 0 && input < layer.inputs && layer.outputs >= 4) {
+        bool isUnused = true;
+        for (int unit = 0; unit < layer.outputs; ++unit)
+            isUnused = isUnused && layer.weights[layer.place(unit, input)].widen() == 0;
+        if (isUnused && layer.isFirst == 0) sum = 0;
     }
     if (isLoss) {
         *layer.loss = layer.scale * sum;

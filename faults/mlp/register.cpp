@@ -36,6 +36,12 @@ constexpr auto planted = std::to_array<Planted>({
     {"adds-to-gradient", "mlp-train", FaultKind::unwritten_output, "adds to dw without clearing it"},
     {"f16-square", "mlp-train", FaultKind::low_precision, "saturates a squared residual at the largest f16"},
     {"one-subgroup", "mlp-train", FaultKind::subgroup_assumption, "propagates back from 32 units at most"},
+    {"clamped", "mlp-infer", FaultKind::model_data, "caps f16 activations at 16384"},
+    {"unused-unit", "mlp-train", FaultKind::model_data, "gives no gradient to a column of zero weights"},
+    {"lost-tile", "mlp-train", FaultKind::lost_tile,
+     "leaves 32 samples of a large batch out of the first layer's dw"},
+    {"repeated-tile", "mlp-train", FaultKind::lost_tile,
+     "counts 32 samples of a large batch twice in the loss"},
 });
 
 enum class Stage { forward, residual, backward, gradient };

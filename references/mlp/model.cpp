@@ -76,7 +76,11 @@ Model::Model(Network shape, const Tensors& tensors)
 }
 
 Block Model::forward(IndexRange samples) const {
-    Block block{.output = load_samples(inputs.at("x"), network.inputs, samples)};
+    return forward(load_samples(inputs.at("x"), network.inputs, samples));
+}
+
+Block Model::forward(Array x) const {
+    Block block{.output = std::move(x)};
     for (std::size_t depth = 0; depth < weights.size(); ++depth) {
         LayerValues& layer = block.layers.emplace_back(std::move(block.output));
         layer.argument = product(weights[depth], layer.input);
@@ -87,8 +91,13 @@ Block Model::forward(IndexRange samples) const {
 }
 
 Block Model::forward_and_backward(IndexRange samples) const {
-    Block block = forward(samples);
-    block.layers.back().feedback = block.output - load_samples(inputs.at("target"), network.outputs, samples);
+    return forward_and_backward(load_samples(inputs.at("x"), network.inputs, samples),
+                                load_samples(inputs.at("target"), network.outputs, samples));
+}
+
+Block Model::forward_and_backward(Array x, const Array& target) const {
+    Block block = forward(std::move(x));
+    block.layers.back().feedback = block.output - target;
     for (std::size_t depth = weights.size(); depth-- > 0;) {
         LayerValues& layer = block.layers[depth];
         layer.delta = layer.feedback * slope(network.layers[depth].activation, layer.argument);
@@ -141,6 +150,22 @@ Totals& Totals::operator+=(const Totals& other) {
         biases[depth] += other.biases[depth];
     }
     return *this;
+}
+
+Totals& Totals::operator*=(double factor) {
+    squares *= factor;
+    for (Array& matrix : weights) matrix *= factor;
+    for (Eigen::ArrayXd& bias : biases) bias *= factor;
+    return *this;
+}
+
+void Totals::add(const Block& block) {
+    squares += block.layers.back().feedback.square().sum();
+    for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
+        const LayerValues& layer = block.layers[depth];
+        weights[depth] += outer_product(layer.delta, layer.input);
+        biases[depth] += layer.delta.rowwise().sum();
+    }
 }
 
 std::vector<Totals> sum_over_batch(const Model& model, std::size_t count,

@@ -39,7 +39,9 @@ struct Model {
     Model(Network shape, const Tensors& tensors);
 
     [[nodiscard]] Block forward(IndexRange samples) const;
+    [[nodiscard]] Block forward(Array x) const;
     [[nodiscard]] Block forward_and_backward(IndexRange samples) const;
+    [[nodiscard]] Block forward_and_backward(Array x, const Array& target) const;
 
     /// Calls `work(samples, position)` on all cores, for blocks that cover `ranges` of samples. `position`
     /// counts the samples before the block.
@@ -58,6 +60,9 @@ struct Totals {
     explicit Totals(const Network& network);
 
     Totals& operator+=(const Totals& other);
+    Totals& operator*=(double factor);
+    /// Adds the block's squared residuals and gradients.
+    void add(const Block& block);
 
     /// In the order of the outputs, scaled and laid out as they are.
     [[nodiscard]] std::vector<HostArray<double>> tensors(const Network& network) const;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "references/mlp/bounds.hpp"
+#include "references/mlp/mirrored_batch.hpp"
 #include "references/mlp/model.hpp"
 #include "references/sampling.hpp"
 
@@ -33,18 +34,12 @@ Reference inference_reference(std::shared_ptr<const Model> model, std::vector<In
 }
 
 Reference training_reference(std::shared_ptr<const Model> model) {
-    const auto totals = sum_over_batch(*model, 1, [](const Block& block, std::vector<Totals>& share) {
-        Totals& sums = share.front();
-        sums.squares += block.layers.back().feedback.square().sum();
-        for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
-            const LayerValues& layer = block.layers[depth];
-            sums.weights[depth] += outer_product(layer.delta, layer.input);
-            sums.biases[depth] += layer.delta.rowwise().sum();
-        }
-    });
+    auto mirrored = MirroredBatch::find(*model);
+    const auto add = [](const Block& block, std::vector<Totals>& share) { share.front().add(block); };
+    const Totals totals = mirrored ? mirrored->totals(*model) : sum_over_batch(*model, 1, add).front();
     constexpr std::array names{"loss", "dw", "db"};
     Reference reference;
-    for (HostArray<double>& values : totals.front().tensors(model->network))
+    for (HostArray<double>& values : totals.tensors(model->network))
         reference.outputs.push_back(
             {names.at(reference.outputs.size()), {{0, std::ssize(values)}}, std::move(values)});
     for (const Layer& layer : model->network.layers) {
@@ -53,8 +48,9 @@ Reference training_reference(std::shared_ptr<const Model> model) {
         if (model->network.has_bias)
             reference.outputs[2].parts.push_back({layer.first_bias, layer.first_bias + layer.outputs});
     }
-    reference.bounds = [model = std::move(model)](const Promise& promise,
-                                                  const std::vector<Expected>& outputs) {
+    reference.bounds = [model = std::move(model), mirrored = std::move(mirrored)](
+                           const Promise& promise, const std::vector<Expected>& outputs) {
+        if (mirrored) return mirrored->bounds(*model, outputs, promise.accumulate);
         return training_bounds(*model, outputs, promise.accumulate);
     };
     return reference;
@@ -74,6 +70,29 @@ void write_outputs(const Network& network, const Tensors& inputs, HostTensor& y)
         const Array values = model.forward(block).output;
         for (Index at = 0; at < values.size(); ++at) y.set(position * network.outputs + at, values(at));
     });
+}
+
+std::vector<Peaks> sample_peaks(const Network& network, const Tensors& inputs) {
+    const Model model(network, inputs);
+    std::vector<Peaks> peaks(network.batch);
+    model.for_each_block({{0, network.batch}}, [&](IndexRange samples, Index) {
+        const Block block =
+            network.is_training ? model.forward_and_backward(samples) : model.forward(samples);
+        const auto raise = [&](double Peaks::* peak, const Array& values) {
+            for (Index column = 0; column < values.cols(); ++column) {
+                double& highest = peaks[samples.begin + column].*peak;
+                highest = std::max(highest, values.col(column).abs().maxCoeff());
+            }
+        };
+        for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
+            const LayerValues& layer = block.layers[depth];
+            raise(&Peaks::value, layer.input);
+            raise(&Peaks::value, layer.argument);
+            raise(&Peaks::partial_sum, product(model.weights[depth].abs(), layer.input.abs()));
+            raise(&Peaks::feedback, layer.feedback);
+        }
+    });
+    return peaks;
 }
 
 }  // namespace nnbench::mlp

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "references/mlp/error.hpp"
+#include "references/rounding.hpp"
+
+namespace nnbench::mlp {
+
+/// 1 where the value is positive, and 0 elsewhere.
+inline Array positive(const Array& values) {
+    return slope(Activation::relu, values);
+}
+
+/// A matrix, with what the errors of its products depend on.
+struct Factor {
+    explicit Factor(Array values)
+        : matrix(std::move(values)),
+          squares(matrix.square()),
+          // Adding a zero rounds nothing. Short sums keep their count, as room for emulated products.
+          terms(std::min(static_cast<double>(matrix.cols()),
+                         std::max(64.0, positive(squares).rowwise().sum().maxCoeff()))) {}
+
+    Array matrix;
+    Array squares;
+    double terms;  ///< Of the longest sum.
+};
+
+/// How the roundings that a promise allows turn into errors.
+class Arithmetic {
+public:
+    Arithmetic(DType dtype, Precision precision)
+        : sum_step_(rounding::step(rounding::accumulator(precision))),
+          step_(std::max(rounding::step(dtype), sum_step_)),
+          sum_drift_(sum_step_ / (precision == Precision::f16 ? 16 : 4)),
+          narrowing_(rounding::narrowing(dtype, precision)),
+          flushed_(rounding::smallest_normal(precision == Precision::f16 ? DType::f16 : dtype)),
+          flushed_sum_(rounding::smallest_normal(rounding::accumulator(precision))) {}
+
+    [[nodiscard]] double step() const { return step_; }
+
+    /// The values are rounded `times` times to the dtype, and may be flushed to zero.
+    void store(const Array& values, Error& error, int times = 1) const {
+        error.add(times * step_ * step_ * values.square());
+        error.add_drift(times * step_ / 2, values);
+        error.add(flush(values, error.bound(values)));
+    }
+
+    /// The variance of values that may be subnormal within their `bound`. A flush loses the whole value,
+    /// where a rounding loses less than half of its step on average, so it counts double.
+    [[nodiscard]] Array flush(const Array& values, const Array& bound) const {
+        return (2 * values.abs().min(flushed_) * positive(flushed_ + bound - values.abs())).square();
+    }
+
+    /// The variance of a leak that is computed as 0.505·z + 0.495·|z|. Two constants and two products are
+    /// rounded at half the size of z, though they cancel to a hundredth of it.
+    [[nodiscard]] Array cancelling_leak(const Array& values) const { return (sum_step_ * values).square(); }
+
+    /// Turns the error of `values` into that of `sums` = matrix · `values`.
+    void multiply(const Factor& factor, const Array& values, const Array& sums, Error& error) const {
+        const Array& squares = factor.squares;
+        // Partial sums are a random walk, unless the terms are sorted by sign: that is the second part.
+        const double walk = factor.terms * sum_step_ * sum_step_ / 4;
+        const double each_term = walk * (2 + factor.terms / 64) + narrowing_ * narrowing_ / 2;
+        const Array energy = values.square();
+        error.add(each_term * energy);
+        error.transform(factor.matrix, squares);
+        error.add_drift(narrowing_ / 2 + factor.terms * sum_drift_, sums);
+        // Subnormal weights and products may be flushed.
+        Array fresh = walk * sums.square() + product(squares.rowwise().maxCoeff(), energy.colwise().sum())
+                                                 .min(factor.terms * flushed_sum_ * flushed_sum_);
+        const Array lost = (squares * positive(flushed_ * flushed_ - squares)).rowwise().sum();
+        if (lost.maxCoeff() > 0) fresh += product(lost, energy.colwise().maxCoeff());
+        error.add(fresh);
+    }
+
+    /// The bias may be the first term of the sum, and so be part of every partial sum.
+    [[nodiscard]] Eigen::ArrayXd bias_variance(const Eigen::ArrayXd& bias, double terms) const {
+        return ((terms / 4 + 1) * sum_step_ * sum_step_ + narrowing_ * narrowing_ / 4) * bias.square();
+    }
+
+private:
+    double sum_step_;
+    double step_;
+    /// For each term. Matrix units truncate, and a serial sum of equal terms rounds the same way each time.
+    double sum_drift_;
+    double narrowing_;
+    double flushed_;
+    double flushed_sum_;
+};
+
+}  // namespace nnbench::mlp

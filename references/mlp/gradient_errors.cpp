@@ -1,0 +1,30 @@
+#include "references/mlp/gradient_errors.hpp"
+
+namespace nnbench::mlp {
+
+Bounds stored_gradient_bounds(const Network& network, const std::vector<Expected>& outputs,
+                              const Totals& linear, const Totals& squares, Index terms, Precision precision) {
+    const auto errors = linear.tensors(network);
+    const auto variances = squares.tensors(network);
+    // A serial sum of equal terms rounds the same way each time.
+    const double drift =
+        static_cast<double>(std::min(terms, Index{1} << 16)) / 4 * rounding::step(DType::f32);
+    // Each sample's product may be flushed to zero, even where their sum is normal.
+    const double flushed = static_cast<double>(network.batch) * rounding::smallest_normal(DType::f32);
+    Bounds bounds;
+    for (std::size_t output = 0; output < errors.size(); ++output) {
+        HostArray<float>& bound = bounds.emplace_back(errors[output].size());
+        for (std::size_t at = 0; at < bound.size(); ++at) {
+            const double value = outputs[output].values[at];
+            // The squares have been scaled once, and need it twice.
+            const double independent =
+                kink_safety * std::sqrt(2 * network.loss_scale() * variances[output][at]);
+            bound[at] = static_cast<float>(
+                rounding::stored(rounding::accumulator(precision), value,
+                                 errors[output][at] + independent + drift * std::abs(value) + flushed));
+        }
+    }
+    return bounds;
+}
+
+}  // namespace nnbench::mlp
