@@ -1,13 +1,27 @@
 #include "harness/verify/zero_guard.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include <fmt/ranges.h>
 
 namespace nnbench {
+namespace {
+
+/// An operation's own data is made for every output to show, so there only zero is rightly zero. A user's
+/// inputs may well cancel, and so is whatever f32 cannot tell from it.
+bool is_rightly_zero(Expectation& expectation, std::size_t output, IndexRange part, const Promise& promise) {
+    const Case& problem = expectation.problem();
+    if (!std::ranges::contains(problem.operation->trials(problem, promise), expectation.trial().name,
+                               &Trial::name))
+        return expectation.admits_zeros(output, part, Promise{});
+    const auto values = std::span(expectation.outputs()[output].values).subspan(part.begin, part.size());
+    return std::ranges::all_of(values, [](double value) { return value == 0; });
+}
+
+}  // namespace
 
 void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise) {
-    if (promise.accumulate != Precision::f16) return;
     for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
         const Expected& expected = expectation.outputs()[output];
         std::vector<IndexRange> parts = expected.parts;
@@ -20,8 +34,7 @@ void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise) {
             if (!expectation.admits_zeros(output, part, promise)) {
                 refuse_zeros_.insert(name);
                 admit_zeros_.erase(name);
-            } else if (!admit_zeros_.contains(name) && !expectation.admits_zeros(output, part, Promise{})) {
-                // A part that even f32 cannot tell from zero is rightly zero.
+            } else if (!admit_zeros_.contains(name) && !is_rightly_zero(expectation, output, part, promise)) {
                 admit_zeros_.insert(name);
             }
         }
@@ -31,8 +44,8 @@ void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise) {
 std::optional<std::string> ZeroGuard::why_uncheckable(const Promise& promise) const {
     if (admit_zeros_.empty()) return std::nullopt;
     constexpr std::size_t most_named = 4;
-    return fmt::format("an {} promise cannot be checked at this size: zeros in {}{} would pass",
-                       to_string(promise.accumulate),
+    return fmt::format("{} {} promise cannot be checked at this size: zeros in {}{} would pass",
+                       promise.accumulate == Precision::tf32 ? "a" : "an", to_string(promise.accumulate),
                        fmt::join(admit_zeros_ | std::views::take(most_named), ", "),
                        admit_zeros_.size() > most_named ? " and elsewhere" : "");
 }

@@ -199,9 +199,15 @@ TEST_CASE("an f16 promise whose bounds would admit zeros gives no pass") {
     CHECK(result.reason == "an f16 promise cannot be checked at this size: zeros in total would pass");
     CHECK_FALSE(result.timing);
     CHECK(examine({right}, {}, {.f16 = 3}).verdict == Verdict::pass);
-    // A wrong kernel still fails, and an output that is zero at any precision is no obstacle.
+    // A wrong kernel still fails.
     CHECK(examine({then([](const Run& run) { run.y[0] = 9; })}, narrow, {.f16 = 3}).verdict == Verdict::fail);
-    CHECK(examine({right}, narrow, {.f32 = 3, .f16 = 3}).verdict == Verdict::pass);
+}
+
+TEST_CASE("bounds that would admit zeros give no pass under any promise") {
+    CHECK(examine({right}, {}, {.f32 = 3}).reason ==
+          "an f32 promise cannot be checked at this size: zeros in total would pass");
+    CHECK(examine({right}, {Precision::tf32}, {.f32 = 3}).verdict == Verdict::unsupported);
+    CHECK(examine({right}, {Precision::f16}, {.f32 = 3, .f16 = 3}).verdict == Verdict::unsupported);
 }
 
 TEST_CASE("under an f16 promise each part of an output must refuse zeros") {
