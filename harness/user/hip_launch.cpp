@@ -1,40 +1,42 @@
-#include <sstream>
+#include <set>
 
 #include <fmt/ranges.h>
 
 #include "harness/core/files.hpp"
-#include "harness/core/names.hpp"
+#include "harness/io/includes.hpp"
 #include "harness/user/launches.hpp"
 #include "harness/user/shader_limits.hpp"
-#include "harness/user/spirv_cache.hpp"
 
 namespace nnbench {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The name in `#include "name"`, or nothing for any other line.
-std::string_view included_name(std::string_view line) {
-    for (const std::string_view token : {"#", "include", "\""}) {
-        line = trim(line);
-        if (!line.starts_with(token)) return {};
-        line.remove_prefix(token.size());
-    }
-    return line.substr(0, line.find('"'));
-}
-
-/// The run-time compilers read no files, and the text of the headers must be part of the cache's key.
-void gather_headers(const std::string& text, const fs::path& folder, Program& program) {
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) {
-        const std::string name(included_name(line));
-        std::error_code ignored;
-        if (!fs::is_regular_file(folder / name, ignored)) continue;
-        const std::string header = read_file(folder / name, max_source_bytes);
-        const auto [known, is_new] = program.headers.emplace(name, header);
-        if (is_new) gather_headers(header, (folder / name).parent_path(), program);
-        if (known->second != header)
-            refuse(program.name, fmt::format("two different files are included as \"{}\"; rename one", name));
+/// The run-time compilers take headers by name, and their text must be part of the cache's key.
+void gather_headers(const fs::path& source, Program& program) {
+    std::vector<std::pair<std::string_view, fs::path>> waiting{{program.code, source.parent_path()}};
+    std::set<std::pair<std::string, fs::path>> seen;
+    Index total_bytes = 0;
+    while (!waiting.empty()) {
+        const auto [text, folder] = std::move(waiting.back());
+        waiting.pop_back();
+        for (const auto& [form, name] : find_includes(text)) {
+            const fs::path path = folder / name;
+            std::error_code ignored;
+            if (form != Include::Form::quoted || !fs::is_regular_file(path, ignored)) continue;
+            // Equal files in two folders may still include different ones.
+            if (!seen.emplace(name, fs::canonical(fs::absolute(path).parent_path())).second) continue;
+            const std::string header = read_file(path, max_source_bytes);
+            total_bytes += std::ssize(header);
+            if (total_bytes > max_source_bytes)
+                refuse(program.name,
+                       fmt::format("its includes pass the limit of {} bytes", max_source_bytes));
+            const std::string& known = program.headers.emplace(name, header).first->second;
+            if (known != header)
+                refuse(program.name,
+                       fmt::format("two different files are included as \"{}\"; rename one", name));
+            waiting.emplace_back(known, path.parent_path());
+        }
     }
 }
 
@@ -51,7 +53,7 @@ bool declares_type_parameter(std::string_view code) {
 
 Program read_hip_source(const fs::path& path) {
     Program program{.name = path, .code = read_file(path, max_source_bytes)};
-    gather_headers(program.code, path.parent_path(), program);
+    gather_headers(path, program);
     return program;
 }
 

@@ -8,8 +8,8 @@
 #include <fmt/ranges.h>
 
 #include "harness/core/files.hpp"
+#include "harness/io/includes.hpp"
 #include "harness/user/launches.hpp"
-#include "harness/user/spirv_cache.hpp"
 
 namespace nnbench {
 namespace {

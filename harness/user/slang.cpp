@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <expected>
 #include <ranges>
 
@@ -14,7 +13,9 @@
 #include "harness/core/files.hpp"
 #include "harness/core/installation.hpp"
 #include "harness/core/names.hpp"
-#include "harness/user/spirv_cache.hpp"
+#include "harness/io/includes.hpp"
+#include "harness/io/temporary_folder.hpp"
+#include "harness/user/slang_sources.hpp"
 
 namespace nnbench {
 namespace {
@@ -53,23 +54,24 @@ fs::path find_slangc() {
         "to it, or give the manifest a .spv source");
 }
 
-class TemporaryFolder {
-public:
-    TemporaryFolder() : path_(fs::temp_directory_path() / "nnbench-slang-XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr)
-            throw RequestError(fmt::format("cannot make {}: {}", path_, std::strerror(errno)));
-    }
-    ~TemporaryFolder() {
+/// slangc is a thin program, and the compiler is in its libraries.
+std::string compiler_identity(const fs::path& slangc) {
+    std::set<std::string> stamps;
+    const std::string folders =
+        fmt::format("{0}:{0}/../lib:{1}", slangc.parent_path().string(), environment("LD_LIBRARY_PATH"));
+    for (const auto folder : std::views::split(folders, ':')) {
         std::error_code ignored;
-        fs::remove_all(path_, ignored);
+        for (const auto& entry : fs::directory_iterator(std::string_view(folder), ignored)) {
+            if (entry.path().filename().string().starts_with("libslang"))
+                stamps.insert(file_stamp(entry.path()));
+        }
     }
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    return fmt::format("{} {}", file_stamp(slangc), stamps);
+}
 
-    [[nodiscard]] fs::path file(std::string_view name) const { return fs::path(path_) / name; }
-
-private:
-    std::string path_;
+struct CompiledSpirv {
+    std::string code;
+    std::vector<fs::path> sources;  ///< Every file that the compiler read.
 };
 
 /// The files after the target of a Makefile rule, whose special characters are escaped.
@@ -91,7 +93,7 @@ std::vector<fs::path> prerequisites(std::string_view rule) {
 /// The compiler's output if it fails.
 std::expected<CompiledSpirv, std::string> run_slangc(std::vector<std::string> command) {
     const TemporaryFolder folder;
-    command.insert(command.end(), {"-o", folder.file("out.spv"), "-depfile", folder.file("out.d")});
+    command.insert(command.end(), {"-o", folder.path() / "out.spv", "-depfile", folder.path() / "out.d"});
     reproc::options options;
     options.redirect.err.type = reproc::redirect::pipe;
     options.deadline = compile_time_limit;
@@ -101,10 +103,11 @@ std::expected<CompiledSpirv, std::string> run_slangc(std::vector<std::string> co
     const auto [status, error] =
         reproc::run(command, options, reproc::sink::string(output), reproc::sink::string(output));
     if (error) throw RequestError(fmt::format("cannot run {}: {}", command.front(), error.message()));
+    folder.require_room();
     if (status != 0)
         return std::unexpected(output.empty() ? fmt::format("slangc exited with {}", status) : output);
-    return CompiledSpirv{read_file(folder.file("out.spv"), max_source_bytes),
-                         prerequisites(read_file(folder.file("out.d"), max_source_bytes))};
+    return CompiledSpirv{read_file(folder.path() / "out.spv", max_source_bytes),
+                         prerequisites(read_file(folder.path() / "out.d", max_source_bytes))};
 }
 
 /// A source may declare T or a tune name itself, as a generic parameter, a specialization constant or a
@@ -136,9 +139,11 @@ std::string compile_slang(const fs::path& source, const Variant& variant) {
     for (const std::string& argument : variant.specialize)
         command.insert(command.end(), {"-specialize", argument});
 
-    const SpirvCache cache(fmt::format("{} {} {}", command, variant.macros, variant.passed),
-                           {slangc, source});
-    if (auto code = cache.load()) return std::move(*code);
+    const SlangSources sources(source);
+    CacheKey key = sources.key();
+    key.add(compiler_identity(slangc)).add(fmt::format("{} {} {}", command, variant.macros, variant.passed));
+    const CodeCache cache(code_cache_folder("slang"));
+    if (auto code = cache.find(key)) return std::move(*code);
 
     std::vector<std::pair<bool, std::string>> failures;
     for (const std::set<std::string>& omitted : omissions(variant)) {
@@ -148,7 +153,7 @@ std::string compile_slang(const fs::path& source, const Variant& variant) {
         }
         const auto compiled = run_slangc(std::move(attempt));
         if (compiled) {
-            cache.store(*compiled);
+            if (sources.still_cover(compiled->sources)) cache.store(key, compiled->code);
             return compiled->code;
         }
         failures.emplace_back(blames_macros(compiled.error(), omitted), compiled.error());

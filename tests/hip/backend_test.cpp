@@ -10,7 +10,7 @@
 #include <catch2/generators/catch_generators_range.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "harness/backends/hip/code_cache.hpp"
+#include "harness/backends/hip/compiler.hpp"
 #include "harness/backends/hip/discovery.hpp"
 #include "harness/core/installation.hpp"
 #include "tests/hip/launches.hpp"
@@ -175,7 +175,7 @@ TEST_CASE("the cache follows the source, its headers and its macros, and survive
     };
     CHECK(result() == 11);
 
-    const auto entry = std::filesystem::directory_iterator(hip::code_cache_folder())->path();
+    const auto entry = std::filesystem::directory_iterator(code_cache_folder("hip"))->path();
     const auto written = std::filesystem::last_write_time(entry);
     CHECK(result() == 11);
     CHECK(std::filesystem::last_write_time(entry) == written);
@@ -200,12 +200,12 @@ TEST_CASE("the cache follows the source, its headers and its macros, and survive
 
 TEST_CASE("the cache key follows the compiler and its options") {
     const hip::Source source = hip::make_source(launch_of("code"), 32);
-    const auto key = [&](const std::vector<std::string>& settings) {
-        return hip::cache_key(source, settings);
+    const auto key = [&](const std::string& option, const std::string& identity) {
+        return hip::cache_key(source, {.identity = identity, .options = {option}}).text();
     };
-    CHECK(key({"sm_90", "13.0"}) == key({"sm_90", "13.0"}));
-    CHECK(key({"sm_90", "13.0"}) != key({"sm_80", "13.0"}));
-    CHECK(key({"sm_90", "13.0"}) != key({"sm_901", "3.0"}));
+    CHECK(key("sm_90", "13.0") == key("sm_90", "13.0"));
+    CHECK(key("sm_90", "13.0") != key("sm_80", "13.0"));
+    CHECK(key("sm_90", "13.0") != key("sm_901", "3.0"));
 }
 
 TEST_CASE("cuDNN gives a plan or the reason why it cannot") {

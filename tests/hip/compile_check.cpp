@@ -35,7 +35,7 @@ bool is_nvidia() {
     return options.architecture == "sm_90a";
 }
 
-/// An H100, an MI210 or a Radeon RX 6800.
+/// An H100, or an AMD card with the limits of an MI210.
 DeviceInfo target() {
     DeviceInfo device{
         .api = Api::hip,
@@ -65,9 +65,9 @@ DeviceInfo target() {
 
 hip::Compiler make_compiler() {
     hip::Toolchain toolchain = hip::toolchain_for(target());
-    if (!options.is_explicit()) return {toolchain, hip::CodeCache(hip::code_cache_folder())};
+    if (!options.is_explicit()) return {toolchain, CodeCache(code_cache_folder("hip"))};
     if (is_nvidia()) toolchain.options.emplace_back("--ptxas-options=-v");
-    return {toolchain, hip::CodeCache({})};
+    return {toolchain, CodeCache({})};
 }
 
 struct Sample {
@@ -147,6 +147,14 @@ TEST_CASE("every HIP kernel compiles") {
     }
 }
 
+TEST_CASE("the compiler tells which cards it cannot compile for") {
+    DeviceInfo device = target();
+    CHECK(hip::toolchain_for(device).obstacle.empty());
+    if (!is_nvidia()) return;
+    device.architecture = "sm_35";
+    CHECK_THAT(hip::toolchain_for(device).obstacle, ContainsSubstring("and not for sm_35"));
+}
+
 TEST_CASE("the probes compile") {
     if (options.is_explicit()) return;
     const DeviceInfo device = target();
@@ -175,7 +183,8 @@ int main(int count, char** words) {
     auto& options = nnbench::test::options;
     Catch::Session session;
     session.cli(
-        session.cli() | Opt(options.architecture, "name")["--architecture"]("sm_90a, gfx90a or gfx1030") |
+        session.cli() |
+        Opt(options.architecture, "name")["--architecture"]("sm_90a, or an AMD one such as gfx942") |
         Opt(options.filter.include, "glob")["--filter"]("compile all of these results, and only them") |
         Opt(options.specifications, "case")["--case"]("use this case, and not the suites"));
     if (const int status = session.applyCommandLine(count, words); status != 0) return status;

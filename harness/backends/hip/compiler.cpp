@@ -17,20 +17,28 @@ constexpr std::size_t max_recent_programs = 4096;
 
 }  // namespace
 
+CacheKey cache_key(const Source& source, const Toolchain& toolchain) {
+    CacheKey key;
+    key.add(toolchain.identity).add(source.entry).add(source.text);
+    for (const auto& [name, text] : source.headers) key.add(name).add(text);
+    for (const std::string& option : toolchain.options) key.add(option);
+    return key;
+}
+
 std::string Compiler::key(const Launch& launch) const {
-    return key(make_source(launch, toolchain_.wave_size));
+    return cache_key(make_source(launch, toolchain_.wave_size), toolchain_).text();
 }
 
-std::string Compiler::key(const Source& source) const {
-    std::vector<std::string> settings = toolchain_.options;
-    settings.push_back(toolchain_.identity);
-    return cache_key(source, settings);
-}
-
-Compiled Compiler::build(const std::string& source_key, const Source& source) const {
-    if (auto cached = cache_.find(source_key)) return *std::move(cached);
+Compiled Compiler::build(const Source& source) const {
+    // No key can cover a file that the compiler finds by itself.
+    if (!source.is_complete) return toolchain_.compile(source, toolchain_.options);
+    const CacheKey source_key = cache_key(source, toolchain_);
+    if (const auto entry = cache_.find(source_key)) {
+        const std::size_t newline = entry->find('\n');
+        return CodeObject{entry->substr(0, newline), entry->substr(newline + 1)};
+    }
     Compiled compiled = toolchain_.compile(source, toolchain_.options);
-    if (compiled) cache_.store(source_key, *compiled);
+    if (compiled) cache_.store(source_key, compiled->symbol + '\n' + compiled->image);
     return compiled;
 }
 
@@ -46,12 +54,11 @@ void Compiler::precompile(std::span<const Launch* const> launches) {
     std::set<std::string> seen;
     for (const Launch* launch : launches) {
         Source source = make_source(*launch, toolchain_.wave_size);
-        std::string source_key = key(source);
+        std::string source_key = cache_key(source, toolchain_).text();
         if (recent_.contains(source_key) || !seen.insert(source_key).second) continue;
         jobs.push_back({std::move(source_key), std::move(source)});
     }
-    parallel_for(std::ssize(jobs), 1,
-                 [&](Index job, Index) { jobs[job].result = build(jobs[job].key, jobs[job].source); });
+    parallel_for(std::ssize(jobs), 1, [&](Index job, Index) { jobs[job].result = build(jobs[job].source); });
     for (Job& job : jobs) recent_.emplace(std::move(job.key), std::move(job.result));
 }
 

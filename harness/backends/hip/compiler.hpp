@@ -7,9 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "harness/backends/hip/code_cache.hpp"
+#include "harness/backends/hip/source.hpp"
+#include "harness/io/code_cache.hpp"
 
 namespace nnbench::hip {
+
+struct CodeObject {
+    std::string symbol;  ///< The entry point's name in the image.
+    std::string image;
+    std::string log;  ///< What the compiler said. The cache does not keep it.
+};
 
 /// The code, or the compiler's message.
 using Compiled = std::expected<CodeObject, std::string>;
@@ -21,7 +28,10 @@ struct Toolchain {
     int wave_size = 0;
     /// Called from several threads at once.
     std::function<Compiled(const Source&, std::span<const std::string> options)> compile;
+    std::string obstacle;  ///< Why it cannot compile for this device. Empty if it can.
 };
+
+CacheKey cache_key(const Source& source, const Toolchain& toolchain);
 
 /// Compiles each distinct program once, and keeps it in memory and on disk.
 class Compiler {
@@ -39,8 +49,7 @@ public:
     [[nodiscard]] std::string key(const Launch& launch) const;
 
 private:
-    [[nodiscard]] std::string key(const Source& source) const;
-    [[nodiscard]] Compiled build(const std::string& source_key, const Source& source) const;
+    [[nodiscard]] Compiled build(const Source& source) const;
 
     Toolchain toolchain_;
     CodeCache cache_;

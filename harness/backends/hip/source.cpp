@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <ranges>
 
 #include <fmt/format.h>
 
 #include "harness/core/embedded.hpp"
-#include "harness/core/names.hpp"
+#include "harness/io/includes.hpp"
 
 namespace nnbench::hip {
 namespace {
@@ -17,17 +16,6 @@ namespace {
 constexpr auto built_in_headers =
     std::to_array<std::string_view>({"hip/hip_runtime.h", "hip/hip_fp16.h", "cuda_runtime.h", "cuda_fp16.h",
                                      "cstdint", "stdint.h", "cstddef", "stddef.h", "cmath", "math.h"});
-
-std::optional<std::string_view> included_name(std::string_view line) {
-    for (const std::string_view word : {"#", "include"}) {
-        line = trim(line);
-        if (!line.starts_with(word)) return std::nullopt;
-        line.remove_prefix(word.size());
-    }
-    line = trim(line);
-    if (!line.starts_with('"') && !line.starts_with('<')) return std::nullopt;
-    return line.substr(1, line.find_first_of("\">", 1) - 1);
-}
 
 std::optional<std::string_view> find_header(std::string_view name, const Program& program) {
     if (const auto own = program.headers.find(std::string(name)); own != program.headers.end()) {
@@ -41,10 +29,11 @@ std::optional<std::string_view> find_header(std::string_view name, const Program
 
 /// A header that is not found is left for the compiler to report, since it may be in a branch not taken.
 void add_headers(std::string_view text, const Program& program, Source& source) {
-    for (const auto line : std::views::split(text, '\n')) {
-        const auto name = included_name(std::string_view(line));
-        const auto header = name ? find_header(*name, program) : std::nullopt;
-        if (header && source.headers.emplace(*name, *header).second) add_headers(*header, program, source);
+    for (const auto& [form, name] : find_includes(text)) {
+        if (form == Include::Form::module) continue;
+        const auto header = form == Include::Form::computed ? std::nullopt : find_header(name, program);
+        if (!header) source.is_complete = false;
+        if (header && source.headers.emplace(name, *header).second) add_headers(*header, program, source);
     }
 }
 

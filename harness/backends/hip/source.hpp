@@ -7,12 +7,14 @@
 
 namespace nnbench::hip {
 
-/// All that a compiler reads for one launch.
+/// What a compiler is given for one launch.
 struct Source {
     std::string name;  ///< For messages.
     std::string entry;
     std::string text;
     std::map<std::string, std::string> headers;
+    /// False if it may include a file that is not among `headers`, which the compiler would look for on disk.
+    bool is_complete = true;
 };
 
 /// The launch's program, after the platform header and its macros. It ends in assertions that the kernel

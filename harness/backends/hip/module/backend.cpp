@@ -13,7 +13,7 @@ public:
     HipBackend(int ordinal, DeviceInfo info)
         : info_(std::move(info)),
           queue_(std::make_shared<Queue>(ordinal)),
-          compiler_(toolchain_for(info_), CodeCache(code_cache_folder())) {}
+          compiler_(toolchain_for(info_), CodeCache(code_cache_folder("hip"))) {}
 
     [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
@@ -49,12 +49,18 @@ private:
     std::optional<Timer> timer_;
 };
 
-Adapter adapter_for(int ordinal) {
+void add_device(Discovery& discovery, int ordinal) {
     DeviceInfo info = describe_device(ordinal);
+    if (const std::string obstacle = toolchain_for(info).obstacle; !obstacle.empty()) {
+        discovery.absences.push_back("HIP cannot use " + info.name + ": " + obstacle);
+        discovery.unusable.push_back(std::move(info));
+        return;
+    }
     info.max_buffer_bytes = info.max_binding_bytes = info.memory_bytes;
     info.max_argument_bytes = 4096;
     info.max_bindings = static_cast<int>(info.max_argument_bytes / sizeof(void*));
-    return {info, [ordinal, info] { return std::make_unique<HipBackend>(ordinal, info); }};
+    discovery.adapters.push_back(
+        {info, [ordinal, info] { return std::make_unique<HipBackend>(ordinal, info); }});
 }
 
 }  // namespace
@@ -65,6 +71,5 @@ void nnbench_hip_discover(nnbench::Discovery& discovery) {
     const hipError_t status = hipGetDeviceCount(&count);
     if (status != hipErrorNoDevice) nnbench::hip::check(status, "start the driver");
     if (count == 0) throw nnbench::DeviceError("the driver finds no device");
-    for (int ordinal = 0; ordinal < count; ++ordinal)
-        discovery.adapters.push_back(nnbench::hip::adapter_for(ordinal));
+    for (int ordinal = 0; ordinal < count; ++ordinal) nnbench::hip::add_device(discovery, ordinal);
 }

@@ -114,6 +114,7 @@ DeviceInfo describe_device(int ordinal) {
                                    attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
                                    attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)),
         .architecture = fmt::format("sm_{}{}", major, minor),
+        .vendor = Vendor::nvidia,
         .compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .subgroup_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
         .max_workgroup_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),

@@ -29,6 +29,7 @@ DeviceInfo describe_device(int ordinal) {
         .pci_address =
             fmt::format("{:04x}:{:02x}:{:02x}", device.pciDomainID, device.pciBusID, device.pciDeviceID),
         .architecture = std::string(target.substr(0, target.find(':'))),
+        .vendor = Vendor::amd,
         .compute_units = device.multiProcessorCount,
         .subgroup_size = device.warpSize,
         .max_workgroup_size = device.maxThreadsPerBlock,

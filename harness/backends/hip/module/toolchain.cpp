@@ -1,5 +1,7 @@
 #include "harness/backends/hip/module/toolchain.hpp"
 
+#include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 
@@ -8,6 +10,7 @@
 
 #include "harness/backends/hip/module/api.hpp"
 #include "harness/core/error.hpp"
+#include "harness/io/temporary_folder.hpp"
 
 namespace nnbench::hip {
 namespace {
@@ -25,13 +28,32 @@ std::pair<int, int> version() {
 }
 
 /// hipRTC's version number is the same in every ROCm release, so its library's name and size count too.
+/// It also takes options from the environment.
 std::string identity() {
     const auto [major, minor] = version();
     Dl_info library{};
     dladdr(reinterpret_cast<void*>(&hiprtcVersion), &library);
     const auto path = std::filesystem::canonical(library.dli_fname);
-    return fmt::format("{}.{} {} {}", major, minor, path.filename().string(),
-                       std::filesystem::file_size(path));
+    const char* more_options = std::getenv("HIPRTC_COMPILE_OPTIONS_APPEND");
+    return fmt::format("{}.{} {} {} {}", major, minor, path.filename().string(),
+                       std::filesystem::file_size(path), more_options != nullptr ? more_options : "");
+}
+
+/// Each major release of CUDA drops old cards, which its driver still runs. hipRTC has no list to ask for.
+std::string obstacle_for([[maybe_unused]] const DeviceInfo& device) {
+#if defined(CUDA_VERSION)
+    int count = 0;
+    check(nvrtcGetNumSupportedArchs(&count), "list its targets");
+    std::vector<int> targets(count);
+    check(nvrtcGetSupportedArchs(targets.data()), "list its targets");
+    const auto is_it = [&](int target) { return device.architecture == fmt::format("sm_{}", target); };
+    if (std::ranges::none_of(targets, is_it)) {
+        return fmt::format(
+            "NVRTC {}.{} compiles for sm_{} to sm_{}, and not for {}; build nnbench with a CUDA that does",
+            version().first, version().second, targets.front(), targets.back(), device.architecture);
+    }
+#endif
+    return {};
 }
 
 std::vector<std::string> options_for(const DeviceInfo& device) {
@@ -83,7 +105,12 @@ Compiled compile(const Source& source, std::span<const std::string> options) {
         status = hiprtcCompileProgram(program, static_cast<int>(words.size()), words.data());
     const char* symbol = nullptr;
     if (status == HIPRTC_SUCCESS) status = hiprtcGetLoweredName(program, source.entry.c_str(), &symbol);
-    if (status != HIPRTC_SUCCESS) return std::unexpected(log_of(program) + hiprtcGetErrorString(status));
+    if (status != HIPRTC_SUCCESS) {
+#if defined(HIP_VERSION_MAJOR)
+        TemporaryFolder().require_room();  // hipRTC works through files.
+#endif
+        return std::unexpected(log_of(program) + hiprtcGetErrorString(status));
+    }
 
     std::size_t size = 0;
     check(hiprtcGetCodeSize(program, &size), "give the code");
@@ -95,7 +122,7 @@ Compiled compile(const Source& source, std::span<const std::string> options) {
 }  // namespace
 
 Toolchain toolchain_for(const DeviceInfo& device) {
-    return {identity(), options_for(device), device.subgroup_size, compile};
+    return {identity(), options_for(device), device.subgroup_size, compile, obstacle_for(device)};
 }
 
 }  // namespace nnbench::hip
