@@ -1,6 +1,7 @@
 #include "harness/user/shader_limits.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -124,6 +125,33 @@ std::optional<std::string> missing_matrix_shape(const SpirvModule& module, Const
     return std::nullopt;
 }
 
+/// Vulkan's rules VkPipelineShaderStageCreateInfo-module-08987 and -10169. Full subgroups, which
+/// RuntimeSpirv-OpTypeCooperativeMatrixKHR-10770 asks for, need the first too.
+std::optional<std::string> unfit_for_matrices(const Shader& shader, Constants constants,
+                                              const DeviceInfo& device) {
+    const auto types = shader.module.all(Op::OpTypeCooperativeMatrixKHR);
+    if (types.empty()) return std::nullopt;
+    const auto shape = workgroup_shape(shader, constants);
+    if (!shape)
+        return "uses cooperative matrices, and its workgroup size cannot be worked out; make it a plain "
+               "constant";
+    if (shape->front() % device.subgroup_size != 0) {
+        return fmt::format(
+            "uses cooperative matrices in a workgroup of {} threads; the first axis must be a multiple of "
+            "the subgroup size, which is {} on {}",
+            fmt::join(*shape, "x"), device.subgroup_size, device.name);
+    }
+    const auto spans_workgroup = [&](const SpirvInstruction* type) {
+        return shader.module.constant(type->operands.at(1), constants) ==
+               std::to_underlying(spv::Scope::Workgroup);
+    };
+    const auto subgroups = static_cast<std::uint64_t>(checked_product(*shape) / device.subgroup_size);
+    if (std::ranges::any_of(types, spans_workgroup) && !std::has_single_bit(subgroups))
+        return fmt::format("uses matrices of workgroup scope in {} subgroups, and needs a power of two",
+                           subgroups);
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::array<Index, 3>> workgroup_shape(const Shader& shader, Constants constants) {
@@ -177,9 +205,9 @@ std::optional<std::string> exceeded_shader_limit(const Shader& shader, Constants
                                device.name, device.max_argument_bytes);
         }
     }
-    return missing_capability(shader.module, device).or_else([&] {
-        return missing_matrix_shape(shader.module, constants, device);
-    });
+    return missing_capability(shader.module, device)
+        .or_else([&] { return missing_matrix_shape(shader.module, constants, device); })
+        .or_else([&] { return unfit_for_matrices(shader, constants, device); });
 }
 
 }  // namespace nnbench

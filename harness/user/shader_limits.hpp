@@ -19,7 +19,7 @@ std::optional<std::string> exceeded_workgroup_limit(const std::array<Index, 3>& 
                                                     const DeviceInfo& device);
 
 /// What the shader needs and the device lacks, if anything: threads, shared memory, push constants,
-/// a capability or a shape of cooperative matrix.
+/// a capability, a shape of cooperative matrix, or whole subgroups for one.
 std::optional<std::string> exceeded_shader_limit(const Shader& shader,
                                                  std::span<const std::uint32_t> constants,
                                                  const DeviceInfo& device);

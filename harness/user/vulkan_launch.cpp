@@ -150,8 +150,7 @@ Launch vulkan_launch(const LaunchSettings& settings, const Shader& shader, const
                            fmt::join(*shape, "x")));
     }
     // Cooperative matrices are defined only in full subgroups.
-    launch.full_subgroups = !shader.module.all(spv::Op::OpTypeCooperativeMatrixKHR).empty() &&
-                            shape->front() % device.subgroup_size == 0;
+    launch.full_subgroups = !shader.module.all(spv::Op::OpTypeCooperativeMatrixKHR).empty();
     return launch;
 }
 

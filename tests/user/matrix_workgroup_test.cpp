@@ -1,0 +1,40 @@
+#include <cstdlib>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <fmt/format.h>
+
+#include "harness/user/launches.hpp"
+#include "tests/support/support.hpp"
+
+namespace nnbench {
+namespace {
+
+TEST_CASE("cooperative matrices need whole subgroups along the workgroup's first axis") {
+    const test::Scratch folder;
+    setenv("NNBENCH_CACHE_DIR", folder.path().c_str(), 1);
+    const std::string source = folder.write("k.slang", R"(
+        RWStructuredBuffer<float> y;
+        [vk::constant_id(0)] const int X = 1;
+        [numthreads(X, 2, 1)] void main() {
+            let zeros = linalg.CoopMat<float, MemoryScope.Subgroup, 8, 8, linalg.CoopMatMatrixUse.MatrixAccumulator>(0.0);
+            zeros.Store<linalg.CoopMatMatrixLayout.RowMajor>(y, 0, 8);
+        })");
+    const Shader shader(compile_slang(source, {.entry = "main"}), "main");
+    const DeviceInfo device{.subgroup_size = 8,
+                            .max_workgroup_size = 64,
+                            .max_workgroup_shape = {64, 64, 64},
+                            .max_bindings = 1,
+                            .matrix_shapes = {{8, 8, 8}}};
+    const auto launch = [&](const std::string& width) {
+        return vulkan_launch({.buffers = {{"y"}}, .constants = {{width}}}, shader, source,
+                             Scope({}, "a case"), device);
+    };
+    CHECK(launch("16").full_subgroups);
+    for (const char* width : {"4", "12"})
+        CHECK_THROWS_WITH(launch(width),
+                          Catch::Matchers::ContainsSubstring("a multiple of the subgroup size, which is 8"));
+}
+
+}  // namespace
+}  // namespace nnbench
