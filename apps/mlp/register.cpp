@@ -61,7 +61,7 @@ void declare_options(CLI::App& app, Request& request) {
     app.add_option("--seed", request.recipe.seed, "For the weights, the samples and the noise pattern")
         ->capture_default_str();
     app.add_option("--min-psnr", request.min_psnr, "Exit 1 below this many dB");
-    app.add_option("--device", request.device, "A number, or part of a name");
+    app.add_option("--device", request.device, "A number, part of a name, gpu or cpu");
     app.add_option("--api", request.api, "vulkan or hip; hip by default, where the device has it");
     app.add_option("--filter", request.filter.include, "Globs for the training kernel's name");
     app.add_option("--out", request.out, "A .png file, or a folder for fit.png")->capture_default_str();

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/backends/hip/discovery.hpp"
+#include "harness/backends/visibility.hpp"
 #include "harness/backends/vulkan/discovery.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
@@ -13,16 +14,27 @@
 namespace nnbench {
 namespace {
 
-bool is_same_card(const DeviceInfo& one, const DeviceInfo& other) {
-    return one.uuid == other.uuid || (!one.pci_address.empty() && one.pci_address == other.pci_address);
-}
-
 std::string device_list(const Machine& machine) {
     std::vector<std::string> lines;
     lines.reserve(machine.devices.size());
     for (const Device& device : machine.devices)
         lines.push_back(fmt::format("{} ({})", device.index, device.name));
     return fmt::to_string(fmt::join(lines, ", "));
+}
+
+/// Results from another device would pass for those of the GPU that the user expects. A working GPU is taken
+/// over an idle one of AMD's or Intel's, which may be part of the processor.
+void refuse_stand_in(const Machine& machine) {
+    const bool has_gpu = !machine.devices.empty() && !machine.devices.front().is_cpu();
+    for (const InstalledGpu& gpu : machine.unreachable) {
+        if (has_gpu && gpu.vendor != Vendor::nvidia) continue;
+        throw RequestError(fmt::format(
+            "this machine has {}, and no driver reaches it:\n  {}\nRepair its driver{}", gpu.description,
+            fmt::join(machine.absences, "\n  "),
+            machine.devices.empty() ? ""
+                                    : fmt::format(", or run on {} with --device {}",
+                                                  machine.devices.front().name, has_gpu ? "gpu" : "cpu")));
+    }
 }
 
 }  // namespace
@@ -36,9 +48,20 @@ const Adapter* Device::adapter(Api api) const {
 Machine find_devices() {
     Discovery all = discover_vulkan();
     Discovery hip = discover_hip();
+    keep_visible_cards(all, hip);
     std::ranges::move(hip.adapters, std::back_inserter(all.adapters));
     std::ranges::move(hip.absences, std::back_inserter(all.absences));
-    return group_adapters(std::move(all));
+    Machine machine = group_adapters(std::move(all));
+    machine.unreachable = unreachable_gpus(machine, installed_gpus());
+    return machine;
+}
+
+std::vector<InstalledGpu> unreachable_gpus(const Machine& machine, std::vector<InstalledGpu> installed) {
+    const auto vendor_of = [](const Device& device) { return device.adapters.front().info.vendor; };
+    std::erase_if(installed, [&](const InstalledGpu& gpu) {
+        return hides_every_card(gpu.vendor) || std::ranges::contains(machine.devices, gpu.vendor, vendor_of);
+    });
+    return installed;
 }
 
 Machine group_adapters(Discovery discovery) {
@@ -68,13 +91,22 @@ Machine group_adapters(Discovery discovery) {
 }
 
 std::vector<const Device*> select_devices(const Machine& machine, std::string_view choice) {
+    const std::string wanted = lowercase(choice);
+    if (wanted.empty() || wanted == "all" || machine.devices.empty()) refuse_stand_in(machine);
     if (machine.devices.empty()) {
         throw RequestError(fmt::format("no device was found:\n  {}", fmt::join(machine.absences, "\n  ")));
     }
     const Device& first = machine.devices.front();
     if (choice.empty()) return {&first};
 
-    const std::string wanted = lowercase(choice);
+    if (wanted == "gpu" || wanted == "cpu") {
+        const auto found = std::ranges::find(machine.devices, wanted == "cpu", &Device::is_cpu);
+        if (found != machine.devices.end()) return {&*found};
+        throw RequestError(fmt::format("--device {}: no {} can be used; there is {}\n  {}", wanted,
+                                       wanted == "cpu" ? "CPU device" : "GPU", device_list(machine),
+                                       fmt::join(machine.absences, "\n  ")));
+    }
+
     const bool is_number = wanted.size() <= 2 && wanted.find_first_not_of("0123456789") == std::string::npos;
     std::vector<const Device*> chosen;
     for (const Device& device : machine.devices) {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/backends/installed_gpus.hpp"
 #include "harness/core/backend.hpp"
 
 namespace nnbench {
@@ -22,16 +23,21 @@ struct Device {
 struct Machine {
     std::vector<Device> devices;  ///< GPUs first.
     std::vector<std::string> absences;
+    std::vector<InstalledGpu> unreachable;
 };
 
-/// Asks every backend.
+/// Asks every backend. It leaves out the cards that CUDA_VISIBLE_DEVICES and its kin hide.
 Machine find_devices();
 
 /// Pairs up the adapters that are the same card.
 Machine group_adapters(Discovery discovery);
 
-/// `choice` is a number, part of a name, "all", or empty for the first device. "all" leaves out the CPU
-/// devices if there is a GPU. Throws RequestError with what there is.
+/// Those of a vendor that has no device on the machine, unless this job was told to use none of its cards.
+std::vector<InstalledGpu> unreachable_gpus(const Machine& machine, std::vector<InstalledGpu> installed);
+
+/// `choice` is a number, part of a name, "gpu", "cpu", "all", or empty for the first device. "all" leaves out
+/// the CPU devices if there is a GPU. Throws RequestError with what there is, and also where "all" or the
+/// default would pass over a GPU whose driver does not work.
 std::vector<const Device*> select_devices(const Machine& machine, std::string_view choice);
 
 }  // namespace nnbench

@@ -46,7 +46,8 @@ CLI::Validator between(double lowest, double highest) {
 }
 
 void add_device_options(CLI::App& app, Options& options) {
-    app.add_option("--device", options.device, "A number or part of a name from `nnbench devices`, or all")
+    app.add_option("--device", options.device,
+                   "A number or part of a name from `nnbench devices`, gpu, cpu or all")
         ->type_name("N|NAME|all");
     app.add_option_function<std::string>(
            "--seed",

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "harness/backends/installed_gpus.hpp"
 #include "harness/backends/vulkan/backend.hpp"
 #include "harness/backends/vulkan/physical_device.hpp"
 #include "harness/core/error.hpp"
@@ -21,27 +22,40 @@ vk::Bool32 print_message(vk::DebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
     return vk::False;
 }
 
-std::shared_ptr<Instance> create_instance() {
+vk::Bool32 keep_loader_error(vk::DebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                             vk::DebugUtilsMessageTypeFlagsEXT /*type*/,
+                             const vk::DebugUtilsMessengerCallbackDataEXT* data, void* errors) {
+    static_cast<std::set<std::string>*>(errors)->emplace(data->pMessage);
+    return vk::False;
+}
+
+void create_instance(Instance& instance) {
     const char* setting = std::getenv("NNBENCH_VALIDATE");
     const bool validate = setting != nullptr && std::string_view(setting) == "1";
     const char* layer = "VK_LAYER_KHRONOS_validation";
     const char* extension = vk::EXTDebugUtilsExtensionName;
     const vk::ApplicationInfo application{.pApplicationName = "nnbench", .apiVersion = vk::ApiVersion13};
 
-    auto instance = std::make_shared<Instance>();
-    instance->handle = instance->loader.createInstance({.pApplicationInfo = &application,
-                                                        .enabledLayerCount = validate ? 1U : 0U,
-                                                        .ppEnabledLayerNames = &layer,
-                                                        .enabledExtensionCount = validate ? 1U : 0U,
-                                                        .ppEnabledExtensionNames = &extension});
+    // The loader goes on without a driver that fails to load, and tells only a messenger why.
+    const vk::DebugUtilsMessengerCreateInfoEXT listener{
+        .messageSeverity = vk::DebugUtilsMessageSeverityFlagBitsEXT::eError,
+        .messageType = vk::DebugUtilsMessageTypeFlagBitsEXT::eGeneral,
+        .pfnUserCallback = keep_loader_error,
+        .pUserData = &instance.loader_errors};
+
+    instance.handle = instance.loader.createInstance({.pNext = &listener,
+                                                      .pApplicationInfo = &application,
+                                                      .enabledLayerCount = validate ? 1U : 0U,
+                                                      .ppEnabledLayerNames = &layer,
+                                                      .enabledExtensionCount = 1,
+                                                      .ppEnabledExtensionNames = &extension});
     if (validate) {
         using Severity = vk::DebugUtilsMessageSeverityFlagBitsEXT;
-        instance->messenger = instance->handle.createDebugUtilsMessengerEXT(
+        instance.messenger = instance.handle.createDebugUtilsMessengerEXT(
             {.messageSeverity = Severity::eWarning | Severity::eError,
              .messageType = vk::DebugUtilsMessageTypeFlagBitsEXT::eValidation,
              .pfnUserCallback = print_message});
     }
-    return instance;
 }
 
 class Extensions {
@@ -59,8 +73,8 @@ private:
 };
 
 template <typename Structure>
-Structure extension_properties(const PhysicalDevice& device) {
-    return device.handle.getProperties2<vk::PhysicalDeviceProperties2, Structure>().template get<Structure>();
+Structure extension_properties(const vk::raii::PhysicalDevice& handle) {
+    return handle.getProperties2<vk::PhysicalDeviceProperties2, Structure>().template get<Structure>();
 }
 
 template <typename Structure>
@@ -158,10 +172,11 @@ std::vector<MatrixShape> matrix_shapes(const PhysicalDevice& device) {
 
 int compute_units(const PhysicalDevice& device, const Extensions& offered) {
     if (offered.has(vk::NVShaderSmBuiltinsExtensionName)) {
-        return extension_properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(device).shaderSMCount;
+        return extension_properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(device.handle)
+            .shaderSMCount;
     }
     if (offered.has(vk::AMDShaderCoreProperties2ExtensionName)) {
-        return extension_properties<vk::PhysicalDeviceShaderCoreProperties2AMD>(device)
+        return extension_properties<vk::PhysicalDeviceShaderCoreProperties2AMD>(device.handle)
             .activeComputeUnitCount;
     }
     constexpr int typical_gpu = 32;
@@ -177,6 +192,22 @@ Index device_memory(const PhysicalDevice& device) {
     return static_cast<Index>(largest);
 }
 
+/// Also for a card that cannot be used, since it has its place in CUDA_VISIBLE_DEVICES.
+DeviceInfo identify(const vk::raii::PhysicalDevice& handle) {
+    const vk::PhysicalDeviceProperties core = handle.getProperties();
+    DeviceInfo info{.name = core.deviceName.data(),
+                    .is_cpu = core.deviceType == vk::PhysicalDeviceType::eCpu};
+    if (!info.is_cpu) info.vendor = vendor_with_pci_id(core.vendorID);
+    if (core.apiVersion < vk::ApiVersion11) return info;
+    info.uuid = fmt::format(
+        "{:02x}", fmt::join(extension_properties<vk::PhysicalDeviceIDProperties>(handle).deviceUUID, ""));
+    if (Extensions(handle).has(vk::EXTPciBusInfoExtensionName)) {
+        const auto bus = extension_properties<vk::PhysicalDevicePCIBusInfoPropertiesEXT>(handle);
+        info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}", bus.pciDomain, bus.pciBus, bus.pciDevice);
+    }
+    return info;
+}
+
 void read_properties(PhysicalDevice& device, const Extensions& offered) {
     const auto chain =
         device.handle
@@ -185,14 +216,8 @@ void read_properties(PhysicalDevice& device, const Extensions& offered) {
     const auto& [core, core11, core12, core13] = chain;
     const auto& limits = core.properties.limits;
     DeviceInfo& info = device.info;
-    info.name = core.properties.deviceName.data();
+    info = identify(device.handle);
     info.driver = fmt::format("{} {}", core12.driverName.data(), core12.driverInfo.data());
-    info.uuid = fmt::format("{:02x}", fmt::join(core11.deviceUUID, ""));
-    info.is_cpu = core.properties.deviceType == vk::PhysicalDeviceType::eCpu;
-    if (offered.has(vk::EXTPciBusInfoExtensionName)) {
-        const auto bus = extension_properties<vk::PhysicalDevicePCIBusInfoPropertiesEXT>(device);
-        info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}", bus.pciDomain, bus.pciBus, bus.pciDevice);
-    }
     info.compute_units = compute_units(device, offered);
     info.subgroup_size = core11.subgroupSize;
     info.max_workgroup_size = limits.maxComputeWorkGroupInvocations;
@@ -242,8 +267,9 @@ std::shared_ptr<const PhysicalDevice> inspect(const std::shared_ptr<Instance>& i
 
 nnbench::Discovery nnbench::discover_vulkan() {
     Discovery found;
+    const auto instance = std::make_shared<vulkan::Instance>();
     try {
-        const auto instance = vulkan::create_instance();
+        vulkan::create_instance(*instance);
         auto handles = instance->handle.enumeratePhysicalDevices();
         std::ranges::stable_partition(handles, [](const auto& handle) {
             return handle.getProperties().deviceType == vk::PhysicalDeviceType::eDiscreteGpu;
@@ -255,6 +281,7 @@ nnbench::Discovery nnbench::discover_vulkan() {
             } catch (const RequestError& error) {
                 found.absences.push_back(fmt::format("Vulkan cannot use {}: {}",
                                                      handle.getProperties().deviceName.data(), error.what()));
+                found.unusable.push_back(vulkan::identify(handle));
             }
         }
     } catch (const vk::LayerNotPresentError&) {
@@ -265,5 +292,7 @@ nnbench::Discovery nnbench::discover_vulkan() {
                         "with no display",
                         error.what()));
     }
+    for (const std::string& error : instance->loader_errors)
+        found.absences.push_back("Vulkan's loader: " + error);
     return found;
 }

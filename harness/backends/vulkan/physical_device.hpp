@@ -9,6 +9,8 @@
 #define VULKAN_HPP_ENABLE_DYNAMIC_LOADER_TOOL 0
 
 #include <memory>
+#include <set>
+#include <string>
 #include <vector>
 
 #include <vulkan/vulkan_raii.hpp>
@@ -18,6 +20,7 @@
 namespace nnbench::vulkan {
 
 struct Instance {
+    std::set<std::string> loader_errors;  ///< First, since the loader may add to it until the handle is gone.
     vk::raii::Context loader{vkGetInstanceProcAddr};
     vk::raii::Instance handle = nullptr;
     vk::raii::DebugUtilsMessengerEXT messenger = nullptr;
