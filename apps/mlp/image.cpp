@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 
 #include <fmt/format.h>
 #include <png.h>
@@ -13,7 +12,6 @@
 namespace nnbench::mlp {
 namespace {
 
-constexpr Index max_file_bytes = Index{1} << 30;
 constexpr Index cells = 8;
 
 /// Random values on a lattice of `side` cells, blended smoothly.
@@ -63,28 +61,6 @@ Image make_pattern(std::string_view name, Index side, Noise noise) {
     Image image{side, side};
     for (Index at = 0; at < side * side; ++at)
         image.pixels.push_back(pattern_at(name, centre(at % side), centre(at / side), noise));
-    return image;
-}
-
-Image read_png(const std::filesystem::path& path) {
-    const std::string bytes = read_file(path, max_file_bytes);
-    png_image png{.version = PNG_IMAGE_VERSION};
-    const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
-    const auto check = [&](int status) {
-        if (status == 0)
-            throw RequestError(fmt::format("cannot read {} as a PNG: {}", path.string(), png.message));
-    };
-    check(png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()));
-    if (std::max(png.width, png.height) > Image::max_side) {
-        throw RequestError(fmt::format("{} is {} x {} pixels, and a side may have {} at most", path.string(),
-                                       png.width, png.height, Image::max_side));
-    }
-    png.format = PNG_FORMAT_RGBA;
-    // Otherwise 16-bit files with no gamma are taken to be linear, and come out lighter.
-    png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-    Image image{png.width, png.height};
-    image.pixels.resize(image.width * image.height);
-    check(png_image_finish_read(&png, nullptr, image.pixels.data(), 0, nullptr));
     return image;
 }
 
