@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/core/error.hpp"
+#include "harness/io/json_depth.hpp"
 #include "reports/results_fields.hpp"
 #include "reports/text.hpp"
 
@@ -163,6 +164,7 @@ struct Reader {
 };
 
 Json parse(std::string_view text) {
+    check_json_depth(text);
     try {
         return Json::parse(text);
     } catch (const Json::exception& error) {

@@ -1,8 +1,6 @@
 #include "cases/conv/parameters.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <limits>
 
 #include <fmt/ranges.h>
 
@@ -10,9 +8,6 @@
 
 namespace nnbench {
 namespace {
-
-/// For filters, strides, dilations and pads, so that the product of two fits an Index.
-constexpr Index max_axis_setting = std::numeric_limits<std::int32_t>::max();
 
 /// The text of `key` for each axis.
 std::vector<std::string> per_axis(Parameters& parameters, const std::string& key, int rank) {

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
+
 #include "cases/conv/shape.hpp"
 
 namespace nnbench {
+
+/// For filters, strides, dilations and pads, so that the product of two fits an Index.
+inline constexpr Index max_axis_setting = std::numeric_limits<std::int32_t>::max();
 
 /// The shape that every key of conv2d (rank 2) or conv3d (rank 3) describes, but for its layout.
 /// Throws RequestError with the cause.

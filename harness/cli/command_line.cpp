@@ -6,6 +6,7 @@
 
 #include "harness/cli/commands.hpp"
 #include "harness/core/error.hpp"
+#include "harness/io/abridge.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/run/worker_main.hpp"
 #include "harness/user/manifest.hpp"
@@ -61,7 +62,7 @@ int run_command_line(int argc, char** argv, Registry registry) {
         std::cerr << "nnbench: interrupted\n";
         return interrupt.exit_status();
     } catch (const std::exception& error) {
-        std::cerr << "nnbench: " << error.what() << '\n';
+        std::cerr << "nnbench: " << abridge(error.what()) << '\n';
         return 2;
     }
 }

@@ -46,11 +46,25 @@ void warn_of_idle_globs(const Filter& filter, std::span<const SelectedCase> case
     }
 }
 
-std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry, bool on_cpu,
+bool fits(const Case& problem, const Device& device, const Options& options) {
+    return std::ranges::any_of(device.adapters, [&](const Adapter& adapter) {
+        return !find_misfit(problem, adapter.info, options.sweep.settings.method.timed);
+    });
+}
+
+std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry,
+                                       std::span<const Device* const> devices,
                                        std::vector<SkippedRows>& skipped) {
     CaseSelection selection = options.selection;
     if (selection.suites.empty() && !has_own_cases(selection))
-        selection.suites = {on_cpu ? "smoke" : "standard"};
+        selection.suites = {devices.front()->is_cpu() ? "smoke" : "standard"};
+    selection.why_skip_foreign = [&](const Case& problem) -> std::optional<std::string> {
+        for (const Device* device : devices) {
+            if (!fits(problem, *device, options))
+                return fmt::format("too large for {} or its host", device->name);
+        }
+        return std::nullopt;
+    };
     auto [cases, notes, rows] = select_cases(selection, registry);
     skipped = std::move(rows);
     for (const std::string& note : notes) std::cerr << "nnbench: " << note << '\n';
@@ -86,14 +100,11 @@ void refuse_idle_manifests(const Options& options, const Registry& registry,
 void refuse_misfits(const Options& options, std::span<const SelectedCase> cases, const Device& device) {
     if (!has_own_cases(options.selection)) return;
     for (const auto& [problem, origin] : cases) {
-        const auto misfit = [&](const Adapter& adapter) {
-            return find_misfit(problem, adapter.info, options.sweep.settings.method.timed);
-        };
-        if (std::ranges::all_of(device.adapters,
-                                [&](const Adapter& adapter) { return misfit(adapter).has_value(); })) {
-            throw RequestError(fmt::format("{}: {} does not fit {}: {}", origin, problem.id(), device.name,
-                                           *misfit(device.adapters.front())));
-        }
+        if (fits(problem, device, options)) continue;
+        const auto misfit =
+            find_misfit(problem, device.adapters.front().info, options.sweep.settings.method.timed);
+        throw RequestError(fmt::format("{}: {} does not fit {}: {}", origin, problem.id(), device.name,
+                                       misfit.value_or("")));
     }
 }
 
@@ -101,7 +112,7 @@ void refuse_misfits(const Options& options, std::span<const SelectedCase> cases,
 
 Workload::Workload(const Options& options, const Registry& registry) : machine_(find_devices()) {
     const auto devices = select_devices(machine_, options.device);
-    cases_ = wanted_cases(options, registry, devices.front()->is_cpu(), skipped_);
+    cases_ = wanted_cases(options, registry, devices, skipped_);
     refuse_idle_manifests(options, registry, cases_);
     if (options.shard) keep_shard(*options.shard);
     for (const Device* device : devices) {

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include <fmt/format.h>
 #include <pthread.h>
@@ -14,16 +15,23 @@
 namespace nnbench {
 
 std::string read_file(const std::filesystem::path& path, Index max_bytes) {
-    std::ifstream file(path, std::ios::binary);
+    const auto check_size = [&](std::uintmax_t size) {
+        if (std::cmp_greater(size, max_bytes))
+            throw RequestError(
+                fmt::format("{} is larger than the limit of {} bytes", path.string(), max_bytes));
+    };
     std::string bytes;
+    std::error_code has_no_size;
+    if (const auto size = std::filesystem::file_size(path, has_no_size); !has_no_size) {
+        check_size(size);
+        bytes.reserve(size);
+    }
+    std::ifstream file(path, std::ios::binary);
     // In blocks, since a pipe has no size to ask for.
     std::array<char, 1 << 16> block{};
     while (file.read(block.data(), block.size()) || file.gcount() > 0) {
+        check_size(bytes.size() + file.gcount());
         bytes.append(block.data(), file.gcount());
-        if (std::ssize(bytes) > max_bytes) {
-            throw RequestError(
-                fmt::format("{} is larger than the limit of {} bytes", path.string(), max_bytes));
-        }
     }
     if (!file.eof())
         throw RequestError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));

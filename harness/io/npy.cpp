@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <fstream>
 
 #include <fmt/ranges.h>
 
@@ -70,15 +71,30 @@ Index fortran_position(std::span<const Index> shape, Index index) {
     return position;
 }
 
-HostTensor parse_array(std::string_view bytes, const TensorSpec& spec) {
-    const NpyHeader header = take_npy_header(bytes);
+/// Fewer than `count` only at the end of the file.
+std::string read_bytes(std::istream& file, Index count) {
+    std::string bytes(count, '\0');
+    file.read(bytes.data(), count);
+    bytes.resize(file.gcount());
+    return bytes;
+}
+
+/// The header is checked first, so that a large file of another shape is never read.
+HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& spec) {
+    const std::string start = read_bytes(file, 2 * max_npy_header_bytes);
+    std::string_view rest = start;
+    const NpyHeader header = take_npy_header(rest);
     const ElementType type = element_type(header.type);
     check_shape(header.shape, spec);
-    if (const Index needed = spec.elements() * type.bytes; std::ssize(bytes) != needed) {
+    const Index header_bytes = std::ssize(start) - std::ssize(rest);
+    const Index needed = spec.elements() * type.bytes;
+    if (const Index held = file_bytes - header_bytes; held != needed) {
         throw RequestError(fmt::format("the file is {}: it has {} bytes of data, and its header announces {}",
-                                       std::ssize(bytes) < needed ? "truncated" : "too long", bytes.size(),
-                                       needed));
+                                       held < needed ? "truncated" : "too long", held, needed));
     }
+    file.clear();
+    const std::string bytes = read_bytes(file.seekg(header_bytes), needed);
+    if (std::ssize(bytes) != needed) throw RequestError("the file changed while it was read");
     const auto stored = [&, is_big_endian = header.type.starts_with('>')](Index index) {
         const Index position = header.is_fortran_order ? fortran_position(spec.shape, index) : index;
         return type.decode(bytes, position, is_big_endian);
@@ -112,11 +128,14 @@ void write_npy(const std::filesystem::path& path, std::span<const Index> shape,
 }
 
 HostTensor read_npy(const std::filesystem::path& path, const TensorSpec& spec) {
-    // The slack lets a file of another shape get as far as the message about its shape.
-    constexpr Index slack_bytes = Index{1} << 30;
-    const std::string bytes = read_file(path, spec.elements() * Index{sizeof(double)} + slack_bytes);
+    std::error_code failure;
+    const auto file_bytes = static_cast<Index>(std::filesystem::file_size(path, failure));
+    std::ifstream file;
+    if (!failure) file.open(path, std::ios::binary);
+    if (!failure && !file) failure.assign(errno, std::generic_category());
+    if (failure) throw RequestError(fmt::format("cannot read {}: {}", path.string(), failure.message()));
     try {
-        return parse_array(bytes, spec);
+        return read_array(file, file_bytes, spec);
     } catch (const RequestError& error) {
         throw RequestError(fmt::format("{}: {}", path.string(), error.what()));
     }

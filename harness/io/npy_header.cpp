@@ -64,6 +64,9 @@ NpyHeader take_npy_header(std::string_view& bytes) {
     const std::string_view length_bytes = take(bytes, version == 1 ? 2 : 4);
     std::uint32_t length = 0;
     std::memcpy(&length, length_bytes.data(), length_bytes.size());
+    if (length > max_npy_header_bytes)
+        throw RequestError(
+            fmt::format("the header has {} bytes, and the limit is {}", length, max_npy_header_bytes));
     std::string dictionary(take(bytes, length));
     std::ranges::replace(dictionary, '"', '\'');
 

@@ -9,6 +9,9 @@
 
 namespace nnbench {
 
+/// What version 1.0 can hold. NumPy itself refuses more than 10,000.
+inline constexpr std::size_t max_npy_header_bytes = 1 << 16;
+
 struct NpyHeader {
     std::string type;  ///< NumPy's descr: "<f4".
     bool is_fortran_order = false;

@@ -52,18 +52,18 @@ CaseList read_suite(std::string_view name, const Registry& registry) {
     return list;
 }
 
-CaseList read_case_file(const std::filesystem::path& path, const Registry& registry) {
+CaseFile read_case_file(const std::filesystem::path& path, const Registry& registry) {
     const std::string bytes = read_file(path, max_case_file_bytes);
     std::string_view text = bytes;
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
 
     if (auto requests = read_csv_cases(path.string(), text, registry)) {
         if (requests->empty()) throw RequestError(fmt::format("{} has a header and no cases", path.string()));
-        return {.requests = std::move(*requests)};
+        return {{.requests = std::move(*requests)}};
     }
     std::vector<std::string_view> formats{"CSV whose header has the column 'op'"};
     for (const CaseFormat& format : registry.case_formats) {
-        if (format.recognises(text)) return format.read(path, text);
+        if (format.recognises(text)) return {format.read(path, text), true};
         formats.push_back(format.name);
     }
     if (trim(text).empty()) throw RequestError(fmt::format("{} is empty", path.string()));

@@ -15,8 +15,12 @@ std::vector<std::string> suite_names();
 /// Every embedded cases/**/NAME.csv. Rows of an operation that the registry lacks are counted as skipped.
 CaseList read_suite(std::string_view name, const Registry& registry);
 
+struct CaseFile : CaseList {
+    bool is_foreign = false;  ///< Written for another program, and so perhaps for a larger machine.
+};
+
 /// A CSV file, or a file in one of the registry's formats.
-CaseList read_case_file(const std::filesystem::path& path, const Registry& registry);
+CaseFile read_case_file(const std::filesystem::path& path, const Registry& registry);
 
 /// What `--case` takes: "OP KEY=VALUE ...".
 CaseRequest parse_specification(const std::string& text);

@@ -17,6 +17,9 @@ namespace {
 using Row = std::vector<std::string>;
 
 constexpr int max_lines_above_header = 100;
+/// Both are far more than any operation takes.
+constexpr std::size_t max_filled_cells = 48;
+constexpr std::size_t max_value_bytes = 256;
 /// Any other unknown column is an error, since it may be a misspelt key.
 constexpr std::array<std::string_view, 8> remark_columns{"#",        "note",   "notes",   "comment",
                                                          "comments", "remark", "remarks", "description"};
@@ -108,6 +111,10 @@ std::string plain_value(std::string_view key, std::string_view cell, char delimi
     std::vector<std::string> values;
     for (const auto part : std::views::split(cell, '|')) {
         std::string value(trim(std::string_view(part)));
+        if (value.size() > max_value_bytes) {
+            throw RequestError(fmt::format("{} has a value of {} bytes, and the limit is {}", key,
+                                           value.size(), max_value_bytes));
+        }
         if (has_digit_groups(value, ',') || (delimiter == ';' && has_digit_groups(value, '.'))) {
             throw RequestError(fmt::format(
                 "{} is '{}', which may have a thousands separator; write plain digits, or a fourth decimal",
@@ -146,6 +153,8 @@ Parameters read_cells(const Row& header, const Row& row, char delimiter) {
                                            delimiter == ',' ? "; a cell with a comma needs quotes" : ""));
         }
         cells[key] = key == "name" ? cell : plain_value(key, cell, delimiter);
+        if (cells.size() > max_filled_cells)
+            throw RequestError(fmt::format("the row has more values than the limit of {}", max_filled_cells));
     }
     return cells;
 }
@@ -177,6 +186,11 @@ std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, st
             if (in_row && row.error() == CsvRowReader::Failure::misplaced_quote)
                 throw RequestError(
                     "a quote is out of place; quote the whole cell, and double the quotes in it");
+            if (in_row && row.error() == CsvRowReader::Failure::too_long) {
+                throw RequestError(fmt::format(
+                    "the row passes the limit of {} bytes or {} cells, or a quote is never closed",
+                    CsvRowReader::max_bytes, CsvRowReader::max_cells));
+            }
             if (in_row) continue;
             // Files that were joined repeat the header, or change it.
             if (is_header(*row)) {

@@ -14,7 +14,11 @@ inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 /// Turns lines into rows of trimmed cells, through libcsv. A quoted cell may span lines.
 class CsvRowReader {
 public:
-    enum class Failure { unfinished, misplaced_quote };
+    enum class Failure { unfinished, misplaced_quote, too_long };
+
+    /// For one row. A spreadsheet has 16,384 columns.
+    static constexpr std::size_t max_bytes = 1 << 20;
+    static constexpr std::size_t max_cells = 1 << 15;
 
     explicit CsvRowReader(char delimiter);
     ~CsvRowReader();
@@ -27,6 +31,7 @@ public:
 private:
     csv_parser parser_{};
     std::vector<std::string> cells_;
+    std::size_t row_bytes_ = 0;
     bool row_ended_ = false;
 };
 

@@ -13,20 +13,42 @@
 namespace nnbench {
 namespace {
 
+/// From the origins of the rows of other programs' lists to the files that the user named.
+using ForeignRows = std::map<std::string, std::string>;
+
+void note_skipped(SelectedCases& selected, const SkippedRows& rows) {
+    selected.notes.push_back(fmt::format("{}: skipped {}: {}", rows.source, rows.count, rows.reason));
+    selected.skipped.push_back(rows);
+}
+
 std::vector<CaseRequest> gather_requests(const CaseSelection& selection, const Registry& registry,
-                                         SelectedCases& selected) {
+                                         SelectedCases& selected, ForeignRows& foreign) {
     std::vector<CaseRequest> requests;
-    const auto add = [&](std::string_view source, CaseList list) {
+    const auto add = [&](const std::string& source, CaseList&& list) {
         std::ranges::move(list.requests, std::back_inserter(requests));
-        for (const auto& [reason, count] : list.skipped) {
-            selected.notes.push_back(fmt::format("{}: skipped {}: {}", source, count, reason));
-            selected.skipped.push_back({std::string(source), reason, count});
-        }
+        for (const auto& [reason, count] : list.skipped) note_skipped(selected, {source, reason, count});
     };
     for (const std::string& suite : selection.suites) add(suite, read_suite(suite, registry));
-    for (const auto& file : selection.files) add(file.string(), read_case_file(file, registry));
+    for (const auto& path : selection.files) {
+        CaseFile file = read_case_file(path, registry);
+        if (file.is_foreign) {
+            for (const CaseRequest& request : file.requests) foreign.emplace(request.origin, path);
+        }
+        add(path, std::move(file));
+    }
     for (const std::string& text : selection.specifications) requests.push_back(parse_specification(text));
     return requests;
+}
+
+void skip_foreign_cases(const CaseSelection& selection, const ForeignRows& foreign, SelectedCases& selected) {
+    std::map<std::pair<std::string, std::string>, Index> counts;
+    std::erase_if(selected.cases, [&](const SelectedCase& each) {
+        const auto row = foreign.find(each.origin);
+        const auto reason = row != foreign.end() ? selection.why_skip_foreign(each.problem) : std::nullopt;
+        if (reason) ++counts[{row->second, *reason}];
+        return reason.has_value();
+    });
+    for (const auto& [key, count] : counts) note_skipped(selected, {key.first, key.second, count});
 }
 
 [[noreturn]] void refuse_count(std::string_view origin, double count) {
@@ -54,7 +76,8 @@ void add_random_cases(const Operation& operation, const CaseSelection& selection
 
 SelectedCases select_cases(const CaseSelection& selection, const Registry& registry) {
     SelectedCases selected;
-    const std::vector<CaseRequest> requests = gather_requests(selection, registry, selected);
+    ForeignRows foreign;
+    const std::vector<CaseRequest> requests = gather_requests(selection, registry, selected, foreign);
 
     double count = static_cast<double>(selection.random_count) * std::ssize(registry.operations);
     if (count > max_cases) refuse_count("--random", count);
@@ -74,6 +97,8 @@ SelectedCases select_cases(const CaseSelection& selection, const Registry& regis
     if (const auto repeats = merge_repeats(selected.cases); repeats > 0)
         selected.notes.push_back(fmt::format("merged {} repeated case{}", repeats, repeats == 1 ? "" : "s"));
     make_ids_distinct(selected.cases);
+    // Last, so that no id depends on the device.
+    if (selection.why_skip_foreign) skip_foreign_cases(selection, foreign, selected);
     if (selected.cases.empty()) {
         selected.notes.insert(selected.notes.begin(), "there is no case to run");
         throw RequestError(fmt::to_string(fmt::join(selected.notes, "\n  ")));

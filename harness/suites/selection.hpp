@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct CaseSelection {
     std::optional<DType> dtype;
     Index random_count = 0;  ///< For each operation.
     std::uint64_t seed = 0;
+    /// Cases from other programs' lists are skipped where this gives a reason.
+    std::function<std::optional<std::string>(const Case&)> why_skip_foreign;
 };
 
 struct SelectedCase {

@@ -18,6 +18,10 @@ namespace nnbench {
 namespace {
 
 constexpr Index max_manifest_bytes = Index{1} << 20;
+/// Each part of a dotted key is a level that the TOML library recurses through.
+constexpr Index max_manifest_dots = 5000;
+constexpr std::size_t max_tune_names = 64;
+constexpr std::size_t max_launches = 1024;
 
 std::string place_of(const toml::source_region& region) {
     return fmt::format("{}:{}", *region.path, region.begin.line);
@@ -115,6 +119,8 @@ std::vector<TuneValue> read_tune_values(std::string_view key, const toml::node& 
     const Setting name{std::string(key), fmt::format("{}: {}", place_of(node.source()), key)};
     if (!is_identifier(key) || key == "T") refuse(name.origin, "a tune name is a C identifier other than T");
     if (!node.is_array() || node.as_array()->empty()) refuse(name.origin, "expected a list of values");
+    if (node.as_array()->size() > max_tunings)
+        refuse(name.origin, fmt::format("[tune] has more combinations than the limit of {}", max_tunings));
     std::vector<TuneValue> values;
     for (const toml::node& item : *node.as_array()) {
         const Setting value = setting_of(item, key);
@@ -132,6 +138,9 @@ std::vector<Tuning> read_tunings(const toml::node* tune) {
     std::vector<Tuning> tunings(1);
     if (tune == nullptr) return tunings;
     if (!tune->is_table()) refuse(place_of(tune->source()), "tune is a table: write [tune]");
+    if (tune->as_table()->size() > max_tune_names)
+        refuse(place_of(tune->source()),
+               fmt::format("[tune] has more names than the limit of {}", max_tune_names));
     for (const auto& [key, node] : *tune->as_table()) {
         const std::vector<TuneValue> values = read_tune_values(key.str(), node);
         if (tunings.size() * values.size() > max_tunings) {
@@ -169,8 +178,14 @@ SourceKind source_kind_of(const std::filesystem::path& source) {
 }
 
 toml::table parse_toml(const std::filesystem::path& path) {
+    const std::string text = read_file(path, max_manifest_bytes);
+    if (std::ranges::count(text, '.') > max_manifest_dots) {
+        refuse(path.string(),
+               fmt::format("it has more dots than the limit of {}, which bounds how deep dotted keys nest",
+                           max_manifest_dots));
+    }
     try {
-        return toml::parse(read_file(path, max_manifest_bytes), path.string());
+        return toml::parse(text, path.string());
     } catch (const toml::parse_error& error) {
         refuse(fmt::format("{}:{}", path.string(), error.source().begin.line),
                fmt::format("the manifest is not valid TOML: {}", error.description()));
@@ -217,6 +232,9 @@ ManifestFile read_manifest_file(const std::filesystem::path& path, const Registr
     const toml::node& launches = table.at("launch");
     if (!launches.is_array_of_tables())
         refuse(place_of(launches.source()), "write [[launch]], in double brackets");
+    if (launches.as_array()->size() > max_launches)
+        refuse(place_of(launches.source()),
+               fmt::format("there are more launches than the limit of {}", max_launches));
     for (const toml::node& launch : *launches.as_array())
         manifest.launches.push_back(read_launch(*launch.as_table(), manifest.source_kind));
     return manifest;

@@ -9,6 +9,7 @@
 #include "cases/conv/lists/formats.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
+#include "harness/suites/csv_rows.hpp"
 
 namespace nnbench {
 namespace {
@@ -20,6 +21,7 @@ constexpr Index max_includes = 10'000;
 constexpr Index max_include_depth = 64;
 /// Skipped and repeated problems count too.
 constexpr Index max_problems = 10 * max_cases;
+constexpr std::size_t max_token_bytes = 64 << 10;
 
 struct Token {
     std::string text;
@@ -29,16 +31,16 @@ struct Token {
 /// Splits a batch file. A backslash at the end of a token, or after it, joins the next one to it.
 class Tokens {
 public:
-    explicit Tokens(std::string_view text) : rest_(text) {}
+    explicit Tokens(std::string_view text) : rest_(text) {
+        if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
+    }
 
-    /// The text is empty at the end.
+    /// The text is empty at the end. It is cut soon after `max_token_bytes`.
     Token next() {
-        Token token{.text = std::string(peek()), .line = line_};
-        ++taken_;
-        while (token.text.ends_with('\\') || peek() == "\\") {
+        Token token{.text = take(), .line = line_};
+        while (token.text.size() <= max_token_bytes && (token.text.ends_with('\\') || peek() == "\\")) {
             if (token.text.ends_with('\\')) token.text.pop_back();
-            token.text += peek();
-            ++taken_;
+            token.text += take();
         }
         return token;
     }
@@ -46,19 +48,27 @@ public:
 private:
     /// The next word outside a comment.
     std::string_view peek() {
-        while (taken_ >= words_.size() || words_[taken_].starts_with('#')) {
-            words_.clear();
-            if (rest_.empty()) return {};
-            words_ = take_words(rest_);
-            taken_ = 0;
+        constexpr std::string_view spaces = " \t\v\f";
+        while (!words_.empty() || !rest_.empty()) {
+            words_.remove_prefix(std::min(words_.find_first_not_of(spaces), words_.size()));
+            if (!words_.empty() && !words_.starts_with('#')) {
+                const std::string_view start = words_.substr(0, max_token_bytes + 1);
+                return start.substr(0, start.find_first_of(spaces));
+            }
+            words_ = take_line(rest_);
             ++line_;
         }
-        return words_[taken_];
+        return {};
+    }
+
+    std::string take() {
+        const std::string_view word = peek();
+        words_.remove_prefix(word.size());
+        return std::string(word);
     }
 
     std::string_view rest_;
-    std::vector<std::string_view> words_;
-    std::size_t taken_ = 0;
+    std::string_view words_;  ///< What is left of the line.
     Index line_ = 0;
 };
 
@@ -86,6 +96,8 @@ public:
 
 private:
     void read_token(std::string_view word, const std::string& origin) {
+        if (word.size() > max_token_bytes)
+            throw RequestError(fmt::format("a word passes the limit of {} bytes", max_token_bytes));
         if (constexpr std::string_view batch = "--batch="; word.starts_with(batch)) {
             include(word.substr(batch.size()));
         } else if (word.starts_with('-')) {

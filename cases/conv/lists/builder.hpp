@@ -3,7 +3,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "cases/conv/shape.hpp"
 #include "harness/core/case_request.hpp"
@@ -16,7 +15,7 @@ public:
     /// `shape.layout` is `none` for both layouts. Logs repeat a problem without end, so only its first
     /// mention is kept. Throws RequestError past `max_cases`.
     void add(const ConvShape& shape, int rank, DType dtype, std::string name, std::string origin);
-    void skip(const std::string& reason) { ++list_.skipped[reason]; }
+    void skip(const std::string& reason);
 
     [[nodiscard]] CaseList take() { return std::move(list_); }
 
@@ -34,8 +33,5 @@ inline constexpr const char* mixed_layouts = "mixed layouts";
 
 /// Whether `list`, whose words are one space apart, has the word.
 bool is_among(std::string_view word, std::string_view list);
-
-/// Removes the first line from `text`, and returns its words.
-std::vector<std::string_view> take_words(std::string_view& text);
 
 }  // namespace nnbench

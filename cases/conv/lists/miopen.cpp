@@ -5,31 +5,31 @@
 
 #include "cases/conv/lists/builder.hpp"
 #include "cases/conv/lists/formats.hpp"
+#include "cases/conv/lists/miopen_commands.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
 
 namespace nnbench {
 namespace {
 
-using Words = std::span<const std::string_view>;
-
-constexpr std::string_view program = "MIOpenDriver";
+using Words = std::span<const std::string>;
 
 /// The long flags that describe a problem, and then those that only say how to run it.
 constexpr std::string_view known_long_flags =
     "in_d in_h in_w fil_d fil_h fil_w pad_d pad_h pad_w conv_stride_d conv_stride_h conv_stride_w dilation_d "
     "dilation_h dilation_w batchsize in_channels out_channels group_count spatial_dim bias mode pad_mode "
-    "forw "
-    "in_layout fil_layout out_layout in_cast_type out_cast_type wei_cast_type "
-    "trans_output_pad_d trans_output_pad_h trans_output_pad_w time verify iter search solution wall "
-    "printconv";
+    "forw in_layout fil_layout out_layout in_cast_type out_cast_type wei_cast_type pad_val tensor_vect "
+    "vector_length trans_output_pad_d trans_output_pad_h trans_output_pad_w time verify iter search solution "
+    "wall printconv verification_cache dump_output in_data weights in_bias dout_data gpualloc";
+constexpr std::string_view known_short_flags = "!HW@yx$pq#uv^ljnckg_bmzFIfOUTRrZL%YXtVisSwPCodeaDG";
 
 /// A command's flags. Those that nobody asks for, such as -t and -V, do not change the problem.
 class Flags {
 public:
     explicit Flags(Words words) {
-        for (; !words.empty() && !ends_command(words[0]); words = words.subspan(2)) {
-            if (!words[0].starts_with('-') || words[0].contains('='))
+        for (; !words.empty(); words = words.subspan(2)) {
+            const bool is_short = words[0].size() == 2 && words[0].starts_with('-');
+            if ((!is_short && !words[0].starts_with("--")) || words[0].contains('='))
                 throw RequestError(fmt::format("expected a flag and then its value, not '{}'", words[0]));
             if (words.size() == 1 || words[1].starts_with("--"))
                 throw RequestError(fmt::format("{} needs a value", words[0]));
@@ -51,26 +51,22 @@ public:
     }
 
     [[nodiscard]] bool has_cast() const {
-        return std::ranges::any_of(given_, [](const auto& pair) {
-            return pair.first.ends_with("_cast_type") && pair.second != "-1";
-        });
+        return text('U', "--in_cast_type", "-1") != "-1" || text('R', "--wei_cast_type", "-1") != "-1" ||
+               text('T', "--out_cast_type", "-1") != "-1";
     }
 
     /// They may be newer than this reader, or misspelt.
     [[nodiscard]] std::vector<std::string_view> unknown() const {
         std::vector<std::string_view> found;
         for (const auto& [flag, value] : given_) {
-            if (flag.starts_with("--") && !is_among(flag.substr(2), known_long_flags)) found.push_back(flag);
+            if (flag.starts_with("--") ? !is_among(flag.substr(2), known_long_flags)
+                                       : !known_short_flags.contains(flag[1]))
+                found.push_back(flag);
         }
         return found;
     }
 
 private:
-    /// In a script, a comment, a pipe or a redirection may follow.
-    static bool ends_command(std::string_view word) {
-        return std::string_view("#|&;>").contains(word.front()) || word.substr(1).starts_with('>');
-    }
-
     std::vector<std::pair<std::string_view, std::string_view>> given_;
 };
 
@@ -110,6 +106,10 @@ void read_convolution(const Flags& flags, DType dtype, const std::string& origin
     const Index passes = flags.integer('F', "--forw", "0", 0, 7);
     if (passes != 0 && passes % 2 == 0) return list.skip(skip_reason::backward);
     if (flags.has_cast()) return list.skip("tensors cast to another data type");
+    if (flags.integer('Z', "--tensor_vect", "0", 0) != 0 || flags.integer('L', "--vector_length", "1", 0) > 1)
+        return list.skip("vectorised tensors");
+    if (flags.integer('r', "--pad_val", "0", -max_index) != 0)
+        return list.skip("padding with another value than 0");
 
     const int rank = static_cast<int>(flags.integer('_', "--spatial_dim", "2", 2, 3));
     const std::string_view first = rank == 2 ? "nchw" : "ncdhw";
@@ -135,21 +135,33 @@ void read_convolution(const Flags& flags, DType dtype, const std::string& origin
         list.skip(fmt::format("the unknown flag {} of a problem that is kept", flag));
 }
 
-/// The words after the program's name, or none for a comment or other text that mentions it.
-Words command_in(Words line) {
-    const auto name = std::ranges::find_if(line, [](std::string_view word) {
-        return word.ends_with(program) || word.ends_with("MIOpenDriver.exe");
-    });
-    if (name == line.end() || line.front().starts_with('#')) return {};
-    const Words command(name + 1, line.end());
-    const bool has_flags = command.size() > 1 && (command[1].starts_with('-') || command[1] == "\\");
-    return has_flags || (command.size() == 1 && command[0].starts_with("conv")) ? command : Words();
+/// Whether the last of the flags that MIOpen logs for every convolution is there, with its value.
+bool has_logged_end(Words words) {
+    const auto last_flag = std::ranges::find(words, "-t");
+    return words.end() - last_flag >= 2;
+}
+
+/// A killed program leaves its log's last line unfinished, and the flags that are lost would take their
+/// defaults. People leave out flags and the last newline too, so a line counts as cut only among lines that
+/// MIOpen wrote.
+bool is_cut_short(const MiopenCommand& command, const MiopenCommand& before) {
+    const std::string_view name = command.words.front();
+    if (!(name.starts_with("conv") || std::string_view("conv").starts_with(name)) ||
+        has_logged_end(command.words))
+        return false;
+    const auto had = [&](const char* flag) { return std::ranges::contains(before.words, flag); };
+    const bool follows_whole_line =
+        std::ranges::all_of(std::array{"-p", "-q", "-u", "-v", "-l", "-j", "-m", "-g", "-F", "-t"}, had);
+    if (command.is_logged) return command.ends_file || (before.is_logged && has_logged_end(before.words));
+    return command.ends_file && follows_whole_line && !std::ranges::contains(command.words, "-F");
 }
 
 void read_command(Words command, const std::string& origin, ConvListBuilder& list) {
     const std::string_view name = command.front();
     if (name == "conv" || name == "convfp16") {
         read_convolution(Flags(command.subspan(1)), name == "conv" ? DType::f32 : DType::f16, origin, list);
+    } else if (name.starts_with('$')) {
+        list.skip("a command that is in a shell variable");
     } else if (name.starts_with("conv")) {
         list.skip(fmt::format("data type {}", name.substr(4)));
     } else {
@@ -159,30 +171,31 @@ void read_command(Words command, const std::string& origin, ConvListBuilder& lis
 
 CaseList read_log(const std::filesystem::path& path, std::string_view text) {
     ConvListBuilder list;
-    for (Index line = 1; !text.empty(); ++line) {
-        const Index first_line = line;
-        std::vector<std::string_view> words = take_words(text);
-        for (; !words.empty() && words.back() == "\\"; ++line) {
-            words.pop_back();
-            std::ranges::copy(take_words(text), std::back_inserter(words));
+    MiopenCommands commands(text);
+    MiopenCommand before;
+    while (auto command = commands.next()) {
+        if (is_cut_short(*command, before) && !command->is_too_long) {
+            list.skip(fmt::format("line {} is cut short", command->line));
+            continue;
         }
-        const Words command = command_in(words);
-        if (command.empty()) continue;
-        const std::string origin = fmt::format("{}:{}", path.string(), first_line);
+        const std::string origin = fmt::format("{}:{}", path.string(), command->line);
         try {
-            read_command(command, origin, list);
+            if (command->is_too_long)
+                throw RequestError(
+                    fmt::format("the command passes the limit of {} bytes", MiopenCommands::max_bytes));
+            read_command(command->words, origin, list);
         } catch (const RequestError& error) {
             throw RequestError(fmt::format("{}: {}", origin, error.what()));
         }
+        if (command->words.front().starts_with("conv")) before = *std::move(command);
     }
     return list.take();
 }
 
 bool has_command(std::string_view text) {
-    while (!text.empty()) {
-        if (!command_in(take_words(text)).empty()) return true;
-    }
-    return false;
+    // Looking for the two words is many times quicker than splitting a large file of another kind.
+    return (text.contains("MIOpenDriver") || text.contains("conv")) &&
+           MiopenCommands(text).next().has_value();
 }
 
 }  // namespace
