@@ -42,6 +42,21 @@ endfunction()
 add_compile_checks(cuda nvcc sm_90a)
 add_compile_checks(rocm hipcc gfx90a gfx1030)
 
+# A second hipRTC, beside the one that the module is built with: each release refuses code that another takes.
+set(NNBENCH_TEST_ROCM "" CACHE PATH "A ROCm 6.3 or later whose hipRTC must compile every portable kernel too")
+if(NNBENCH_TEST_ROCM)
+    # hipRTC's interface is stable, so the module's own object serves, and that ROCm need have no headers.
+    add_executable(hip-compile-rocm6 $<TARGET_OBJECTS:nnbench-toolchain-rocm>)
+    target_link_libraries(hip-compile-rocm6 PRIVATE hip-compile-check test-support Catch2::Catch2)
+    target_link_options(hip-compile-rocm6 PRIVATE LINKER:--allow-shlib-undefined)
+    nnbench_link_vendor(hip-compile-rocm6 PRIVATE ${NNBENCH_TEST_ROCM}/lib/libhiprtc.so)
+    foreach(architecture gfx942 gfx1100 gfx1201)
+        set(test "hip: every kernel compiles for ${architecture}")
+        add_test(NAME ${test} COMMAND hip-compile-rocm6 --architecture ${architecture})
+        set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT "${cache};ROCM_PATH=${NNBENCH_TEST_ROCM}")
+    endforeach()
+endif()
+
 # Each dtype at one wave size: every case runs once, and every kernel at both sizes.
 function(add_emulated_edge dtype wave_size)
     set(test "hip: the edge suite passes in ${dtype} on the emulator at wave size ${wave_size}")
