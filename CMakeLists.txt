@@ -4,6 +4,7 @@ project(nnbench VERSION 0.1.0 LANGUAGES CXX
 
 option(NNBENCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NNBENCH_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+option(NNBENCH_SANITIZE "Build the library with assertions and the address and undefined-behaviour sanitizers" OFF)
 set(NNBENCH_CPU "x86-64-v3" CACHE STRING "The -march of the host code; the references need AVX2 and F16C to be quick")
 set(NNBENCH_FAMILIES "" CACHE STRING "Build only these operation families, such as conv;norm. Empty means all")
 
@@ -23,6 +24,9 @@ list(FILTER sources EXCLUDE REGEX "/module/|^harness/cli/main\\.cpp$")
 add_library(nnbench SHARED ${sources})
 add_library(nnbench::nnbench ALIAS nnbench)
 nnbench_compile_options(nnbench)
+if(NNBENCH_SANITIZE)
+    nnbench_sanitize(nnbench)
+endif()
 nnbench_add_registrations(nnbench ${sources})
 nnbench_unite_folders(nnbench ${sources})
 target_compile_features(nnbench PUBLIC cxx_std_23)

@@ -25,6 +25,14 @@ function(nnbench_compile_options target)
     set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF COMPILE_WARNING_AS_ERROR ${NNBENCH_WARNINGS_AS_ERRORS})
 endfunction()
 
+# What links the library gets only the run-time libraries, so the tests' objects come from the compiler cache.
+function(nnbench_sanitize target)
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+    target_compile_options(${target} PRIVATE ${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer
+        -Og -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
+    target_link_options(${target} PUBLIC ${sanitizers})
+endfunction()
+
 # Most of a file's compile and lint time goes to the same headers, so CMAKE_UNITY_BUILD makes one unit of each folder.
 function(nnbench_unite_folders target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

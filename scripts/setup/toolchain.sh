@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-build=$root/build/pinned
+preset=pinned
+build=$root/build/$preset
 toolchains=${NNBENCH_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/nnbench}
 slang_wheel=slangtorch==1.3.22
 
@@ -82,6 +83,11 @@ use_toolchain() {
     export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 }
 
+use_preset() {
+    preset=$1
+    build=$root/build/$preset
+}
+
 use_check_tools() {
     install_prefix check
     PATH=$(prefix_for check)/bin:$PATH
@@ -89,7 +95,7 @@ use_check_tools() {
 
 configure() {
     grep -qsF "$NNBENCH_TOOLCHAIN/" "$build/build.ninja" && return
-    cmake -S "$root" --preset pinned --fresh --log-level=WARNING >&2 || give_up "CMake could not configure the build"
+    cmake -S "$root" --preset "$preset" --fresh --log-level=WARNING >&2 || give_up "CMake could not configure the build"
 }
 
 # build_targets TARGET... is silent when there is nothing to do.
