@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/backends/hip/discovery.hpp"
+#include "harness/backends/installed_gpus.hpp"
 #include "harness/backends/visibility.hpp"
 #include "harness/backends/vulkan/discovery.hpp"
 #include "harness/core/error.hpp"
@@ -22,19 +23,20 @@ std::string device_list(const Machine& machine) {
     return fmt::to_string(fmt::join(lines, ", "));
 }
 
-/// Results from another device would pass for those of the GPU that the user expects. A working GPU is taken
-/// over an idle one of AMD's or Intel's, which may be part of the processor.
+bool has_gpu(const Machine& machine) {
+    return !machine.devices.empty() && !machine.devices.front().is_cpu();
+}
+
+/// Results from another device would pass for those of the GPU that the user expects.
 void refuse_stand_in(const Machine& machine) {
-    const bool has_gpu = !machine.devices.empty() && !machine.devices.front().is_cpu();
-    for (const InstalledGpu& gpu : machine.unreachable) {
-        if (has_gpu && gpu.vendor != Vendor::nvidia) continue;
-        throw RequestError(fmt::format(
-            "this machine has {}, and no driver reaches it:\n  {}\nRepair its driver{}", gpu.description,
-            fmt::join(machine.absences, "\n  "),
-            machine.devices.empty() ? ""
-                                    : fmt::format(", or run on {} with --device {}",
-                                                  machine.devices.front().name, has_gpu ? "gpu" : "cpu")));
-    }
+    if (machine.unreachable.empty()) return;
+    const std::string other_way =
+        machine.devices.empty() ? ""
+                                : fmt::format(", or run on {} with --device {}", machine.devices.front().name,
+                                              has_gpu(machine) ? "gpu" : "cpu");
+    throw RequestError(
+        fmt::format("this machine has {}, and no driver reaches it:\n  {}\nRepair its driver{}",
+                    machine.unreachable.front(), fmt::join(machine.absences, "\n  "), other_way));
 }
 
 }  // namespace
@@ -52,16 +54,20 @@ Machine find_devices() {
     std::ranges::move(hip.adapters, std::back_inserter(all.adapters));
     std::ranges::move(hip.absences, std::back_inserter(all.absences));
     Machine machine = group_adapters(std::move(all));
-    machine.unreachable = unreachable_gpus(machine, installed_gpus());
+    machine.unreachable = unreachable_gpus(machine, "/");
     return machine;
 }
 
-std::vector<InstalledGpu> unreachable_gpus(const Machine& machine, std::vector<InstalledGpu> installed) {
+std::vector<std::string> unreachable_gpus(const Machine& machine, const std::filesystem::path& root) {
     const auto vendor_of = [](const Device& device) { return device.adapters.front().info.vendor; };
-    std::erase_if(installed, [&](const InstalledGpu& gpu) {
-        return hides_every_card(gpu.vendor) || std::ranges::contains(machine.devices, gpu.vendor, vendor_of);
-    });
-    return installed;
+    std::vector<std::string> gpus;
+    for (const Vendor vendor : {Vendor::nvidia, Vendor::amd, Vendor::intel}) {
+        // Beside a GPU that works, an idle one of AMD's or Intel's is most often part of the processor.
+        if (has_gpu(machine) && vendor != Vendor::nvidia) continue;
+        if (hides_every_card(vendor) || std::ranges::contains(machine.devices, vendor, vendor_of)) continue;
+        std::ranges::move(installed_gpus(vendor, root), std::back_inserter(gpus));
+    }
+    return gpus;
 }
 
 Machine group_adapters(Discovery discovery) {

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "harness/backends/installed_gpus.hpp"
 #include "harness/core/backend.hpp"
 
 namespace nnbench {
@@ -23,7 +23,7 @@ struct Device {
 struct Machine {
     std::vector<Device> devices;  ///< GPUs first.
     std::vector<std::string> absences;
-    std::vector<InstalledGpu> unreachable;
+    std::vector<std::string> unreachable;  ///< GPUs that are installed, and that no driver reaches.
 };
 
 /// Asks every backend. It leaves out the cards that CUDA_VISIBLE_DEVICES and its kin hide.
@@ -32,8 +32,9 @@ Machine find_devices();
 /// Pairs up the adapters that are the same card.
 Machine group_adapters(Discovery discovery);
 
-/// Those of a vendor that has no device on the machine, unless this job was told to use none of its cards.
-std::vector<InstalledGpu> unreachable_gpus(const Machine& machine, std::vector<InstalledGpu> installed);
+/// The GPUs under `root` of a vendor that has no device on the machine, unless this job was told to use none
+/// of them.
+std::vector<std::string> unreachable_gpus(const Machine& machine, const std::filesystem::path& root);
 
 /// `choice` is a number, part of a name, "gpu", "cpu", "all", or empty for the first device. "all" leaves out
 /// the CPU devices if there is a GPU. Throws RequestError with what there is, and also where "all" or the

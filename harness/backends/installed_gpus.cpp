@@ -31,17 +31,18 @@ unsigned hex_in(const fs::path& file) {
 /// A display controller, or a processing accelerator of AMD's, as an MI300 is.
 bool is_gpu(const fs::path& device, Vendor vendor) {
     const unsigned base_class = hex_in(device / "class") >> 16;
-    return vendor != Vendor::other && (base_class == 0x03 || (base_class == 0x12 && vendor == Vendor::amd));
+    return vendor_with_pci_id(hex_in(device / "vendor")) == vendor &&
+           (base_class == 0x03 || (base_class == 0x12 && vendor == Vendor::amd));
 }
 
-InstalledGpu described(Vendor vendor, std::string_view place) {
+std::string described(Vendor vendor, std::string_view place) {
     const char* name = vendor == Vendor::nvidia ? "NVIDIA" : vendor == Vendor::amd ? "AMD" : "Intel";
-    return {vendor, fmt::format("an {} GPU ({})", name, place)};
+    return fmt::format("an {} GPU ({})", name, place);
 }
 
 /// A container lacks the node of a card that it was not given, and a job's control group forbids it with
 /// EPERM.
-std::optional<InstalledGpu> gpu_at(const fs::path& node, Vendor vendor) {
+std::optional<std::string> gpu_at(const fs::path& node, Vendor vendor) {
     const int descriptor = open(node.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK);
     const int error = descriptor < 0 ? errno : 0;
     if (descriptor >= 0) close(descriptor);
@@ -64,18 +65,18 @@ Vendor vendor_with_pci_id(unsigned id) {
     }
 }
 
-std::vector<InstalledGpu> installed_gpus(const fs::path& root) {
-    std::vector<InstalledGpu> found;
-    const auto add = [&](std::optional<InstalledGpu> gpu) {
+std::vector<std::string> installed_gpus(Vendor vendor, const fs::path& root) {
+    std::vector<std::string> found;
+    const auto add = [&](std::optional<std::string> gpu) {
         if (gpu) found.push_back(*std::move(gpu));
     };
     // Sandboxes show NVIDIA's nodes without the bus.
     for (const fs::path& node : entries_of(root / "dev", "nvidia")) {
-        if (node.filename().string().find_first_not_of("0123456789", 6) == std::string::npos)
-            add(gpu_at(node, Vendor::nvidia));
+        if (vendor == Vendor::nvidia &&
+            node.filename().string().find_first_not_of("0123456789", 6) == std::string::npos)
+            add(gpu_at(node, vendor));
     }
     for (const fs::path& device : entries_of(root / "sys/bus/pci/devices")) {
-        const Vendor vendor = vendor_with_pci_id(hex_in(device / "vendor"));
         if (!is_gpu(device, vendor)) continue;
         if (std::error_code ignored; !fs::is_symlink(device / "driver", ignored))
             add(described(vendor, fmt::format("{}, which has no kernel driver", device.filename().string())));

@@ -8,15 +8,12 @@
 
 namespace nnbench {
 
-struct InstalledGpu {
-    Vendor vendor = Vendor::other;
-    std::string description;  ///< "an NVIDIA GPU (/dev/nvidia0)", with what is wrong if the system tells.
-};
-
 Vendor vendor_with_pci_id(unsigned id);
 
-/// The GPUs that the kernel shows to this process under `root`, whether or not a driver works. It leaves out
-/// those that a container or a batch job was not given, and those kept for a virtual machine.
-std::vector<InstalledGpu> installed_gpus(const std::filesystem::path& root = "/");
+/// The vendor's GPUs that the kernel shows under `root`, whether or not a driver works, each as "an NVIDIA
+/// GPU
+/// (/dev/nvidia0)". It leaves out those that a container or a batch job was not given, and those kept for a
+/// virtual machine. It opens their nodes, which wakes the cards.
+std::vector<std::string> installed_gpus(Vendor vendor, const std::filesystem::path& root);
 
 }  // namespace nnbench

@@ -102,7 +102,7 @@ struct SystemFolders {
                                      std::vector<Adapter> adapters = {software}) const {
         Machine machine =
             group_adapters({.adapters = std::move(adapters), .absences = {"libEGL.so.1 is missing"}});
-        machine.unreachable = unreachable_gpus(machine, installed_gpus(root.path()));
+        machine.unreachable = unreachable_gpus(machine, root.path());
         return select_devices(machine, choice).front()->name;
     }
 
