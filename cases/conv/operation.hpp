@@ -19,6 +19,7 @@ public:
     [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) const override;
     [[nodiscard]] Reference reference(const Case& problem, const Tensors& inputs, Noise noise) const override;
     [[nodiscard]] Parameters random_parameters(Random& random) const override;
+    [[nodiscard]] const ShapeSpace* shape_space() const override;
 
 private:
     int rank_;  ///< The number of spatial axes.

@@ -13,6 +13,7 @@ enum class Activation { identity, relu, leaky_relu, sigmoid, tanh };
 
 inline constexpr std::array<std::string_view, 5> activation_names{"identity", "relu", "leaky-relu", "sigmoid",
                                                                   "tanh"};
+inline constexpr std::array<std::string_view, 2> weight_orders{"row", "column"};
 inline constexpr double leaky_slope = 0.01;
 
 constexpr bool is_smooth(Activation activation) {

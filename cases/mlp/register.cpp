@@ -4,6 +4,7 @@
 
 #include "cases/mlp/data.hpp"
 #include "cases/mlp/network.hpp"
+#include "cases/mlp/shape_space.hpp"
 #include "harness/core/registry.hpp"
 #include "references/mlp/reference.hpp"
 
@@ -13,7 +14,6 @@ namespace {
 
 constexpr Index max_hidden = 4096;
 constexpr Index max_units = Index{1} << 30;
-constexpr std::array<std::string_view, 2> weight_orders{"row", "column"};
 constexpr std::array<Key, 9> mlp_keys{{{"batch", ""},
                                        {"inputs", ""},
                                        {"width", ""},
@@ -124,6 +124,10 @@ public:
                 {"last", random.pick({"identity", "identity", "relu", "leaky-relu", "sigmoid", "tanh"})},
                 {"bias", random.pick({"1", "1", "0"})},
                 {"weights", random.pick({"row", "column"})}};
+    }
+
+    [[nodiscard]] const ShapeSpace* shape_space() const override {
+        return &mlp::shape_space(name_ == "mlp-train");
     }
 
 private:

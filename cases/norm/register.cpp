@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "cases/norm/data.hpp"
+#include "cases/norm/shape_space.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/registry.hpp"
 #include "references/norm/reference.hpp"
@@ -63,6 +64,7 @@ protected:
 class LayerNorm final : public Normalisation {
 public:
     [[nodiscard]] std::string_view name() const override { return "layernorm-swish"; }
+    [[nodiscard]] const ShapeSpace* shape_space() const override { return &layer_space(); }
 
     [[nodiscard]] std::span<const Key> keys() const override {
         static constexpr std::array<Key, 3> all{{{"rows", ""}, {"cols", ""}, eps_key}};
@@ -86,6 +88,7 @@ public:
 class GroupNorm final : public Normalisation {
 public:
     [[nodiscard]] std::string_view name() const override { return "groupnorm-swish"; }
+    [[nodiscard]] const ShapeSpace* shape_space() const override { return &group_space(); }
     [[nodiscard]] bool has_layouts() const override { return true; }
 
     [[nodiscard]] std::span<const Key> keys() const override {

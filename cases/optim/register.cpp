@@ -3,16 +3,13 @@
 
 #include "cases/optim/data.hpp"
 #include "cases/optim/settings.hpp"
+#include "cases/optim/shape_space.hpp"
 #include "harness/core/registry.hpp"
 #include "references/optim/reference.hpp"
 
 namespace nnbench {
 namespace optim {
 namespace {
-
-/// Any nearer to 1, and f32 no longer resolves the first bias correction.
-constexpr double max_beta = 0.99999;
-constexpr Index max_step = 1'000'000'000;
 
 class Optimizer final : public Operation {
 public:
@@ -23,6 +20,7 @@ public:
 
     [[nodiscard]] std::string_view name() const override { return name_; }
     [[nodiscard]] std::span<const Key> keys() const override { return keys_; }
+    [[nodiscard]] const ShapeSpace* shape_space() const override { return &optim::shape_space(rule_); }
 
     void describe(Case& problem) const override {
         ParameterReader reader(problem.parameters);

@@ -106,7 +106,8 @@ ResultSet start_record(const Options& options, const Method& method, const Workl
                   .complete = false,
                   .selections = {selection_of(options, workload, registry)},
                   .allow = options.gate.allow,
-                  .skipped = workload.skipped()};
+                  .skipped = workload.skipped(),
+                  .untried = workload.untried_hazards()};
     if (workload.shard()) {
         Shard& shard = set.shards.emplace_back(*workload.shard());
         shard.kernel_list = kernel_list_digest(options, workload, registry);

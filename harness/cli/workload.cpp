@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
+#include <set>
 
 #include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
+#include "harness/core/names.hpp"
 #include "harness/suites/shard.hpp"
 
 namespace nnbench {
@@ -25,13 +28,25 @@ bool selects_some_kernel(const Filter& filter, const Case& problem, const Regist
                                [&](const Kernel* kernel) { return filter.selects(id, kernel->name); });
 }
 
-/// Whether some kernel of the case is wanted, whatever the device.
-bool is_wanted(const Case& problem, const Options& options, const Registry& registry) {
-    // Someone who brings a kernel and names nothing else wants its operation, not all the others too.
-    const bool needs_users_kernel = !options.sweep.worker.manifests.empty() &&
-                                    options.filter.include.empty() && !has_own_cases(options.selection);
-    return selects_some_kernel(options.filter, problem, registry) &&
-           (!needs_users_kernel || std::ranges::any_of(registry.kernels_for(*problem.operation), is_users));
+/// Someone who brings a kernel and names nothing else wants its operation, not all the others too.
+bool is_wanted(const Operation& operation, const Options& options, const Registry& registry) {
+    return options.sweep.worker.manifests.empty() || !options.filter.include.empty() ||
+           has_own_cases(options.selection) || std::ranges::any_of(registry.kernels_for(operation), is_users);
+}
+
+/// One entry for each device, which is empty without `--suite edge`.
+std::vector<EdgeCases> fit_to_devices(const Options& options, const Registry& registry,
+                                      std::span<const Device* const> devices) {
+    std::vector<const Operation*> operations;
+    if (std::ranges::contains(options.selection.suites, "edge", lowercase)) {
+        for (const auto& operation : registry.operations) {
+            if (is_wanted(*operation, options, registry)) operations.push_back(operation.get());
+        }
+    }
+    std::vector<EdgeCases> fitted;
+    for (const Device* device : devices)
+        fitted.push_back(fitted_edge_cases(*device, operations, options.selection, options.filter, registry));
+    return fitted;
 }
 
 /// A mistyped glob beside a good one would otherwise drop its cases unnoticed.
@@ -54,7 +69,7 @@ bool fits(const Case& problem, const Device& device, const Options& options) {
 
 std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry,
                                        std::span<const Device* const> devices,
-                                       std::vector<SkippedRows>& skipped) {
+                                       std::span<const EdgeCases> fitted, std::vector<SkippedRows>& skipped) {
     CaseSelection selection = options.selection;
     if (selection.suites.empty() && !has_own_cases(selection))
         selection.suites = {devices.front()->is_cpu() ? "smoke" : "standard"};
@@ -71,8 +86,16 @@ std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& r
 
     const std::string example = cases.front().problem.id();
     const std::size_t before = cases.size();
-    std::erase_if(cases,
-                  [&](const SelectedCase& each) { return !is_wanted(each.problem, options, registry); });
+    std::erase_if(cases, [&](const SelectedCase& each) {
+        return !is_wanted(*each.problem.operation, options, registry) ||
+               !selects_some_kernel(options.filter, each.problem, registry);
+    });
+    std::set<std::string> fitted_ids;
+    for (const EdgeCases& edge : fitted) {
+        for (const Case& problem : edge.cases) {
+            if (fitted_ids.insert(problem.id()).second) cases.push_back({problem, "--suite edge"});
+        }
+    }
     if (cases.empty()) {
         const Filter& filter = options.filter;
         throw RequestError(fmt::format(
@@ -112,13 +135,15 @@ void refuse_misfits(const Options& options, std::span<const SelectedCase> cases,
 
 Workload::Workload(const Options& options, const Registry& registry) : machine_(find_devices()) {
     const auto devices = select_devices(machine_, options.device);
-    cases_ = wanted_cases(options, registry, devices, skipped_);
+    const std::vector<EdgeCases> fitted = fit_to_devices(options, registry, devices);
+    cases_ = wanted_cases(options, registry, devices, fitted, skipped_);
     refuse_idle_manifests(options, registry, cases_);
     if (options.shard) keep_shard(*options.shard);
-    for (const Device* device : devices) {
+    for (const auto [device, edge] : std::views::zip(devices, fitted)) {
         refuse_misfits(options, cases_, *device);
-        schedules_.push_back(
-            make_schedule(*device, cases_, options.filter, registry, options.sweep.settings.method.timed));
+        schedules_.push_back(make_schedule(*device, cases_, options.filter, registry, edge,
+                                           options.sweep.settings.method.timed));
+        untried_hazards_.insert(untried_hazards_.end(), edge.untried.begin(), edge.untried.end());
     }
     if (!cases_.empty() && std::ranges::all_of(schedules_, [](const Schedule& schedule) {
             return schedule.appointments.empty();
@@ -132,13 +157,18 @@ Workload::Workload(const Options& options, const Registry& registry) : machine_(
 void Workload::keep_shard(Shard shard) {
     std::vector<const Case*> all;
     all.reserve(cases_.size());
-    for (const SelectedCase& each : cases_) all.push_back(&each.problem);
+    // The fitted cases come last, and differ between devices.
+    for (const SelectedCase& each : cases_) {
+        if (each.problem.stands_in_for.empty()) all.push_back(&each.problem);
+    }
     shard.case_list = case_list_digest(all);
     std::vector<SelectedCase> taken;
     const std::vector<std::size_t> members = shard_members(all, shard);
-    for (std::size_t index = 0; index < cases_.size(); ++index)
-        (std::ranges::binary_search(members, index) ? taken : other_cases_)
-            .push_back(std::move(cases_[index]));
+    for (std::size_t index = 0; index < cases_.size(); ++index) {
+        const bool is_ours = index < all.size() ? std::ranges::binary_search(members, index)
+                                                : falls_to_shard(cases_[index].problem, shard);
+        (is_ours ? taken : other_cases_).push_back(std::move(cases_[index]));
+    }
     cases_ = std::move(taken);
     shard_ = std::move(shard);
 }

@@ -18,6 +18,7 @@ public:
     /// The cases that fall to the other shards.
     [[nodiscard]] std::span<const SelectedCase> other_cases() const { return other_cases_; }
     [[nodiscard]] const std::vector<SkippedRows>& skipped() const { return skipped_; }
+    [[nodiscard]] const std::vector<UntriedHazards>& untried_hazards() const { return untried_hazards_; }
 
 private:
     void keep_shard(Shard shard);
@@ -27,6 +28,7 @@ private:
     std::vector<SelectedCase> cases_;
     std::vector<SelectedCase> other_cases_;
     std::vector<SkippedRows> skipped_;
+    std::vector<UntriedHazards> untried_hazards_;
     std::vector<Schedule> schedules_;
 };
 

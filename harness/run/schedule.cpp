@@ -77,7 +77,7 @@ std::optional<std::string> find_obstacle(const Kernel& kernel, const Case& probl
 }
 
 Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases, const Filter& filter,
-                       const Registry& registry, bool timed) {
+                       const Registry& registry, const EdgeCases& edge, bool timed) {
     Schedule schedule{.device = &device};
     for (const SelectedCase& selected : cases) {
         const Case& problem = selected.problem;
@@ -85,6 +85,7 @@ Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases
         Appointment appointment{.problem = &problem};
         for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
             if (!filter.selects(id, kernel->name)) continue;
+            if (!problem.stands_in_for.empty() && !edge.is_for(id, *kernel)) continue;
             if (device.adapter(kernel->api) == nullptr && !kernel->name.starts_with("user.")) continue;
             if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {
                 appointment.unsupported.push_back(

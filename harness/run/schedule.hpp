@@ -3,6 +3,7 @@
 #include <span>
 
 #include "harness/core/registry.hpp"
+#include "harness/run/edge_cases.hpp"
 #include "harness/run/job.hpp"
 #include "harness/suites/filter.hpp"
 #include "harness/suites/selection.hpp"
@@ -34,6 +35,6 @@ std::optional<std::string> find_obstacle(const Kernel& kernel, const Case& probl
 /// Plans every selected kernel for every case, so that a bad manifest is reported before any dispatch.
 /// A built-in kernel whose API does not reach the device is left out.
 Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases, const Filter& filter,
-                       const Registry& registry, bool timed);
+                       const Registry& registry, const EdgeCases& edge, bool timed);
 
 }  // namespace nnbench

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <queue>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 #define XXH_INLINE_ALL
@@ -54,6 +55,12 @@ std::vector<std::size_t> shard_members(std::span<const Case* const> cases, const
     }
     std::ranges::sort(members);
     return members;
+}
+
+bool falls_to_shard(const Case& problem, const Shard& shard) {
+    const std::string id = problem.id();
+    return std::cmp_equal(XXH3_64bits(id.data(), id.size()) % static_cast<unsigned>(shard.count) + 1,
+                          shard.index);
 }
 
 std::string case_list_digest(std::span<const Case* const> cases) {

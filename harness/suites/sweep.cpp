@@ -28,6 +28,8 @@ Sweep::Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const 
         for (const auto& [key, cell] : request.cells) {
             if (key == "name") {
                 name_ = case_name(cell);
+            } else if (key == hazard_column) {
+                hazard_ = cell;
             } else if (!cell.empty()) {
                 choices_[key] = alternatives(key, cell);
             }
@@ -82,8 +84,10 @@ void Sweep::add_combination(const Operation& operation, Index number,
     }
     try {
         for (const DType dtype : dtypes_) {
-            for (const Layout layout : layouts_of(operation))
+            for (const Layout layout : layouts_of(operation)) {
                 cases.push_back({make_case(operation, parameters, dtype, layout, name_), origin_});
+                cases.back().problem.hazard = hazard_;
+            }
         }
     } catch (const RequestError& error) {
         throw RequestError(

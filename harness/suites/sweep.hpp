@@ -9,6 +9,9 @@
 
 namespace nnbench {
 
+/// What an edge case probes; see harness/suites/edge/hazard.hpp.
+inline constexpr std::string_view hazard_column = "hazard";
+
 /// The cases that one request stands for: every combination of its "a|b|c" values, with both dtypes and
 /// both layouts where it gives none. They can be counted before any is made. Errors start with the origin.
 class Sweep {
@@ -26,6 +29,7 @@ private:
 
     std::string origin_;
     std::string name_;
+    std::string hazard_;
     std::vector<const Operation*> operations_;
     std::vector<DType> dtypes_;
     std::vector<Layout> layouts_;

@@ -15,15 +15,20 @@ bool is_identifier(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, fits) && text.find_first_of("0123456789") != 0;
 }
 
-Scope::Scope(Values values, std::string case_id)
-    : values_(std::move(values)), case_id_(std::move(case_id)), parser_(std::make_unique<mu::Parser>()) {
-    parser_->DefineFun("ceil", [](double value) { return std::ceil(value); });
-    parser_->DefineFun("floor", [](double value) { return std::floor(value); });
-    parser_->DefineFun("pow", [](double base, double exponent) { return std::pow(base, exponent); });
-    parser_->DefineOprt("%", [](double left, double right) { return std::fmod(left, right); }, mu::prMUL_DIV);
-    parser_->DefineInfixOprt("!", [](double value) { return value == 0 ? 1.0 : 0.0; });
+std::unique_ptr<mu::Parser> make_expression_parser() {
+    auto parser = std::make_unique<mu::Parser>();
+    parser->DefineFun("ceil", [](double value) { return std::ceil(value); });
+    parser->DefineFun("floor", [](double value) { return std::floor(value); });
+    parser->DefineFun("pow", [](double base, double exponent) { return std::pow(base, exponent); });
+    parser->DefineOprt("%", [](double left, double right) { return std::fmod(left, right); }, mu::prMUL_DIV);
+    parser->DefineInfixOprt("!", [](double value) { return value == 0 ? 1.0 : 0.0; });
     // muparser's own folding takes the operands of && and || as int, which loses large and small values.
-    parser_->EnableOptimizer(false);
+    parser->EnableOptimizer(false);
+    return parser;
+}
+
+Scope::Scope(Values values, std::string case_id)
+    : values_(std::move(values)), case_id_(std::move(case_id)), parser_(make_expression_parser()) {
     // As constants, so that '=' where '==' was meant is an error and not an assignment.
     for (const auto& [name, value] : values_) parser_->DefineConst(name, value);
 }

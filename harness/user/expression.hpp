@@ -15,6 +15,9 @@ namespace nnbench {
 
 bool is_identifier(std::string_view text);
 
+/// With the manifests' functions and operators, and no names yet.
+std::unique_ptr<mu::Parser> make_expression_parser();
+
 /// Evaluates a manifest's expressions for one case, in f64. Errors are RequestErrors with the origin.
 class Scope {
 public:

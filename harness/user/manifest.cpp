@@ -10,6 +10,7 @@
 #include "harness/core/files.hpp"
 #include "harness/io/includes.hpp"
 #include "harness/user/launches.hpp"
+#include "harness/user/when.hpp"
 
 namespace nnbench {
 namespace {
@@ -66,10 +67,9 @@ public:
     [[nodiscard]] const ManifestFile& file() const { return file_; }
 
     Planned plan(const Tuning& tuning, const Case& problem, const DeviceInfo& device) {
-        if (!std::ranges::contains(file_.dtypes, problem.dtype))
+        if (!lists(problem.dtype))
             return unsupported(fmt::format("its manifest does not list {}", to_string(problem.dtype)));
-        if (problem.layout != Layout::none && !file_.layouts.empty() &&
-            !std::ranges::contains(file_.layouts, problem.layout))
+        if (!lists(problem.layout))
             return unsupported(
                 fmt::format("its manifest does not list the layout {}", to_string(problem.layout)));
         const Scope scope(visible_values(problem, device, tuning), problem.id());
@@ -92,7 +92,28 @@ public:
         return plan;
     }
 
+    /// They are valid for as long as this object is.
+    [[nodiscard]] ShapeRules rules(const Tuning& tuning) const {
+        const auto terms = std::make_shared<WhenTerms>(file_.when ? file_.when->text : "1");
+        ShapeRules rules{.numbers = terms->numbers()};
+        for (const TuneValue& value : tuning) {
+            if (value.number && file_.when && file_.when->text.contains(value.name.text))
+                rules.numbers.push_back(*value.number);
+        }
+        rules.count_broken = [this, terms, &tuning](const Case& problem, const DeviceInfo& device) {
+            return terms->count_false(visible_values(problem, device, tuning)) +
+                   (lists(problem.dtype) ? 0 : 1) + (lists(problem.layout) ? 0 : 1);
+        };
+        return rules;
+    }
+
 private:
+    [[nodiscard]] bool lists(DType dtype) const { return std::ranges::contains(file_.dtypes, dtype); }
+    [[nodiscard]] bool lists(Layout layout) const {
+        return layout == Layout::none || file_.layouts.empty() ||
+               std::ranges::contains(file_.layouts, layout);
+    }
+
     void check_buffers(const LaunchSettings& settings, const Case& problem) const {
         std::vector<std::string> names = problem.operation->optional_tensors();
         for (const TensorSpec& tensor : problem.tensors) {
@@ -150,9 +171,11 @@ std::vector<Kernel> load_manifest(const std::filesystem::path& path, const Regis
         kernels.push_back({.name = std::move(name),
                            .operations = {file.operation},
                            .api = file.source_kind == SourceKind::hip ? Api::hip : Api::vulkan,
-                           .plan = [shared, &tuning](const Case& problem, const DeviceInfo& device) {
-                               return shared->plan(tuning, problem, device);
-                           }});
+                           .plan =
+                               [shared, &tuning](const Case& problem, const DeviceInfo& device) {
+                                   return shared->plan(tuning, problem, device);
+                               },
+                           .rules = shared->rules(tuning)});
     }
     return kernels;
 }

@@ -43,7 +43,10 @@ Planned plan_fused(const Case& problem, const DeviceInfo& device) {
     const BufferRef packed = workspace(network.is_training ? sums.bytes() : 0);
 
     Plan plan{.workspace_bytes = packed.offset + 4 * packed_floats,
-              .note = fmt::format("{} samples on {} threads", samples, threads)};
+              .note = fmt::format("{} samples on {} threads", samples, threads),
+              .variants = {fmt::format("tiles of {} samples", samples),
+                           tiles > resident * device.compute_units ? "several tiles a workgroup"
+                                                                   : "one tile a workgroup"}};
     plan.steps.emplace_back(Launch{.program = program("pack"),
                                    .arguments = {BufferRef{"w"}, biases_from(network), packed},
                                    .grid = {std::min<Index>(ceil_div(widest * widest, 256), 1024), 1, 1},

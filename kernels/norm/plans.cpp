@@ -104,11 +104,15 @@ Plan plan_tiled(const Case& problem, const DeviceInfo& device, const Tiling& til
     const auto launch = [&](Phase phase) { return tiled_launch(problem, device, tiling, phase); };
     const std::string note = fmt::format("threads={} vectors={} width={} rounds={} chunks={}", tiling.threads,
                                          tiling.held, tiling.width, tiling.rounds, tiling.chunks);
-    if (!tiling.is_split) return {.steps = {launch(Phase::whole)}, .note = note};
+    std::vector<std::string> variants{fmt::format("{} threads", tiling.threads)};
+    if (tiling.rounds > 1) variants.emplace_back("several rounds");
+    if (tiling.chunks > 1) variants.emplace_back(tiling.merges_late ? "chunks merged late" : "chunks");
+    if (!tiling.is_split) return {.steps = {launch(Phase::whole)}, .note = note, .variants = variants};
     const Shape shape = shape_of(problem);
     Plan plan{.steps = {launch(Phase::measure)},
               .workspace_bytes = shape.total_groups() * tiling.chunks * moments_bytes,
-              .note = note};
+              .note = note,
+              .variants = variants};
     if (!tiling.merges_late) plan.steps.emplace_back(merge_launch(shape, device, tiling.chunks));
     plan.steps.emplace_back(launch(Phase::apply));
     return plan;

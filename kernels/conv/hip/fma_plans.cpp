@@ -66,8 +66,10 @@ Planned plan_igemm(const Job& job, const DeviceInfo& device) {
                         {"TILE_FILTERS", tile.filters},
                         {"THREAD_PIXELS", tile.thread_pixels},
                         {"THREAD_FILTERS", tile.thread_filters}};
+    const std::string note = fmt::format("{}x{} tiles", tile.pixels, tile.filters);
     return Plan{.steps = {conv_launch("igemm", job, macros, job.arguments(), workgroups(job, tile), device)},
-                .note = fmt::format("{}x{} tiles", tile.pixels, tile.filters)};
+                .note = note,
+                .variants = {note}};
 }
 
 Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile size) {

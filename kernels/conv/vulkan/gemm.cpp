@@ -69,6 +69,8 @@ void Gemm::add_to(Plan& plan, Launch product, const BufferRef& weights, const De
     product.grid[2] = parts_;
     plan.steps.emplace_back(std::move(product));
     plan.note = fmt::format("tile {}x{}", tile_.rows, tile_.filters);
+    plan.variants = {plan.note, space_.halo_taps() > 1 ? "halo" : "gather",
+                     is_split() ? "split reduction" : "whole reduction"};
     if (space_.halo_taps() > 1)
         plan.note += fmt::format(", halo of {}x{} taps", space_.halo_height, space_.halo_width);
     if (!is_split()) return;

@@ -119,6 +119,7 @@ Planned plan_coopmat(SampleGroups groups, const Case& problem, const DeviceInfo&
                                     : plan_inference(network, *tiling, device);
     plan.note = fmt::format("{} subgroups of {} units, on {} samples, {} resident", tiling->subgroups,
                             tiling->own_tiles * tiling->side, tiling->samples(), tiling->resident);
+    plan.variants = {fmt::format("{} subgroups on {} samples", tiling->subgroups, tiling->samples())};
     return plan;
 }
 
