@@ -1,19 +1,24 @@
 #include "harness/run/fault_hunt.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "harness/run/progress.hpp"
 #include "harness/run/schedule.hpp"
+#include "harness/suites/edge/fitting.hpp"
 
 namespace nnbench {
 namespace {
 
+double hunting_cost(const Case& problem) {
+    return problem.bytes() + problem.flops / 8;
+}
+
 /// The cheapest first, since most faults fall early.
 std::vector<SelectedCase> suite_by_cost(const std::string& suite, const Registry& registry) {
     auto cases = select_cases({.suites = {suite}}, registry).cases;
-    std::ranges::stable_sort(
-        cases, {}, [](const SelectedCase& each) { return each.problem.bytes() + each.problem.flops / 8; });
+    std::ranges::stable_sort(cases, {}, [](const SelectedCase& each) { return hunting_cost(each.problem); });
     return cases;
 }
 
@@ -45,6 +50,44 @@ void try_case(const Case& problem, const std::string& suite, std::span<FaultOutc
     }
 }
 
+/// The cases that `edge` makes for a faulty kernel, as it would for a user's.
+class FittedHunt {
+public:
+    FittedHunt(const Registry& registry, Supervisor& supervisor, const Settings& settings)
+        : registry_(registry), supervisor_(supervisor), settings_(settings) {}
+
+    void run(FaultOutcome& outcome) {
+        const Kernel& kernel = outcome.fault->kernel;
+        const Adapter* adapter = supervisor_.device().adapter(kernel.api);
+        if (adapter == nullptr || outcome.fault->suite != "edge") return;
+        for (const std::string& name : kernel.operations) {
+            const Operation& operation = registry_.operation(name);
+            if (outcome.catch_result || operation.shape_space() == nullptr) continue;
+            const EdgeSuite& suite =
+                suites_.try_emplace(name, operation, registry_, Resolution::fine, settings_.seed)
+                    .first->second;
+            std::vector<Case> cases = fit_edge_suite(suite, kernel, adapter->info).cases;
+            std::ranges::stable_sort(cases, {}, hunting_cost);
+            // Only the time to the catch depends on the order.
+            if (outcome.fault->kind == FaultKind::aligned_only)
+                std::ranges::stable_partition(
+                    cases, [](const Case& each) { return each.largest_tensor() > 65'535; });
+            for (const Case& problem : cases)
+                try_case(problem, "edge", {&outcome, 1}, supervisor_, settings_);
+        }
+    }
+
+private:
+    const Registry& registry_;
+    Supervisor& supervisor_;
+    const Settings& settings_;
+    std::map<std::string, EdgeSuite> suites_;
+};
+
+bool depends_on_shape_search(FaultKind kind) {
+    return kind == FaultKind::aligned_only || kind == FaultKind::key_pair || kind == FaultKind::large_key;
+}
+
 }  // namespace
 
 std::vector<FaultOutcome> hunt_faults(std::span<const Fault* const> faults, const Registry& registry,
@@ -57,15 +100,27 @@ std::vector<FaultOutcome> hunt_faults(std::span<const Fault* const> faults, cons
     }
     const Settings settings{.seed = seed, .method = {.timed = false}};
     std::size_t shown = outcomes.size();
+    const auto show_caught = [&] {
+        const std::size_t caught = std::ranges::count_if(
+            outcomes, [](const FaultOutcome& outcome) { return outcome.catch_result.has_value(); });
+        if (std::exchange(shown, caught) != caught) show_progress(caught, outcomes.size(), "faults caught");
+    };
+    FittedHunt fitted(registry, supervisor, settings);
+    const auto hunt_fitted = [&](bool shape_kinds) {
+        for (FaultOutcome& outcome : outcomes) {
+            show_caught();
+            if (depends_on_shape_search(outcome.fault->kind) == shape_kinds) fitted.run(outcome);
+        }
+    };
+    // Each fault gets the rows and its fitted cases, and first those that are likelier to catch it.
+    hunt_fitted(true);
     for (const std::string& suite : suites) {
         for (const SelectedCase& each : suite_by_cost(suite, registry)) {
-            const std::size_t caught = std::ranges::count_if(
-                outcomes, [](const FaultOutcome& outcome) { return outcome.catch_result.has_value(); });
-            if (std::exchange(shown, caught) != caught)
-                show_progress(caught, outcomes.size(), "faults caught");
+            show_caught();
             try_case(each.problem, suite, outcomes, supervisor, settings);
         }
     }
+    hunt_fitted(false);
     clear_progress();
     return outcomes;
 }
