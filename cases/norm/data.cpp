@@ -99,7 +99,7 @@ public:
             case Pattern::dead:
                 return level < 0 || cursor.channel() % 3 == 1 ? 0 : spread * std::max(noise, 0.0);
             case Pattern::largest:
-                return std::copysign(top_ * values_.uniform(~index, 0.5, 1), noise + level);
+                return std::copysign(top_ * std::min(values_.uniform(~index, 0.5, 1.1), 1.0), noise + level);
             case Pattern::ordinary:
                 break;
         }

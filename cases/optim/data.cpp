@@ -120,7 +120,11 @@ public:
             case Pattern::tiny_gradient:
                 return {.w = element.w, .g = storable(2 * tiny_gradient() * most_of_one(index, element.g))};
             case Pattern::top_gradient:
-                element.g = storable(top_gradient() * most_of_one(index, element.g));
+                // The last finite f16 is easily taken for an overflow.
+                element.g = index % 2 == 0 && top_gradient() == rounding::largest(DType::f16) &&
+                                    move_by_gradient() < 0.5
+                                ? std::copysign(top_gradient(), element.g)
+                                : storable(top_gradient() * most_of_one(index, element.g));
                 break;
             case Pattern::top_weight:
                 element.w = storable(top_weight_ * most_of_one(index, element.w));
@@ -156,12 +160,17 @@ private:
         return std::max(1e-25 / settings_.grad_scale, rounding::smallest_normal(settings_.dtype));
     }
 
-    /// Adam squares it, scaled or not, and SGD moves w by it.
+    /// How far a stored g of 1 moves w, where that is in proportion.
+    [[nodiscard]] double move_by_gradient() const {
+        return settings_.rule == Rule::sgd ? settings_.lr * settings_.grad_scale : 0;
+    }
+
+    /// Adam squares it, scaled or not.
     [[nodiscard]] double top_gradient() const {
         const double stored = rounding::largest(settings_.dtype);
         const double scaled = settings_.has_v() ? 0x1p62 : rounding::largest(DType::f32);
-        const double moved = settings_.rule == Rule::sgd ? settings_.lr * settings_.grad_scale : 0;
-        return std::min(stored / std::max(moved, 1.0), scaled / std::max(settings_.grad_scale, 1.0));
+        return std::min(stored / std::max(move_by_gradient(), 1.0),
+                        scaled / std::max(settings_.grad_scale, 1.0));
     }
 
     [[nodiscard]] double near_eps() const { return settings_.has_v() ? settings_.eps : 1e-8; }

@@ -112,9 +112,12 @@ SumErrors sum_errors(const Shape& shape, const HostTensor& x, Index group, const
     if (shape.group_size() <= short_sum)
         return {worst * exact.magnitude, walk * exact.magnitude, worst * exact.variance};
 
-    MeanDrift values(shape.group_size(), exact.magnitude, step);
-    Drift deviations(step * count * exact.magnitude);
-    MeanDrift squares(shape.group_size(), exact.variance, step);
+    // A longer serial sum stalls, and a bound that allows that would pass a mean of zero.
+    constexpr double longest_serial_sum = 0x1p22;
+    const double partial_step = step * std::min(1.0, longest_serial_sum / count);
+    MeanDrift values(shape.group_size(), exact.magnitude, partial_step);
+    Drift deviations(partial_step * count * exact.magnitude);
+    MeanDrift squares(shape.group_size(), exact.variance, partial_step);
     for_each_part(shape, x, group, [&](const Values& part) {
         values.add(part);
         deviations.add(part - exact.mean);
