@@ -31,8 +31,9 @@ private:
         Result blank = blank_result(job_.problem, kernel, device_.device(), Verdict::unsupported,
                                     plan ? "" : plan.error());
         if (plan) {
-            examinations_.emplace_back(kernel, std::move(*plan), std::move(blank),
-                                       [this] { device_.heartbeat(); });
+            examinations_.emplace_back(
+                kernel, std::move(*plan), std::move(blank), [this] { device_.heartbeat(); },
+                job_.settings.dump);
         } else {
             device_.tell(blank);
         }
@@ -40,8 +41,12 @@ private:
 
     void precompile() {
         std::vector<ApiPlan> plans;
-        for (const Examination& examination : examinations_)
-            plans.push_back({examination.kernel().api, examination.plan()});
+        for (const Examination& examination : examinations_) {
+            const Api api = examination.kernel().api;
+            if (!std::ranges::contains(plans, api, &ApiPlan::api))
+                plans.push_back({api, rig_programs(job_.settings.method, device_.backend(api).info())});
+            plans.push_back({api, examination.plan()});
+        }
         device_.precompile(plans);
     }
 
@@ -95,18 +100,21 @@ private:
 
     void examine(Examination& examination, Expectation& expectation) {
         const Api api = examination.kernel().api;
+        const Method& method = job_.settings.method;
+        const bool is_real = expectation.trial().kind == Trial::Kind::real;
         // The host's share of the work comes first, outside the kernel's time limit.
         device_.tell(news::Computing{});
         examination.prepare(expectation);
+        if (is_real && method.timed && !examination.has_failed())
+            expectation.timed_sample().prepare_bounds(examination.plan().promise);
         Arena& tensors = arena(api);
         device_.start_running(examination.kernel().name);
-        if (expectation.trial().kind != Trial::Kind::real) {
+        if (is_real) {
+            examination.finish(tensors, expectation,
+                               method.timed ? &device_.stopwatch(api, method) : nullptr);
+        } else {
             examination.check(tensors, expectation);
-            return;
         }
-        const Method& method = job_.settings.method;
-        examination.finish(tensors, expectation, method.timed ? &device_.stopwatch(api, method) : nullptr,
-                           job_.settings.dump);
     }
 
     const Job& job_;

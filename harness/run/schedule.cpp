@@ -16,7 +16,7 @@ double host_memory() {
 }
 
 /// The most that the checks keep on the host at once.
-double host_bytes(const Case& problem) {
+double host_bytes(const Case& problem, bool timed) {
     // An expected value and its bound. A sample of them is small.
     const double reference_bytes = is_sampled(problem) ? 0 : sizeof(double) + sizeof(float);
     double expectation = 0;
@@ -32,29 +32,31 @@ double host_bytes(const Case& problem) {
             largest_input = std::max(largest_input, bytes);
         }
     }
-    // Two steps' expectations, two runs' outputs, and an input that is read back.
-    return (problem.operation->next_step(problem) ? 2 : 1) * expectation + 2 * outputs + largest_input;
+    // The expectations of two steps and of the timed sample, two runs' outputs, and an input that is read
+    // back.
+    return ((problem.operation->next_step(problem) ? 2 : 1) + (timed ? 1 : 0)) * expectation + 2 * outputs +
+           largest_input;
 }
 
 }  // namespace
 
 double host_share(const Case& problem) {
-    return host_bytes(problem) / host_memory();
+    return host_bytes(problem, false) / host_memory();
 }
 
 std::optional<std::string> find_misfit(const Case& problem, const DeviceInfo& device, bool timed) {
-    double total = 0;
+    double on_device = 0;
     for (const TensorSpec& spec : problem.tensors) {
         if (GuardedBuffer::room(spec) > device.max_buffer_bytes) {
             return fmt::format(
                 "its tensor {} needs {} bytes, and the device's largest buffer is {}, guard bands included",
                 spec.name, spec.bytes(), device.max_buffer_bytes);
         }
-        total += static_cast<double>(spec.bytes());
+        // Timing keeps a second copy of the inputs and the state.
+        on_device += static_cast<double>(spec.bytes()) * (timed && spec.is_read() ? 2 : 1);
     }
-    // Timing keeps a second copy of the state. A CPU device's memory is the host's too.
-    const double on_device = timed ? problem.bytes() : total;
-    const double on_host = host_bytes(problem) + (device.is_cpu ? on_device : 0);
+    // A CPU device's memory is the host's too.
+    const double on_host = host_bytes(problem, timed) + (device.is_cpu ? on_device : 0);
     constexpr double usable = 0.9;
     if (on_device > usable * static_cast<double>(device.memory_bytes)) {
         return fmt::format("it needs {:.1f} GB of the device's {:.1f} GB of memory", on_device / 1e9,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <random>
 
 #include <benchmark/benchmark.h>
 
@@ -25,9 +26,17 @@ constexpr Index most_samples = 1000;
 /// A kernel slower than this gets too few samples for an interval, and is marked noisy.
 constexpr double very_slow_seconds = 0.5;
 constexpr Index samples_when_very_slow = 3;
+/// A checked run vouches for a median that is shorter than its own time by up to this factor.
+constexpr double vouched_ratio = 1.05;
+/// At least half of an honest kernel's runs are that quick.
+constexpr Index most_checked_runs = 8;
 
 double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Index runs_within(double seconds, double seconds_each) {
+    return std::clamp(static_cast<Index>(seconds / seconds_each), Index{1}, largest_batch);
 }
 
 /// Collects the time of each of Google Benchmark's repetitions.
@@ -49,13 +58,13 @@ public:
 Stopwatch::Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat)
     : backend_(backend), method_(method), heartbeat_(std::move(heartbeat)) {}
 
-std::vector<double> Stopwatch::sample(Executable& prelude, Executable& timed, Index count) {
+std::vector<double> Stopwatch::sample(Work work, Index count) {
     // The first repetition queues the runs of them all, so that the device never idles between samples.
     std::vector<double> queued;
     const auto repetition = [&](benchmark::State& state) {
         while (state.KeepRunning()) {
             if (queued.empty()) {
-                queued = backend_.time(prelude, timed, static_cast<int>(count));
+                queued = backend_.time(work.prelude, work.timed, static_cast<int>(count));
                 std::ranges::reverse(queued);
             }
             state.SetIterationTime(queued.back() * 1e-6);
@@ -79,40 +88,39 @@ std::vector<double> Stopwatch::sample(Executable& prelude, Executable& timed, In
     return collector.samples_us;
 }
 
-Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Executable& timed) {
-    if (method_.cold_cache) {
-        const Index bytes = flush_bytes(backend_.info());
-        if (!flush_buffer_) {
-            flush_buffer_ = backend_.allocate(bytes);
-            const Bindings only{{flush_name, {flush_buffer_.get(), 0, bytes}}};
-            const auto clear =
-                backend_.prepare(std::array<Step, 1>{Fill{{flush_name}, bytes, probe_word}}, only);
-            backend_.run(std::array{clear.get()});
-        }
-        bindings[flush_name] = {flush_buffer_.get(), 0, bytes};
-        prelude_steps.emplace_back(flush_launch({flush_name}, backend_.info()));
+void Stopwatch::add_flush(std::vector<Step>& prelude, Bindings& bindings) {
+    const Index bytes = flush_bytes(backend_.info());
+    if (!flush_buffer_) {
+        flush_buffer_ = backend_.allocate(bytes);
+        const Bindings only{{flush_name, {flush_buffer_.get(), 0, bytes}}};
+        const auto clear = backend_.prepare(std::array<Step, 1>{Fill{{flush_name}, bytes, probe_word}}, only);
+        backend_.run(std::array{clear.get()});
     }
-    const auto prelude = backend_.prepare(prelude_steps, bindings);
+    bindings[flush_name] = {flush_buffer_.get(), 0, bytes};
+    prelude.emplace_back(flush_launch({flush_name}, backend_.info()));
+}
 
+double Stopwatch::warm_up(Work work) {
     double seconds_each = 0;
-    const auto runs_within = [&](double seconds) {
-        return std::clamp(static_cast<Index>(seconds / seconds_each), Index{1}, largest_batch);
-    };
     for (const auto start = Clock::now(); seconds_each == 0 || seconds_since(start) < warm_up_seconds;) {
         const auto batch_start = Clock::now();
-        const Index runs = seconds_each == 0 ? 1 : runs_within(warm_up_seconds - seconds_since(start));
-        sample(*prelude, timed, runs);
+        const Index runs =
+            seconds_each == 0 ? 1 : runs_within(warm_up_seconds - seconds_since(start), seconds_each);
+        sample(work, runs);
         const double each = seconds_since(batch_start) / static_cast<double>(runs);
         // A short batch is mostly the host's overhead.
         seconds_each = seconds_each == 0 ? each : std::min(seconds_each, each);
     }
-    const Index batch = runs_within(batch_seconds);
+    return seconds_each;
+}
 
+Timing Stopwatch::sample_until_tight(Work work, double seconds_each) {
+    const Index batch = runs_within(batch_seconds, seconds_each);
     const Index fewest =
         seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;
     std::vector<double> samples;
     for (const auto start = Clock::now();;) {
-        std::ranges::copy(sample(*prelude, timed, batch), std::back_inserter(samples));
+        std::ranges::copy(sample(work, batch), std::back_inserter(samples));
         const Timing timing = summarise(samples, method_.target_width);
         const Index count = std::ssize(samples);
         const double elapsed = seconds_since(start);
@@ -121,6 +129,35 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
         if (is_tight || count >= most_samples || (count >= fewest && elapsed >= method_.time_limit_seconds))
             return timing;
     }
+}
+
+/// A slow run that is right says nothing of the quick ones: the kernel may do its work only now and then.
+Timing Stopwatch::end_on_checked_run(Work work, Timing timing, Index batch,
+                                     const ScheduleCheck& schedule_check) {
+    std::random_device entropy;
+    std::vector<double> checked_us;
+    while (std::ssize(checked_us) < most_checked_runs) {
+        // The checked inputs must not come twice in a row.
+        const Index spacer = checked_us.empty() ? 0 : 1;
+        const Index runs = std::uniform_int_distribution<Index>(1, batch)(entropy);
+        schedule_check(spacer + runs - 1);
+        if (spacer > 0) sample(work, spacer);
+        checked_us.push_back(sample(work, runs).back());
+        if (checked_us.back() <= vouched_ratio * timing.median_us) return timing;
+    }
+    return summarise(std::move(checked_us), method_.target_width);
+}
+
+Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Executable& timed,
+                          const ScheduleCheck& schedule_check) {
+    if (method_.cold_cache) add_flush(prelude_steps, bindings);
+    const auto prelude = backend_.prepare(prelude_steps, bindings);
+    const Work work{*prelude, timed};
+    const double seconds_each = warm_up(work);
+    Timing timing = sample_until_tight(work, seconds_each);
+    if (!schedule_check) return timing;
+    return end_on_checked_run(work, std::move(timing), runs_within(batch_seconds, seconds_each),
+                              schedule_check);
 }
 
 }  // namespace nnbench

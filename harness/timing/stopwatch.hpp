@@ -15,12 +15,29 @@ public:
     Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat);
 
     [[nodiscard]] Backend& backend() const { return backend_; }
+    [[nodiscard]] const Method& method() const { return method_; }
 
-    /// Before each sample, and outside its time, runs `prelude` and then empties the cache.
-    Timing measure(std::vector<Step> prelude, Bindings bindings, Executable& timed);
+    /// Told that the run to be checked comes after so many others.
+    using ScheduleCheck = std::function<void(Index other_runs)>;
+
+    /// Before each sample, and outside its time, runs `prelude` and then empties the cache. With
+    /// `schedule_check` it ends on a run to be checked, which took little longer than the median that it
+    /// gives.
+    Timing measure(std::vector<Step> prelude, Bindings bindings, Executable& timed,
+                   const ScheduleCheck& schedule_check = {});
 
 private:
-    std::vector<double> sample(Executable& prelude, Executable& timed, Index count);
+    struct Work {
+        Executable& prelude;
+        Executable& timed;
+    };
+
+    void add_flush(std::vector<Step>& prelude, Bindings& bindings);
+    std::vector<double> sample(Work work, Index count);
+    /// Gives the seconds that a sample takes, its prelude included.
+    double warm_up(Work work);
+    Timing sample_until_tight(Work work, double seconds_each);
+    Timing end_on_checked_run(Work work, Timing timing, Index batch, const ScheduleCheck& schedule_check);
 
     Backend& backend_;
     Method method_;

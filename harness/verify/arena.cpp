@@ -9,8 +9,7 @@ namespace {
 
 constexpr Index most_shared_bytes = Index{4} << 20;
 
-// No tensor's name holds a space.
-constexpr const char* poison_name = "poison word";
+constexpr const char* fill_word_name = "fill word";
 
 std::optional<Failure> check_unchanged(const Snapshot& now, const HostTensor& before) {
     const TensorSpec& spec = now.spec();
@@ -47,8 +46,7 @@ Arena::Arena(Backend& backend, const Case& problem) : backend_(backend) {
         start += GuardedBuffer::room(spec);
     }
     for (const GuardedBuffer& tensor : tensors_) bindings_[tensor.spec().name] = tensor.view();
-    add_scratch(poison_name, sizeof unwritten_word)
-        .buffer->write(0, std::as_bytes(std::span(&unwritten_word, 1)));
+    add_scratch(fill_word_name, 4);
 }
 
 BufferView Arena::add_scratch(const std::string& name, Index bytes) {
@@ -66,7 +64,15 @@ void Arena::load(const Tensors& inputs) {
     loaded_ = &inputs;
 }
 
-std::vector<Step> Arena::poison_outputs() const {
+std::vector<TensorSpec> Arena::inputs() const {
+    std::vector<TensorSpec> specs;
+    for (const GuardedBuffer& tensor : tensors_) {
+        if (tensor.spec().is_read() && tensor.spec().elements() > 0) specs.push_back(tensor.spec());
+    }
+    return specs;
+}
+
+std::vector<Step> Arena::fill_outputs(std::uint32_t word) const {
     std::vector<Step> steps;
     for (const GuardedBuffer& tensor : tensors_) {
         const TensorSpec& spec = tensor.spec();
@@ -74,20 +80,10 @@ std::vector<Step> Arena::poison_outputs() const {
         // A fill takes whole words, which an odd number of halves is not.
         const Index tail = spec.bytes() % 4;
         const Index body = spec.bytes() - tail;
-        if (body > 0) steps.emplace_back(Fill{{spec.name}, body, unwritten_word});
-        if (tail > 0) steps.emplace_back(Copy{{poison_name}, {spec.name, body}, tail});
-    }
-    return steps;
-}
-
-std::vector<Step> Arena::save_state() {
-    std::vector<Step> steps;
-    for (const GuardedBuffer& tensor : tensors_) {
-        const TensorSpec& spec = tensor.spec();
-        if (spec.role != Role::state) continue;
-        const std::string saved = "saved " + spec.name;
-        add_scratch(saved, spec.bytes()).buffer->write(0, loaded_->at(spec.name).bytes());
-        steps.emplace_back(Copy{{saved}, {spec.name}, spec.bytes()});
+        if (body > 0) steps.emplace_back(Fill{{spec.name}, body, word});
+        if (tail == 0) continue;
+        steps.emplace_back(Fill{{fill_word_name}, 4, word});
+        steps.emplace_back(Copy{{fill_word_name}, {spec.name, body}, tail});
     }
     return steps;
 }

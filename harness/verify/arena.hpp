@@ -26,17 +26,20 @@ public:
     void load(const Tensors& inputs);
     /// Call it before the inputs that were loaded are changed or destroyed.
     void forget_inputs() { loaded_ = nullptr; }
+    /// Tells that the device's own work has put these inputs there.
+    void assume_loaded(const Tensors& inputs) { loaded_ = &inputs; }
 
-    /// Steps that turn every output into NaN.
-    [[nodiscard]] std::vector<Step> poison_outputs() const;
-    /// Keeps a copy of the loaded state on the device, and gives the steps that restore it.
-    [[nodiscard]] std::vector<Step> save_state();
+    /// The tensors that are read, state included.
+    [[nodiscard]] std::vector<TensorSpec> inputs() const;
+    /// Steps that set every output to `word`, whose two halves are the same.
+    [[nodiscard]] std::vector<Step> fill_outputs(std::uint32_t word) const;
+    /// Binds memory of the harness's own, unless it is there already. The name holds a space, as no tensor's
+    /// does.
+    BufferView add_scratch(const std::string& name, Index bytes);
 
     [[nodiscard]] Observation observe();
 
 private:
-    BufferView add_scratch(const std::string& name, Index bytes);
-
     Backend& backend_;
     /// A small case's tensors share one buffer, so that one transfer reads them all into `image_`.
     std::shared_ptr<Buffer> shared_;

@@ -10,6 +10,8 @@
 namespace nnbench {
 namespace {
 
+constexpr const char* output_suffix = ".out.npy";
+
 /// The elements that a sampled reference leaves out are NaN.
 void write_reference(const std::filesystem::path& path, const TensorSpec& spec, const Expected& expected) {
     if (std::ssize(expected.values) == spec.elements()) {
@@ -27,16 +29,20 @@ void write_reference(const std::filesystem::path& path, const TensorSpec& spec, 
 
 }  // namespace
 
-void write_dump(const std::filesystem::path& folder, const Result& result, const Expectation& expectation,
-                const Snapshots& outputs) {
+void dump_trial(const std::filesystem::path& folder, const Result& result, const Expectation& expectation) {
     const auto own = folder / result.id();
     write_file(own / "case.json", case_json({&expectation.problem(), {result.kernel}}));
     for (const auto& [name, tensor] : expectation.inputs()) write_npy(own / (name + ".npy"), tensor);
     for (const Expected& expected : expectation.outputs()) {
-        const Snapshot& actual = outputs.at(expected.tensor);
-        write_npy(own / (expected.tensor + ".out.npy"), actual.to_tensor());
-        write_reference(own / (expected.tensor + ".ref.npy"), actual.spec(), expected);
+        std::filesystem::remove(own / (expected.tensor + output_suffix));
+        write_reference(own / (expected.tensor + ".ref.npy"), expectation.problem().tensor(expected.tensor),
+                        expected);
     }
+}
+
+void dump_outputs(const std::filesystem::path& folder, const Result& result, const Snapshots& outputs) {
+    for (const auto& [name, actual] : outputs)
+        write_npy(folder / result.id() / (name + output_suffix), actual.to_tensor());
 }
 
 Tensors read_inputs(const std::filesystem::path& folder, const Case& problem) {

@@ -8,6 +8,7 @@
 #include "harness/core/error.hpp"
 #include "harness/verify/dump.hpp"
 #include "harness/verify/pattern.hpp"
+#include "harness/verify/stale_memory.hpp"
 
 namespace nnbench {
 namespace {
@@ -28,9 +29,16 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
                        .checked_elements = now.spec().elements(),
                        .worst = WorstElement{now.spec().coordinates(change.first), now[change.first],
                                              before[change.first]},
-                       .pattern = differs_between_runs};
+                       .pattern = "other bits than in the first run"};
     }
     return std::nullopt;
+}
+
+/// Races need a device that really runs subgroups side by side. Each sign of the prefill needs a run too,
+/// but a large case that is timed can spare only one.
+int count_repeats(const Case& problem, const DeviceInfo& device, bool is_timed) {
+    if (problem.bytes() > small_case_bytes) return is_timed ? 1 : 2;
+    return device.is_cpu ? 2 : 4;
 }
 
 /// The part of a pattern that hints at a cause, if it has one.
@@ -46,8 +54,13 @@ std::string telling_finding(const Failure& failure) {
 
 }  // namespace
 
-Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat)
-    : kernel_(kernel), plan_(std::move(plan)), result_(std::move(blank)), heartbeat_(std::move(heartbeat)) {
+Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat,
+                         std::optional<std::filesystem::path> dump)
+    : kernel_(kernel),
+      plan_(std::move(plan)),
+      result_(std::move(blank)),
+      heartbeat_(std::move(heartbeat)),
+      dump_(std::move(dump)) {
     result_.promise = plan_.promise;
     result_.note = plan_.note;
     result_.verdict = Verdict::pass;
@@ -67,7 +80,11 @@ void Examination::note_passed(const char* check_name) {
     if (!std::ranges::contains(result_.checks, check_name)) result_.checks.emplace_back(check_name);
 }
 
-void Examination::fail(Failure failure, const Expectation& expectation) {
+void Examination::fail(Failure failure, const Expectation& expectation, const Observation& seen) {
+    if (dump_) {
+        dump_trial(*dump_, result_, expectation);
+        dump_outputs(*dump_, result_, seen.outputs);
+    }
     failure.trial = expectation.trial().name;
     result_.verdict = Verdict::fail;
     result_.reason =
@@ -83,18 +100,27 @@ void Examination::add_finding(const std::string& finding) {
     result_.reason += "; " + finding;
 }
 
+Observation Examination::run_first(Rig& rig, const Expectation& expectation) {
+    if (dump_) {
+        // Before the run, since the process may not outlive it.
+        dump_trial(*dump_, result_, expectation);
+        heartbeat_();
+    }
+    return rig.run(expectation.inputs());
+}
+
 bool Examination::accept(const Observation& seen, Expectation& expectation, const char* check_name) {
     heartbeat_();
     result_.sampled = result_.sampled || expectation.is_sampled();
     if (seen.stray_write) {
-        fail(*seen.stray_write, expectation);
+        fail(*seen.stray_write, expectation, seen);
         return false;
     }
     Judgement judgement = expectation.judge(seen.outputs, plan_.promise);
     result_.error_ratio = std::max(result_.error_ratio.value_or(0), judgement.error_ratio);
     if (judgement.failure) {
         if (judgement.failure->check == expectation.check_name()) judgement.failure->check = check_name;
-        fail(std::move(*judgement.failure), expectation);
+        fail(std::move(*judgement.failure), expectation, seen);
         return false;
     }
     note_passed(check::memory);
@@ -112,28 +138,42 @@ bool Examination::accept_first(const Observation& seen, Rig& rig, Expectation& e
     return false;
 }
 
-bool Examination::accept_again(const Observation& seen, const Observation& first, Expectation& expectation,
-                               const char* check_name) {
+bool Examination::check_repeat(const Observation& first, Rig& rig, Expectation& expectation,
+                               Prefill prefill) {
+    const bool is_deterministic = plan_.promise.deterministic;
+    const char* name = is_deterministic ? check::repeatability : check::real_valued;
+    const Observation seen = rig.run(expectation.inputs(), prefill);
     heartbeat_();
     auto change = find_change(first.outputs, seen.outputs);
     // The same bits need no second comparison with the reference.
-    if ((change || seen.stray_write) && !accept(seen, expectation, check_name)) {
-        if (!seen.stray_write) add_finding(differs_between_runs);
-    } else if (change && plan_.promise.deterministic) {
-        fail(std::move(*change), expectation);
-    } else {
-        note_passed(check_name);
+    if ((change || seen.stray_write) && accept(seen, expectation, name) && is_deterministic)
+        fail(std::move(*change), expectation, seen);
+    if (!has_failed()) {
+        note_passed(name);
+        return true;
     }
-    return !has_failed();
+
+    const auto stale_read = find_stale_read(prefill.outputs, [&](Prefill narrower) {
+        const Observation again = rig.run(expectation.inputs(), narrower);
+        heartbeat_();
+        return again.stray_write ||
+               (is_deterministic ? find_change(first.outputs, again.outputs)
+                                 : expectation.judge(again.outputs, plan_.promise).failure);
+    });
+    if (stale_read) {
+        result_.reason.replace(0, result_.failure->check.size(), check::memory);
+        result_.failure->check = check::memory;
+        std::erase(result_.checks, check::memory);
+    }
+    if (stale_read || !seen.stray_write) add_finding(stale_read.value_or(differs_between_runs));
+    return false;
 }
 
-bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
-                                const DeviceInfo& device) {
-    // Races need a device that really runs subgroups side by side.
-    const int repeats = !device.is_cpu && expectation.problem().bytes() <= small_case_bytes ? 4 : 1;
-    const char* name = plan_.promise.deterministic ? check::repeatability : check::real_valued;
+bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation, int repeats) {
     for (int repeat = 0; repeat < repeats; ++repeat) {
-        if (!accept_again(rig.run(expectation.inputs()), first, expectation, name)) return false;
+        const std::uint32_t word = repeat % 2 == 0 ? large_positive_word : large_negative_word;
+        if (!check_repeat(first, rig, expectation, {word, word, word, /*between_launches=*/repeat < 2}))
+            return false;
     }
     return true;
 }
@@ -172,32 +212,47 @@ bool Examination::confirm_checkable() {
     return false;
 }
 
-void Examination::check(Arena& arena, Expectation& expectation) {
-    Rig rig = bind(arena, plan_);
-    accept_first(rig.run(expectation.inputs()), rig, expectation);
+void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch) {
+    auto [timing, seen] = rig.time(expectation, stopwatch);
+    Expectation& sample = expectation.timed_sample();
+    // The sample's data does not follow from the seed, and the ratio of a pass does.
+    const std::optional<double> seeded_ratio = result_.error_ratio;
+    if (accept(seen, sample, check::timed_output)) {
+        result_.error_ratio = seeded_ratio;
+        result_.timing = std::move(timing);
+    } else if (!seen.stray_write && !sample.judge(rig.run(sample.inputs()).outputs, plan_.promise).failure) {
+        add_finding(
+            "right on the same inputs when it is not timed, as if it replayed an answer or skipped work");
+    }
 }
 
-void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch,
-                         const std::optional<std::filesystem::path>& dump) {
+/// Hard data mixes many effects, so ordinary data often shows the cause better.
+void Examination::explain_on_real_data(Rig& rig, Expectation& expectation) {
+    const auto again = expectation.judge(rig.run(expectation.inputs()).outputs, plan_.promise).failure;
+    const std::string cause = again ? telling_finding(*again) : "";
+    if (!cause.empty() && !result_.failure->pattern.contains(factor_finding))
+        add_finding("on real-valued data, " + cause);
+}
+
+void Examination::check(Arena& arena, Expectation& expectation) {
     Rig rig = bind(arena, plan_);
-    const Observation first = rig.run(expectation.inputs());
-    if (dump) write_dump(*dump, result_, expectation, first.outputs);
+    accept_first(run_first(rig, expectation), rig, expectation);
+}
+
+void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch) {
+    Rig rig = bind(arena, plan_);
     if (has_failed()) {
-        // Hard data mixes many effects, so ordinary data often shows the cause better.
-        if (const auto again = expectation.judge(first.outputs, plan_.promise).failure) {
-            const std::string cause = telling_finding(*again);
-            if (!cause.empty() && !result_.failure->pattern.contains(factor_finding))
-                add_finding("on real-valued data, " + cause);
-        }
+        explain_on_real_data(rig, expectation);
         return;
     }
-    if (!accept_first(first, rig, expectation) ||
-        !check_repeats(first, rig, expectation, arena.backend().info()) ||
-        !check_further_steps(first, arena, expectation) || !confirm_checkable() || stopwatch == nullptr) {
-        return;
+    const Observation first = run_first(rig, expectation);
+    if (!accept_first(first, rig, expectation)) return;
+    if (dump_) dump_outputs(*dump_, result_, first.outputs);
+    const int repeats = count_repeats(expectation.problem(), arena.backend().info(), stopwatch != nullptr);
+    if (check_repeats(first, rig, expectation, repeats) && check_further_steps(first, arena, expectation) &&
+        confirm_checkable() && stopwatch != nullptr) {
+        time(rig, expectation, *stopwatch);
     }
-    auto [timing, seen] = rig.time(expectation.inputs(), *stopwatch);
-    if (accept_again(seen, first, expectation, check::timed_output)) result_.timing = std::move(timing);
 }
 
 }  // namespace nnbench

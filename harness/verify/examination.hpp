@@ -13,7 +13,9 @@ namespace nnbench {
 class Examination {
 public:
     /// `heartbeat` is called between runs, since a time limit applies to each run and not to their sum.
-    Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat);
+    /// The folder `dump` gets the trial that failed, or else the real-valued one.
+    Examination(const Kernel& kernel, Plan plan, Result blank, std::function<void()> heartbeat,
+                std::optional<std::filesystem::path> dump = {});
 
     [[nodiscard]] const Kernel& kernel() const { return kernel_; }
     [[nodiscard]] const Plan& plan() const { return plan_; }
@@ -27,21 +29,21 @@ public:
     void check(Arena& arena, Expectation& expectation);
 
     /// The real-valued trial, its repeats and further steps, and then the timing if there is a stopwatch.
-    /// A kernel that has already failed is run only for the dump and the diagnosis.
-    void finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch,
-                const std::optional<std::filesystem::path>& dump);
+    /// A kernel that has already failed is run only for the diagnosis.
+    void finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch);
 
 private:
     Rig bind(Arena& arena, const Plan& plan) const;
+    Observation run_first(Rig& rig, const Expectation& expectation);
     bool accept(const Observation& seen, Expectation& expectation, const char* check_name);
-    bool accept_again(const Observation& seen, const Observation& first, Expectation& expectation,
-                      const char* check_name);
     bool accept_first(const Observation& seen, Rig& rig, Expectation& expectation);
-    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation,
-                       const DeviceInfo& device);
+    bool check_repeat(const Observation& first, Rig& rig, Expectation& expectation, Prefill prefill);
+    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation, int repeats);
     bool check_further_steps(const Observation& first, Arena& arena, Expectation& expectation);
     bool confirm_checkable();
-    void fail(Failure failure, const Expectation& expectation);
+    void time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch);
+    void explain_on_real_data(Rig& rig, Expectation& expectation);
+    void fail(Failure failure, const Expectation& expectation, const Observation& seen);
     void add_finding(const std::string& finding);
     void note_passed(const char* check_name);
 
@@ -49,6 +51,7 @@ private:
     Plan plan_;
     Result result_;
     std::function<void()> heartbeat_;
+    std::optional<std::filesystem::path> dump_;
     ZeroGuard zero_guard_;
 };
 

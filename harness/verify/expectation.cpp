@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <random>
 #include <ranges>
 
 #include <fmt/ranges.h>
@@ -30,11 +31,12 @@ bool is_finite(const Snapshot& tensor) {
 
 }  // namespace
 
-Expectation::Expectation(Case problem, Trial trial, Tensors inputs, Noise noise)
+Expectation::Expectation(Case problem, Trial trial, Tensors inputs, Noise noise, Signs timed_signs)
     : problem_(std::move(problem)),
       trial_(std::move(trial)),
       inputs_(std::move(inputs)),
-      reference_(problem_.operation->reference(problem_, inputs_, noise)) {
+      reference_(problem_.operation->reference(problem_, inputs_, noise)),
+      timed_variation_{std::random_device()(), timed_signs} {
     for (const TensorSpec& spec : problem_.tensors) {
         const auto found = std::ranges::find(outputs(), spec.name, &Expected::tensor);
         if (spec.is_written() && (found == outputs().end() || found->values.empty())) {
@@ -111,6 +113,17 @@ Expectation* Expectation::next_step(const Snapshots& outputs, bool reuse) {
                                           std::move(inputs), Noise(step_));
     next_->step_ = step_ + 1;
     return next_.get();
+}
+
+Expectation& Expectation::timed_sample() {
+    if (!timed_sample_) {
+        Tensors varied = allocate_inputs(problem_);
+        for (auto& [name, tensor] : varied)
+            vary(inputs_.at(name).bytes(), tensor.bytes(), tensor.spec().dtype, timed_variation_);
+        timed_sample_ = std::make_unique<Expectation>(problem_, Trial{timed_trial}, std::move(varied),
+                                                      Noise(timed_variation_.key));
+    }
+    return *timed_sample_;
 }
 
 Failure Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t> wrong,

@@ -7,6 +7,7 @@
 #include "harness/core/operation.hpp"
 #include "harness/core/result.hpp"
 #include "harness/verify/snapshot.hpp"
+#include "kernels/probes/variation.hpp"
 
 namespace nnbench {
 
@@ -20,6 +21,9 @@ inline constexpr const char* repeatability = "repeatability";
 inline constexpr const char* timed_output = "timed-output";
 }  // namespace check
 
+/// The name in Failure::trial of the timed run that is checked.
+inline constexpr const char* timed_trial = "timed sample";
+
 /// How a pattern starts to say that a weaker promise would explain the errors.
 inline constexpr std::string_view precision_finding = "as if ";
 
@@ -31,7 +35,8 @@ struct Judgement {
 /// One trial's inputs and their reference, shared by every kernel that takes the trial.
 class Expectation {
 public:
-    Expectation(Case problem, Trial trial, Tensors inputs, Noise noise);
+    /// `timed_signs` says what timed runs do to the inputs' signs.
+    Expectation(Case problem, Trial trial, Tensors inputs, Noise noise, Signs timed_signs = Signs::borrowed);
     // The reference points at the case and the inputs.
     Expectation(const Expectation&) = delete;
     Expectation& operator=(const Expectation&) = delete;
@@ -59,6 +64,12 @@ public:
     /// again.
     Expectation* next_step(const Snapshots& outputs, bool reuse);
 
+    /// The variation of the inputs that one timed run of each kernel gets. Its key does not follow from the
+    /// seed, so no kernel can be written to know that run.
+    [[nodiscard]] Variation timed_variation() const { return timed_variation_; }
+    /// Those inputs and their reference, computed on first use.
+    Expectation& timed_sample();
+
 private:
     const Bounds& bounds_for(Promise promise);
     std::span<const float> bounds_of(std::size_t output, const Promise& promise);
@@ -74,6 +85,8 @@ private:
     std::map<Promise, Bounds> bounds_;
     int step_ = 1;
     std::unique_ptr<Expectation> next_;
+    Variation timed_variation_;
+    std::unique_ptr<Expectation> timed_sample_;
 };
 
 }  // namespace nnbench

@@ -1,16 +1,40 @@
 #include "harness/verify/rig.hpp"
 
-namespace nnbench {
+#include "harness/verify/fresh_inputs.hpp"
+#include "kernels/probes/shared_poison.hpp"
 
-Rig::Rig(Arena& arena, const Plan& plan) : arena_(arena), poison_steps_(arena.poison_outputs()) {
-    if (plan.workspace_bytes > 0) {
-        workspace_.emplace(arena.backend(), TensorSpec{.name = workspace_name,
-                                                       .role = Role::output,
-                                                       .shape = {ceil_div(plan.workspace_bytes, 4)}});
-        poison_steps_.emplace_back(Fill{workspace(), workspace_->spec().bytes(), unreadable_word});
+namespace nnbench {
+namespace {
+
+/// Two words: the poison, and the count of arrivals.
+constexpr const char* shared_poison_name = "shared poison";
+
+Launch poison_shared_memory(const DeviceInfo& device) {
+    return shared_poison_launch({shared_poison_name}, {shared_poison_name, 4}, device);
+}
+
+std::vector<Step> with_shared_poison(std::span<const Step> steps, const DeviceInfo& device) {
+    const Launch poison = poison_shared_memory(device);
+    std::vector<Step> all;
+    for (const Step& step : steps) {
+        if (std::holds_alternative<Launch>(step) || std::holds_alternative<LibraryCall>(step))
+            all.emplace_back(poison);
+        all.push_back(step);
     }
-    poison_ = arena.backend().prepare(poison_steps_, bindings());
-    kernel_ = arena.backend().prepare(plan.steps, bindings());
+    return all;
+}
+
+}  // namespace
+
+Rig::Rig(Arena& arena, const Plan& plan) : arena_(arena), plan_(plan) {
+    Backend& backend = arena.backend();
+    if (plan.workspace_bytes > 0) {
+        workspace_.emplace(backend, TensorSpec{.name = workspace_name,
+                                               .role = Role::output,
+                                               .shape = {ceil_div(plan.workspace_bytes, 4)}});
+    }
+    arena.add_scratch(shared_poison_name, 8);
+    poisoned_between_launches_ = backend.prepare(with_shared_poison(plan.steps, backend.info()), bindings());
 }
 
 Bindings Rig::bindings() const {
@@ -19,24 +43,59 @@ Bindings Rig::bindings() const {
     return all;
 }
 
+std::vector<Step> Rig::fill_global_memory(Prefill prefill) const {
+    std::vector<Step> steps = arena_.fill_outputs(prefill.outputs);
+    if (workspace_) steps.emplace_back(Fill{workspace(), workspace_->spec().bytes(), prefill.workspace});
+    return steps;
+}
+
+Executable& Rig::as_planned() {
+    if (!as_planned_) as_planned_ = arena_.backend().prepare(plan_.steps, bindings());
+    return *as_planned_;
+}
+
 Observation Rig::observe() {
     Observation seen = arena_.observe();
     if (workspace_ && !seen.stray_write) seen.stray_write = workspace_->check_guards();
     return seen;
 }
 
-Observation Rig::run(const Tensors& inputs) {
+Observation Rig::run(const Tensors& inputs, Prefill prefill) {
     arena_.load(inputs);
-    arena_.backend().run(std::array{poison_.get(), kernel_.get()});
+    std::vector<Step> fills = fill_global_memory(prefill);
+    fills.emplace_back(Fill{{shared_poison_name}, 4, prefill.shared});
+    fills.emplace_back(Fill{{shared_poison_name, 4}, 4, 0});
+    Backend& backend = arena_.backend();
+    if (!prefill.between_launches) fills.emplace_back(poison_shared_memory(backend.info()));
+    Executable& kernel = prefill.between_launches ? *poisoned_between_launches_ : as_planned();
+    backend.run(std::array{backend.prepare(fills, bindings()).get(), &kernel});
     return observe();
 }
 
-std::pair<Timing, Observation> Rig::time(const Tensors& inputs, Stopwatch& stopwatch) {
-    arena_.load(inputs);
-    std::vector<Step> prelude = arena_.save_state();
-    prelude.insert(prelude.end(), poison_steps_.begin(), poison_steps_.end());
-    Timing timing = stopwatch.measure(std::move(prelude), bindings(), *kernel_);
-    return {std::move(timing), observe()};
+std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch) {
+    const Tensors& checked_inputs = expectation.timed_sample().inputs();
+    arena_.load(expectation.inputs());
+    FreshInputs fresh(arena_, expectation.timed_variation());
+    std::vector<Step> prelude = fresh.steps(!stopwatch.method().cold_cache);
+    std::ranges::move(fill_global_memory({}), std::back_inserter(prelude));
+    Timing timing = stopwatch.measure(std::move(prelude), bindings(), as_planned(),
+                                      [&](Index other_runs) { fresh.schedule_check(other_runs); });
+
+    arena_.assume_loaded(checked_inputs);
+    Observation seen = observe();
+    arena_.forget_inputs();
+    if (!seen.stray_write) {
+        fresh.restore();
+        arena_.assume_loaded(expectation.inputs());
+    }
+    return {std::move(timing), std::move(seen)};
+}
+
+Plan rig_programs(const Method& method, const DeviceInfo& device) {
+    Plan plan;
+    if (method.timed) plan.steps = fresh_input_programs(!method.cold_cache, device);
+    plan.steps.emplace_back(poison_shared_memory(device));
+    return plan;
 }
 
 }  // namespace nnbench

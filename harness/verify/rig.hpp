@@ -2,28 +2,35 @@
 
 #include "harness/timing/stopwatch.hpp"
 #include "harness/verify/arena.hpp"
+#include "harness/verify/expectation.hpp"
+#include "harness/verify/prefill.hpp"
 
 namespace nnbench {
 
 /// One plan, bound to an arena and to a workspace of its own.
 class Rig {
 public:
+    /// The plan must outlive it.
     Rig(Arena& arena, const Plan& plan);
 
-    /// One run from poisoned outputs.
-    Observation run(const Tensors& inputs);
-    /// Every timed run starts as `run` does, so the last one's outputs can be checked in the same way.
-    std::pair<Timing, Observation> time(const Tensors& inputs, Stopwatch& stopwatch);
+    Observation run(const Tensors& inputs, Prefill prefill = {});
+    /// Times runs on variations of the inputs, and gives what the run on `expectation.timed_sample()` left.
+    std::pair<Timing, Observation> time(Expectation& expectation, Stopwatch& stopwatch);
 
 private:
     [[nodiscard]] Bindings bindings() const;
+    [[nodiscard]] std::vector<Step> fill_global_memory(Prefill prefill) const;
+    Executable& as_planned();
     Observation observe();
 
     Arena& arena_;
+    const Plan& plan_;
     std::optional<GuardedBuffer> workspace_;
-    std::vector<Step> poison_steps_;
-    std::unique_ptr<Executable> poison_;
-    std::unique_ptr<Executable> kernel_;
+    std::unique_ptr<Executable> poisoned_between_launches_;
+    std::unique_ptr<Executable> as_planned_;
 };
+
+/// Launches with the programs that a Rig adds to a plan's own, to compile them ahead.
+Plan rig_programs(const Method& method, const DeviceInfo& device);
 
 }  // namespace nnbench

@@ -11,7 +11,7 @@ namespace nnbench {
 // Each word repeats one 16-bit pattern, so that it suits both dtypes at any even offset.
 /// A NaN, which outputs start as. Arithmetic does not make this payload.
 inline constexpr std::uint32_t unwritten_word = 0xffe5ffe5;
-/// Another NaN, for the workspace and for the guard bands of inputs.
+/// Another NaN, for the workspace, shared memory and the guard bands of inputs.
 inline constexpr std::uint32_t unreadable_word = 0xffd3ffd3;
 /// The guard bands of what is written are finite: adding to a NaN could leave its bits unchanged.
 inline constexpr std::uint32_t unwritable_word = 0x3c5a3c5a;

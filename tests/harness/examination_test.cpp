@@ -112,7 +112,7 @@ Result examine(const std::vector<Behaviour>& behaviours, Promise promise = {}, A
         }};
         Examination examination(kernel, *kernel.plan(problem, backend.info()), {}, [] {});
         examination.prepare(expectation);
-        examination.finish(arena, expectation, &stopwatch, std::nullopt);
+        examination.finish(arena, expectation, &stopwatch);
         result = examination.result();
     }
     return result;
@@ -172,7 +172,7 @@ TEST_CASE("other bits on a later run fail only a kernel that promised the same")
 TEST_CASE("a kernel that skips its work while it is timed fails") {
     expect_failure([](const Run& run) { run.compute(run.is_timed ? 0 : length); }, "memory", "never written");
     expect_failure(then([](const Run& run) { run.total[0] += run.is_timed ? 1 : 0; }), "timed-output",
-                   "differs between runs");
+                   "right on the same inputs when it is not timed");
 }
 
 TEST_CASE("state is checked over consecutive steps") {

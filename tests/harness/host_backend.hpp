@@ -3,10 +3,12 @@
 #include <cstring>
 
 #include "harness/core/backend.hpp"
+#include "kernels/probes/variation.hpp"
 
 namespace nnbench::test {
 
-/// Runs fills, copies and library calls in the host's memory, so that a test's lambda can be a kernel.
+/// Runs fills, copies, library calls and the harness's own launches in the host's memory, so that a test's
+/// lambda can be a kernel.
 class HostBackend final : public Backend {
 public:
     [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -14,7 +16,7 @@ public:
     void precompile(std::span<const Launch* const> /*launches*/) override {}
 
     std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
-        return std::make_unique<Steps>(steps, bindings);
+        return std::make_unique<Steps>(steps, bindings, shared_word);
     }
 
     void run(std::span<Executable* const> sequence) override {
@@ -37,6 +39,8 @@ public:
 
     std::function<double()> clock = [] { return 7.0; };
     bool is_timing = false;
+    /// Stands for shared memory.
+    std::uint32_t shared_word = 0;
 
 private:
     struct Memory final : Buffer {
@@ -51,12 +55,25 @@ private:
     };
 
     struct Steps final : Executable {
-        Steps(std::span<const Step> steps, Bindings names)
-            : list(steps.begin(), steps.end()), bindings(std::move(names)) {}
+        Steps(std::span<const Step> steps, Bindings names, std::uint32_t& shared_memory)
+            : list(steps.begin(), steps.end()), bindings(std::move(names)), shared(&shared_memory) {}
 
         [[nodiscard]] std::byte* address(const BufferRef& reference) const {
             const BufferView& view = bindings.at(reference.name);
             return &dynamic_cast<Memory&>(*view.buffer).bytes[view.offset + reference.offset];
+        }
+
+        void launch(const Launch& own) const {
+            const auto buffer = [&](int index) { return address(std::get<BufferRef>(own.arguments[index])); };
+            const auto word = [&](int index) { return std::get<std::uint32_t>(own.arguments[index]); };
+            const auto keys = [&](int index) { return reinterpret_cast<KeySequence*>(buffer(index)); };
+            if (own.program.name.contains("shared_poison")) std::memcpy(shared, buffer(0), 4);
+            if (own.program.name.contains("next_key")) keys(0)->advance();
+            if (own.program.name.contains("vary")) {
+                const auto bytes = static_cast<std::size_t>(std::get<std::int64_t>(own.arguments[3]));
+                vary({buffer(0), bytes}, {buffer(1), bytes}, word(4) == 16 ? DType::f16 : DType::f32,
+                     {keys(2)->key, word(6) == 0 ? Signs::kept : Signs::borrowed});
+            }
         }
 
         void run(const Step& step) const {
@@ -65,6 +82,8 @@ private:
                     std::memcpy(address(fill->buffer) + at, &fill->word, 4);
             } else if (const auto* copy = std::get_if<Copy>(&step)) {
                 std::memcpy(address(copy->to), address(copy->from), copy->bytes);
+            } else if (const auto* own = std::get_if<Launch>(&step)) {
+                launch(*own);
             } else {
                 const auto& call = std::get<LibraryCall>(step);
                 std::vector<void*> addresses;
@@ -76,9 +95,11 @@ private:
 
         std::vector<Step> list;
         Bindings bindings;
+        std::uint32_t* shared;
     };
 
-    DeviceInfo info_{.memory_bytes = max_index, .max_buffer_bytes = max_index};
+    DeviceInfo info_{
+        .max_grid = {65535, 65535, 65535}, .memory_bytes = max_index, .max_buffer_bytes = max_index};
 };
 
 }  // namespace nnbench::test

@@ -241,7 +241,7 @@ TEST_CASE("the emulator shows what a GPU would not forgive") {
     CHECK_THROWS_WITH(run("if (threadIdx.x == 0) *y = __shfl(1, 1); __syncthreads();"),
                       ContainsSubstring("only some lanes"));
     run("__shared__ float a[64]; a[threadIdx.x] = 1; y[threadIdx.x] = a[63 - threadIdx.x];");
-    CHECK(std::isnan(bench.get<float>("y").front()));
+    CHECK(std::ranges::count(bench.get<float>("y"), 1.0F) == 32);
 }
 
 }  // namespace

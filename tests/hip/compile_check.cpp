@@ -11,6 +11,7 @@
 #include "harness/core/error.hpp"
 #include "harness/suites/filter.hpp"
 #include "harness/suites/selection.hpp"
+#include "harness/verify/rig.hpp"
 #include "kernels/probes/probes.hpp"
 #include "tests/hip/launches.hpp"
 
@@ -162,6 +163,8 @@ TEST_CASE("the probes compile") {
     CHECK_NOTHROW(compiler.code(copy_probe(device).launch));
     CHECK_NOTHROW(compiler.code(fma_probe(device).launch));
     CHECK_NOTHROW(compiler.code(flush_launch({"flush"}, device)));
+    for (const Step& step : rig_programs({.cold_cache = false}, device).steps)
+        CHECK_NOTHROW(compiler.code(std::get<Launch>(step)));
     if (const auto matrix = matrix_probe(device)) CHECK_NOTHROW(compiler.code(matrix->launch));
 }
 

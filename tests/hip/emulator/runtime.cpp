@@ -18,6 +18,9 @@
 
 struct EmulatedStream {
     std::deque<std::function<void()>> work;
+    /// Gives each launch its own order of threads.
+    nnbench::Noise seeds;
+    nnbench::Index launches = 0;
 
     hipError_t add(std::function<void()> next) {
         work.push_back(std::move(next));
@@ -52,6 +55,11 @@ int chosen_wave_size() {
     return chosen != nullptr && std::string_view(chosen) == "64" ? 64 : 32;
 }
 
+nnbench::Noise chosen_seeds() {
+    const char* chosen = std::getenv("NNBENCH_EMULATOR_SEED");
+    return nnbench::Noise(0).stream(chosen != nullptr ? chosen : "0");
+}
+
 }  // namespace
 
 const char* hipGetErrorName(hipError_t error) {
@@ -68,7 +76,7 @@ hipError_t hipSetDevice(int) {
 }
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned) {
-    *stream = new EmulatedStream;
+    *stream = new EmulatedStream{.seeds = chosen_seeds()};
     return hipSuccess;
 }
 
@@ -200,12 +208,17 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
     for (std::size_t index = 0; index < values.size(); ++index) {
         std::memcpy(&values[index], arguments[index], sizeof(std::uint64_t));
     }
-    return stream->add([function, launch, values]() mutable {
+    const Noise order(stream->seeds.bits(stream->launches++));
+    return stream->add([function, launch, values, order]() mutable {
         std::vector<void*> pointers;
         pointers.reserve(values.size());
         for (std::uint64_t& value : values) pointers.push_back(&value);
-        emulate(*function, launch, pointers.data(), chosen_wave_size());
+        emulate(*function, launch, pointers.data(), chosen_wave_size(), order);
     });
+}
+
+hipError_t reset_persisting_cache() {
+    return hipSuccess;
 }
 
 ArgumentBytes encode_tensor_map(const TensorMap&, void*) {

@@ -1,13 +1,16 @@
 #include "tests/hip/emulator/scheduler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <numeric>
 #include <span>
 
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
 #include "harness/core/host_array.hpp"
+#include "harness/verify/prefill.hpp"
 
 // swapcontext makes a system call, which would cost more than most threads do. This saves the registers that
 // a callee keeps, and goes on from another stack.
@@ -32,8 +35,8 @@ namespace {
 constexpr int saved_registers = 6;
 /// Not a power of two, so that the stacks' tops fall in different cache sets.
 constexpr std::size_t stack_words = (128 * 1024 + 320) / sizeof(void*);
-/// NaN as a float and as a half.
-constexpr char poison = '\xff';
+/// A program's shared memory is its own here, so the harness cannot fill it. Workgroups get these in turn.
+constexpr std::array poisons{unreadable_word, large_positive_word, large_negative_word};
 constexpr Index shared_guard_bytes = 1024;
 
 enum class State { ready, at_wave_barrier, at_workgroup_barrier, finished };
@@ -59,14 +62,33 @@ uint3 position(Index number, const std::array<Index, 3>& shape) {
     return narrow({number % shape[0], number / shape[0] % shape[1], number / shape[0] / shape[1]});
 }
 
+std::vector<Index> shuffled(Index count, Random& random) {
+    std::vector<Index> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    for (Index last = count - 1; last > 0; --last) std::swap(order[last], order[random.integer(0, last)]);
+    return order;
+}
+
+/// The bytes of a word, over and over, by address.
+char poison_at(const char& byte, std::uint32_t word) {
+    return static_cast<char>(word >> reinterpret_cast<std::uintptr_t>(&byte) % 2 * 8);
+}
+
+void poison(std::span<char> memory, std::uint32_t word) {
+    for (char& byte : memory) byte = poison_at(byte, word);
+}
+
 class Workgroup {
 public:
-    Workgroup(const NnbenchKernel& kernel, const Launch& launch, void** arguments, int wave_size)
+    Workgroup(const NnbenchKernel& kernel, const Launch& launch, void** arguments, int wave_size,
+              Random& random)
         : kernel_(kernel),
           launch_(launch),
           arguments_(arguments),
           fibers_(checked_product(launch.workgroup)),
-          stacks_(fibers_.size() * stack_words) {
+          stacks_(fibers_.size() * stack_words),
+          random_(random),
+          turn_(random.integer(0, std::ssize(poisons) - 1)) {
         for (Index number = 0; number < std::ssize(fibers_); ++number) {
             fibers_[number].index = position(number, launch.workgroup);
         }
@@ -93,24 +115,37 @@ public:
         kernel_.thread->workgroup = position(number, launch_.grid);
         const Index watched =
             std::min<Index>(launch_.dynamic_shared_bytes + shared_guard_bytes, nnbench_shared_bytes);
-        std::fill(kernel_.data_begin, kernel_.dynamic_shared + watched, poison);
-        std::fill(kernel_.dynamic_shared + nnbench_shared_bytes, kernel_.data_end, poison);
+        const std::uint32_t word = poisons[turn_++ % std::ssize(poisons)];
+        poison({kernel_.data_begin, kernel_.dynamic_shared + watched}, word);
+        poison({kernel_.dynamic_shared + nnbench_shared_bytes, kernel_.data_end}, word);
         for (std::size_t thread = 0; thread < fibers_.size(); ++thread) start(thread);
 
-        // A missing barrier shows only if the reader runs before the writer, so both orders are used.
-        backwards_ = number % 2 == 1;
-        const Index waves = ceil_div(std::ssize(fibers_), kernel_.thread->wave_size);
+        choose_order();
         do {
-            for (Index turn = 0; turn < waves; ++turn) run_wave(backwards_ ? waves - 1 - turn : turn);
+            for (const Index wave : wave_order_) run_wave(wave);
         } while (release(fibers_, State::at_workgroup_barrier));
 
         if (std::any_of(kernel_.dynamic_shared + launch_.dynamic_shared_bytes,
-                        kernel_.dynamic_shared + watched, [](char byte) { return byte != poison; })) {
+                        kernel_.dynamic_shared + watched,
+                        [&](const char& byte) { return byte != poison_at(byte, word); })) {
             fail("a write past the dynamic shared memory");
         }
     }
 
 private:
+    /// A missing barrier shows only if the reader runs before the writer. Each shuffled order is followed by
+    /// its reverse, so two workgroups see every pair of threads both ways.
+    void choose_order() {
+        is_order_new_ = !is_order_new_;
+        if (is_order_new_) {
+            wave_order_ = shuffled(ceil_div(std::ssize(fibers_), kernel_.thread->wave_size), random_);
+            lane_order_ = shuffled(kernel_.thread->wave_size, random_);
+        } else {
+            std::ranges::reverse(wave_order_);
+            std::ranges::reverse(lane_order_);
+        }
+    }
+
     static bool release(std::span<Fiber> fibers, State waiting) {
         bool released = false;
         for (Fiber& fiber : fibers) {
@@ -139,7 +174,9 @@ private:
         const Index count = std::min<Index>(kernel_.thread->wave_size, std::ssize(fibers_) - first);
         const auto lanes = std::span(fibers_).subspan(first, count);
         for (;;) {
-            for (Index turn = 0; turn < count; ++turn) resume(first + (backwards_ ? count - 1 - turn : turn));
+            for (const Index lane : lane_order_) {
+                if (lane < count) resume(first + lane);
+            }
             if (!release(lanes, State::at_wave_barrier)) return;
             if (std::ranges::contains(lanes, State::at_workgroup_barrier, &Fiber::state)) {
                 fail("a shuffle or wave barrier that only some lanes reach");
@@ -185,16 +222,21 @@ private:
     HostArray<void*> stacks_;
     std::array<std::array<unsigned long long, nnbench_max_threads>, 2> slots_{};
     void* scheduler_stack_ = nullptr;
-    bool backwards_ = false;
+    Random& random_;
+    Index turn_;  ///< Counts workgroups, from a random start.
+    bool is_order_new_ = false;
+    std::vector<Index> wave_order_;
+    std::vector<Index> lane_order_;
     std::string fault_;
 };
 
 }  // namespace
 
-void emulate(const NnbenchKernel& kernel, const Launch& launch, void** arguments, int wave_size) {
-    Workgroup workgroup(kernel, launch, arguments, wave_size);
-    const Index count = checked_product(launch.grid);
-    for (Index number = 0; number < count; ++number) workgroup.run(number);
+void emulate(const NnbenchKernel& kernel, const Launch& launch, void** arguments, int wave_size,
+             Noise noise) {
+    Random random(noise);
+    Workgroup workgroup(kernel, launch, arguments, wave_size, random);
+    for (const Index number : shuffled(checked_product(launch.grid), random)) workgroup.run(number);
 }
 
 }  // namespace nnbench::hip

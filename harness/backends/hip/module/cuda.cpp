@@ -172,6 +172,15 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
     return cuLaunchKernelEx(&config, function, arguments, nullptr);
 }
 
+hipError_t reset_persisting_cache() {
+    CUdevice device = 0;
+    int most_bytes = 0;
+    CUresult status = cuCtxGetDevice(&device);
+    if (status == CUDA_SUCCESS)
+        status = cuDeviceGetAttribute(&most_bytes, CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE, device);
+    return status == CUDA_SUCCESS && most_bytes > 0 ? cuCtxResetPersistingL2Cache() : status;
+}
+
 ArgumentBytes encode_tensor_map(const TensorMap& map, void* address) {
     const std::string description = fmt::format(
         "the tensor map of {} (shape {}, strides {}, box {}, steps {}, corners {} and {})", map.buffer.name,

@@ -24,6 +24,9 @@ hipError_t allow_launch(hipFunction_t function, const Launch& launch);
 
 hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** arguments, hipStream_t stream);
 
+/// Lets the cache evict the lines that a kernel asked it to keep. The device must be idle.
+hipError_t reset_persisting_cache();
+
 /// Throws without feature::tensor_maps.
 ArgumentBytes encode_tensor_map(const TensorMap& map, void* address);
 

@@ -56,6 +56,11 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
                                  launch.dynamic_shared_bytes, stream, arguments, nullptr);
 }
 
+/// HIP has no way to keep lines in AMD's caches.
+hipError_t reset_persisting_cache() {
+    return hipSuccess;
+}
+
 ArgumentBytes encode_tensor_map(const TensorMap&, void*) {
     throw RequestError("AMD devices have no tensor maps");
 }

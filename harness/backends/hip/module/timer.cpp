@@ -72,6 +72,7 @@ std::vector<double> Timer::time(HipExecutable& prelude, HipExecutable& timed, in
         timed.enqueue(queue_.stream());
     }
     queue_.wait();
+    check(reset_persisting_cache(), "reset the persisting cache");
     int batch = std::max(1, max_queue_entries / (prelude.queue_entries() + timed.queue_entries() + 2));
     std::vector<double> microseconds;
     while (std::ssize(microseconds) < count) {

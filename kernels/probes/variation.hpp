@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "harness/core/device.hpp"
+#include "harness/core/plan.hpp"
+#include "harness/core/tensor.hpp"
+
+// Makes new data out of a tensor, bit for bit the same on the device and on the host. Each element keeps its
+// exponent and the three bits after it, gets random bits below those, and takes the sign of a nearby element.
+// Zeros, the range and the share of each sign stay, and with them a GPU's power draw and clocks.
+namespace nnbench {
+
+enum class Signs { borrowed, kept };
+
+struct Variation {
+    std::uint32_t key = 0;
+    Signs signs = Signs::borrowed;
+};
+
+/// On the device, the source of each run's key. The shaders have the same layout.
+struct KeySequence {
+    std::uint32_t key = 0;
+    std::uint32_t counter = 0;
+    /// So many more keys come from the counter. All after them are `last_key`.
+    std::uint32_t counted_keys = 0;
+    std::uint32_t last_key = 0;
+
+    void advance();
+};
+
+/// The device reads tensors in units of this size. The original must be padded to one with zeros.
+inline constexpr Index variation_vector_bytes = 16;
+
+void vary(std::span<const std::byte> original, std::span<std::byte> varied, DType dtype, Variation variation);
+
+/// KeySequence::advance.
+Launch next_key_launch(const BufferRef& keys, const DeviceInfo& device);
+/// `vary` with the current key, into the tensor's own buffer.
+Launch vary_launch(const BufferRef& original, const TensorSpec& tensor, const BufferRef& keys, Signs signs,
+                   const DeviceInfo& device);
+/// Reads the tensor, and up to 15 bytes after it, into the cache.
+Launch prefetch_launch(const TensorSpec& tensor, const BufferRef& keys, const DeviceInfo& device);
+
+}  // namespace nnbench
