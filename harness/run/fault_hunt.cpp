@@ -25,6 +25,9 @@ std::vector<SelectedCase> suite_by_cost(const std::string& suite, const Registry
 void try_case(const Case& problem, const std::string& suite, std::span<FaultOutcome> outcomes,
               Supervisor& supervisor, const Settings& settings) {
     Job job{.problem = problem, .settings = settings};
+    // Only a timed run shows a replay. A flush of the cache would also wipe what it keeps in shared memory.
+    Job timed = job;
+    timed.settings.method = {.cold_cache = false, .time_limit_seconds = 0.01};
     std::map<std::string, FaultOutcome*> at_large;
     for (FaultOutcome& outcome : outcomes) {
         const Kernel& kernel = outcome.fault->kernel;
@@ -37,11 +40,13 @@ void try_case(const Case& problem, const std::string& suite, std::span<FaultOutc
         if (obstacle) {
             outcome.obstacle = std::move(*obstacle);
         } else {
-            job.kernels.push_back(&kernel);
+            (outcome.fault->kind == FaultKind::replay ? timed : job).kernels.push_back(&kernel);
             at_large[kernel.name] = &outcome;
         }
     }
-    for (Result& result : supervisor.run(std::move(job))) {
+    std::vector<Result> results = supervisor.run(std::move(job));
+    std::ranges::move(supervisor.run(std::move(timed)), std::back_inserter(results));
+    for (Result& result : results) {
         FaultOutcome& outcome = *at_large.at(result.kernel);
         if (result.verdict == Verdict::unsupported) continue;
         ++outcome.cases_tried;

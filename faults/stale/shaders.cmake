@@ -1,0 +1,1 @@
+nnbench_shader(epilogue.slang DTYPES f16 f32)
