@@ -25,7 +25,8 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
         const Kernel* kernel = *std::ranges::find(appointment.kernels, suspect.kernel, &Kernel::name);
         const Job job{*appointment.problem, {kernel}, settings};
         Result again = supervisor.run(job).front();
-        if (again.failure) Reproducer(options.reproduction, options.worker, supervisor).complete(again, job);
+        if (again.is_failure())
+            Reproducer(options.reproduction, options.worker, supervisor).complete(again, job);
         if (again.timing) {
             suspect.timing->remeasured_us.push_back(again.timing->median_us);
         } else {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "harness/core/error.hpp"
 #include "harness/run/schedule.hpp"
 #include "harness/run/shrink.hpp"
@@ -30,7 +32,8 @@ std::string literal_glob(const std::string& text) {
 }
 
 bool needs_timing(const Result& failed) {
-    return failed.failure->check == check::timed_output;
+    // Nothing tells whether a crash or a hang came before the timing or in it.
+    return failed.verdict != Verdict::fail || failed.failure->trial == timed_trial;
 }
 
 }  // namespace
@@ -53,11 +56,22 @@ std::string Reproducer::command(const Case& problem, const Result& failed, const
     if (settings.inputs) add("--inputs", *settings.inputs);
     if (settings.seed != 0) add("--seed", std::to_string(settings.seed));
     if (supervisor_.device().index != 0) add("--device", std::to_string(supervisor_.device().index));
-    if (!needs_timing(failed)) words.emplace_back("--verify-only");
+    if (failed.verdict == Verdict::timeout) add("--timeout", fmt::to_string(worker_.timeout_seconds));
+    if (!settings.method.timed || !needs_timing(failed)) {
+        words.emplace_back("--verify-only");
+    } else if (!settings.method.cold_cache) {
+        words.emplace_back("--hot");
+    }
     return shell_command(words);
 }
 
 void Reproducer::complete(Result& failed, const Job& job) {
+    if (failed.verdict == Verdict::crash || failed.verdict == Verdict::timeout) {
+        // It is not shrunk: each try could cost a new process, or the whole time limit.
+        failed.failure.emplace();
+        failed.failure->reproduce = command(job.problem, failed, job.settings);
+        return;
+    }
     const Kernel* kernel = *std::ranges::find(job.kernels, failed.kernel, &Kernel::name);
     Case smallest = job.problem;
     // The user's own tensors have one shape.

@@ -15,7 +15,7 @@ struct ReproductionOptions {
     double shrink_seconds = 10;
 };
 
-/// Gives each failure a command that shows it again, on as small a case as it can find.
+/// Gives each fail, crash and timeout a command that shows it again, on as small a case as it can find.
 class Reproducer {
 public:
     Reproducer(ReproductionOptions options, const WorkerOptions& worker, Supervisor& supervisor)

@@ -128,7 +128,8 @@ void ScheduleRunner::run_appointment(const Appointment& appointment, Supervisor&
 
     // A failure is stored before it is shrunk, so that a kill during the search does not lose it.
     for (std::size_t index = 0; index < results.size(); ++index) {
-        if (!results[index].failure) continue;
+        if (results[index].verdict == Verdict::pass || results[index].verdict == Verdict::unsupported)
+            continue;
         reproducer.complete(results[index], job);
         const std::scoped_lock lock(mutex_);
         set_.results[places[index]] = results[index];
