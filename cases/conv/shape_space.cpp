@@ -119,6 +119,7 @@ void add_axis(ShapeSpace& space, std::size_t axis) {
         slots.filter, name("filter"), setting, {1, most},
         with_usual({{3, 3}, {1, 1}, {2, 2}, {4, 7}, {8, 40}},
                    {{3, 3}, {1, 1}, {2, 2}, {5, 5}, {4, 4}, {6, 7}, {8, 16}, {17, 40}, {41, 300}}));
+    if (axis == 2) space.quantities[filter].classes.fine.push_back({1025, 1100});
     const std::size_t stride =
         space.add_coordinate(slots.stride, name("stride"), setting, {1, most},
                              with_usual(classes_from({1, 2, 3}, 9), classes_from({1, 2, 3, 4, 5}, 17)));
@@ -127,7 +128,7 @@ void add_axis(ShapeSpace& space, std::size_t axis) {
                              with_usual(classes_from({1, 2}, 5), classes_from({1, 2, 3, 5}, 40)));
     const std::size_t pad = space.add_coordinate(
         slots.pad, name("pad"), setting, {0, most},
-        with_usual(classes_from({0, 1, 2, 7}, 20), classes_from({0, 1, 2, 3, 4, 7, 17}, 140)));
+        with_usual(classes_from({0, 1, 2, 7}, 20), classes_from({0, 1, 2, 3, 4, 7, 17}, 260)));
     const std::vector<Range> uneven{{0, 0}, {1, 3}, {-3, -1}};
     const std::size_t extra_pad = space.add_coordinate(slots.extra_pad, name("extra_pad"), setting,
                                                        {-most, most}, with_usual(uneven, uneven));

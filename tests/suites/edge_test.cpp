@@ -190,6 +190,10 @@ TEST_CASE("a shape that a manifest or the device cannot launch is untried, and n
     CHECK(fit(manifest_kernel("layernorm-swish", "cols < 0")).cases.empty());
 }
 
+TEST_CASE("a size that a kernel limits gets the last value that it takes") {
+    check_reaches(manifest_kernel("layernorm-swish", "cols % 4 == 0 && 3 * cols < 2^16"), {"cols == 21844"});
+}
+
 TEST_CASE("a variant that only large shapes use gets a ragged case") {
     const auto plan = [](const Case& problem, const DeviceInfo&) -> Planned {
         const bool fills_device = problem.size("rows") >= 3000 && problem.size("cols") >= 700;

@@ -10,6 +10,11 @@
 namespace nnbench {
 namespace {
 
+/// Beside these, the name of each row is a stem. A stem has no '.', which filters rely on.
+constexpr std::string_view pairs_stem = "pairs";
+constexpr std::string_view limit_stem = "limit";
+constexpr std::string_view variant_stem = "variant";
+
 constexpr int tries_for_a_hazard = 160;
 constexpr int tries_for_a_format = 40;
 /// A GPU runs the kernel at once, and leaves only the reference to pay for.
@@ -56,6 +61,7 @@ public:
             suite_.noise().stream("array"));
         array.build(suite_.array(), &suite_.coverage());
         fit_rows();
+        if (suite_.resolution() == Resolution::fine) reach_limits();
         reach_variants();
         report_classes();
         return std::move(fitted_);
@@ -158,6 +164,26 @@ private:
         for (const auto& [row, smallest] : reachable) fit_row(*row, smallest, allowance);
         for (const EdgeRow& row : suite_.rows()) {
             if (!has_tried(row)) fitted_.untried.push_back(fmt::format("{} ({})", row.hazard_text, row.name));
+        }
+    }
+
+    /// Where a kernel refuses a key's largest class, the last value that it takes is where its buffers end.
+    void reach_limits() {
+        const double max_cost = budget_.dearest_case / 8;
+        double allowance = budget_.large_classes / 4;
+        for (const auto& key : coverage_.keys()) {
+            const std::size_t quantity = coverage_.condition(key.back()).quantity;
+            const Quantity& size = space_.quantities[quantity];
+            if (size.kind != Quantity::Kind::size || coverage_.have_met(key.back(), key.back())) continue;
+            const auto rank = [&](const Point& each) {
+                return std::tuple(!size.needs || space_.holds(*size.needs, each), size.get(each),
+                                  -space_.cost(each));
+            };
+            const auto highest = std::ranges::max_element(chosen_, {}, rank);
+            if (highest == chosen_.end()) return;
+            const Point last = search_.raise(*highest, quantity, {.max_cost = max_cost});
+            if (space_.cost(last) < max_cost / 2)
+                admit(last, limit_stem, fmt::format("the largest {} that it takes", size.name), allowance);
         }
     }
 

@@ -14,10 +14,6 @@ struct FittedCases {
     std::vector<std::string> untried;
 };
 
-/// Beside these, the name of each row is a stem.
-inline constexpr std::string_view pairs_stem = "pairs";
-inline constexpr std::string_view variant_stem = "variant";
-
 /// The answer depends on nothing but the arguments, so that a filter or a shard changes no id.
 FittedCases fit_edge_suite(const EdgeSuite& suite, const Kernel& kernel, const DeviceInfo& device);
 

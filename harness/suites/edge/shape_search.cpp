@@ -284,6 +284,17 @@ Point ShapeSearch::approach(Point from, const Point& target, const Goal& goal) {
     return from;
 }
 
+Point ShapeSearch::raise(Point from, std::size_t quantity, const Goal& goal) {
+    const auto& get = space_.quantities[quantity].get;
+    // From the highest bit down, so that every try is as aligned as it can be.
+    for (Index bit = Index{1} << 20; bit >= 1; bit /= 2) {
+        const auto higher =
+            move(from, quantity, up_to_multiple(get(from) + 1, static_cast<double>(bit)), goal);
+        if (higher && get(*higher) > get(from)) from = *higher;
+    }
+    return from;
+}
+
 Point ShapeSearch::shrink(const Point& from, Goal goal) {
     Point smallest = space_.smallest;
     smallest.dtype = from.dtype;

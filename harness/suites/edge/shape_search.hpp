@@ -43,6 +43,9 @@ public:
     Point approach(Point from, const Point& target, const Goal& goal);
     Point shrink(const Point& from, Goal goal);
 
+    /// Raises one whole quantity for as long as the kernel and the goal allow.
+    Point raise(Point from, std::size_t quantity, const Goal& goal);
+
     /// The point with that value, if the kernel and the goal allow it.
     std::optional<Point> move(const Point& from, std::size_t quantity, double value, const Goal& goal);
 
