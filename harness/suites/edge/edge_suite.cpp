@@ -84,7 +84,7 @@ Budget EdgeSuite::budget() const {
                 .large_pairs = 0.25};
     }
     return {.ordinary_case = 0.03,
-            .dearest_case = 20,
+            .dearest_case = 40,
             .ordinary_pairs = 30,
             .large_classes = 25,
             .large_pairs = 25};

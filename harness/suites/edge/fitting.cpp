@@ -18,7 +18,7 @@ constexpr std::string_view variant_stem = "variant";
 constexpr int tries_for_a_hazard = 160;
 constexpr int tries_for_a_format = 40;
 /// A GPU runs the kernel at once, and leaves only the reference to pay for.
-constexpr double gpu_speedup = 4;
+constexpr double gpu_speedup = 3;
 /// Large tiles are chosen only for shapes that fill a GPU.
 constexpr double gpu_variant_seconds = 2000;
 
@@ -99,7 +99,7 @@ private:
             return false;
         }
         const double cost = probe_.cost(point, *plan);
-        if (cost > 2 * budget_.dearest_case) return false;
+        if (cost > budget_.dearest_case) return false;
         allowance -= cost;
         note(point, *plan);
         problem->name = fmt::format("{}@{}", stem, problem->name);

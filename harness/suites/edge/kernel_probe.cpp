@@ -27,7 +27,7 @@ std::optional<Plan> KernelProbe::plan(const Point& point) {
 }
 
 double KernelProbe::cost(const Point& point, const Plan& plan) const {
-    constexpr double workgroup_seconds = 2e-5;
+    constexpr double workgroup_seconds = 4e-5;
     // The coarse budget is small, and allows for the many cores that compile for a GPU.
     const double compile_seconds = suite_.resolution() == Resolution::fine ? 0.5 : device_.is_cpu ? 0.15 : 0;
     double seconds = suite_.space().cost(point);
