@@ -34,7 +34,7 @@ double hard_beta(Index channel, double ordinary, double top) {
     const std::array<double, 17> shifts{0, 100, -100, 0, 20, -20, 0, 12, -12, 0, 0, top, -top, 0, 0, 0, 0};
     const double shift = shifts[channel % shifts.size()];
     // The product keeps the sign, as a mask does.
-    return shift == 0 && channel % 3 == 0 ? 0 * ordinary : ordinary + shift;
+    return shift == 0 && channel > 0 && channel % 3 == 0 ? 0 * ordinary : ordinary + shift;
 }
 
 /// What training leaves of γ: channels that are shut, fading, untouched or loud, and a whole block that is

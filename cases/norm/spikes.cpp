@@ -12,7 +12,7 @@ namespace {
 Index most_spikes(Index size, bool sums_in_f16) {
     const double walk =
         2 * std::sqrt(static_cast<double>(size)) * rounding::step(sums_in_f16 ? DType::f16 : DType::f32);
-    return std::clamp<Index>(static_cast<Index>(0.3 / walk), 2, 1024);
+    return std::clamp<Index>(static_cast<Index>(0.3 / walk), 2, 2048);
 }
 
 }  // namespace
@@ -32,9 +32,12 @@ Spikes::Spikes(const Shape& shape, bool sums_in_f16, Index patterns)
         groups_ / (2 * patterns) * patterns + std::max<Index>(groups_ % (2 * patterns) - patterns, 0);
     const bool is_huge = shape.elements() > Index{1} << 26;
     if (shares / 2 < (is_huge ? 1 : Deal::hands_for(half, most_, 63))) {
-        const Index affordable =
-            std::clamp<Index>((Index{1} << 23) / shape.elements(), ceil_div(2, groups_), 64);
-        trials_ = std::min(ceil_div(2 * wanted, groups_), affordable);
+        const auto trials_for = [&](Index stride, Index most_elements) {
+            return std::min(ceil_div(2 * Deal::hands_for(half, most_, stride), groups_),
+                            std::clamp<Index>(most_elements / shape.elements(), ceil_div(2, groups_), 64));
+        };
+        // Each costs a reference, so the finest stride is only for small cases.
+        trials_ = std::max(trials_for(finest_stride, Index{1} << 20), trials_for(63, Index{1} << 23));
         shares = trials_ * groups_;
     }
     hands_ = std::min(wanted, shares / 2);
