@@ -60,18 +60,26 @@ int print_outcomes(const Device& device, std::span<const FaultOutcome> outcomes)
     return survived > 0 ? 1 : 0;
 }
 
+/// A glob sees the fault as NAME and as NAME/OPERATION.
+bool selects_fault(const Filter& filter, const Fault& fault) {
+    return std::ranges::any_of(fault.kernel.operations, [&](const std::string& operation) {
+        return filter.selects(fault.kernel.name, operation);
+    });
+}
+
 }  // namespace
 
 int run_selftest(const Options& options, const Registry& registry) {
     std::vector<const Fault*> faults;
-    for (const Fault& fault : registry.faults) {
-        // A glob sees the fault as NAME and as NAME/OPERATION.
-        const auto is_chosen = [&](const std::string& operation) {
-            return options.filter.selects(fault.kernel.name, operation);
-        };
-        if (std::ranges::any_of(fault.kernel.operations, is_chosen)) faults.push_back(&fault);
-    }
+    for (const Fault& fault : registry.faults)
+        if (selects_fault(options.filter, fault)) faults.push_back(&fault);
     if (faults.empty()) throw RequestError("no planted fault matches; their names start with 'fault.'");
+    for (const std::string& glob : options.filter.include) {
+        const Filter alone{.include = {glob}};
+        if (std::ranges::none_of(faults, [&](const Fault* fault) { return selects_fault(alone, *fault); }))
+            throw RequestError(
+                fmt::format("--filter {} matches no planted fault; correct it or drop it", glob));
+    }
 
     const Machine machine = find_devices();
     defer_interrupts();

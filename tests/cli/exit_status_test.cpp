@@ -72,6 +72,7 @@ TEST_CASE("each manifest and each glob must check something") {
 
     expect(folder, small_run({"--filter", "sgd*", "adma*"}), 2, "--filter adma* checked nothing");
     expect(folder, small_run({"--filter", "*/count5/*", "*/count6/*", "--shard", "1/2"}), 0);
+    expect(folder, {"selftest", "--filter", "fault.optim*", "fault.typo"}, 2, "fault.typo matches no");
     expect(folder, small_run({"--threshold", "10"}), 2, "--baseline");
 }
 
