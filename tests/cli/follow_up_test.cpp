@@ -93,7 +93,7 @@ TEST_CASE("a stale value that hides NaN is found with either sign, and its memor
     }
 }
 
-TEST_CASE("--dump writes the trial that failed, and the real-valued one of a pass") {
+TEST_CASE("a dump has the trial that failed, and the real-valued one of a pass") {
     const test::Scratch folder;
     const Result failed =
         run_with_fault(folder, "if (abs(g[i]) > 100) next = 7;", {"--verify-only", "--dump", "dump"});

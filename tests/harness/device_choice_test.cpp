@@ -146,7 +146,7 @@ TEST_CASE("a machine or a container with no GPU of its own runs on the CPU") {
     CHECK(amd.chosen("", {card_on_bus(Vendor::nvidia, 2)}) == "Card");
 }
 
-TEST_CASE("--device gpu and cpu choose by kind, and never by name") {
+TEST_CASE("the devices gpu and cpu are chosen by kind, and never by name") {
     const Machine machine =
         group_adapters({.adapters = {software, card_on_bus(Vendor::amd, 1, "APU with CPU")}});
     CHECK(select_devices(machine, "CPU").front()->name == "Soft");

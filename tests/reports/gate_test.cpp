@@ -174,7 +174,7 @@ TEST_CASE("a recorded regression outlasts report, in place or merged") {
     CHECK(scratch.read("gate/summary.md") == recorded.at("summary.md"));
 }
 
-TEST_CASE("--allow accepts only what it names, in its own run, and every report says so") {
+TEST_CASE("an --allow accepts only what it names, in its own run, and every report says so") {
     const Scratch scratch;
     write_reports(kept_and({ended("a", "known", Verdict::fail)}), scratch.path() / "first");
     write_reports(set_of({ended("b", "known", Verdict::crash)}), scratch.path() / "second");
