@@ -17,7 +17,8 @@ void check_json_depth(std::string_view text) {
         if (in_string) continue;
         if ((letter == ']' || letter == '}') && depth > 0) --depth;
         if ((letter == '[' || letter == '{') && ++depth > max_depth)
-            throw RequestError(fmt::format("the JSON nests deeper than the limit of {}", max_depth));
+            throw RequestError(
+                fmt::format("not an nnbench results file: it nests deeper than the limit of {}", max_depth));
     }
 }
 

@@ -4,7 +4,7 @@
 
 namespace nnbench {
 
-/// Throws RequestError if lists and objects nest deeper than any file of nnbench's. Call it before parsing:
+/// Throws RequestError if lists and objects nest deeper than a results file's. Call it before parsing:
 /// the JSON library takes memory for every level, and recurses when it copies one.
 void check_json_depth(std::string_view text);
 

@@ -1,7 +1,6 @@
 #include "harness/user/spirv_module.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -20,7 +19,7 @@ using spv::Op;
 template <typename Tool>
 void run_tool(std::string_view code, const Tool& tool) {
     std::vector<std::uint32_t> words(code.size() / 4);
-    std::memcpy(words.data(), code.data(), words.size() * 4);
+    code.copy(reinterpret_cast<char*>(words.data()), words.size() * 4);
     if (code.size() % 4 != 0 || words.empty() || words.front() != spv::MagicNumber)
         throw RequestError("not valid SPIR-V: it is not whole words that start with the magic number");
     const std::unique_ptr<spv_context_t, decltype(&spvContextDestroy)> context(
