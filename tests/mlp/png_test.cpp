@@ -25,6 +25,7 @@ void write_samples(const std::filesystem::path& path, int colour, int bits, int 
     png_init_io(png, file);
     png_set_IHDR(png, info, png_width, png_height, bits, colour, interlace, 0, 0);
     std::vector<png_color> palette;
+    palette.reserve(256);
     for (int pixel = 0; pixel < 256; ++pixel)
         palette.push_back({sample_at(pixel, 0), sample_at(pixel, 1), sample_at(pixel, 2)});
     if (colour == PNG_COLOR_TYPE_PALETTE) png_set_PLTE(png, info, palette.data(), 256);
