@@ -1,4 +1,5 @@
 // The nnbench command, with the Hopper convolutions rewired to run on the HIP emulator through hopper.hiph.
+// A result's note lists its plan's variants.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -16,13 +17,14 @@ std::string geometry_of(const TensorMap& map) {
                        map.rounds_to_tf32);
 }
 
+/// The first three arguments of wgmma.hip are the maps of x, w and y, where it uses them.
 void rewire(Launch& launch) {
-    for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
+    if (launch.program.entry != "wgmma") return;
+    launch.program.headers["kernels/common/hopper.hiph"] = read_file(NNBENCH_HOPPER_MODEL, 1 << 20);
+    for (const int index : {0, 1, 2}) {
         const auto* map = std::get_if<TensorMap>(&launch.arguments[index]);
-        if (map == nullptr) continue;
-        launch.program.headers["kernels/common/hopper.hiph"] = read_file(NNBENCH_HOPPER_MODEL, 1 << 20);
-        launch.program.defines[fmt::format("MAP_{}", index)] = geometry_of(*map);
-        launch.arguments[index] = BufferRef(map->buffer);
+        launch.program.defines[fmt::format("MAP_{}", index)] = map == nullptr ? "0" : geometry_of(*map);
+        if (map != nullptr) launch.arguments[index] = BufferRef(map->buffer);
     }
 }
 
@@ -38,6 +40,7 @@ Registry modelled_registry() {
             for (Step& step : plan->steps) {
                 if (auto* launch = std::get_if<Launch>(&step)) rewire(*launch);
             }
+            plan->note = fmt::to_string(fmt::join(plan->variants, ";"));
             return plan;
         };
     }

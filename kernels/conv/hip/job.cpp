@@ -8,7 +8,6 @@
 #include "kernels/common/programs.hpp"
 
 namespace nnbench::conv_hip {
-namespace {
 
 /// Kernels form offsets of padding and of a tile's overhang before they mask them, so both are counted.
 bool fits_32_bits(const ConvShape& shape) {
@@ -33,8 +32,6 @@ std::string axis_macro(const ConvAxis& axis) {
     return fmt::format("{},{},{},{},{},{}", axis.in, axis.out, axis.filter, axis.stride, axis.dilation,
                        axis.pad);
 }
-
-}  // namespace
 
 Job Job::of(const Case& problem) {
     return {.shape = ConvShape::of(problem), .dtype = problem.dtype};

@@ -40,6 +40,11 @@ using Macros = std::map<std::string, Index>;
 inline constexpr Index default_threads = 256;
 inline constexpr const char* depthwise_reason = "a depthwise convolution is no matrix product";
 
+/// Whether `Index` in shape.hiph may have 32 bits.
+bool fits_32_bits(const ConvShape& shape);
+/// The arguments of `Axis` in shape.hiph.
+std::string axis_macro(const ConvAxis& axis);
+
 /// The entry `stem` of kernels/conv/hip/`stem`.hip, with the macros that shape.hiph needs.
 Program conv_program(std::string_view stem, const Job& job, const Macros& macros, Index threads);
 
@@ -58,6 +63,10 @@ constexpr ConvAxis pointwise_axis(Index size) {
 
 constexpr bool is_pointwise(const ConvAxis& axis) {
     return axis == pointwise_axis(axis.in);
+}
+
+constexpr bool is_pointwise(const ConvShape& shape) {
+    return is_pointwise(shape.axes[0]) && is_pointwise(shape.axes[1]) && is_pointwise(shape.axes[2]);
 }
 
 /// The largest power of two up to `most`, itself one, that divides `size`.

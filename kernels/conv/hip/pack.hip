@@ -1,54 +1,46 @@
-// Rewrites an input or a filter bank as the tensor cores want it: [pixel][group][PADDED], where a group's
-// values are its channels at each tap of this program's shape, then zeros. With one tap that is a change of
-// layout and padding. With more it folds neighbouring positions into the channels.
+// Writes what GATHER reads of an input or a filter bank: [pixel][group][PADDED].
 //
-// A thread makes VECTORS x 16 bytes of each of POSITIONS pixels, transposing in registers, and NEAR threads
-// in a row take neighbouring pixels. Memory bounds it.
-#include "kernels/conv/hip/shape.hiph"
-#include "kernels/conv/hip/tf32.hiph"
+// A thread makes VECTORS x 16 bytes of each pixel of a unit, transposing in registers, and NEAR threads in a
+// row take neighbouring pixels. Memory bounds it.
+#include "kernels/common/dependent_launch.hiph"
+#include "kernels/common/tf32.hiph"
+#include "kernels/conv/hip/gather.hiph"
+
+using Source = GATHER;
 
 constexpr int width = vector_width<T>;
 constexpr Index group_runs = PADDED / (VECTORS * width);
 
 /// With SPLIT, the high parts go in one copy of the tensor and the low parts in a second.
-DEVICE void store(T* to, float (&values)[width]) {
+DEVICE void store(T* to, Words<4> vector) {
     if constexpr (SPLIT) {
-        float low[width];
+        Words<4> low;
 #pragma unroll
-        for (int index = 0; index < width; ++index) {
-            low[index] = values[index] - nearest_tf32(values[index]);
-            values[index] = nearest_tf32(values[index]);
-        }
-        store_floats(to + int64_t{pixels} * groups * PADDED, low);
+        for (int index = 0; index < 4; ++index)
+            split_tf32(__uint_as_float(vector.words[index]), vector.words[index], low.words[index]);
+        *reinterpret_cast<Words<4>*>(to + int64_t{pixels} * groups * PADDED) = low;
     }
-    store_floats(to, values);
+    *reinterpret_cast<Words<4>*>(to) = vector;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) pack(const T* __restrict__ from, T* __restrict__ to) {
+    launch_dependents();
     const auto [far, group, run, near] = Position::of(thread_number(), groups, group_runs, NEAR);
-    const Index pixel = (far * NEAR + near) * POSITIONS;
+    const Index pixel = (far * NEAR + near) * Source::unit_pixels;
     if (pixel >= pixels) return;
-    const Position output = Position::of_pixel(pixel);
     const Index first_term = run * VECTORS * width;
-
-    Packed<T, POSITIONS> terms[VECTORS * width];
+    const auto unit =
+        Source::load<VECTORS * width>(from, Source::pixel_numbered(pixel), group, first_term, true);
 #pragma unroll
-    for (int index = 0; index < VECTORS * width; ++index) {
-        const Index term = first_term + index;
-        const Position input = output.input(Position::of_tap(term / group_channels));
-        const Index offset = x_offset(input, group * group_channels + term % group_channels);
-        terms[index] = load_or_zero<POSITIONS>(from, offset, term < reduction && input.is_inside());
-    }
-#pragma unroll
-    for (int position = 0; position < POSITIONS; ++position) {
+    for (int own = 0; own < Source::unit_pixels; ++own) {
 #pragma unroll
         for (int vector = 0; vector < VECTORS; ++vector) {
-            float values[width];
+            Words<4> words;
 #pragma unroll
-            for (int index = 0; index < width; ++index)
-                values[index] = terms[vector * width + index][position];
-            store(to + (int64_t{pixel + position} * groups + group) * PADDED + first_term + vector * width,
-                  values);
+            for (int index = 0; index < 4; ++index) words.words[index] = unit.word(own, 4 * vector + index);
+            store(to + (int64_t{pixel + own} * groups + group) * PADDED + first_term + vector * width, words);
         }
     }
+    // Two packs run side by side, and what follows waits only for the second.
+    if (thread_number() == 0) wait_for_previous_launch();
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+
+#include <fmt/format.h>
 
 namespace nnbench::conv_hip {
 namespace {
@@ -32,6 +35,12 @@ FoldedAxis fold_axis(const ConvAxis& axis, Fold fold) {
                       .w = {.in = axis.filter, .out = taps, .filter = block, .stride = block}};
     folded.x.out = folded.packed.in;
     folded.x.filter = block;
+    // Where the last block has taps to spare, moving them to the front aligns the blocks for wider loads.
+    const Index lead = round_up(axis.pad, block) - axis.pad;
+    if (fold == Fold::stride && axis.filter + lead <= taps * block) {
+        folded.x.pad += lead;
+        folded.w.pad = lead;
+    }
     return folded;
 }
 
@@ -44,14 +53,17 @@ ConvShape without_whole_patches(const ConvShape& shape) {
     return {.n = shape.n, .c = shape.reduction(), .k = shape.k, .bias = shape.bias};
 }
 
-/// Nothing, if the tensor is fit for use as it lies.
-std::optional<Pack> pack_if_needed(ConvShape gather, Index padded_channels, bool splits_floats) {
-    if (std::ranges::all_of(gather.axes, is_pointwise)) {
-        gather.axes = {ConvAxis{}, ConvAxis{}, pointwise_axis(gather.in_positions())};
-        const bool in_order = gather.layout == Layout::last || gather.in_positions() == 1;
-        if (in_order && padded_channels == gather.channels_per_group() && !splits_floats) return std::nullopt;
+Pack pack_of(ConvShape gather, Index padded_channels, bool splits_floats) {
+    if (!is_pointwise(gather)) return {gather, padded_channels, splits_floats};
+    const Index positions = gather.in_positions();
+    if (gather.layout == Layout::first && positions > 1) {
+        gather.axes = {ConvAxis{}, ConvAxis{}, pointwise_axis(positions)};
+        return {gather, padded_channels, splits_floats};
     }
-    return Pack{gather, padded_channels, splits_floats};
+    return {.gather = {.n = gather.n * positions, .c = gather.c, .k = gather.k, .groups = gather.groups},
+            .padded_channels = padded_channels,
+            .splits_floats = splits_floats,
+            .is_needed = splits_floats || padded_channels != gather.channels_per_group()};
 }
 
 Packing make_packing(const Job& job, const ConvShape& shape, const Folds& folds) {
@@ -69,27 +81,36 @@ Packing make_packing(const Job& job, const ConvShape& shape, const Folds& folds)
     // Copies need rows at multiples of 16 bytes, and fill the rest of a 32-byte slice with zeros, unless
     // another group lies there. A tensor that must be packed anyway gets whole slices.
     const Index narrow = round_up(x.reduction(), 16 / size_of(dtype));
-    const bool is_usable = shape.groups == 1 && !pack_if_needed(x, narrow, false);
+    const bool is_usable = shape.groups == 1 && !pack_of(x, narrow, false).is_needed;
     const Index channels = is_usable ? narrow : round_up(narrow, 32 / size_of(dtype));
     packed.c = channels * shape.groups;
     if (packed.out_positions() == 1) packed.layout = Layout::last;
-    return {packed, pack_if_needed(x, channels, false), pack_if_needed(w, channels, job.splits_floats())};
+    return {packed, pack_of(x, channels, false), pack_of(w, channels, job.splits_floats())};
 }
 
 }  // namespace
 
+Index Pack::load_terms(DType dtype) const {
+    if (gather.layout == Layout::first) return 1;
+    const ConvAxis& width = gather.axes[2];
+    // The taps along the width may lie end to end. A load may span those that no edge can part.
+    const Index joined = gather.groups == 1 && width.dilation == 1
+                             ? std::gcd(std::gcd(width.filter, width.stride), std::gcd(width.pad, width.in))
+                             : 1;
+    return widest_dividing(joined * gather.channels_per_group(), 16 / size_of(dtype));
+}
+
+void Pack::define_gather(Program& program, const std::string& macro, DType dtype, Index load_pixels) const {
+    program.defines[macro] = fmt::format(
+        "Gather<Axis<{}>, Axis<{}>, Axis<{}>, {}, {}, {}, {}, {}>", axis_macro(gather.axes[0]),
+        axis_macro(gather.axes[1]), axis_macro(gather.axes[2]), gather.groups, gather.channels_per_group(),
+        gather.layout == Layout::last, load_terms(dtype), load_pixels);
+    if (!fits_32_bits(gather)) program.defines["INDEX"] = "int64_t";
+}
+
 Index Pack::bytes(DType dtype) const {
     return gather.n * gather.out_positions() * gather.groups * padded_channels * size_of(dtype) *
            (splits_floats ? 2 : 1);
-}
-
-double Pack::cycles(DType dtype, const DeviceInfo& device) const {
-    constexpr double launch = 4000;
-    constexpr double bytes_per_cycle = 10;
-    const auto read = static_cast<double>(gather.n * gather.in_positions() * gather.c * size_of(dtype));
-    const double gathering = gather.taps() > 1 ? 1.5 : 1;
-    return launch +
-           (read + gathering * static_cast<double>(bytes(dtype))) / (bytes_per_cycle * device.compute_units);
 }
 
 std::vector<Packing> packings(const Job& job) {
@@ -114,21 +135,23 @@ BufferRef append_pack(Plan& plan, const Pack& pack, DType dtype, const BufferRef
     Job job{.shape = pack.gather, .dtype = dtype};
     job.shape.k = pack.padded_channels * job.shape.groups;
     const Index width = 16 / size_of(dtype);
-    const bool first = job.shape.layout == Layout::first;
-    const bool transposes = first && std::ranges::all_of(job.shape.axes, is_pointwise);
+    const bool transposes = pack.transposes();
     // A thread that makes a whole short row knows each element's tap when it is compiled.
     const Index vectors = !transposes && pack.padded_channels <= 32 ? pack.padded_channels / width : 1;
     const Index positions = transposes ? widest_dividing(job.shape.in_positions(), width) : 1;
-    const Index near = first ? 4 : 1;
+    // Enough lanes for a run of 64 bytes, while the others still write whole sectors.
+    const Index near = transposes                          ? std::min<Index>(4 * width / positions, 16)
+                       : job.shape.layout == Layout::first ? 4
+                                                           : 1;
     const Index threads = round_up(job.pixels() / positions, near) * (job.shape.k / (vectors * width));
     const Macros macros{{"PADDED", pack.padded_channels},
                         {"VECTORS", vectors},
-                        {"POSITIONS", positions},
                         {"NEAR", near},
                         {"SPLIT", pack.splits_floats}};
     BufferRef to = allocate(plan, pack.bytes(dtype));
-    plan.steps.emplace_back(
-        conv_launch("pack", job, macros, {from, to}, ceil_div(threads, default_threads), device));
+    Launch launch = conv_launch("pack", job, macros, {from, to}, ceil_div(threads, default_threads), device);
+    pack.define_gather(launch.program, "GATHER", dtype, positions);
+    plan.steps.emplace_back(std::move(launch));
     return to;
 }
 

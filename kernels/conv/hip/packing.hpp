@@ -1,29 +1,36 @@
 #pragma once
 
-#include <optional>
+#include <string>
 #include <vector>
 
 #include "kernels/conv/hip/job.hpp"
 
 namespace nnbench::conv_hip {
 
-/// One run of pack.hip: the tensor as the input of `gather`, whose taps move into the channels.
+/// A way to read a tensor, as the input of `gather`, whose taps move into the channels. pack.hip does that
+/// in a launch of its own, and wgmma_gather.hiph on the way to shared memory.
 struct Pack {
     ConvShape gather;
     Index padded_channels = 0;  ///< Of a group.
     bool splits_floats = false;
+    bool is_needed = true;  ///< Or else tensor copies can take the tensor as it lies.
+
+    /// Whether it only turns channels first into channels last.
+    [[nodiscard]] bool transposes() const { return gather.layout == Layout::first && is_pointwise(gather); }
+    /// The terms of a row that one aligned load can bring.
+    [[nodiscard]] Index load_terms(DType dtype) const;
+    /// Defines `macro` as the `Gather` of gather.hiph.
+    void define_gather(Program& program, const std::string& macro, DType dtype, Index load_pixels) const;
 
     [[nodiscard]] Index bytes(DType dtype) const;
-    /// An estimate, in a multiprocessor's cycles.
-    [[nodiscard]] double cycles(DType dtype, const DeviceInfo& device) const;
 };
 
 /// A convolution restated with channels last and rows that tensor copies can address.
 struct Packing {
     /// The same outputs in the same order. Its layout is that of y.
     ConvShape shape;
-    std::optional<Pack> x;
-    std::optional<Pack> w;
+    Pack x;
+    Pack w;
 };
 
 /// The ways to restate the job: as it is, and with taps folded into the channels.

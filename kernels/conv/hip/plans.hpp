@@ -9,6 +9,8 @@ Planned plan_igemm(const Job& job, const DeviceInfo& device);
 Planned plan_winograd_f2(const Job& job, const DeviceInfo& device);
 Planned plan_winograd_f4(const Job& job, const DeviceInfo& device);
 
+Planned plan_skinny(const Job& job, const DeviceInfo& device);
+
 /// The configuration of this rank by estimated time, from 0.
 Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank);
 /// The same with f32 factors rounded to TF32, for one product in place of three.

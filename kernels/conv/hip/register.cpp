@@ -15,6 +15,7 @@ void register_kernels_conv_hip(Registry& registry) {
     };
     add("hip.direct", plan_direct);
     add("hip.igemm", plan_igemm);
+    add("hip.skinny", plan_skinny);
     add("hip.depthwise", plan_depthwise, StencilTile::large);
     add("hip.depthwise-small", plan_depthwise, StencilTile::small);
     add("hip.grouped", plan_grouped, 0);

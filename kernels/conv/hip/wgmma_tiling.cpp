@@ -1,201 +1,147 @@
+// The configurations of wgmma.hip that are worth an estimate.
+
 #include "kernels/conv/hip/wgmma_tiling.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <map>
+#include <ranges>
+#include <set>
 
 namespace nnbench::conv_hip {
 namespace {
 
-constexpr Index most_stages = 8;
-constexpr Index swizzle_period = 1024;
-
-// A multiprocessor's rates in bytes a cycle, and delays in cycles.
-constexpr double shared_rate = 128;
-constexpr double memory_rate = 13;
-constexpr double store_rate = 32;
-constexpr double copy_latency = 1200;
-constexpr double launch_latency = 4000;
-
-/// The copy engine takes as long over a row of 32 bytes as over one of 64.
-constexpr double input_row_cycles(Index row_bytes) {
-    return row_bytes == 128 ? 3.3 : 2.2;
-}
-
-/// Less, since all multiprocessors ask for the same weights at about the same time.
-constexpr double weight_row_cycles(Index row_bytes) {
-    return row_bytes == 128 ? 2.4 : 1.8;
-}
-
-/// The work of one configuration on one shape.
-class Estimate {
-public:
-    Estimate(const Job& job, const WgmmaTiling& tiling, const DeviceInfo& device)
-        : shape_(job.shape),
-          device_(device),
-          tiling_(tiling),
-          floats_(job.splits_floats()),
-          output_bytes_(size_of(tiling.splits > 1 ? DType::f32 : job.dtype)) {
-        const ConvShape& shape = job.shape;
-        const bool halo = tiling.feed == Feed::halo;
-        const Index step_taps = halo ? shape.axes[1].filter * shape.axes[2].filter : 1;
-        slices_ = step_taps * tiling.row_bytes / 32;
-        steps_ = shape.taps() / step_taps *
-                 ceil_div(shape.channels_per_group() * size_of(job.dtype), tiling.row_bytes);
-        input_rows_ = halo ? tiling.box[0] * tiling.halo(shape, 1) * tiling.halo(shape, 2) : tiling.pixels();
-        weight_rows_ = step_taps * tiling.columns * (floats_ ? 2 : 1);
+/// Common widths, and those that cover the filters with the least to spare.
+std::set<Index> column_counts(Index filters) {
+    constexpr Index most = 256;
+    std::set<Index> counts;
+    for (const Index count : {16, 32, 64, 96, 128, 160, 192, 256}) {
+        if (count < filters) counts.insert(count);
     }
+    const Index fewest_tiles = ceil_div(filters, most);
+    for (const Index tiles : {fewest_tiles, fewest_tiles + 1})
+        counts.insert(round_up(ceil_div(filters, tiles), 16));
+    return counts;
+}
 
-    /// The tiling with the rest filled in, if it fits.
-    std::optional<WgmmaTiling> complete() {
-        if (tiling_.splits > steps_ || !fit_registers()) return std::nullopt;
-        const Index column_tiles = shape_.groups * ceil_div(shape_.filters_per_group(), tiling_.columns);
-        tiling_.work_items = row_tiles() * column_tiles * tiling_.splits;
-        const bool reuses_weights =
-            column_tiles * tiling_.splits == 1 && tiling_.work_items > device_.compute_units;
-        if (!(reuses_weights && fit_shared(true)) && !fit_shared(false)) return std::nullopt;
-        tiling_.cycles = cycles();
-        return tiling_;
+class Choices {
+public:
+    Choices(const PackedJob& packed, const DeviceInfo& device)
+        : packed_(packed), shape_(packed.job.shape), device_(device) {}
+
+    std::vector<WgmmaTiling> all(Feed feed) && {
+        constexpr std::array<std::array<Index, 2>, 10> teams{
+            {{1, 1}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {3, 1}, {3, 2}, {3, 4}, {4, 1}, {4, 2}}};
+        for (const Index columns : column_counts(shape_.filters_per_group())) {
+            for (const auto& [consumers, blocks] : teams) {
+                if (consumers > 1 &&
+                    consumers * blocks * WgmmaTiling::block_pixels / 2 >= packed_.job.pixels())
+                    continue;
+                for (const Index row_bytes : {128, 64, 32}) {
+                    if (!suits(row_bytes, feed)) continue;
+                    const WgmmaTiling tiling{feed, consumers, blocks, columns, row_bytes};
+                    feed == Feed::halo ? choose_boxes(tiling) : choose_splits(tiling);
+                }
+            }
+        }
+        return std::move(found_);
     }
 
 private:
-    [[nodiscard]] Index row_tiles() const {
-        if (tiling_.feed == Feed::im2col)
-            return ceil_div(shape_.n * shape_.out_positions(), tiling_.pixels());
-        const auto& [depth, height, width] = shape_.axes;
-        return shape_.n * ceil_div(depth.out, tiling_.box[0]) * ceil_div(height.out, 8 * tiling_.box[1]) *
-               ceil_div(width.out, 8 * tiling_.box[2]);
+    [[nodiscard]] bool suits(Index row_bytes, Feed feed) const {
+        const Index bytes = shape_.channels_per_group() * size_of(packed_.job.dtype);
+        // A row that reached into the next group would multiply its values by zeros, and spread its NaNs.
+        if (shape_.groups > 1 && bytes % row_bytes != 0) return false;
+        if (row_bytes > 32 && row_bytes >= 2 * bytes) return false;
+        if (row_bytes == 128 || (shape_.groups > 1 && bytes % (2 * row_bytes) != 0)) return true;
+        // Short rows use memory badly. They must save padding, or room that a halo or split floats need.
+        const bool has_many_taps = shape_.axes[1].filter * shape_.axes[2].filter > 9;
+        const bool needs_room = packed_.job.splits_floats()
+                                    ? row_bytes == 64
+                                    : feed == Feed::halo && (row_bytes == 64 || has_many_taps);
+        return needs_room || 10 * round_up(bytes, row_bytes) < 9 * round_up(bytes, 2 * row_bytes);
     }
 
-    bool fit_registers() {
-        constexpr Index for_addresses = 32;
-        const Index free =
-            tiling_.consumer_registers() - for_addresses - tiling_.blocks * tiling_.columns / 2;
-        // ptxas also holds each single instruction to the count at launch.
-        if (tiling_.columns / 2 + for_addresses > tiling_.launch_registers()) return false;
-        if (!floats_) return free >= 0;
-        // A step is unrolled, and a longer one takes seconds to compile.
-        if (slices_ * tiling_.blocks > 36) return false;
-        for (const Index run : {6, 4, 3, 2, 1}) {
-            tiling_.run = run;
-            if (slices_ % run == 0 && tiling_.columns / 2 + 8 * run <= free) return true;
+    void choose_splits(WgmmaTiling tiling) {
+        choose_loads(tiling);
+        const Index tiles =
+            ceil_div(packed_.job.pixels(), tiling.pixels()) * ceil_div(shape_.k, tiling.columns);
+        for (const Index splits : {2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 64}) {
+            if (tiles * splits > 4 * Index{device_.compute_units}) return;
+            tiling.splits = splits;
+            choose_store(tiling);
         }
-        return false;
     }
 
-    bool fit_shared(bool resident) {
-        const bool has_scratch = output_bytes_ == 2;
-        const Index weights = weight_rows_ * tiling_.row_bytes;
-        const Index barriers = 8 * (2 * most_stages + tiling_.consumers);
-        const Index fixed = swizzle_period + barriers + (resident ? steps_ * weights : 0) +
-                            (has_scratch ? tiling_.consumers * 4 * WgmmaTiling::scratch_bytes : 0);
-        const Index stage =
-            round_up(input_rows_ * tiling_.row_bytes, swizzle_period) + (resident ? 0 : weights);
-        tiling_.resident = resident;
-        tiling_.stages = std::min(most_stages, (device_.shared_memory_bytes - fixed) / stage);
-        tiling_.shared_bytes = fixed + tiling_.stages * stage;
-        return tiling_.stages >= (resident ? 3 : 2);
+    /// Only the two boxes of each block width that load and compute the least go on.
+    void choose_boxes(WgmmaTiling tiling) {
+        const Index blocks = tiling.consumers * tiling.blocks;
+        const bool is_first = shape_.layout == Layout::first;
+        for (const Index block_width : {8, 64}) {
+            // Long rows of pixels only help the loads and stores of channels first.
+            if (block_width > 8 && (!is_first || shape_.axes[2].out <= 32)) return;
+            tiling.block_width = block_width;
+            std::multimap<Index, std::array<Index, 3>> boxes;
+            for (Index high = 1; high <= blocks; ++high) {
+                for (Index wide = 1; high * wide <= blocks; ++wide) {
+                    tiling.box = {blocks / (high * wide), high, wide};
+                    const Index lines = tiling.halo(shape_, 1);
+                    const Index line = tiling.halo(shape_, 2);
+                    if (blocks % (high * wide) != 0 || std::max(lines, line) > 256) continue;
+                    const Index rows = tiling.box[0] * lines * (line + (is_first ? 16 : 0));
+                    boxes.emplace(tiling.halo_tiles(shape_) * (4 * tiling.pixels() + rows), tiling.box);
+                }
+            }
+            for (const auto& [cost, box] : boxes | std::views::take(2)) {
+                tiling.box = box;
+                choose_loads(tiling);
+            }
+        }
     }
 
-    [[nodiscard]] double step_cycles() const {
-        const auto columns = static_cast<double>(tiling_.columns);
-        const auto own_slices = static_cast<double>(slices_ * tiling_.blocks);
-        const double products = floats_ ? 3 : 1;
-        const double streamed_rows = tiling_.resident ? 0 : static_cast<double>(weight_rows_);
-        const auto input_rows = static_cast<double>(input_rows_);
-
-        const double runs = floats_ ? own_slices / tiling_.run : 0;
-        const double own_tensor = own_slices * products * columns / 2 + 70 * runs;
-        const double shared = (own_slices * tiling_.consumers * (64 + products * columns) * 32 +
-                               (input_rows + streamed_rows) * tiling_.row_bytes) /
-                              shared_rate;
-        const double copies = input_rows * input_row_cycles(tiling_.row_bytes) +
-                              streamed_rows * weight_row_cycles(tiling_.row_bytes);
-        const double alone = own_tensor + (floats_ ? runs * (180 + columns) : 80);
-        const double refill = (copy_latency + copies) / static_cast<double>(tiling_.stages - 1);
-        // The limits never overlap perfectly.
-        const double worst = std::max({own_tensor * tiling_.consumers, shared, copies, alone, refill});
-        return 20 + worst + 0.05 * shared + 0.1 * copies + 0.02 * alone;
+    void choose_loads(WgmmaTiling tiling) {
+        const bool splits_floats = packed_.job.splits_floats();
+        // Folding wide rows in registers has never been quicker than the copy engine.
+        const ConvShape& source = packed_.x.gather;
+        const bool is_narrow = source.channels_per_group() * size_of(packed_.job.dtype) < 32;
+        const bool may_gather = packed_.x.is_needed && !splits_floats && (is_narrow || is_pointwise(source));
+        for (const Index teams : {0, 1, 2, 4}) {
+            if (teams > 0 && !may_gather) return;
+            // And folding narrow ones in a launch of its own has never been quicker than a gather.
+            if (teams == 0 && may_gather && source.taps() > 1) continue;
+            tiling.gather_teams = teams;
+            tiling.gathers_weights = false;
+            for (const bool resident : {false, true}) {
+                tiling.resident = resident;
+                choose_store(tiling);
+            }
+            // Tensor copies are slow where all multiprocessors ask for the same parts of cache lines.
+            tiling.gathers_weights =
+                !splits_floats && (packed_.w.is_needed || shape_.c * size_of(packed_.job.dtype) % 128 != 0);
+            if (tiling.gathers_weights) choose_store(tiling);
+        }
     }
 
-    [[nodiscard]] double cycles() const {
-        const double store =
-            500 + static_cast<double>(output_bytes_ * tiling_.pixels() * tiling_.columns) / store_rate;
-        const bool hides_stores = tiling_.resident && tiling_.consumers > 1;
-        const double item = static_cast<double>(ceil_div(steps_, tiling_.splits)) * step_cycles() +
-                            (hides_stores ? store / 4 : store);
-        // Nothing overlaps the first inputs' way from memory, or the last store.
-        const double ends = static_cast<double>(input_rows_ * tiling_.row_bytes) / memory_rate +
-                            static_cast<double>(weight_rows_ * (tiling_.resident ? steps_ : 1)) *
-                                weight_row_cycles(tiling_.row_bytes) +
-                            (hides_stores ? store : 0);
-        const double partial_bytes = 4.0 * static_cast<double>(shape_.n * shape_.out_positions() * shape_.k);
-        const double adding = tiling_.splits == 1 ? 0
-                                                  : launch_latency + tiling_.splits * partial_bytes /
-                                                                         (16 * device_.compute_units);
-        return launch_latency + ends + ceil_div(tiling_.work_items, device_.compute_units) * item + adding;
+    void choose_store(WgmmaTiling tiling) {
+        std::optional<WgmmaTiling> best;
+        for (const Store store :
+             {Store::tensor, Store::planes, Store::lines, Store::vectors, Store::rows, Store::elements}) {
+            tiling.store = store;
+            const auto whole = fitted(tiling, packed_, device_);
+            if (whole && (!best || whole->cycles < best->cycles)) best = whole;
+        }
+        if (best) found_.push_back(*best);
     }
 
+    const PackedJob& packed_;
     const ConvShape& shape_;
     const DeviceInfo& device_;
-    WgmmaTiling tiling_;
-    bool floats_;
-    Index output_bytes_;
-    Index slices_ = 0;
-    Index steps_ = 0;
-    Index input_rows_ = 0;
-    Index weight_rows_ = 0;
+    std::vector<WgmmaTiling> found_;
 };
-
-/// Every row length, with every box or number of splits, for one tile size.
-std::vector<WgmmaTiling> variants(const ConvShape& shape, DType dtype, WgmmaTiling tiling) {
-    std::vector<WgmmaTiling> found;
-    const Index blocks = tiling.consumers * tiling.blocks;
-    for (const Index row_bytes : {128, 64, 32}) {
-        // A row that reached into the next group would multiply its values by zeros, and spread its NaNs.
-        if (shape.groups > 1 && shape.channels_per_group() * size_of(dtype) % row_bytes != 0) continue;
-        tiling.row_bytes = row_bytes;
-        if (tiling.feed == Feed::im2col) {
-            for (const Index splits : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64}) {
-                tiling.splits = splits;
-                found.push_back(tiling);
-            }
-            continue;
-        }
-        for (Index high = 1; high <= blocks; ++high) {
-            for (Index wide = 1; high * wide <= blocks; ++wide) {
-                tiling.box = {blocks / (high * wide), high, wide};
-                const bool fits_copy = std::max(tiling.halo(shape, 1), tiling.halo(shape, 2)) <= 256;
-                if (blocks % (high * wide) == 0 && fits_copy) found.push_back(tiling);
-            }
-        }
-    }
-    return found;
-}
 
 }  // namespace
 
-Index WgmmaTiling::halo(const ConvShape& shape, int axis) const {
-    return 8 * box[axis] + (shape.axes[axis].filter - 1) * shape.axes[axis].dilation;
-}
-
-std::vector<WgmmaTiling> wgmma_tilings(const Job& job, Feed feed, const DeviceInfo& device) {
-    const ConvShape& shape = job.shape;
-    constexpr std::array<std::array<Index, 2>, 10> teams{
-        {{1, 1}, {2, 1}, {2, 2}, {2, 3}, {2, 4}, {3, 1}, {3, 2}, {3, 4}, {4, 1}, {4, 2}}};
-    std::vector<WgmmaTiling> found;
-    for (const Index columns : {16, 32, 64, 96, 128, 160, 192, 256}) {
-        for (const auto& [consumers, blocks] : teams) {
-            std::optional<WgmmaTiling> best;
-            for (const WgmmaTiling& variant :
-                 variants(shape, job.dtype, {feed, consumers, blocks, columns})) {
-                const auto tiling = Estimate(job, variant, device).complete();
-                if (tiling && (!best || tiling->cycles < best->cycles)) best = tiling;
-            }
-            if (best) found.push_back(*best);
-        }
-        if (columns >= shape.filters_per_group()) break;
-    }
-    return found;
+std::vector<WgmmaTiling> wgmma_tilings(const PackedJob& packed, Feed feed, const DeviceInfo& device) {
+    return Choices(packed, device).all(feed);
 }
 
 }  // namespace nnbench::conv_hip

@@ -1,0 +1,297 @@
+// A model of wgmma.hip's time on an H100, in a multiprocessor's cycles. Its terms follow the hardware, and
+// its constants are fitted to the measured times of many configurations of many layers.
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/conv/hip/wgmma_tiling.hpp"
+
+namespace nnbench::conv_hip {
+namespace {
+
+// Launches and memory. Rates are a multiprocessor's, in bytes a cycle.
+constexpr double launch_latency = 8940;
+constexpr double pack_latency = 1990;
+constexpr double split_latency = 2190;
+constexpr double memory_rate = 15.5;
+constexpr double cached_write_share = 0.752;
+constexpr double memory_overlap_loss = 0.228;
+constexpr double reread_loss = 0.435;
+constexpr double pack_rate = 20.6;
+constexpr double fold_penalty = 2.47;
+constexpr double padding_penalty = 1.21;
+constexpr double split_rate = 10.9;
+constexpr double first_stage_rate = 43.6;
+
+// The main loop.
+constexpr double step_overhead = 16.6;
+constexpr double consumer_latency = 5.17;
+constexpr double split_run_cycles = 9.71;
+constexpr double split_run_latency = 183;
+constexpr double gap_loss = 0.00393;
+constexpr double split_gap_loss = 0.236;
+constexpr double split_slice_cycles = 7.6;
+constexpr double shared_rate = 141;
+constexpr double shared_write_share = 0.359;
+constexpr double overlap_loss = 0.062;
+
+// Tensor copies: cycles for each row, and more for each of its bytes.
+constexpr double copy_latency = 971;
+constexpr double im2col_row = 1.42;
+constexpr double box_row = 0.6;
+constexpr double input_byte = 0.00687;
+constexpr double weight_row = 0.371;
+constexpr double weight_byte = 0.00674;
+constexpr double ragged_weight_row = 2.1;
+constexpr double shared_weight_row = 19.3;
+constexpr double overhang_row = 1.4;
+constexpr double padding_row = 3.08;
+constexpr double copy_issue = 2.49;
+constexpr double uncontended_share = 0.209;
+
+// Gathers.
+constexpr double load_latency = 730;
+constexpr double gather_step_overhead = 150;
+constexpr double round_cycles = 31.5;
+constexpr double position_cycles = 169;
+constexpr double load_cycles = 3.73;
+constexpr double transposing_load_cycles = 17.7;
+constexpr double folded_line_share = 0.45;
+constexpr double line_cycles = 0.0846;
+constexpr double line_shared_cycles = 1.23;
+constexpr double weight_line_cycles = 0.306;
+constexpr double weight_batch_latency = 899;
+
+// Stores: cycles for each 128 bytes, by the kind.
+constexpr double store_latency = 26.2;
+constexpr double element_store = 4.59;
+constexpr double short_element_store = 14.4;
+constexpr double short_scattered_store = 25.6;
+constexpr double vector_store = 4.22;
+constexpr double scattered_store = 4.93;
+constexpr double row_store = 2.73;
+constexpr double row_conflict = 0.599;
+constexpr double tensor_store = 2.78;
+constexpr double tensor_store_row = 0.657;
+constexpr double plane_store = 6.81;
+constexpr double line_store = 7.33;
+constexpr double narrow_line_store = 22.7;
+constexpr double staggered_store_share = 0.533;
+constexpr double lockstep_store_share = 0.211;
+constexpr double store_copy_share = 0.826;
+
+constexpr Index cache_bytes = 25 << 20;  ///< What each multiprocessor sees of the L2 cache.
+
+double real(Index count) {
+    return static_cast<double>(count);
+}
+
+/// Of limits that work side by side, and never overlap perfectly.
+double slowest(std::initializer_list<double> limits, double loss) {
+    double sum = 0;
+    for (const double limit : limits) sum += limit;
+    return std::max(limits) + loss * (sum - std::max(limits));
+}
+
+class Estimate {
+public:
+    Estimate(const WgmmaTiling& tiling, const PackedJob& packed, const DeviceInfo& device)
+        : tiling_(tiling), packed_(packed), job_(packed.job), units_(device.compute_units) {}
+
+    [[nodiscard]] double total() const {
+        const double store = store_cycles();
+        // One consumer multiplies while another stores, most of all where resident weights let them drift
+        // apart.
+        const double hidden = store * (1 - 1 / real(tiling_.consumers)) *
+                              (tiling_.resident ? staggered_store_share : lockstep_store_share);
+        const double items = real(ceil_div(tiling_.work_items, tiling_.workgroups));
+        const double steps = real(ceil_div(tiling_.steps, tiling_.splits));
+        const double on_chip =
+            items * (steps * step_cycles(store_copy_share * store / steps) + store - hidden) + hidden;
+        const double outputs = real(job_.pixels() * job_.shape.k);
+        const double bytes =
+            real(size_of(job_.dtype)) * (inputs() * rereads() + real(job_.shape.k * job_.shape.reduction()) +
+                                         cached_write_share * outputs);
+        // The last items leave some multiprocessors idle, and memory with them.
+        const double balance = std::sqrt(items * units_ / real(tiling_.work_items));
+        const double adding =
+            tiling_.splits == 1 ? 0
+                                : split_latency + 4 * outputs * real(tiling_.splits) / (split_rate * units_);
+        return launch_latency + (tiling_.packs_x(packed_) ? pack_cycles(packed_.x) : 0) +
+               (tiling_.packs_w(packed_) ? pack_cycles(packed_.w) : 0) + start_cycles() +
+               slowest({on_chip, balance * bytes / (memory_rate * units_)}, memory_overlap_loss) + adding;
+    }
+
+private:
+    /// The elements of x that are read.
+    [[nodiscard]] double inputs() const {
+        const bool folds = tiling_.gathers() && !is_pointwise(packed_.x.gather);
+        const ConvShape& shape = folds ? packed_.x.gather : job_.shape;
+        const Index channels = tiling_.gathers() ? packed_.x.gather.c : shape.c;
+        return real(shape.n * std::min(shape.in_positions(), shape.out_positions() * shape.taps()) *
+                    channels);
+    }
+
+    /// The taps of im2col read an input several times, from memory if the tiles in flight overflow the L2
+    /// cache.
+    [[nodiscard]] double rereads() const {
+        const ConvShape& shape = job_.shape;
+        const Index strides = shape.axes[0].stride * shape.axes[1].stride * shape.axes[2].stride;
+        if (tiling_.feed == Feed::halo || shape.taps() <= strides) return 1;
+        const double in_flight =
+            real(tiling_.pixels() * strides * shape.c * size_of(job_.dtype)) * real(tiling_.workgroups) /
+            real(shape.groups * ceil_div(shape.filters_per_group(), tiling_.columns) * tiling_.splits);
+        return 1 + reread_loss * std::min(in_flight / cache_bytes, 2.0);
+    }
+
+    /// Roughly, the share of im2col rows that lie in the padding.
+    [[nodiscard]] double padded_share() const {
+        double inside = 1;
+        for (const ConvAxis& axis : job_.shape.axes)
+            inside *=
+                std::max(0.3, 1 - real(axis.pad + axis.pad_end) / real(axis.stride * axis.filter * axis.out));
+        return 1 - inside;
+    }
+
+    [[nodiscard]] double pack_cycles(const Pack& pack) const {
+        const ConvShape& source = pack.gather;
+        const double read = real(source.n * source.in_positions() * source.c * size_of(job_.dtype));
+        const double written = real(pack.bytes(job_.dtype)) * (source.taps() > 1   ? fold_penalty
+                                                               : pack.transposes() ? 1
+                                                                                   : padding_penalty);
+        return pack_latency + (read + written) / (pack_rate * units_);
+    }
+
+    /// Nothing overlaps the first inputs' way from memory, or that of resident weights.
+    [[nodiscard]] double start_cycles() const {
+        const double inputs = real(tiling_.input_rows * tiling_.row_bytes) / first_stage_rate;
+        if (!tiling_.gathers_weights)
+            return inputs + weight_copy_cycles() * real(tiling_.resident ? tiling_.steps : 1);
+        const GatherShare& share = tiling_.w_share;
+        // Neighbouring lanes take neighbouring taps, and with one tap a step, other filters.
+        const double lanes_in_row = real(tiling_.row_bytes / share.unit_bytes);
+        const double lines =
+            std::min(32 / (packed_.w.gather.layout == Layout::last ? lanes_in_row : 1),
+                     real(job_.shape.reduction() * size_of(job_.dtype)) / 4 / real(tiling_.step_taps));
+        return inputs + real(ceil_div(share.rounds, share.batch)) * weight_batch_latency +
+               real(share.units * share.unit_loads) / 32 * (1 + lines) * weight_line_cycles;
+    }
+
+    [[nodiscard]] double weight_copy_cycles() const {
+        // Rows past the last filter are the slowest of all. Over many items, other tiles make up for them.
+        const double overhang = real(round_up(job_.shape.k, tiling_.columns) - job_.shape.k) /
+                                real(std::min(ceil_div(tiling_.work_items, tiling_.workgroups),
+                                              ceil_div(job_.shape.k, tiling_.columns)));
+        const bool shares_lines = job_.shape.reduction() * size_of(job_.dtype) < 128;
+        const bool is_ragged = job_.shape.channels_per_group() * size_of(job_.dtype) % 32 != 0;
+        return real(tiling_.weight_rows) *
+                   (weight_row + weight_byte * real(tiling_.row_bytes) + (is_ragged ? ragged_weight_row : 0) +
+                    (shares_lines ? shared_weight_row : 0)) +
+               (copy_issue + overhang_row * overhang) * real(tiling_.step_taps);
+    }
+
+    /// The cache lines that a step's gather asks for, counted once for each instruction.
+    [[nodiscard]] double gathered_lines() const {
+        const GatherShare& share = tiling_.x_share;
+        const Pack& pack = packed_.x;
+        const double size = real(size_of(job_.dtype));
+        const double run = real(tiling_.feed == Feed::halo ? tiling_.halo(job_.shape, 2) : tiling_.pixels());
+        const double lanes_in_row =
+            pack.gather.layout == Layout::last ? real(tiling_.row_bytes / share.unit_bytes) : 1;
+        const double pixels = 32 * real(share.load_pixels) / lanes_in_row;
+        const Index stride =
+            pack.gather.axes[2].stride * (tiling_.feed == Feed::halo ? 1 : job_.shape.axes[2].stride);
+        const double pitch = size * real(stride * (pack.gather.layout == Layout::last ? pack.gather.c : 1));
+        // The loads of a fold mostly hit the lines of the one before.
+        return real(share.units * share.unit_loads) / 32 *
+               (pixels * std::min(pitch / 128, 1.0) + 0.5 + pixels / run) *
+               (pack.gather.taps() > 1 ? folded_line_share : 1);
+    }
+
+    [[nodiscard]] double gather_cycles() const {
+        const GatherShare& share = tiling_.x_share;
+        const bool is_flat = is_pointwise(job_.shape) && is_pointwise(packed_.x.gather);
+        const double load = packed_.x.transposes() ? transposing_load_cycles : load_cycles;
+        const double round = round_cycles + load * real(share.unit_loads) +
+                             (is_flat || tiling_.feed == Feed::halo ? 0 : position_cycles);
+        const double team =
+            real(ceil_div(share.rounds, share.batch)) * load_latency + real(share.rounds) * round;
+        return team / real(tiling_.gather_teams) + gathered_lines() * line_cycles;
+    }
+
+    /// `storing` is the share of a step that the way to the L2 cache spends on outputs.
+    [[nodiscard]] double step_cycles(double storing) const {
+        const bool floats = job_.splits_floats();
+        const double columns = real(tiling_.columns);
+        const double own_slices = real(tiling_.slices() * tiling_.blocks);
+        const double products = floats ? 3 : 1;
+        const double runs = floats ? own_slices / real(tiling_.run) : 0;
+        const double own_tensor = own_slices * products * columns / 2 + split_run_cycles * runs;
+        const double alone = own_tensor + (floats ? runs * (split_run_latency + columns) : consumer_latency);
+
+        const double written =
+            real((tiling_.input_rows + (tiling_.resident ? 0 : tiling_.weight_rows)) * tiling_.row_bytes);
+        const double shared = (own_slices * real(tiling_.consumers) * (64 + products * columns) * 32 +
+                               shared_write_share * written) /
+                                  shared_rate +
+                              (tiling_.gathers() ? gathered_lines() * line_shared_cycles : 0);
+
+        const bool is_box = tiling_.feed == Feed::halo || is_pointwise(job_.shape);
+        const double input_row = (is_box ? box_row : im2col_row + padding_row * padded_share()) +
+                                 input_byte * real(tiling_.row_bytes);
+        const double contention =
+            uncontended_share + (1 - uncontended_share) * real(tiling_.workgroups) / units_;
+        const double copies = contention * ((tiling_.resident ? 0 : weight_copy_cycles()) +
+                                            (tiling_.gathers() ? 0 : real(tiling_.input_rows) * input_row));
+        const double refill =
+            tiling_.gathers() ? gather_cycles() : (copy_latency + copies) / real(tiling_.stages - 1);
+        // More consumers fill more of the gaps that each leaves.
+        const double gaps =
+            floats ? split_gap_loss * alone + split_slice_cycles * own_slices * real(tiling_.consumers)
+                   : gap_loss * own_slices * 64;
+        return step_overhead + (tiling_.gathers() ? gather_step_overhead : 0) + gaps +
+               slowest({std::max(own_tensor * real(tiling_.consumers), alone), shared,
+                        std::max(copies + storing, refill)},
+                       overlap_loss);
+    }
+
+    [[nodiscard]] double store_cycles() const {
+        const Index size = size_of(tiling_.output_dtype(job_));
+        const Index filters = std::min(tiling_.columns, job_.shape.filters_per_group());
+        return store_latency + real(tiling_.pixels() * filters * size) / 128 * line_store_cycles(size);
+    }
+
+    [[nodiscard]] double line_store_cycles(Index size) const {
+        const bool is_first = job_.shape.layout == Layout::first;
+        const bool has_short_runs = tiling_.feed == Feed::halo && tiling_.block_width == 8;
+        switch (tiling_.store) {
+            case Store::elements:
+                return size == 4 ? element_store : is_first ? short_scattered_store : short_element_store;
+            case Store::vectors:
+                return vector_store + (is_first ? scattered_store * (has_short_runs ? 3 : 1) : 0);
+            case Store::lines:
+                return line_store + narrow_line_store / real(tiling_.store_bytes) +
+                       (has_short_runs ? 3 * scattered_store : 0);
+            case Store::rows:
+                return row_store + row_conflict * real(widest_dividing(job_.shape.k * size, 128)) / 16;
+            case Store::tensor:
+                return tensor_store + tensor_store_row * 128 / real(tiling_.store_bytes);
+            case Store::planes:
+                return plane_store;
+        }
+        std::unreachable();
+    }
+
+    const WgmmaTiling& tiling_;
+    const PackedJob& packed_;
+    const Job& job_;
+    double units_;
+};
+
+}  // namespace
+
+double estimated_cycles(const WgmmaTiling& tiling, const PackedJob& packed, const DeviceInfo& device) {
+    return Estimate(tiling, packed, device).total();
+}
+
+}  // namespace nnbench::conv_hip

@@ -1,0 +1,42 @@
+"""The sm_90a convolutions on the emulator. The planner picks the code paths, so the test checks that it met them all."""
+
+import csv
+import os
+import subprocess
+from pathlib import Path
+
+CASES = Path(__file__).with_name("cases.csv")
+RESULTS = ["*/hip.wgmma", "*/hip.wgmma-tf32", "conv2d/tail/*/hip.winograd-f4"]
+PATHS = {
+    "im2col feed",
+    "halo feed",
+    "wide halo feed",
+    "resident weights",
+    "gathered weights",
+    "split reduction",
+    "folding gather",
+    "padding gather",
+    "transposing gather",
+    "pairwise transposing gather",
+    "element stores",
+    "vector stores",
+    "row stores",
+    "tensor stores",
+    "plane stores",
+    "line stores",
+}
+
+
+def test_every_path_passes(tmp_path: Path) -> None:
+    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(CASES), "--verify-only"]
+    outcome = subprocess.run(
+        [*command, "--out", tmp_path, "--filter", *RESULTS], capture_output=True, text=True
+    )
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+
+    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
+        passed = [row for row in csv.DictReader(file) if row["verdict"] == "pass"]
+    assert sum(row["kernel"] == "hip.wgmma" for row in passed) == len(CASES.read_text().splitlines()) - 1
+    assert {row["kernel"] for row in passed} == {"hip.wgmma", "hip.wgmma-tf32", "hip.winograd-f4"}
+    in_f16 = {variant for row in passed if row["dtype"] == "f16" for variant in row["note"].split(";")}
+    assert {variant for variant in in_f16 if not variant.startswith("tiles")} == PATHS
