@@ -16,4 +16,7 @@ Planned plan_fused(const Case& problem, const DeviceInfo& device);
 /// HIP on NVIDIA: all layers in one kernel on tensor cores. Rank 0 is the tiling that is expected to be best.
 Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device);
 
+/// HIP on NVIDIA: f32 inference in one kernel on tensor cores, with three TF32 products for each f32 one.
+Planned plan_split_mma(const Case& problem, const DeviceInfo& device);
+
 }  // namespace nnbench::mlp

@@ -12,6 +12,7 @@ void register_kernels_mlp(Registry& registry) {
     registry.add({"hip.fused", both, Api::hip, mlp::plan_fused});
     registry.add({"hip.mma", both, Api::hip, std::bind_front(mlp::plan_mma, 0)});
     registry.add({"hip.mma-2", both, Api::hip, std::bind_front(mlp::plan_mma, 1)});
+    registry.add({"hip.mma-f32", {"mlp-infer"}, Api::hip, mlp::plan_split_mma});
 }
 
 }  // namespace nnbench

@@ -12,10 +12,13 @@ namespace {
 Planned plan_modelled(std::string_view newest, const Case& problem, DeviceInfo device) {
     device.features.emplace(feature::mma);
     device.features.emplace(newest);
-    Planned plan = mlp::plan_mma(0, problem, device);
+    Planned plan = problem.dtype == DType::f32 && newest == feature::mma && problem.has_tensor("y")
+                       ? mlp::plan_split_mma(problem, device)
+                       : mlp::plan_mma(0, problem, device);
     if (!plan) return plan;
     auto& launch = std::get<Launch>(plan->steps.front());
-    launch.program.headers = {{"kernels/common/hopper.hiph", read_file(NNBENCH_TENSOR_CORES, 1 << 20)},
+    launch.program.headers = {{"kernels/common/mma.hiph", read_file(NNBENCH_TENSOR_CORES, 1 << 20)},
+                              {"kernels/common/hopper.hiph", "#include \"kernels/common/mma.hiph\"\n"},
                               {"kernels/mlp/hip/register_product.hiph", "\n"}};
     launch.program.defines["SHARED_BYTES"] = std::to_string(launch.dynamic_shared_bytes);
     return plan;
