@@ -44,6 +44,7 @@ std::vector<EdgeCases> fit_to_devices(const Options& options, const Registry& re
         }
     }
     std::vector<EdgeCases> fitted;
+    fitted.reserve(devices.size());
     for (const Device* device : devices)
         fitted.push_back(fitted_edge_cases(*device, operations, options.selection, options.filter, registry));
     return fitted;

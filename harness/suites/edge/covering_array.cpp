@@ -122,6 +122,7 @@ std::vector<std::size_t> CoveringArray::by_gain(std::span<const std::size_t> key
     const std::size_t drawn = classes[static_cast<std::size_t>(std::pow(random_.uniform(0, 1), skew) *
                                                                static_cast<double>(classes.size()))];
     std::vector<std::tuple<std::ptrdiff_t, std::size_t, std::size_t>> ranked;
+    ranked.reserve(classes.size());
     for (const std::size_t each : classes) {
         const auto known =
             std::ranges::count_if(chosen, [&](std::size_t other) { return coverage_.have_met(each, other); });
