@@ -75,6 +75,7 @@ std::vector<std::string> notes_of(const ResultSet& set) {
 
 std::vector<std::string> notes_of(const ResultSet& set, const GateDecision& decision) {
     std::vector<std::string> notes;
+    notes.reserve(decision.doubts.size());
     for (const Doubt& doubt : decision.doubts) notes.push_back(doubt.text);
     for (std::string& note : notes_of(set)) {
         const auto repeats = [&](const Doubt& doubt) { return doubt.text.starts_with(note); };

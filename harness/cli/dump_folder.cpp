@@ -66,6 +66,7 @@ DumpFolder::DumpFolder(const std::filesystem::path& path, const Schedule& schedu
     std::map<std::string, Paths> dumps = earlier_dumps(path, registry);
     for (const Appointment& appointment : schedule.appointments) {
         std::vector<std::string> tensors;
+        tensors.reserve(appointment.problem->tensors.size());
         for (const TensorSpec& spec : appointment.problem->tensors) tensors.push_back(spec.name);
         for (const Kernel* kernel : appointment.kernels) {
             const std::string id = appointment.problem->id() + '/' + kernel->name;
