@@ -1,4 +1,4 @@
-"""The sm_90a convolutions on the emulator. The planner picks the code paths, so the test checks that it met them all."""
+"""The sm_90a convolutions on the emulator. The planner picks the code paths, so all must be met."""
 
 import csv
 import os
