@@ -57,8 +57,7 @@ struct TensorMap {
     /// One value for each spatial axis selects im2col mode: the corners of the pixel box.
     std::vector<int> lower_corner;
     std::vector<int> upper_corner;
-    bool rounds_to_tf32 = false;   ///< Loads round f32 elements to 11 significant bits.
-    int l2_promotion_bytes = 128;  ///< What a miss brings into the L2 cache: 0, 64, 128 or 256.
+    bool rounds_to_tf32 = false;  ///< Loads round f32 elements to 11 significant bits.
 };
 
 /// A BufferRef is passed as a 64-bit device address.

@@ -37,21 +37,6 @@ CUtensorMapSwizzle swizzle_of(int bytes) {
     }
 }
 
-CUtensorMapL2promotion promotion_of(int bytes) {
-    switch (bytes) {
-        case 0:
-            return CU_TENSOR_MAP_L2_PROMOTION_NONE;
-        case 64:
-            return CU_TENSOR_MAP_L2_PROMOTION_L2_64B;
-        case 128:
-            return CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
-        case 256:
-            return CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
-        default:
-            throw RequestError(fmt::format("a tensor map cannot promote a miss to {} bytes", bytes));
-    }
-}
-
 CUtensorMapDataType element_of(const TensorMap& map) {
     switch (map.dtype) {
         case DType::f16:
@@ -196,7 +181,7 @@ ArgumentBytes encode_tensor_map(const TensorMap& map, void* address) {
     strides.resize(rank);  // The driver refuses a null list, even for one axis.
     steps.resize(rank, 1);
     constexpr auto interleave = CU_TENSOR_MAP_INTERLEAVE_NONE;
-    const CUtensorMapL2promotion promotion = promotion_of(map.l2_promotion_bytes);
+    constexpr auto promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
     constexpr auto zero_fill = CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
     const CUtensorMapSwizzle swizzle = swizzle_of(map.swizzle_bytes);
 
