@@ -215,6 +215,7 @@ ShapeSpace conv_space(int rank) {
         space.smallest[slot] = 1;
     for (int axis = 3 - rank; axis < 3; ++axis) add_axis(space, axis);
     add_channels(space);
+    space.tiled_reduction = space.find("reduction");
     for (const std::string_view stem : {"filter", "stride", "dilation", "pad", "extra_pad", "in", "out"}) {
         const auto along = [&](char axis) { return space.find(fmt::format("{}_{}", stem, axis)); };
         const bool is_size = stem == "in" || stem == "out";

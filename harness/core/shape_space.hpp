@@ -102,6 +102,8 @@ struct ShapeSpace {
     /// Roughly the seconds of one core that checking a plain kernel takes on a CPU device. Infinite for a
     /// case that could show nothing.
     std::function<double(const Point&)> cost;
+    /// The quantity that is the length of each output's sum, if kernels compute outputs in padded tiles.
+    std::optional<std::size_t> tiled_reduction;
 
     /// These return the quantity's position. A coordinate starts at `limits.low`, and stays within them.
     std::size_t add(Quantity quantity);

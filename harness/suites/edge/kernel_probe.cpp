@@ -31,6 +31,11 @@ double KernelProbe::cost(const Point& point, const Plan& plan) const {
     // The coarse budget is small, and allows for the many cores that compile for a GPU.
     const double compile_seconds = suite_.resolution() == Resolution::fine ? 0.5 : device_.is_cpu ? 0.15 : 0;
     double seconds = suite_.space().cost(point);
+    if (const auto reduction = suite_.space().tiled_reduction; reduction && device_.is_cpu) {
+        // However few the outputs, a tile of some thousand runs the whole sum, and on one core.
+        constexpr double tile_step_seconds = 1.5e-5;
+        seconds = std::max(seconds, tile_step_seconds * suite_.space().quantities[*reduction].get(point));
+    }
     double overhead = case_overhead_seconds;
     for (const Step& step : plan.steps) {
         const auto* launch = std::get_if<Launch>(&step);

@@ -20,7 +20,8 @@ public:
     /// errors, one is thrown.
     std::optional<Plan> plan(const Point& point);
 
-    /// `ShapeSpace::cost`, with what the plan adds: idle workgroups, and programs that are not noted yet.
+    /// `ShapeSpace::cost`, with what the plan adds: idle workgroups and tiles, and programs that are not
+    /// noted yet.
     [[nodiscard]] double cost(const Point& point, const Plan& plan) const;
     void note_programs(const Plan& plan);
 
