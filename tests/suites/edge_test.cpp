@@ -136,6 +136,21 @@ TEST_CASE("keys meet, and get large, for a kernel that takes everything") {
                   {"spatial > 65536 && c > groups", "n * groups > 2^22", "c / groups == 16 && spatial == 1"});
 }
 
+TEST_CASE("a CPU's smaller budget still lets every large key meet others") {
+    DeviceInfo cpu = roomy_gpu();
+    cpu.is_cpu = true;
+    const EdgeSuite suite(registry().operation("conv2d"), registry(), Resolution::fine, GENERATE(0, 1, 2));
+    const FittedCases fitted = fit_edge_suite(suite, manifest_kernel("conv2d", "1"), cpu);
+    for (const char* large : {"n", "groups", "k / groups", "out_h", "out_w"}) {
+        for (const char* other : {"filter_h * filter_w > 1", "bias", "pad_w > 0", "stride_h > 1"}) {
+            CAPTURE(large, other);
+            CHECK(some_case_has(fitted, fmt::format("{} > 65536 && {}", large, other)));
+        }
+    }
+    CHECK(some_case_has(fitted, "c / groups == 16 && k / groups < 16 && groups > 1"));
+    CHECK(some_case_has(fitted, "pad_w > 6 && stride_w == 1 && dilation_w == 1 && out_w > 6"));
+}
+
 TEST_CASE("hazards and pairs follow a manifest's when") {
     check_reaches(
         manifest_kernel(

@@ -248,13 +248,26 @@ void CoveringArray::build(std::span<const Point> offers, const PairCoverage* wan
             add_around(witness, {key_class, key_class}, budget_.large_classes);
     }
 
-    for (const Point& offer : offers) add_offer(offer, budget_.large_pairs);
     std::ranges::sort(large);
-    for (const auto& [cost, pair] : large) {
-        if (cost > budget_.large_pairs || coverage_.have_met(pair.first, pair.second)) continue;
-        const auto seed = smallest_with(pair);
-        if (seed && space_.cost(*seed) <= budget_.large_pairs) add_around(*seed, pair, budget_.large_pairs);
+    const auto add_large = [&](double& allowance, std::optional<std::size_t> with) {
+        for (const auto& [cost, pair] : large) {
+            if (cost > allowance || coverage_.have_met(pair.first, pair.second)) continue;
+            if (with && pair.first != *with && pair.second != *with) continue;
+            const auto seed = smallest_with(pair);
+            if (seed && space_.cost(*seed) <= allowance) add_around(*seed, pair, allowance);
+        }
+    };
+    // Each class past 16 bits has a share of its own, or the many cheaper pairs would leave it none.
+    std::vector<std::size_t> largest;
+    for (const auto& [witness, key_class] : unseen) {
+        if (coverage_.condition(key_class).range.low > 65'535) largest.push_back(key_class);
     }
+    for (const std::size_t key_class : largest) {
+        double share = budget_.large_pairs / static_cast<double>(largest.size());
+        add_large(share, key_class);
+    }
+    for (const Point& offer : offers) add_offer(offer, budget_.large_pairs);
+    add_large(budget_.large_pairs, std::nullopt);
 }
 
 }  // namespace nnbench

@@ -11,7 +11,7 @@ struct Budget {
     double dearest_case = 0;
     double ordinary_pairs = 0;  ///< For all the pairs that fit an ordinary case.
     double large_classes = 0;   ///< For one case of each class that does not.
-    double large_pairs = 0;     ///< For the remaining pairs, the cheapest first.
+    double large_pairs = 0;     ///< For the pairs of classes past 16 bits, and again for all the rest.
 };
 
 /// Greedily makes cases, all taken by the kernel, until every pair of classes has met or the budget is spent.

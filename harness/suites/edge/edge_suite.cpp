@@ -87,7 +87,7 @@ Budget EdgeSuite::budget() const {
             .dearest_case = 40,
             .ordinary_pairs = 30,
             .large_classes = 25,
-            .large_pairs = 25};
+            .large_pairs = 20};
 }
 
 Point EdgeSuite::point_of(const Case& problem) const {

@@ -34,7 +34,9 @@ double KernelProbe::cost(const Point& point, const Plan& plan) const {
     if (const auto reduction = suite_.space().tiled_reduction; reduction && device_.is_cpu) {
         // However few the outputs, a tile of some thousand runs the whole sum, and on one core.
         constexpr double tile_step_seconds = 1.5e-5;
-        seconds = std::max(seconds, tile_step_seconds * suite_.space().quantities[*reduction].get(point));
+        constexpr double shortest_that_matters = 16'384;
+        const double length = suite_.space().quantities[*reduction].get(point);
+        if (length > shortest_that_matters) seconds = std::max(seconds, tile_step_seconds * length);
     }
     double overhead = case_overhead_seconds;
     for (const Step& step : plan.steps) {
