@@ -57,6 +57,8 @@ std::vector<GroupedTiling> box_tilings(const ConvShape& shape) {
     std::vector<GroupedTiling> tilings;
     for (const Index rows : even_tiles(height.out, 2, 14)) {
         for (const Index box_height : {rows, 2 * rows, 4 * rows}) {
+            // Where one column is as high as the image, the box is too: `staged_rows` counts on that.
+            if (box_height - rows >= height.out) continue;
             if (round_up(height.out, box_height) * 100 > height.out * 115 && box_height > 2) continue;
             for (const Index box_width : widths) {
                 for (const Index box_depth : even_tiles(depth.out, 2, 8)) {
