@@ -17,8 +17,10 @@ constexpr Index max_layers = 6;
 
 std::vector<Argument> arguments(const Network& network, Index first_sample, Index samples) {
     std::vector<Argument> list = fused_arguments(network, first_sample, samples);
+    // With no hidden layer any width is legal, and a huge one makes lavapipe read far past the weights.
+    const Index width = network.hidden == 0 ? 0 : network.width;
     list.insert(list.end(),
-                {word(network.inputs), word(network.width), word(network.hidden), word(network.outputs),
+                {word(network.inputs), word(width), word(network.hidden), word(network.outputs),
                  word(network.activation), word(network.last), word(network.has_bias),
                  word(network.is_column_major), word(network.weight_count), word(network.unit_count)});
     return list;
