@@ -119,6 +119,8 @@ std::vector<const Device*> select_devices(const Machine& machine, std::string_vi
         if (wanted == "all") {
             if (device.is_cpu() == first.is_cpu()) chosen.push_back(&device);
         } else if (is_number ? device.index == std::stoi(wanted) : lowercase(device.name).contains(wanted)) {
+            // With its driver gone, a GPU's number falls to the CPU.
+            if (is_number && device.is_cpu()) refuse_stand_in(machine);
             return {&device};
         }
     }

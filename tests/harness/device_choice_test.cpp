@@ -114,7 +114,7 @@ TEST_CASE("a GPU whose driver does not load is not replaced in silence") {
     const JobVariables job;
     const SystemFolders nvidia("0x10de\n", "0x030200\n", "nvidia");
     nvidia.root.write("dev/nvidia0", "");
-    for (const char* choice : {"", "all"}) {
+    for (const char* choice : {"", "all", "0"}) {
         CHECK_THROWS_WITH(nvidia.chosen(choice), ContainsSubstring("an NVIDIA GPU") &&
                                                      ContainsSubstring("libEGL.so.1 is missing") &&
                                                      ContainsSubstring("--device cpu"));
