@@ -99,9 +99,24 @@ def save(folder: Path, results: dict[str, Any]) -> None:
         raise RequestError(f"cannot write to {folder}: {error.strerror}") from error
 
 
+def refuse_other_results(folder: Path) -> None:
+    """Only this script's own earlier times may be replaced."""
+    stored = folder / "results.json"
+    if not stored.exists():
+        return
+    try:
+        document = json.loads(stored.read_text())
+        is_ours = "nnbench_version" not in document and document["format"] == "nnbench-results"
+    except (OSError, ValueError, KeyError, TypeError):
+        is_ours = False
+    if not is_ours:
+        raise RequestError(f"this would overwrite {stored}, which is not PyTorch's times; give another --out")
+
+
 def measure(
     cases: list[Case], modes: list[str], device_name: str, cold_cache: bool, jobs: int, out: Path
 ) -> None:
+    refuse_other_results(out)
     device = open_device(device_name)
     stopwatch = Stopwatch(device, cold_cache)
     record = describe(device)

@@ -55,3 +55,6 @@ def test_nnbench_reads_the_times(tmp_path):
         rows = list(csv.DictReader(file))
     assert [(row["kernel"], row["verdict"]) for row in rows] == [("torch.eager", "pass")] * 2
     assert all(float(row["time_us"]) > 0 for row in rows)
+    refused = peer(tmp_path, "time", "cases.json", "--mode", "eager", "--device", "cpu", "--out", "report")
+    assert refused.returncode == 2
+    assert "would overwrite" in refused.stderr
