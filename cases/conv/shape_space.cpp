@@ -119,7 +119,10 @@ void add_axis(ShapeSpace& space, std::size_t axis) {
         slots.filter, name("filter"), setting, {1, most},
         with_usual({{3, 3}, {1, 1}, {2, 2}, {4, 7}, {8, 40}},
                    {{3, 3}, {1, 1}, {2, 2}, {5, 5}, {4, 4}, {6, 7}, {8, 16}, {17, 40}, {41, 300}}));
-    if (axis == 2) space.quantities[filter].classes.fine.push_back({1025, 1100});
+    if (axis == 2) {
+        std::vector<Range>& classes = space.quantities[filter].classes.fine;
+        classes.insert(classes.end(), {{301, 1024}, {1025, 1100}});
+    }
     const std::size_t stride =
         space.add_coordinate(slots.stride, name("stride"), setting, {1, most},
                              with_usual(classes_from({1, 2, 3}, 9), classes_from({1, 2, 3, 4, 5}, 17)));
@@ -202,6 +205,8 @@ void add_channels(ShapeSpace& space) {
     add_product("k", Slot::groups, [](const Point& point) { return point[Slot::filters]; });
     add_product("reduction", Slot::channels, taps_at);
     add_product("pixels", Slot::n, positions_at);
+    // More than 65535 tiles of up to 64 pixels.
+    space.quantities[space.find("pixels")].classes.fine = {{0x1p22 + 1, 0x1p22 + 0x1p20}};
 }
 
 ShapeSpace conv_space(int rank) {
