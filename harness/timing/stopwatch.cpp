@@ -145,7 +145,10 @@ Timing Stopwatch::end_on_checked_run(Work work, Timing timing, Index batch,
         checked_us.push_back(sample(work, runs).back());
         if (checked_us.back() <= vouched_ratio * timing.median_us) return timing;
     }
-    return summarise(std::move(checked_us), method_.target_width);
+    // For an honest kernel these are its slow runs only.
+    timing = summarise(std::move(checked_us), method_.target_width);
+    timing.noisy = true;
+    return timing;
 }
 
 Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Executable& timed,

@@ -1,6 +1,7 @@
 #include "harness/verify/examination.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include <fmt/ranges.h>
@@ -39,6 +40,18 @@ std::optional<Failure> find_change(const Snapshots& first, const Snapshots& seco
 int count_repeats(const Case& problem, const DeviceInfo& device, bool is_timed) {
     if (problem.bytes() > small_case_bytes) return is_timed ? 1 : 2;
     return device.is_cpu ? 2 : 4;
+}
+
+/// Generated data leaves room for a variation to grow, and a user's own may not. A replayed answer is finite.
+bool overflows_on_variation(Rig& rig, Expectation& expectation, const Promise& promise,
+                            const Observation& timed) {
+    if (expectation.timed_variation().signs != Signs::kept) return false;
+    Expectation& sample = expectation.timed_sample();
+    const auto overflows = [&](const Observation& seen) {
+        const auto failure = sample.judge(seen.outputs, promise).failure;
+        return failure && failure->worst && !std::isfinite(failure->worst->value);
+    };
+    return overflows(timed) && overflows(rig.run(sample.inputs()));
 }
 
 /// The part of a pattern that hints at a cause, if it has one.
@@ -169,11 +182,13 @@ bool Examination::check_repeat(const Observation& first, Rig& rig, Expectation& 
     return false;
 }
 
-bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation, int repeats) {
+bool Examination::check_repeats(const Observation& first, Rig& rig, Expectation& expectation, int repeats,
+                                bool is_cpu) {
     for (int repeat = 0; repeat < repeats; ++repeat) {
         const std::uint32_t word = repeat % 2 == 0 ? large_positive_word : large_negative_word;
-        if (!check_repeat(first, rig, expectation, {word, word, word, /*between_launches=*/repeat < 2}))
-            return false;
+        // The last repeats on a GPU let launches overlap, as they do when timed.
+        const bool between_launches = repeat < (is_cpu ? repeats : (repeats + 1) / 2);
+        if (!check_repeat(first, rig, expectation, {word, word, word, between_launches})) return false;
     }
     return true;
 }
@@ -215,6 +230,10 @@ bool Examination::confirm_checkable() {
 void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch) {
     auto [timing, seen] = rig.time(expectation, stopwatch);
     Expectation& sample = expectation.timed_sample();
+    if (!seen.stray_write && overflows_on_variation(rig, expectation, plan_.promise, seen)) {
+        result_.timing = std::move(timing);
+        return;
+    }
     // The sample's data does not follow from the seed, and the ratio of a pass does.
     const std::optional<double> seeded_ratio = result_.error_ratio;
     if (accept(seen, sample, check::timed_output)) {
@@ -249,8 +268,8 @@ void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stop
     if (!accept_first(first, rig, expectation)) return;
     if (dump_) dump_outputs(*dump_, result_, first.outputs);
     const int repeats = count_repeats(expectation.problem(), arena.backend().info(), stopwatch != nullptr);
-    if (check_repeats(first, rig, expectation, repeats) && check_further_steps(first, arena, expectation) &&
-        confirm_checkable() && stopwatch != nullptr) {
+    if (check_repeats(first, rig, expectation, repeats, arena.backend().info().is_cpu) &&
+        check_further_steps(first, arena, expectation) && confirm_checkable() && stopwatch != nullptr) {
         time(rig, expectation, *stopwatch);
     }
 }

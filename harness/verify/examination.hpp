@@ -38,7 +38,8 @@ private:
     bool accept(const Observation& seen, Expectation& expectation, const char* check_name);
     bool accept_first(const Observation& seen, Rig& rig, Expectation& expectation);
     bool check_repeat(const Observation& first, Rig& rig, Expectation& expectation, Prefill prefill);
-    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation, int repeats);
+    bool check_repeats(const Observation& first, Rig& rig, Expectation& expectation, int repeats,
+                       bool is_cpu);
     bool check_further_steps(const Observation& first, Arena& arena, Expectation& expectation);
     bool confirm_checkable();
     void time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch);

@@ -8,7 +8,7 @@
 #include "harness/io/npy.hpp"
 #include "reports/output.hpp"
 #include "reports/results_json.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/commands.hpp"
 
 namespace nnbench {
 namespace {
@@ -127,6 +127,23 @@ TEST_CASE("a crash has a command that shows it again, and a dump of its inputs")
     options.redirect.discard = true;
     CHECK(reproc::run(std::vector<std::string>{"sh", "-c", crashed.failure->reproduce}, options).first == 1);
     CHECK(load_results(folder.path() / "nnbench-results").results.at(0).verdict == Verdict::crash);
+}
+
+TEST_CASE("a user's data near the top of the range is no false alarm when it is timed") {
+    const test::Scratch folder;
+    const auto write = [&](const char* name, std::vector<Index> shape, std::vector<double> values) {
+        HostTensor tensor({.dtype = DType::f16, .shape = std::move(shape)});
+        tensor.generate([&](Index at) { return values[at % values.size()]; });
+        write_npy(folder.path() / name, tensor);
+    };
+    // Any variation takes some hidden unit past 65504.
+    write("x.npy", {64, 1}, {61440});
+    write("w.npy", {2}, {1.0625, 0.5});
+    test::expect(folder,
+                 {"--device", "llvmpipe", "--case",
+                  "mlp-infer batch=64 inputs=1 width=1 hidden=1 outputs=1 bias=0 dtype=f16", "--inputs", ".",
+                  "--hot", "--filter", "*/vulkan.layers"},
+                 0);
 }
 
 }  // namespace
