@@ -12,6 +12,7 @@
 #include "harness/core/error.hpp"
 #include "reports/counterparts.hpp"
 #include "reports/describe.hpp"
+#include "reports/device_model.hpp"
 #include "reports/noise.hpp"
 #include "reports/ranking.hpp"
 #include "reports/selection.hpp"
@@ -79,7 +80,13 @@ Change change_of_verdict(const Result& before, const Result& after) {
         before.verdict == after.verdict
             ? ""
             : fmt::format("{} → {}", to_string(before.verdict), verdict_and_reason(after));
-    if (after.verdict == Verdict::pass) return change_of(after, Finding::fixed, Severity::none, detail);
+    if (after.verdict == Verdict::pass) {
+        // A failure is not mended by promising less.
+        std::string ways =
+            before.verdict == Verdict::fail ? describe_weakening(before.promise, after.promise) : "";
+        return ways.empty() ? change_of(after, Finding::fixed, Severity::none, detail)
+                            : change_of(after, Finding::weakened, Severity::regression, std::move(ways));
+    }
     if (before.verdict == Verdict::pass || (went_wrong(after) && !went_wrong(before)))
         return change_of(after, Finding::broken, Severity::regression, detail);
     return change_of(after, went_wrong(after) ? Finding::failing : Finding::unsupported, Severity::none,
@@ -106,7 +113,14 @@ public:
 
     Comparison run() && {
         for (const Result& result : old_.results) unmatched_[{result.device, result.id()}] = &result;
-        for (const Result& result : new_.results) comparison_.changes.push_back(match(result));
+        std::vector<const Result*> strays;
+        for (const Result& result : new_.results) {
+            const auto device = counterparts_.find(result.device);
+            if (device == counterparts_.end() || !match(result, *device->second)) strays.push_back(&result);
+        }
+        for (const Result* result : strays) {
+            if (!match_on_same_model(*result)) comparison_.changes.push_back(change_of_newcomer(*result));
+        }
         for (const auto& [key, group] : groups_) judge_times(group);
         for (const auto& [key, result] : unmatched_)
             comparison_.changes.push_back(change_of_absentee(*result));
@@ -128,23 +142,30 @@ public:
     }
 
 private:
-    Change match(const Result& after) {
-        const auto device = counterparts_.find(after.device);
-        if (device == counterparts_.end()) return change_of_newcomer(after);
+    /// Records the change from the old device's result of the same id. False if it has none left.
+    bool match(const Result& after, const DeviceRecord& old_device) {
         const CaseRecord& problem = after.problem;
         if (after.verdict != Verdict::unsupported) {
-            probed_.emplace(device->second->name, after.kernel,
+            probed_.emplace(old_device.name, after.kernel,
                             problem.stands_in_for.empty() ? problem.id : problem.stands_in_for);
         }
-        const auto found = unmatched_.extract({device->second->name, after.id()});
-        if (found.empty()) return change_of_newcomer(after);
+        const auto found = unmatched_.extract({old_device.name, after.id()});
+        if (found.empty()) return false;
         const Result& before = *found.mapped();
         Change change = before.verdict == Verdict::pass && after.verdict == Verdict::pass
                             ? change_of_passes(before, after)
                             : change_of_verdict(before, after);
         any_in_common_ = any_in_common_ ||
                          (change.finding != Finding::unsupported && is_same_work(before.problem, problem));
-        return change;
+        comparison_.changes.push_back(std::move(change));
+        return true;
+    }
+
+    /// Shards whose nodes differ in a driver's version lie in several tables of one model.
+    bool match_on_same_model(const Result& after) {
+        return std::ranges::any_of(old_.devices, [&](const DeviceRecord& device) {
+            return is_same_model(device.name, after.device) && match(after, device);
+        });
     }
 
     /// The finding is `same` until `judge_times` has seen it.

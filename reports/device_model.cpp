@@ -19,6 +19,8 @@ ModelName split_model_name(std::string_view name) {
     if (copy != std::string_view::npos &&
         name.find_first_not_of("0123456789", copy + 2) == std::string_view::npos)
         name = name.substr(0, copy);
+    // A merge tells tables of one model apart by their runs' labels.
+    if (name.ends_with(']')) name = name.substr(0, name.find(" ["));
     if (name.starts_with("AMD ")) name.remove_prefix(4);
     const auto chip = name.find(" (RADV ");
     if (chip == std::string_view::npos || !name.ends_with(')')) return {lowercase(name), ""};

@@ -169,11 +169,23 @@ void add_request(ResultSet& merged, const LabelledSet& source, std::span<const C
     for (const Selection& selection : set.selections) add_selection(merged.selections, selection);
     if (set.selections.empty() && !std::ranges::all_of(set.results, &Result::is_peer))
         add_selection(merged.selections, {});
-    add_new(merged.allow, set.allow);
     add_new(merged.skipped, set.skipped);
     std::vector<UntriedHazards> untried = set.untried;
     for (UntriedHazards& each : untried) each.device = merged_name(tables, source, each.device);
     add_new(merged.untried, untried);
+}
+
+/// One run's --allow must not excuse another's faults. What it accepted in its own run stays marked.
+std::vector<std::string> shared_allow_globs(std::span<const LabelledSet> sets) {
+    std::vector<std::string> globs;
+    for (const LabelledSet& source : sets) add_new(globs, source.set.allow);
+    for (const LabelledSet& source : sets) {
+        const ResultSet& set = source.set;
+        if (std::ranges::all_of(set.results, &Result::is_peer)) continue;
+        std::erase_if(globs,
+                      [&](const std::string& glob) { return !std::ranges::contains(set.allow, glob); });
+    }
+    return globs;
 }
 
 /// One comparison with the changes of them all. A result that several shards miss is listed once.
@@ -223,6 +235,7 @@ ResultSet merge(std::span<const LabelledSet> sets) {
 
     name_apart(tables, any_cold);
     for (const LabelledSet& source : sets) add_request(merged, source, tables);
+    merged.allow = shared_allow_globs(sets);
     merged.comparison = merge_comparisons(sets, tables);
     for (const Column& table : tables) {
         merged.devices.push_back(table.device);

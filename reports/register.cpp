@@ -89,8 +89,10 @@ int run_report(const std::vector<std::string>& arguments, const Registry& /*regi
 
     allow(set, gate.allow);
     const GateDecision decision = decide(set, gate.rules);
-    if (is_in_place) write_reports(set, folder, decision);
-    const bool is_written = is_in_place || output.publish(set, decision);
+    // A new --allow changes the record, so the one before it is kept.
+    const bool is_same_record = is_in_place && gate.allow.empty();
+    if (is_same_record) write_reports(set, folder, decision);
+    const bool is_written = is_same_record || output.publish(set, decision);
     print_results(std::cout, set);
     if (set.comparison) print_comparison(std::cout, *set.comparison);
     if (is_written)
@@ -123,9 +125,11 @@ int run_compare(const std::vector<std::string>& arguments, const Registry& /*reg
     allow(set, set.allow);
     allow(set, gate.allow);
     const GateDecision decision = decide(set, gate.rules);
-    if (!folder.empty())
-        OutputFolder(folder, std::array{InputFile{results_json_of(old_path), "baseline"}})
-            .publish(set, decision);
+    if (!folder.empty()) {
+        std::vector<InputFile> inputs{{results_json_of(old_path), "baseline"}};
+        if (!is_stored_in(new_path, folder)) inputs.push_back({results_json_of(new_path)});
+        OutputFolder(folder, inputs).publish(set, decision);
+    }
     print_notes(std::cout, set);
     print_comparison(std::cout, *set.comparison);
     return conclude(decision);

@@ -47,7 +47,11 @@ TEST_CASE("a shard answers for its own cases, and joins only shards of the same 
     expect(folder, {"report", "1", "2"}, 2, "differ in kernels");
     expect(folder, small_run({"--shard", "1/2", "--kernel", "mine.toml", "--out", "1"}), 0);
     expect(folder, {"report", "1", "2"}, 0);
-    folder.write("mine.slang", folder.read("mine.slang") + "\n");
+    folder.write("mine.slang", folder.read("mine.slang") + "\n#include \"tile.h\"\n");
+    folder.write("tile.h", "// 16");
+    expect(folder, small_run({"--shard", "2/2", "--kernel", "mine.toml", "--out", "2"}), 0);
+    expect(folder, {"report", "1", "2"}, 2, "differ in kernels");
+    folder.write("tile.h", "// 32");
     expect(folder, small_run({"--shard", "1/2", "--kernel", "mine.toml", "--out", "1"}), 0);
     expect(folder, {"report", "1", "2"}, 2, "differ in kernels");
     expect(folder,

@@ -22,6 +22,8 @@ TEST_CASE("no input is overwritten, however it is spelled") {
     expect(folder, small_run({"--baseline", "d/nnbench-previous", "--out", "d"}), 2,
            "would overwrite its baseline");
     expect(folder, {"report", "d", "d/nnbench-previous", "--out", "link"}, 2, "would overwrite its input");
+    expect(folder, small_run({"--out", "other"}), 0);
+    expect(folder, {"compare", "other", "d/nnbench-previous", "--out", "d"}, 2, "would overwrite its input");
     CHECK(files_in(folder.path() / "d") == before);
 
     folder.write("lists/results.csv", "op,count\nsgd,5\n");

@@ -87,7 +87,35 @@ TEST_CASE("a weaker promise is a regression, and a stronger one is not") {
         weak.results[0].promise = promise;
         expect_comparison(strict, weak, 1, "weakened");
         expect_comparison(weak, strict, 0);
+        expect_comparison(set_of({ended("a", "k", Verdict::fail)}), weak, 1, "weakened");
     }
+}
+
+TEST_CASE("one run's --allow excuses nothing of another that is merged with it") {
+    ResultSet lenient = set_of({ended("known", "user.k", Verdict::fail)});
+    lenient.allow = {"*/user.*"};
+    lenient.results[0].allowed = true;
+    const ResultSet strict = kept_and({ended("new", "user.k", Verdict::fail)});
+    const ResultSet before = kept_and({ended("known", "user.k", Verdict::fail)});
+    expect_comparison(before, merge(std::vector<LabelledSet>{{"a", lenient}, {"b", strict}}), 1,
+                      "merged runs accepts blur/known/f16/user.k");
+}
+
+TEST_CASE("a later --allow keeps the record that it changes") {
+    const Scratch scratch;
+    write_reports(kept_and({ended("a", "k", Verdict::fail)}), scratch.path() / "run");
+    expect(scratch, {"report", "run", "--out", "run", "--allow", "*/a/*"}, 0);
+    expect(scratch, {"report", "run/nnbench-previous"}, 1);
+}
+
+TEST_CASE("a result is not gone for having run under another driver") {
+    const ResultSet whole = kept_and({timed("other", "k", 100)});
+    ResultSet updated = set_of({timed("other", "k", 100)});
+    updated.devices[0].drivers["vulkan"] = "2.0";
+    const ResultSet split = merge(std::vector<LabelledSet>{{"a", kept_and({})}, {"b", updated}});
+    REQUIRE(split.devices.size() == 2);
+    expect_comparison(whole, split, 0);
+    expect_comparison(split, whole, 0);
 }
 
 TEST_CASE("a substitute may give way to another that probes its hazard") {
