@@ -78,6 +78,25 @@ TEST_CASE("discovery explains each platform that is absent") {
     CHECK(broken.adapters.size() + broken.absences.size() >= 3);
 }
 
+TEST_CASE("a card that the compiler cannot target leaves Vulkan running, and its lost results show") {
+    const Scratch folder;
+    std::map<std::string, std::string> environment{
+        {"NNBENCH_HIP_MODULE", library_folder() / "nnbench-hip-emulator.so"},
+        {"NNBENCH_CACHE_DIR", folder.path()}};
+    const auto run = [&](const char* device, std::vector<std::string> words) {
+        words.insert(words.end(), {"--device", device, "--case", "sgd count=5 dtype=f32", "--verify-only"});
+        return run_nnbench(folder, std::move(words), environment);
+    };
+    REQUIRE(run("all", {"--out", "before"}).status == 0);
+
+    environment["NNBENCH_EMULATOR_OBSTACLE"] = "it is too old";
+    CHECK_THAT(run_nnbench(folder, {"devices"}, environment).out, ContainsSubstring("it is too old"));
+    CHECK(run("llvmpipe", {}).status == 0);
+    // Also where the machine has a GPU, and `all` does not mean the emulator.
+    const bool ran_on_emulator = folder.read("before/results.csv").contains("HIP emulator");
+    CHECK(run("all", {"--baseline", "before"}).status == (ran_on_emulator ? 1 : 0));
+}
+
 TEST_CASE("transfers, fills and copies move exactly their bytes") {
     Bench bench(GENERATE(from_range(adapters())));
     // Longer than both staging buffers together.

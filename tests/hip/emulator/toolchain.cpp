@@ -72,6 +72,8 @@ Compiled compile(const Source& source, std::span<const std::string> options) {
 }  // namespace
 
 Toolchain toolchain_for(const DeviceInfo& device) {
+    // Plays a card that the compiler cannot target.
+    const char* obstacle = std::getenv("NNBENCH_EMULATOR_OBSTACLE");
     return {
         .identity = NNBENCH_EMULATOR_COMPILER + read_file(device_header, max_file_bytes) +
                     read_file(interface_header, max_file_bytes),
@@ -97,6 +99,7 @@ Toolchain toolchain_for(const DeviceInfo& device) {
                     "-fno-sanitize-recover=all"},
         .wave_size = device.subgroup_size,
         .compile = compile,
+        .obstacle = obstacle != nullptr ? obstacle : "",
     };
 }
 
