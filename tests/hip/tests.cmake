@@ -62,7 +62,7 @@ function(add_emulated_edge dtype wave_size)
     set(test "hip: the edge suite passes in ${dtype} on the emulator at wave size ${wave_size}")
     add_test(NAME ${test} COMMAND nnbench-program --device emulator --suite edge --dtype ${dtype} --verify-only
         --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype})
-    set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT
+    set_tests_properties(${test} PROPERTIES LABELS hip COST 300 ENVIRONMENT
         "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>;NNBENCH_EMULATOR_WAVE_SIZE=${wave_size}")
 endfunction()
 
