@@ -137,11 +137,8 @@ Timing Stopwatch::end_on_checked_run(Work work, Timing timing, Index batch,
     std::random_device entropy;
     std::vector<double> checked_us;
     while (std::ssize(checked_us) < most_checked_runs) {
-        // The checked inputs must not come twice in a row.
-        const Index spacer = checked_us.empty() ? 0 : 1;
         const Index runs = std::uniform_int_distribution<Index>(1, batch)(entropy);
-        schedule_check(spacer + runs - 1);
-        if (spacer > 0) sample(work, spacer);
+        schedule_check(runs - 1);
         checked_us.push_back(sample(work, runs).back());
         if (checked_us.back() <= vouched_ratio * timing.median_us) return timing;
     }

@@ -1,7 +1,9 @@
 #include "harness/verify/examination.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <future>
 #include <ranges>
 
 #include <fmt/ranges.h>
@@ -228,7 +230,13 @@ bool Examination::confirm_checkable() {
 }
 
 void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch) {
-    auto [timing, seen] = rig.time(expectation, stopwatch);
+    auto [timing, seen] = rig.time(expectation, stopwatch, [&] {
+        // A new reference is the host's work, and must not count against the kernel's time limit.
+        auto prepared =
+            std::async(std::launch::async, [&] { expectation.timed_sample().prepare_bounds(plan_.promise); });
+        while (prepared.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) heartbeat_();
+        prepared.get();
+    });
     Expectation& sample = expectation.timed_sample();
     if (!seen.stray_write && overflows_on_variation(rig, expectation, plan_.promise, seen)) {
         result_.timing = std::move(timing);

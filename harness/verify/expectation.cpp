@@ -126,6 +126,11 @@ Expectation& Expectation::timed_sample() {
     return *timed_sample_;
 }
 
+void Expectation::renew_timed_variation() {
+    timed_variation_.key = std::random_device()();
+    timed_sample_.reset();
+}
+
 Failure Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t> wrong,
                               const Promise& promise) {
     Failure failure;

@@ -69,6 +69,8 @@ public:
     [[nodiscard]] Variation timed_variation() const { return timed_variation_; }
     /// Those inputs and their reference, computed on first use.
     Expectation& timed_sample();
+    /// Draws another key, for a kernel that has seen this one.
+    void renew_timed_variation();
 
 private:
     const Bounds& bounds_for(Promise promise);

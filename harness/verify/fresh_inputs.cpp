@@ -26,9 +26,9 @@ std::vector<Step> variation_steps(std::span<const TensorSpec> tensors, Signs sig
 
 }  // namespace
 
-FreshInputs::FreshInputs(Arena& arena, Variation checked)
+FreshInputs::FreshInputs(Arena& arena, Signs signs)
     : arena_(arena),
-      checked_(checked),
+      signs_(signs),
       tensors_(arena.inputs()),
       keys_(arena.add_scratch(keys_name, sizeof(KeySequence))) {
     std::vector<Step> save;
@@ -40,15 +40,15 @@ FreshInputs::FreshInputs(Arena& arena, Variation checked)
         save.emplace_back(Copy{{tensor.name}, original, tensor.bytes()});
     }
     run(save);
-    write_keys(std::numeric_limits<std::uint32_t>::max());
+    write_keys(std::numeric_limits<std::uint32_t>::max(), 0);
 }
 
 std::vector<Step> FreshInputs::steps(bool leave_in_cache) const {
-    return variation_steps(tensors_, checked_.signs, leave_in_cache, arena_.backend().info());
+    return variation_steps(tensors_, signs_, leave_in_cache, arena_.backend().info());
 }
 
-void FreshInputs::schedule_check(Index other_runs) {
-    write_keys(static_cast<std::uint32_t>(other_runs));
+void FreshInputs::schedule_check(std::uint32_t key, Index other_runs) {
+    write_keys(static_cast<std::uint32_t>(other_runs), key);
 }
 
 void FreshInputs::restore() {
@@ -59,9 +59,9 @@ void FreshInputs::restore() {
     run(copies);
 }
 
-void FreshInputs::write_keys(std::uint32_t counted_keys) {
+void FreshInputs::write_keys(std::uint32_t counted_keys, std::uint32_t last_key) {
     const KeySequence keys{
-        .counter = std::random_device()(), .counted_keys = counted_keys, .last_key = checked_.key};
+        .counter = std::random_device()(), .counted_keys = counted_keys, .last_key = last_key};
     keys_.buffer->write(0, std::as_bytes(std::span(&keys, 1)));
 }
 

@@ -9,22 +9,21 @@ namespace nnbench {
 /// copy of them.
 class FreshInputs {
 public:
-    /// Only the run that `schedule_check` names gets the variation `checked`.
-    FreshInputs(Arena& arena, Variation checked);
+    FreshInputs(Arena& arena, Signs signs);
 
     /// Steps that make the next run's inputs and state.
     [[nodiscard]] std::vector<Step> steps(bool leave_in_cache) const;
-    /// The checked variation comes after so many other runs.
-    void schedule_check(Index other_runs);
+    /// The variation with this key comes after so many other runs.
+    void schedule_check(std::uint32_t key, Index other_runs);
     /// Puts the original inputs back.
     void restore();
 
 private:
-    void write_keys(std::uint32_t counted_keys);
+    void write_keys(std::uint32_t counted_keys, std::uint32_t last_key);
     void run(const std::vector<Step>& steps) const;
 
     Arena& arena_;
-    Variation checked_;
+    Signs signs_;
     std::vector<TensorSpec> tensors_;
     BufferView keys_;
 };

@@ -1,5 +1,7 @@
 #include "harness/verify/rig.hpp"
 
+#include <utility>
+
 #include "harness/verify/fresh_inputs.hpp"
 #include "kernels/probes/shared_poison.hpp"
 
@@ -72,16 +74,21 @@ Observation Rig::run(const Tensors& inputs, Prefill prefill) {
     return observe();
 }
 
-std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch) {
-    const Tensors& checked_inputs = expectation.timed_sample().inputs();
+std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch,
+                                         const std::function<void()>& prepare_sample) {
     arena_.load(expectation.inputs());
-    FreshInputs fresh(arena_, expectation.timed_variation());
+    FreshInputs fresh(arena_, expectation.timed_variation().signs);
     std::vector<Step> prelude = fresh.steps(!stopwatch.method().cold_cache);
     std::ranges::move(fill_global_memory({}), std::back_inserter(prelude));
-    Timing timing = stopwatch.measure(std::move(prelude), bindings(), as_planned(),
-                                      [&](Index other_runs) { fresh.schedule_check(other_runs); });
+    bool is_retry = false;
+    Timing timing = stopwatch.measure(std::move(prelude), bindings(), as_planned(), [&](Index other_runs) {
+        // The kernel may still hold its answer to the last try.
+        if (std::exchange(is_retry, true)) expectation.renew_timed_variation();
+        fresh.schedule_check(expectation.timed_variation().key, other_runs);
+    });
 
-    arena_.assume_loaded(checked_inputs);
+    prepare_sample();
+    arena_.assume_loaded(expectation.timed_sample().inputs());
     Observation seen = observe();
     arena_.forget_inputs();
     if (!seen.stray_write) {

@@ -15,7 +15,9 @@ public:
 
     Observation run(const Tensors& inputs, Prefill prefill = {});
     /// Times runs on variations of the inputs, and gives what the run on `expectation.timed_sample()` left.
-    std::pair<Timing, Observation> time(Expectation& expectation, Stopwatch& stopwatch);
+    /// That may be a new one, so `prepare_sample` is called before it is used.
+    std::pair<Timing, Observation> time(Expectation& expectation, Stopwatch& stopwatch,
+                                        const std::function<void()>& prepare_sample);
 
 private:
     [[nodiscard]] Bindings bindings() const;

@@ -97,7 +97,7 @@ TEST_CASE("a kernel that knows its inputs by their exponents fails") {
 }
 
 TEST_CASE("a kernel that works on one timed run in three never gets the time of the others") {
-    for (int start = 0; start < 12; ++start) {
+    for (int start = 0; start < 120; ++start) {
         int runs = start;
         const Result result = examine_sgd([&](const Call& call) { return call.is_timed && ++runs % 3 != 0; });
         CHECK((result.verdict == Verdict::fail || result.timing->median_us == work_us));
