@@ -10,9 +10,9 @@
 #include "harness/core/embedded.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/installation.hpp"
-#include "harness/io/includes.hpp"
 #include "harness/user/manifest.hpp"
 #include "harness/user/manifest_file.hpp"
+#include "harness/user/slang_sources.hpp"
 #include "reports/shards.hpp"
 
 namespace nnbench {
@@ -70,27 +70,6 @@ Selection selection_of(const Options& options, const Workload& workload, const R
     return selection;
 }
 
-/// A source, and the headers and modules that it names beside it or beside each other.
-std::map<std::filesystem::path, std::string> source_files(const std::filesystem::path& source) {
-    std::map<std::filesystem::path, std::string> files;
-    for (std::vector pending{source}; !pending.empty();) {
-        const std::filesystem::path file = std::move(pending.back());
-        pending.pop_back();
-        std::error_code absent;
-        if (!std::filesystem::is_regular_file(file, absent)) continue;
-        const auto [entry, is_new] = files.try_emplace(std::filesystem::canonical(file));
-        if (!is_new) continue;
-        entry->second = read_file(file, max_source_bytes);
-        for (const Include& include : find_includes(entry->second)) {
-            std::string hyphenated = include.name;
-            std::ranges::replace(hyphenated, '_', '-');
-            for (const std::string& name : {include.name, include.name + ".slang", hyphenated + ".slang"})
-                pending.insert(pending.end(), {file.parent_path() / name, source.parent_path() / name});
-        }
-    }
-    return files;
-}
-
 /// The kernels that the whole split runs, and the files that they are made from.
 std::string kernel_list_digest(const Options& options, const Workload& workload, const Registry& registry) {
     std::uint64_t sum = 0;
@@ -111,7 +90,9 @@ std::string kernel_list_digest(const Options& options, const Workload& workload,
     for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
     for (const std::filesystem::path& path : options.sweep.worker.manifests) {
         add(read_file(path, max_index));
-        for (const auto& [file, text] : source_files(read_manifest_file(path, registry).source)) add(text);
+        // HIP spells its includes as Slang does.
+        const SlangSources sources(read_manifest_file(path, registry).source);
+        for (const std::filesystem::path& file : sources.files()) add(read_file(file, max_index));
     }
     return fmt::format("{:016x}", sum);
 }

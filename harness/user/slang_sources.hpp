@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <ranges>
 #include <span>
 #include <string>
 
@@ -18,6 +19,7 @@ public:
 
     /// Of the names and the bytes.
     [[nodiscard]] const CacheKey& key() const { return key_; }
+    [[nodiscard]] auto files() const { return std::views::keys(stamps_); }
 
     /// Whether a compiler that started after this object was made, and read these files, saw the bytes in the
     /// key.
