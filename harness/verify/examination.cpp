@@ -44,14 +44,16 @@ int count_repeats(const Case& problem, const DeviceInfo& device, bool is_timed) 
     return device.is_cpu ? 2 : 4;
 }
 
-/// Generated data leaves room for a variation to grow, and a user's own may not. A replayed answer is finite.
+/// Generated data leaves room for a variation to grow, and a user's own may not. A replayed answer is finite,
+/// and an output that was never written is a failure of the memory check.
 bool overflows_on_variation(Rig& rig, Expectation& expectation, const Promise& promise,
                             const Observation& timed) {
     if (expectation.timed_variation().signs != Signs::kept) return false;
     Expectation& sample = expectation.timed_sample();
     const auto overflows = [&](const Observation& seen) {
         const auto failure = sample.judge(seen.outputs, promise).failure;
-        return failure && failure->worst && !std::isfinite(failure->worst->value);
+        return failure && failure->check != check::memory && failure->worst &&
+               !std::isfinite(failure->worst->value);
     };
     return overflows(timed) && overflows(rig.run(sample.inputs()));
 }

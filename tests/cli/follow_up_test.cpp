@@ -144,6 +144,18 @@ TEST_CASE("a user's data near the top of the range is no false alarm when it is 
                   "mlp-infer batch=64 inputs=1 width=1 hidden=1 outputs=1 bias=0 dtype=f16", "--inputs", ".",
                   "--hot", "--filter", "*/vulkan.layers"},
                  0);
+
+    // A kernel that works only on the given data gets no such excuse.
+    test::expect(folder, {"new", "mlp-infer", "idle"}, 0);
+    std::string source = folder.read("idle.slang");
+    source.insert(source.find('{', source.find("void main(")) + 1,
+                  "for (uint i = 0; i < 64; ++i) if (float(x[i]) != 61440) return;");
+    folder.write("idle.slang", source);
+    test::expect(folder,
+                 {"--device", "llvmpipe", "--case",
+                  "mlp-infer batch=64 inputs=1 width=1 hidden=1 outputs=1 bias=0 dtype=f16", "--inputs", ".",
+                  "--hot", "--kernel", "idle.toml", "--filter", "*/user.idle", "--shrink", "0"},
+                 1, "never written");
 }
 
 }  // namespace
