@@ -33,11 +33,11 @@ target_compile_features(nnbench PUBLIC cxx_std_23)
 target_include_directories(nnbench PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/nnbench>)
 target_link_libraries(nnbench PRIVATE $<BUILD_INTERFACE:nnbench-dependencies>)
 
-nnbench_glob(shader_lists kernels/*shaders.cmake faults/*shaders.cmake apps/*shaders.cmake)
+nnbench_glob(shader_lists harness/*shaders.cmake kernels/*shaders.cmake faults/*shaders.cmake apps/*shaders.cmake)
 foreach(shader_list IN LISTS shader_lists)
     include(${shader_list})
 endforeach()
-nnbench_glob(data cases/*.csv kernels/*.hip kernels/*.hiph kernels/*/starter/* faults/*.hip faults/*.hiph apps/*.hip
+nnbench_glob(data cases/*.csv harness/*.hip harness/*.hiph kernels/*.hip kernels/*.hiph kernels/*/starter/* faults/*.hip faults/*.hiph apps/*.hip
              reports/templates/*)
 foreach(file IN LISTS data)
     nnbench_embed(${file} ${PROJECT_SOURCE_DIR}/${file})

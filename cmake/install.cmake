@@ -29,7 +29,7 @@ install(CODE "
     set(CMAKE_OBJDUMP \"${CMAKE_OBJDUMP}\")")
 install(SCRIPT cmake/bundle.cmake)
 
-nnbench_glob(headers harness/core/*.hpp harness/cli/command_line.hpp cases/*.hpp kernels/common/*.hpp kernels/common/*.slang)
+nnbench_glob(headers harness/core/*.hpp harness/cli/command_line.hpp kernels/common/*.hpp kernels/common/*.slang)
 foreach(header IN LISTS headers)
     cmake_path(GET header PARENT_PATH folder)
     install(FILES ${header} DESTINATION include/nnbench/${folder})

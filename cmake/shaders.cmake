@@ -19,6 +19,7 @@ function(nnbench_shader source)
     list(TRANSFORM arg_DEFINES PREPEND -D)
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
     set(slang_type_f16 half)
+    set(slang_type_bf16 bfloat16)
     set(slang_type_f32 float)
 
     foreach(dtype IN LISTS arg_DTYPES)

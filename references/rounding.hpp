@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/core/element.hpp"
+#include "harness/core/format.hpp"
 #include "harness/core/promise.hpp"
 
 // The error model that every operation's bounds are built from. docs/verification.md derives it.
@@ -12,17 +12,17 @@ namespace nnbench::rounding {
 /// The largest relative step between neighbouring values. It is the error of one rounding in either
 /// direction: tensor cores truncate, and Vulkan may.
 constexpr double step(DType dtype) {
-    return dtype == DType::f16 ? 0x1p-10 : 0x1p-23;
+    return format_of(dtype).step();
 }
 
 /// Anything smaller may be flushed to zero.
 constexpr double smallest_normal(DType dtype) {
-    return dtype == DType::f16 ? 0x1p-14 : 0x1p-126;
+    return format_of(dtype).smallest_normal;
 }
 
 /// The largest finite value.
 constexpr double largest(DType dtype) {
-    return dtype == DType::f16 ? 0x1.ffcp15 : 0x1.fffffep127;
+    return format_of(dtype).largest;
 }
 
 /// The distance between neighbouring values around `value`.

@@ -4,13 +4,6 @@
 
 namespace nnbench {
 
-bool is_sampled(const Case& problem) {
-    return problem.flops > max_fully_checked_flops ||
-           std::ranges::any_of(problem.tensors, [](const TensorSpec& spec) {
-               return spec.is_written() && spec.elements() > max_fully_checked_elements;
-           });
-}
-
 std::vector<IndexRange> sample_units(Index count, const std::vector<Index>& unit_bytes, Index run,
                                      Noise noise) {
     constexpr Index boundary = Index{1} << 31;

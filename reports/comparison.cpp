@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
+#include "references/algorithms.hpp"
 #include "reports/counterparts.hpp"
 #include "reports/describe.hpp"
 #include "reports/device_model.hpp"
@@ -47,11 +48,7 @@ std::string describe_weakening(const Promise& before, const Promise& after) {
     if (after.accumulate < before.accumulate)
         ways.push_back(
             fmt::format("accumulate {} → {}", to_string(before.accumulate), to_string(after.accumulate)));
-    // Winograd's and an FFT's errors have no order.
-    const bool is_tighter =
-        after.algorithm == Algorithm::direct ||
-        (before.algorithm == Algorithm::winograd_f4 && after.algorithm == Algorithm::winograd_f2);
-    if (after.algorithm != before.algorithm && !is_tighter)
+    if (!algorithms::errs_no_more(after.algorithm, before.algorithm))
         ways.push_back(
             fmt::format("algorithm {} → {}", to_string(before.algorithm), to_string(after.algorithm)));
     if (before.deterministic && !after.deterministic) ways.emplace_back("no longer deterministic");

@@ -62,7 +62,7 @@ std::vector<std::string> Standing::flags() const {
     if (result->timing && result->timing->noisy) flags.emplace_back("noisy");
     if (result->sampled) flags.emplace_back("sampled");
     if (result->timed_outside) flags.emplace_back("timed outside");
-    if (rates && result->promise.algorithm != Algorithm::direct) flags.emplace_back("effective FLOPs");
+    if (rates && !result->promise.algorithm.is_direct()) flags.emplace_back("effective FLOPs");
     return flags;
 }
 

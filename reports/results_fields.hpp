@@ -33,6 +33,8 @@ void visit(auto& fields, Is<Promise> auto& promise) {
     fields.optional("accumulate", promise.accumulate);
     fields.optional("algorithm", promise.algorithm);
     fields.optional("deterministic", promise.deterministic);
+    fields.optional("factors", promise.factors);
+    fields.optional("intermediates", promise.intermediates);
 }
 
 void visit(auto& fields, Is<Timing> auto& timing) {

@@ -11,6 +11,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/io/json_depth.hpp"
+#include "references/algorithms.hpp"
 #include "reports/results_fields.hpp"
 #include "reports/text.hpp"
 
@@ -27,6 +28,10 @@ template <typename Value>
 concept Map = requires { typename Value::mapped_type; };
 template <typename Value>
 concept List = std::same_as<Value, std::vector<typename Value::value_type>>;
+
+/// Stored as its name.
+template <typename Value>
+concept Named = std::is_enum_v<Value> || std::same_as<Value, Algorithm>;
 
 struct Writer {
     Json object = Json::object();
@@ -52,7 +57,7 @@ struct Writer {
             return value;
         } else if constexpr (std::integral<Value>) {
             return value;
-        } else if constexpr (std::is_enum_v<Value>) {
+        } else if constexpr (Named<Value>) {
             return to_string(value);
         } else if constexpr (Optional<Value>) {
             return value ? write(*value) : Json();
@@ -85,7 +90,7 @@ void parse_name(std::string_view text, Precision& value) {
     value = parse_precision(text);
 }
 void parse_name(std::string_view text, Algorithm& value) {
-    value = parse_algorithm(text);
+    value = algorithms::parse(text);
 }
 void parse_name(std::string_view text, Finding& value) {
     value = parse_finding(text);
@@ -141,7 +146,7 @@ struct Reader {
                                              : std::in_range<Value>(json.get<std::int64_t>()),
                    "an integer within the field's range");
             value = json.get<Value>();
-        } else if constexpr (std::is_enum_v<Value>) {
+        } else if constexpr (Named<Value>) {
             expect(json.is_string(), "a string");
             parse_name(json.get_ref<const std::string&>(), value);
         } else if constexpr (Optional<Value>) {

@@ -21,21 +21,6 @@ double roof_tflops(const Result& result, const Limits& limits) {
     return std::max(limits.f32_tflops, limits.f16_matrix_tflops / 2 / products);
 }
 
-/// FLOP counts are those of the plain algorithm. This is the most that another one saves, over three axes.
-double most_saving(Algorithm algorithm) {
-    switch (algorithm) {
-        case Algorithm::direct:
-            return 1;
-        case Algorithm::winograd_f2:
-            return 1.5 * 1.5 * 1.5;
-        case Algorithm::winograd_f4:
-            return 2 * 2 * 2;
-        case Algorithm::fft:
-            break;
-    }
-    return std::numeric_limits<double>::infinity();
-}
-
 /// A rate that no right kernel passes. It is generous, since the probes are kernels too.
 double ceiling_tflops(const Result& result, const Limits& limits) {
     // RDNA 3 can issue two instructions at once, and a compiler may not pair the probe's.
@@ -56,7 +41,7 @@ double ceiling_tflops(const Result& result, const Limits& limits) {
                                                                         : 1 / 3.0;
         rate = std::max(rate, matrix * matrix_headroom * share);
     }
-    return rate * most_saving(result.promise.algorithm);
+    return rate * result.promise.algorithm.most_saving;
 }
 
 /// No right kernel moves `bytes` sooner. Even from a cold cache, the last writes need not reach memory.

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "cases/mlp/network.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 

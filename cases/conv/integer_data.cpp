@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cases/conv/indexing.hpp"
 #include "cases/trial_series.hpp"
+#include "references/conv/indexing.hpp"
 
 namespace nnbench {
 namespace {
@@ -16,7 +16,7 @@ constexpr Index outlier_weight = 240;
 
 /// Every integer up to this is exact.
 constexpr Index integer_range(DType dtype) {
-    return dtype == DType::f16 ? 1 << 11 : 1 << 24;
+    return format_of(dtype).integer_range();
 }
 
 /// The largest sum of |x|·|w| for which no partial sum rounds. In F(2x2,3x3) a weight's transforms sum to

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 

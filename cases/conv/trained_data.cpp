@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cases/conv/indexing.hpp"
+#include "references/conv/indexing.hpp"
 #include "references/rounding.hpp"
 
 namespace nnbench {

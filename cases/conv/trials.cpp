@@ -3,9 +3,10 @@
 
 #include "cases/conv/integer_data.hpp"
 #include "cases/conv/operation.hpp"
-#include "cases/conv/shape.hpp"
 #include "cases/conv/trained_data.hpp"
 #include "cases/trial_series.hpp"
+#include "references/algorithms.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 namespace {
@@ -97,8 +98,8 @@ Index series_length(const Case& problem, std::string_view series) {
 Trial trained_trial(const Promise& promise, bool can_be_exact) {
     // An FFT may transform two real signals as one complex one, and so leak errors into one that is empty.
     if (!can_be_exact)
-        return {promise.algorithm == Algorithm::fft ? partly_pruned : pruned, Trial::Kind::hard};
-    const bool is_direct = promise.algorithm == Algorithm::direct;
+        return {promise.algorithm == algorithms::fft ? partly_pruned : pruned, Trial::Kind::hard};
+    const bool is_direct = promise.algorithm == algorithms::direct;
     if (promise.accumulate == Precision::f16)
         return {is_direct ? trained_short : trained_sparse, Trial::Kind::exact};
     return {is_direct ? trained : trained_f2, Trial::Kind::exact};
@@ -109,9 +110,9 @@ Trial trained_trial(const Promise& promise, bool can_be_exact) {
 std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promise) const {
     using enum Trial::Kind;
     const ConvShape shape = ConvShape::of(problem);
-    const bool is_direct = promise.algorithm == Algorithm::direct;
+    const bool is_direct = promise.algorithm == algorithms::direct;
     const bool can_be_exact =
-        is_direct || (promise.algorithm == Algorithm::winograd_f2 && shape.suits_winograd());
+        is_direct || (promise.algorithm == algorithms::winograd_f2 && shape.suits_winograd());
     const bool sums_in_f16 = promise.accumulate == Precision::f16;
 
     std::vector<Trial> chosen;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/random.hpp"
+#include "references/mlp/network.hpp"
 
 // Integer data for which every value, delta and partial sum is representable, in any order of summation.
 // Without `is_full_precision` all of them fit f16. With it, some sums need f32, and so do some f32 inputs.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/random.hpp"
+#include "references/mlp/network.hpp"
 
 // Training data in which one lost or repeated tile of samples shows, in the loss and in each layer's
 // gradients. A few samples have a large residual, in pairs of opposite sign. The rest are padding with none.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/operation.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "cases/mlp/data.hpp"
-#include "cases/mlp/network.hpp"
 #include "cases/mlp/shape_space.hpp"
 #include "harness/core/registry.hpp"
+#include "references/mlp/network.hpp"
 #include "references/mlp/reference.hpp"
 
 namespace nnbench {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "cases/mlp/network.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cases/mlp/network.hpp"
+#include "references/mlp/network.hpp"
 
 // The bound on a sum over a wide layer can hide a tile of it. In a thin network only a few units of each
 // layer, evenly spaced, have weights.

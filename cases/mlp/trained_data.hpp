@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/random.hpp"
+#include "references/mlp/network.hpp"
 
 // What trained networks and their batches have, and random numbers do not. Each changes real-valued inputs.
 namespace nnbench::mlp {

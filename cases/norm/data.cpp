@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "cases/hard_patterns.hpp"
-#include "cases/norm/shape.hpp"
 #include "cases/norm/spikes.hpp"
+#include "references/norm/shape.hpp"
 #include "references/rounding.hpp"
 
 namespace nnbench::norm {

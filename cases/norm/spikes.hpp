@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/norm/shape.hpp"
 #include "cases/trial_series.hpp"
+#include "references/norm/shape.hpp"
 
 namespace nnbench::norm {
 

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "cases/hard_patterns.hpp"
-#include "cases/optim/settings.hpp"
+#include "references/optim/settings.hpp"
 #include "references/rounding.hpp"
 
 namespace nnbench::optim {

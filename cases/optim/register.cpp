@@ -2,10 +2,10 @@
 #include <memory>
 
 #include "cases/optim/data.hpp"
-#include "cases/optim/settings.hpp"
 #include "cases/optim/shape_space.hpp"
 #include "harness/core/registry.hpp"
 #include "references/optim/reference.hpp"
+#include "references/optim/settings.hpp"
 
 namespace nnbench {
 namespace optim {

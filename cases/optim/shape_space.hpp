@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/optim/settings.hpp"
 #include "harness/core/shape_space.hpp"
+#include "references/optim/settings.hpp"
 
 namespace nnbench::optim {
 

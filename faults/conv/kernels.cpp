@@ -2,8 +2,9 @@
 
 #include <utility>
 
-#include "cases/conv/shape.hpp"
 #include "kernels/common/programs.hpp"
+#include "references/algorithms.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 namespace {
@@ -62,8 +63,8 @@ Planned plan(const Case& problem, const DeviceInfo& device, ConvShader shader, C
                   .grid = folded_grid(workgroups, device)};
     if (flaw == ConvFlaw::no_barrier) launch.program.constants = {0};
     return Plan{.steps = {launch},
-                .promise = {.algorithm =
-                                shader == ConvShader::winograd ? Algorithm::winograd_f2 : Algorithm::direct}};
+                .promise = {.algorithm = shader == ConvShader::winograd ? algorithms::winograd_f2
+                                                                        : algorithms::direct}};
 }
 
 }  // namespace

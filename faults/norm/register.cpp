@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "cases/norm/shape.hpp"
 #include "faults/norm/faulty.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/common/programs.hpp"
+#include "references/norm/shape.hpp"
 
 namespace nnbench {
 namespace norm {

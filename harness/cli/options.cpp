@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/core/installation.hpp"
+#include "harness/io/shell.hpp"
 #include "harness/suites/case_lists.hpp"
 #include "harness/suites/shard.hpp"
 

@@ -19,7 +19,7 @@ bool has_own_cases(const CaseSelection& selection) {
 }
 
 bool is_users(const Kernel* kernel) {
-    return kernel->name.starts_with("user.");
+    return !kernel->is_builtin;
 }
 
 bool selects_some_kernel(const Filter& filter, const Case& problem, const Registry& registry) {

@@ -41,17 +41,39 @@ std::vector<std::string> settings(const Case& problem, std::string_view joint) {
     return parts;
 }
 
+void apply_tensor_dtypes(Case& problem) {
+    for (const auto& [name, dtype] : std::exchange(problem.form.dtypes, {})) {
+        const auto spec = std::ranges::find(problem.tensors, name, &TensorSpec::name);
+        if (spec != problem.tensors.end()) {
+            if (std::exchange(spec->dtype, dtype) != dtype) problem.form.dtypes.emplace(name, dtype);
+        } else if (!std::ranges::contains(problem.operation->optional_tensors(), name)) {
+            throw RequestError(fmt::format("{} has no tensor '{}'", problem.operation->name(), name));
+        }
+    }
+}
+
 }  // namespace
 
+std::string TensorForm::suffix() const {
+    std::string text;
+    for (const auto& [name, dtype] : dtypes) text += fmt::format("+{}-{}", name, to_string(dtype));
+    return view == View::dense ? text : fmt::format("{}+{}", text, to_string(view));
+}
+
 std::string Case::id() const {
-    const std::string start = fmt::format("{}/{}/{}", operation->name(), name, to_string(dtype));
+    const std::string start =
+        fmt::format("{}/{}/{}{}", operation->name(), name, to_string(dtype), form.suffix());
     return layout == Layout::none ? start : fmt::format("{}/{}", start, to_string(layout));
 }
 
 std::string Case::specification() const {
-    const std::string start = fmt::format("{} {} dtype={}", operation->name(),
-                                          fmt::join(settings(*this, "="), " "), to_string(dtype));
-    return layout == Layout::none ? start : fmt::format("{} layout={}", start, to_string(layout));
+    std::string text = fmt::format("{} {} dtype={}", operation->name(), fmt::join(settings(*this, "="), " "),
+                                   to_string(dtype));
+    if (layout != Layout::none) text += fmt::format(" layout={}", to_string(layout));
+    for (const auto& [tensor_name, own] : form.dtypes)
+        text += fmt::format(" dtype.{}={}", tensor_name, to_string(own));
+    if (form.view != View::dense) text += fmt::format(" view={}", to_string(form.view));
+    return text;
 }
 
 double Case::bytes() const {
@@ -86,7 +108,7 @@ Index Case::largest_tensor() const {
 }
 
 Case make_case(const Operation& operation, Parameters parameters, DType dtype, Layout layout,
-               std::string name) {
+               std::string name, TensorForm form) {
     apply_defaults(operation, parameters);
     if (operation.has_layouts() && layout == Layout::none) {
         throw RequestError(fmt::format("{} needs a layout: first or last", operation.name()));
@@ -95,12 +117,21 @@ Case make_case(const Operation& operation, Parameters parameters, DType dtype, L
                  .name = std::move(name),
                  .parameters = std::move(parameters),
                  .dtype = dtype,
-                 .layout = operation.has_layouts() ? layout : Layout::none};
+                 .layout = operation.has_layouts() ? layout : Layout::none,
+                 .form = std::move(form)};
     operation.describe(problem);
+    apply_tensor_dtypes(problem);
     // Counting the elements is what finds an overflow.
     static_cast<void>(problem.largest_tensor());
     if (problem.name.empty()) problem.name = fmt::to_string(fmt::join(settings(problem, ""), "-"));
     return problem;
+}
+
+bool is_sampled(const Case& problem) {
+    return problem.flops > max_fully_checked_flops ||
+           std::ranges::any_of(problem.tensors, [](const TensorSpec& spec) {
+               return spec.is_written() && spec.elements() > max_fully_checked_elements;
+           });
 }
 
 Tensors allocate_inputs(const Case& problem) {

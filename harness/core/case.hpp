@@ -5,12 +5,26 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/core/layout.hpp"
 #include "harness/core/parameters.hpp"
+#include "harness/core/placement.hpp"
 #include "harness/core/tensor.hpp"
 
 namespace nnbench {
 
 class Operation;
+
+using TensorDTypes = std::map<std::string, DType, std::less<>>;
+
+/// How the tensors of a case depart from what its operation describes. Each form is a case of its own.
+struct TensorForm {
+    TensorDTypes dtypes;
+    View view = View::dense;
+
+    /// "" or "+g-f16+padded"
+    [[nodiscard]] std::string suffix() const;
+    auto operator<=>(const TensorForm&) const = default;
+};
 
 /// An operation with every parameter fixed, a dtype and a layout. `make_case` makes valid ones.
 struct Case {
@@ -19,6 +33,7 @@ struct Case {
     Parameters parameters;  ///< Every key, in canonical spelling.
     DType dtype = DType::f32;
     Layout layout = Layout::none;
+    TensorForm form;
 
     /// The numeric keys and the derived sizes, as a manifest's expressions see them.
     std::map<std::string, double, std::less<>> values;
@@ -54,7 +69,13 @@ struct Case {
 /// Applies defaults and validates; throws RequestError. An empty name becomes a stable one made from the
 /// parameters. The layout is ignored by an operation that has no choice of it.
 Case make_case(const Operation& operation, Parameters parameters, DType dtype, Layout layout = Layout::none,
-               std::string name = {});
+               std::string name = {}, TensorForm form = {});
+
+/// Past either of these a reference is computed for a sample of the elements.
+inline constexpr Index max_fully_checked_elements = Index{1} << 28;
+inline constexpr double max_fully_checked_flops = 0x1p40;
+
+bool is_sampled(const Case& problem);
 
 /// Uninitialised tensors for everything that the case reads.
 Tensors allocate_inputs(const Case& problem);

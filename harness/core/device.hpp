@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/core/element.hpp"
+#include "harness/core/format.hpp"
 
 namespace nnbench {
 
@@ -19,12 +19,13 @@ constexpr std::string_view to_string(Api api) {
 
 enum class Vendor { other, nvidia, amd, intel };
 
-/// A subgroup's cooperative matrix product: f16 factors m×k and k×n.
+/// A subgroup's cooperative matrix product, of factors m×k and k×n.
 struct MatrixShape {
     int m = 0;
     int n = 0;
     int k = 0;
     DType accumulator = DType::f32;
+    DType factors = DType::f16;
 
     bool operator==(const MatrixShape&) const = default;
 };

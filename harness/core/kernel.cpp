@@ -1,5 +1,6 @@
 #include "harness/core/kernel.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include <fmt/format.h>
@@ -11,7 +12,12 @@ namespace {
 
 Index bound_bytes(const BufferRef& buffer, const Plan& plan, const Case& problem) {
     if (buffer.name == workspace_name) return plan.workspace_bytes - buffer.offset;
-    return problem.has_tensor(buffer.name) ? problem.tensor(buffer.name).bytes() - buffer.offset : 0;
+    if (!problem.has_tensor(buffer.name)) return 0;
+    const TensorSpec& spec = problem.tensor(buffer.name);
+    const auto placed = plan.placements.find(buffer.name);
+    const Index elements =
+        placed == plan.placements.end() ? spec.elements() : placed->second.extent(spec.shape);
+    return elements * size_of(spec.dtype) - buffer.offset;
 }
 
 std::optional<std::string> exceeded_limit(const Launch& launch, const Plan& plan, const Case& problem,
@@ -37,7 +43,19 @@ std::optional<std::string> exceeded_limit(const Launch& launch, const Plan& plan
 
 }  // namespace
 
+bool takes_form(const Kernel& kernel, const Case& problem) {
+    if (problem.form.view != View::dense && !kernel.takes_views) return false;
+    return std::ranges::all_of(problem.tensors, [&](const TensorSpec& spec) {
+        const auto own = kernel.tensor_dtypes.find(spec.name);
+        return own == kernel.tensor_dtypes.end() ? !problem.form.dtypes.contains(spec.name)
+                                                 : own->second == spec.dtype;
+    });
+}
+
 Planned plan_within_limits(const Kernel& kernel, const Case& problem, const DeviceInfo& device) {
+    if (!std::ranges::contains(kernel.dtypes, problem.dtype))
+        return unsupported(fmt::format("does not take {}", to_string(problem.dtype)));
+    if (!takes_form(kernel, problem)) return unsupported("holds its tensors in another form");
     Planned plan = kernel.plan(problem, device);
     if (!plan) return plan;
     if (auto reason = problem.operation->why_uncheckable(problem, plan->promise))

@@ -18,6 +18,11 @@ struct ShapeRules {
     std::vector<double> numbers;
 };
 
+/// For a kernel that takes every format.
+inline std::vector<DType> every_dtype() {
+    return {all_dtypes.begin(), all_dtypes.end()};
+}
+
 /// One way to compute some operations through one API.
 struct Kernel {
     std::string name;  ///< vulkan.*, hip.*, user.*, or a peer's name.
@@ -29,7 +34,18 @@ struct Kernel {
     bool is_peer = false;
     /// Optional. Without them, a search learns only whether `plan` takes a shape.
     ShapeRules rules;
+    /// `plan` is never asked about a case of another dtype.
+    std::vector<DType> dtypes{default_dtypes.begin(), default_dtypes.end()};
+    /// The tensors that it holds in a dtype of their own. It meets only cases that have them so.
+    TensorDTypes tensor_dtypes;
+    /// Whether it takes strides. Its plan then places each tensor as the case's view has it.
+    bool takes_views = false;
+    /// Set by `builtin_registry`. Every other kernel is a user's.
+    bool is_builtin = false;
 };
+
+/// Whether the case's tensors have the dtypes and the view in which the kernel is to meet them.
+bool takes_form(const Kernel& kernel, const Case& problem);
 
 /// The kernel's plan, or unsupported if a grid, buffer or workspace is past the device's limits.
 Planned plan_within_limits(const Kernel& kernel, const Case& problem, const DeviceInfo& device);

@@ -10,7 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "harness/core/element.hpp"
+#include "harness/core/format.hpp"
+#include "harness/core/placement.hpp"
 #include "harness/core/promise.hpp"
 
 namespace nnbench {
@@ -139,6 +140,10 @@ struct Plan {
     /// The tile sizes and code paths that this plan uses, from a set of a few dozen at most. The `edge` suite
     /// gets a ragged case for each one that the kernel uses on realistic shapes.
     std::vector<std::string> variants;
+    /// The tensors that are not dense. The gaps are poisoned, and must stay as they are.
+    Placements placements;
+    /// Optional outputs that it does not write. They are not checked, and are shown with the result.
+    std::vector<std::string> omits;
 };
 
 inline std::unexpected<std::string> unsupported(std::string reason) {

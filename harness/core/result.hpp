@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "harness/core/comparison.hpp"
-#include "harness/core/element.hpp"
+#include "harness/core/format.hpp"
+#include "harness/core/layout.hpp"
 #include "harness/core/parameters.hpp"
 #include "harness/core/promise.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/core/element.hpp"
+#include "harness/core/format.hpp"
 #include "harness/core/host_array.hpp"
 #include "harness/core/parallel.hpp"
 
@@ -21,6 +21,7 @@ struct TensorSpec {
     DType dtype = DType::f32;
     std::vector<Index> shape;       ///< As it lies in memory, the last axis fastest.
     std::vector<std::string> axes;  ///< A word for each axis, for a failure's diagnosis: "row", "channel".
+    bool is_optional = false;       ///< An output that a kernel may say it does not write.
 
     [[nodiscard]] Index elements() const { return checked_product(shape); }
     [[nodiscard]] Index bytes() const { return elements() * size_of(dtype); }
@@ -40,17 +41,14 @@ public:
     [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
     [[nodiscard]] double operator[](Index index) const {
-        return spec_.dtype == DType::f16 ? widen(as<Half>()[index]) : as<float>()[index];
+        return with_element_type(spec_.dtype, [&]<typename Element> { return widen(as<Element>()[index]); });
     }
 
     /// Rounds to the tensor's dtype.
     void set(Index index, double value) {
-        const auto single = static_cast<float>(value);
-        if (spec_.dtype == DType::f16) {
-            as<Half>()[index] = static_cast<Half>(single);
-        } else {
-            as<float>()[index] = single;
-        }
+        with_element_type(spec_.dtype, [&]<typename Element> {
+            as<Element>()[index] = static_cast<Element>(static_cast<float>(value));
+        });
     }
 
     /// Widens the elements from `first` on into `values`, vectorised.

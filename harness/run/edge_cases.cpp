@@ -57,8 +57,8 @@ EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* con
             if (kernel->is_peer || device.adapter(kernel->api) == nullptr ||
                 !may_select_fitted(filter, *operation, *kernel))
                 continue;
-            const bool is_users = kernel->name.starts_with("user.");
-            tasks.push_back({kernel, {operation, is_users ? Resolution::fine : Resolution::coarse}});
+            tasks.push_back(
+                {kernel, {operation, kernel->is_builtin ? Resolution::coarse : Resolution::fine}});
             suites.try_emplace(tasks.back().suite);
         }
     }

@@ -5,22 +5,13 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "harness/io/shell.hpp"
 #include "harness/run/schedule.hpp"
 #include "harness/run/shrink.hpp"
 #include "harness/verify/expectation.hpp"
 
 namespace nnbench {
 namespace {
-
-std::string shell_word(const std::string& word) {
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 || std::string_view("_-./=:,+@").contains(letter);
-    };
-    if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-    std::string quoted = "'";
-    for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    return quoted + "'";
-}
 
 std::string literal_glob(const std::string& text) {
     std::string glob;
@@ -37,12 +28,6 @@ bool needs_timing(const Result& failed) {
 }
 
 }  // namespace
-
-std::string shell_command(std::span<const std::string> words) {
-    std::string command;
-    for (const std::string& word : words) command += (command.empty() ? "" : " ") + shell_word(word);
-    return command;
-}
 
 std::string Reproducer::command(const Case& problem, const Result& failed, const Settings& settings) const {
     std::vector<std::string> words{options_.program, "--case", problem.specification(), "--filter",

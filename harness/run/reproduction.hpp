@@ -7,9 +7,6 @@
 
 namespace nnbench {
 
-/// Words as a POSIX shell must be given them.
-std::string shell_command(std::span<const std::string> words);
-
 struct ReproductionOptions {
     std::string program;  ///< As the user called it.
     double shrink_seconds = 10;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "harness/verify/guarded_buffer.hpp"
-#include "references/sampling.hpp"
 
 namespace nnbench {
 namespace {
@@ -88,7 +87,7 @@ Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases
         for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
             if (!filter.selects(id, kernel->name)) continue;
             if (!problem.stands_in_for.empty() && !edge.is_for(id, *kernel)) continue;
-            if (device.adapter(kernel->api) == nullptr && !kernel->name.starts_with("user.")) continue;
+            if (device.adapter(kernel->api) == nullptr && kernel->is_builtin) continue;
             if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {
                 appointment.unsupported.push_back(
                     blank_result(problem, *kernel, device, Verdict::unsupported, std::move(*obstacle)));

@@ -35,7 +35,11 @@ Sweep::Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const 
             }
         }
         if (!choices_.contains("op")) throw RequestError("the operation is missing");
-        choices_.insert({{"dtype", {"f16", "f32"}}, {"layout", {"first", "last"}}});
+        choices_.insert({"layout", {"first", "last"}});
+        if (!choices_.contains("dtype")) {
+            dtypes_ = only_dtype ? std::vector{*only_dtype}
+                                 : std::vector(default_dtypes.begin(), default_dtypes.end());
+        }
         for (const std::string& name : choices_["op"]) operations_.push_back(&registry.operation(name));
         for (const std::string& name : choices_["layout"]) layouts_.push_back(parse_layout(name));
         for (const std::string& name : choices_["dtype"]) {

@@ -1,6 +1,6 @@
 #include "harness/timing/limits.hpp"
 
-#include "kernels/probes/probes.hpp"
+#include "harness/timing/probes/probes.hpp"
 
 namespace nnbench {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/timing/median.hpp"
-#include "kernels/probes/probes.hpp"
+#include "harness/timing/probes/probes.hpp"
 
 namespace nnbench {
 namespace {

@@ -31,7 +31,7 @@ Scope::Values visible_values(const Case& problem, const DeviceInfo& device, cons
 }
 
 Variant variant_of(const LaunchSettings& settings, DType dtype, const Tuning& tuning, const Scope& scope) {
-    Variant variant{.entry = settings.entry, .macros = {{"T", std::string(source_type(dtype))}}};
+    Variant variant{.entry = settings.entry, .macros = {{"T", std::string(format_of(dtype).source_type)}}};
     for (const TuneValue& value : tuning) variant.macros[value.name.text] = value.text;
     for (const Setting& item : settings.specialize) {
         if (const auto macro = variant.macros.find(item.text); macro != variant.macros.end()) {
@@ -175,7 +175,8 @@ std::vector<Kernel> load_manifest(const std::filesystem::path& path, const Regis
                                [shared, &tuning](const Case& problem, const DeviceInfo& device) {
                                    return shared->plan(tuning, problem, device);
                                },
-                           .rules = shared->rules(tuning)});
+                           .rules = shared->rules(tuning),
+                           .dtypes = file.dtypes});
     }
     return kernels;
 }

@@ -13,6 +13,7 @@
 #include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
 #include "harness/user/expression.hpp"
+#include "references/algorithms.hpp"
 
 namespace nnbench {
 namespace {
@@ -159,7 +160,7 @@ std::vector<Tuning> read_tunings(const toml::node* tune) {
 Promise read_promise(const Section& section) {
     Promise promise;
     if (const auto value = section.one("accumulate")) promise.accumulate = parsed(*value, parse_precision);
-    if (const auto value = section.one("algorithm")) promise.algorithm = parsed(*value, parse_algorithm);
+    if (const auto value = section.one("algorithm")) promise.algorithm = parsed(*value, algorithms::parse);
     if (const auto value = section.one("deterministic")) {
         if (value->text != "0" && value->text != "1")
             refuse(value->origin, "expected true or false, unquoted");

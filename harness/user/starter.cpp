@@ -8,7 +8,7 @@
 #include "harness/core/embedded.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
-#include "harness/run/reproduction.hpp"
+#include "harness/io/shell.hpp"
 #include "harness/user/manifest_file.hpp"
 
 namespace nnbench {

@@ -88,7 +88,7 @@ Rig Examination::bind(Arena& arena, const Plan& plan) const {
         return {arena, plan};
     } catch (const RequestError& error) {
         // Source that does not compile is a bad request only if it is the user's.
-        if (kernel_.name.starts_with("user.")) throw;
+        if (!kernel_.is_builtin) throw;
         throw DeviceError(error.what());
     }
 }

@@ -107,10 +107,10 @@ Expectation* Expectation::next_step(const Snapshots& outputs, bool reuse) {
     Tensors inputs;
     for (const auto& [name, tensor] : inputs_)
         inputs.emplace(name, outputs.contains(name) ? outputs.at(name).to_tensor() : tensor);
-    next_ = std::make_unique<Expectation>(make_case(*problem_.operation, std::move(*parameters),
-                                                    problem_.dtype, problem_.layout, problem_.name),
-                                          Trial{fmt::format("consecutive step {}", step_ + 1)},
-                                          std::move(inputs), Noise(step_));
+    next_ = std::make_unique<Expectation>(
+        make_case(*problem_.operation, std::move(*parameters), problem_.dtype, problem_.layout, problem_.name,
+                  problem_.form),
+        Trial{fmt::format("consecutive step {}", step_ + 1)}, std::move(inputs), Noise(step_));
     next_->step_ = step_ + 1;
     return next_.get();
 }

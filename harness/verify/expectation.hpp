@@ -6,8 +6,8 @@
 
 #include "harness/core/operation.hpp"
 #include "harness/core/result.hpp"
+#include "harness/timing/probes/variation.hpp"
 #include "harness/verify/snapshot.hpp"
-#include "kernels/probes/variation.hpp"
 
 namespace nnbench {
 

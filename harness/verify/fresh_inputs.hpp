@@ -1,7 +1,7 @@
 #pragma once
 
+#include "harness/timing/probes/variation.hpp"
 #include "harness/verify/arena.hpp"
-#include "kernels/probes/variation.hpp"
 
 namespace nnbench {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "harness/timing/probes/shared_poison.hpp"
 #include "harness/verify/fresh_inputs.hpp"
-#include "kernels/probes/shared_poison.hpp"
 
 namespace nnbench {
 namespace {

@@ -16,6 +16,10 @@ inline constexpr std::uint32_t unreadable_word = 0xffd3ffd3;
 /// The guard bands of what is written are finite: adding to a NaN could leave its bits unchanged.
 inline constexpr std::uint32_t unwritable_word = 0x3c5a3c5a;
 
+static_assert(std::ranges::all_of(all_dtypes, [](DType dtype) {
+    return format_of(dtype).is_poison(unwritten_word) && format_of(dtype).is_poison(unreadable_word);
+}));
+
 inline constexpr Index guard_bytes = Index{32} << 10;
 
 /// A tensor and the guard bands around it, as read back from a device.

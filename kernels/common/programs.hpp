@@ -1,25 +1,5 @@
 #pragma once
 
-#include <array>
-#include <initializer_list>
-#include <map>
-#include <string>
-#include <string_view>
-
+// All that the C++ of a kernel needs: cases, devices, plans, and programs from embedded sources.
 #include "harness/core/kernel.hpp"
-
-namespace nnbench {
-
-/// An embedded shader, by its path without the suffixes: "kernels/norm/vulkan/generic".
-Program slang_program(std::string_view stem, std::initializer_list<Index> constants = {});
-Program slang_program(std::string_view stem, DType dtype, std::initializer_list<Index> constants = {});
-
-/// An embedded HIP source, by its path. It sees the macro T, half or float, and each of `sizes` as a macro.
-Program hip_program(std::string_view path, std::string entry, DType dtype,
-                    const std::map<std::string, Index>& sizes = {});
-
-/// A grid of at least `workgroups`, folded onto the second axis past the first one's limit. The kernel
-/// numbers its workgroup as y * width + x, and must ignore those past the end.
-std::array<Index, 3> folded_grid(Index workgroups, const DeviceInfo& device);
-
-}  // namespace nnbench
+#include "harness/core/programs.hpp"

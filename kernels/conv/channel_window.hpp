@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::conv {
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/plan.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 

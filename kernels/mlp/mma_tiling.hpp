@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/device.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "cases/norm/shape.hpp"
 #include "harness/core/device.hpp"
+#include "references/norm/shape.hpp"
 
 namespace nnbench::norm {
 

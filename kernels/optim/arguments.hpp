@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cases/optim/settings.hpp"
 #include "harness/core/plan.hpp"
+#include "references/optim/settings.hpp"
 
 namespace nnbench::optim {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "references/algorithms.hpp"
 #include "references/conv/magnitudes.hpp"
 #include "references/rounding.hpp"
 
@@ -19,16 +20,9 @@ struct Transform {
 };
 
 constexpr Transform transform_of(Algorithm algorithm) {
-    switch (algorithm) {
-        case Algorithm::winograd_f2:
-            return {.gain = 5, .roundings = 12};
-        case Algorithm::winograd_f4:
-            return {.gain = 94.4, .roundings = 12};
-        case Algorithm::fft:
-            return {.gain = 5, .roundings = 64};
-        case Algorithm::direct:
-            break;
-    }
+    if (algorithm == algorithms::winograd_f2) return {.gain = 5, .roundings = 12};
+    if (algorithm == algorithms::winograd_f4) return {.gain = 94.4, .roundings = 12};
+    if (algorithm == algorithms::fft) return {.gain = 5, .roundings = 64};
     return {};
 }
 
@@ -46,7 +40,7 @@ public:
           root_depth_(std::sqrt(static_cast<double>(shape.axes[0].filter))) {
         // Adding a zero rounds nothing.
         Index terms = filter.terms;
-        if (promise.algorithm != Algorithm::direct) {
+        if (promise.algorithm != algorithms::direct) {
             terms = std::min(terms, shape.channels_per_group() * shape.axes[0].filter) +
                     transform_of(promise.algorithm).roundings;
         }
@@ -59,8 +53,8 @@ public:
 
     [[nodiscard]] double operator()(double value, double window_norm, const ImageMagnitudes& image) const {
         const double sum = std::abs(value - bias_);
-        double error = promise_.algorithm == Algorithm::direct ? direct_error(sum, window_norm, image)
-                                                               : transformed_error(sum, window_norm, image);
+        double error = promise_.algorithm == algorithms::direct ? direct_error(sum, window_norm, image)
+                                                                : transformed_error(sum, window_norm, image);
         // Where terms share a sign their roundings can too, as with constant data.
         error += drift_ * sum + (summation_ + drift_) * std::abs(bias_);
         error += flushed_sums_ + filter_.subnormal_norm * window_norm;
@@ -83,7 +77,7 @@ private:
                                            const ImageMagnitudes& image) const {
         const double gain = transform_of(promise_.algorithm).gain;
         // F(2,3) combines only the inputs of an output's own window. The others mix in more distant ones.
-        const double limit = promise_.algorithm == Algorithm::winograd_f2 ? window_norm : HUGE_VAL;
+        const double limit = promise_.algorithm == algorithms::winograd_f2 ? window_norm : HUGE_VAL;
         const double pixel_norm = std::min<double>(image.pixel_norm, limit);
         const double largest = std::min<double>(image.largest, limit);
         const double magnitudes = std::min(filter_.norm * pixel_norm * root_taps_, 3 * filter_.sum * largest);

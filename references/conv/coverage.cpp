@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cases/conv/indexing.hpp"
+#include "references/conv/indexing.hpp"
 #include "references/sampling.hpp"
 
 namespace nnbench {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "cases/conv/shape.hpp"
 #include "harness/core/random.hpp"
 #include "harness/core/reference.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 

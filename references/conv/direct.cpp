@@ -4,7 +4,7 @@
 
 #include <Eigen/Core>
 
-#include "cases/conv/indexing.hpp"
+#include "references/conv/indexing.hpp"
 
 namespace nnbench {
 namespace {

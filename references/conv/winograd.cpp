@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "cases/conv/indexing.hpp"
+#include "references/conv/indexing.hpp"
 
 namespace nnbench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 

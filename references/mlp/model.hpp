@@ -5,8 +5,8 @@
 
 #include <Eigen/Core>
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/reference.hpp"
+#include "references/mlp/network.hpp"
 
 // The network in f64, a block of samples at a time. The reference and its bounds both work from this.
 namespace nnbench::mlp {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/random.hpp"
 #include "harness/core/reference.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 

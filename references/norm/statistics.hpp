@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cases/norm/shape.hpp"
 #include "harness/core/promise.hpp"
+#include "references/norm/shape.hpp"
 
 // A group's mean and variance, and how far a right kernel may be from them. docs/normalisation.md derives it.
 namespace nnbench::norm {

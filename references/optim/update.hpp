@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cases/optim/settings.hpp"
+#include "references/optim/settings.hpp"
 #include "references/rounding.hpp"
 
 // One element's step in f64, beside the error that a right kernel may have. docs/optimizers.md derives it.

@@ -2,6 +2,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "harness/suites/selection.hpp"
+#include "references/algorithms.hpp"
 #include "tests/conv/simulations.hpp"
 #include "tests/support/support.hpp"
 
@@ -19,7 +20,7 @@ double error_ratio(const Case& problem, const Promise& promise, const Simulated&
     const Bounds bounds = reference.bounds(promise, reference.outputs);
     double worst = 0;
     const Index draws = std::clamp<Index>(
-        (promise.algorithm == Algorithm::direct ? 60'000 : 15'000) / shape.reduction(), 16, 400);
+        (promise.algorithm == algorithms::direct ? 60'000 : 15'000) / shape.reduction(), 16, 400);
     for (Index draw = 0; draw < draws; ++draw) {
         const Index index = Noise(3).integer(draw, 0, std::ssize(values) - 1);
         const double actual =
@@ -68,7 +69,7 @@ TEST_CASE("honest direct kernels pass every trial") {
 }
 
 TEST_CASE("honest Winograd kernels pass every trial") {
-    const Algorithm algorithm = GENERATE(Algorithm::winograd_f2, Algorithm::winograd_f4);
+    const Algorithm algorithm = GENERATE(algorithms::winograd_f2, algorithms::winograd_f4);
     const std::string shape =
         GENERATE(one_channel, medium, std::string("conv2d n=1 c=128 k=4 size=7 filter=3 pad=1"));
     const std::string f16 = shape + " dtype=f16";
@@ -85,7 +86,7 @@ TEST_CASE("f16 accumulation fails an f32 promise") {
 }
 
 TEST_CASE("f16 accumulation fails a Winograd kernel's f32 promise") {
-    constexpr Algorithm algorithm = Algorithm::winograd_f2;
+    constexpr Algorithm algorithm = algorithms::winograd_f2;
     CHECK(worst_ratio(medium + " dtype=f16", {Precision::f32, algorithm},
                       winograd(algorithm, to_f16, to_f16)) > 1);
 }
@@ -114,14 +115,14 @@ TEST_CASE("a factor in two parts passes as TF32 and fails as bf16") {
 }
 
 TEST_CASE("TF32 fails the f32 promise of F(4,3), which has no exact trial") {
-    constexpr Algorithm algorithm = Algorithm::winograd_f4;
+    constexpr Algorithm algorithm = algorithms::winograd_f4;
     CHECK(worst_ratio(medium, {Precision::f32, algorithm}, winograd(algorithm, to_tf32, to_f32)) > 1);
 }
 
 TEST_CASE("one dropped product fails under every promise") {
     const Promise promise{
         GENERATE(Precision::f16, Precision::tf32, Precision::f32),
-        GENERATE(Algorithm::direct, Algorithm::winograd_f2, Algorithm::winograd_f4, Algorithm::fft)};
+        GENERATE(algorithms::direct, algorithms::winograd_f2, algorithms::winograd_f4, algorithms::fft)};
     const auto kernel = [](const ConvShape& shape, const Tensors& inputs, const Coordinates& output) {
         const auto [x, w] = factors_of(shape, inputs, output).back();
         return plain_output(shape, inputs, output) - x * w;

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include "references/algorithms.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/trials.hpp"
 
@@ -11,9 +12,9 @@ namespace nnbench::test {
 TEST_CASE("the trials with few weights leave no tile of a deep reduction without one") {
     const auto [promise, series, taps_in_tile] = GENERATE(table<Promise, std::string, Index>({
         {{Precision::f16}, "short-sums", 1},
-        {{Precision::f16, Algorithm::winograd_f2}, "sparse-integers", 9},
-        {{Precision::f32, Algorithm::winograd_f4}, "sparse", 9},
-        {{Precision::f32, Algorithm::fft}, "sparse", 9},
+        {{Precision::f16, algorithms::winograd_f2}, "sparse-integers", 9},
+        {{Precision::f32, algorithms::winograd_f4}, "sparse", 9},
+        {{Precision::f32, algorithms::fft}, "sparse", 9},
     }));
     const Index channels = promise.accumulate == Precision::f16 ? 8192 : 512;
     const Case problem = parse_case("conv2d n=1 k=3 size=3 filter=3 dtype=f16 c=" + std::to_string(channels));

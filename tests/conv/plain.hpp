@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cases/conv/shape.hpp"
 #include "harness/core/operation.hpp"
+#include "references/conv/shape.hpp"
 
 // The definition of a convolution, one output at a time. It shares no indexing with the references.
 namespace nnbench::test {

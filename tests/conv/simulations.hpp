@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "references/algorithms.hpp"
 #include "tests/conv/plain.hpp"
 
 // Right and wrong kernels, with their roundings, on the host.
@@ -72,7 +73,7 @@ struct WinogradMatrices {
 };
 
 inline WinogradMatrices winograd_matrices(Algorithm algorithm) {
-    if (algorithm == Algorithm::winograd_f2) {
+    if (algorithm == algorithms::winograd_f2) {
         return {{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}},
                 {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}},
                 {{1, 1, 1, 0}, {0, 1, -1, -1}}};

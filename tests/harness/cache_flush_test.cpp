@@ -1,6 +1,6 @@
 #include <catch2/catch_test_macros.hpp>
 
-#include "kernels/probes/probes.hpp"
+#include "harness/timing/probes/probes.hpp"
 
 namespace nnbench {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "harness/core/backend.hpp"
-#include "kernels/probes/variation.hpp"
+#include "harness/timing/probes/variation.hpp"
 
 namespace nnbench::test {
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "harness/core/error.hpp"
+#include "harness/io/shell.hpp"
 #include "harness/run/reproduction.hpp"
 #include "harness/run/schedule.hpp"
 #include "harness/run/shrink.hpp"

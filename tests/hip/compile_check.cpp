@@ -11,8 +11,8 @@
 #include "harness/core/error.hpp"
 #include "harness/suites/filter.hpp"
 #include "harness/suites/selection.hpp"
+#include "harness/timing/probes/probes.hpp"
 #include "harness/verify/rig.hpp"
-#include "kernels/probes/probes.hpp"
 #include "tests/hip/launches.hpp"
 
 namespace nnbench::test {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <vector>
 
-#include "cases/mlp/network.hpp"
 #include "harness/core/reference.hpp"
+#include "references/mlp/network.hpp"
 #include "references/rounding.hpp"
 #include "tests/support/judge.hpp"
 

@@ -5,7 +5,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "cases/norm/shape.hpp"
+#include "references/norm/shape.hpp"
 #include "tests/harness/f16_promise.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/support.hpp"

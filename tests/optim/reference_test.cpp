@@ -4,8 +4,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "cases/optim/settings.hpp"
 #include "harness/core/error.hpp"
+#include "references/optim/settings.hpp"
 #include "tests/harness/f16_promise.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/support.hpp"

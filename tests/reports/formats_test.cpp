@@ -8,6 +8,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <pugixml.hpp>
 
+#include "references/algorithms.hpp"
 #include "reports/comparison.hpp"
 #include "reports/console.hpp"
 #include "reports/merge.hpp"
@@ -103,7 +104,7 @@ TEST_CASE("only a rate that the hardware cannot reach is flagged") {
     CHECK(!is_flagged(timed("a", "k", 50 / 1.3)));
     Result result = timed("a", "k", 20);
     CHECK(is_flagged(result));
-    result.promise.algorithm = Algorithm::winograd_f2;
+    result.promise.algorithm = algorithms::winograd_f2;
     CHECK(!is_flagged(result));
 
     Result copy = timed("a", "k", 6);

@@ -2,6 +2,7 @@
 
 #include <pugixml.hpp>
 
+#include "references/algorithms.hpp"
 #include "reports/device_model.hpp"
 #include "reports/merge.hpp"
 #include "reports/output.hpp"
@@ -81,7 +82,7 @@ TEST_CASE("a new failure is a regression, and a known one is not") {
 TEST_CASE("a weaker promise is a regression, and a stronger one is not") {
     const ResultSet strict = set_of({timed("a", "k", 100)});
     for (const Promise& promise :
-         {Promise{.accumulate = Precision::tf32}, Promise{.algorithm = Algorithm::winograd_f4},
+         {Promise{.accumulate = Precision::tf32}, Promise{.algorithm = algorithms::winograd_f4},
           Promise{.deterministic = false}}) {
         ResultSet weak = strict;
         weak.results[0].promise = promise;

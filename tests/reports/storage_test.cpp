@@ -8,6 +8,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/random.hpp"
+#include "references/algorithms.hpp"
 #include "reports/journal.hpp"
 #include "reports/output.hpp"
 #include "reports/results_json.hpp"
@@ -74,7 +75,7 @@ TEST_CASE("the stored version-1 file is read, and written back with every field"
     CHECK(set.devices.at(0).limits.at("vulkan").f16_matrix_tflops == 100);
     REQUIRE(set.results.size() == 3);
     CHECK(set.results[0].id() == "blur/wide/f16/last/vulkan.tiled");
-    CHECK(set.results[0].promise == Promise{Precision::f16, Algorithm::winograd_f2, false});
+    CHECK(set.results[0].promise == Promise{Precision::f16, algorithms::winograd_f2, false});
     CHECK(set.results[0].timing->remeasured_us == std::vector{100.5});
     CHECK(std::isnan(set.results[1].failure->worst->value));
     CHECK(set.results[2].timed_outside);

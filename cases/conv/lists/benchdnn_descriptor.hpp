@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 

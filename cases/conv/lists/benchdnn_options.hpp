@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/core/element.hpp"
+#include "harness/core/format.hpp"
 
 namespace nnbench {
 

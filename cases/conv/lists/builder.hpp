@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "cases/conv/shape.hpp"
 #include "harness/core/case_request.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 

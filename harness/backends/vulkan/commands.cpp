@@ -29,7 +29,15 @@ vk::CooperativeVectorMatrixLayoutNV matrix_layout(ConvertMatrix::Order order) {
 }
 
 vk::ComponentTypeKHR component_type(DType dtype) {
-    return dtype == DType::f16 ? vk::ComponentTypeKHR::eFloat16 : vk::ComponentTypeKHR::eFloat32;
+    switch (dtype) {
+        case DType::f16:
+            return vk::ComponentTypeKHR::eFloat16;
+        case DType::bf16:
+            return vk::ComponentTypeKHR::eBfloat16;
+        case DType::f32:
+            return vk::ComponentTypeKHR::eFloat32;
+    }
+    std::unreachable();
 }
 
 /// Visits a step, and gives the function that records it.

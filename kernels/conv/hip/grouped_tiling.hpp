@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "cases/conv/shape.hpp"
 #include "harness/core/device.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::conv_hip {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cases/conv/shape.hpp"
 #include "harness/core/kernel.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::conv_hip {
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "kernels/conv/hip/plans.hpp"
+#include "references/algorithms.hpp"
 
 namespace nnbench::conv_hip {
 namespace {
@@ -29,7 +30,7 @@ Job transformed_job(const ConvShape& shape, Index outputs, Index points) {
 }
 
 Planned plan_fused(const Job& job, const DeviceInfo& device, Algorithm algorithm) {
-    const bool is_f2 = algorithm == Algorithm::winograd_f2;
+    const bool is_f2 = algorithm == algorithms::winograd_f2;
     const Index outputs = is_f2 ? 2 : 4;
     const Index points = (outputs + 2) * (outputs + 2);
     // As many filters as the sums of all points leave registers for.
@@ -100,7 +101,7 @@ Planned plan_unfused_f4(const Job& job, const DeviceInfo& device) {
     plan->steps.emplace_back(
         transform_tiles(false, products.pixels(), shape.k, {products.y, job.bias_argument(), job.y}));
     plan->workspace_bytes = std::max(plan->workspace_bytes, stages.workspace_bytes);
-    plan->promise.algorithm = Algorithm::winograd_f4;
+    plan->promise.algorithm = algorithms::winograd_f4;
     return plan;
 }
 
@@ -108,7 +109,7 @@ Planned plan_unfused_f4(const Job& job, const DeviceInfo& device) {
 
 Planned plan_winograd_f2(const Job& job, const DeviceInfo& device) {
     if (!job.shape.suits_winograd()) return unsupported(not_winograd);
-    return plan_fused(job, device, Algorithm::winograd_f2);
+    return plan_fused(job, device, algorithms::winograd_f2);
 }
 
 Planned plan_winograd_f4(const Job& job, const DeviceInfo& device) {
@@ -116,7 +117,7 @@ Planned plan_winograd_f4(const Job& job, const DeviceInfo& device) {
     if (job.dtype != DType::f32) return unsupported("its f32 arithmetic pays only in f32");
     // With few channels or filters, the transformed tensors' trip through memory costs more than it saves.
     if (std::min(job.shape.channels_per_group(), job.shape.filters_per_group()) < 48)
-        return plan_fused(job, device, Algorithm::winograd_f4);
+        return plan_fused(job, device, algorithms::winograd_f4);
     return plan_unfused_f4(job, device);
 }
 

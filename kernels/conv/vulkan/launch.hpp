@@ -2,8 +2,8 @@
 
 #include <initializer_list>
 
-#include "cases/conv/shape.hpp"
 #include "kernels/common/programs.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::conv::vulkan {
 

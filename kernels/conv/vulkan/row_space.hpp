@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::conv::vulkan {
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernels/conv/vulkan/plans.hpp"
+#include "references/algorithms.hpp"
 
 namespace nnbench::conv::vulkan {
 namespace {
@@ -77,7 +78,7 @@ Planned plan_winograd(Index tile, const Case& problem, const DeviceInfo& device)
     if (!product.has_small_offsets() || output.tiles() > max_count / points / round_up(shape.k, 8))
         return unsupported(too_large);
 
-    Plan plan{.promise = {.algorithm = tile == 2 ? Algorithm::winograd_f2 : Algorithm::winograd_f4}};
+    Plan plan{.promise = {.algorithm = tile == 2 ? algorithms::winograd_f2 : algorithms::winograd_f4}};
     const auto reserve_points = [&](const Tiling& tiling) {
         return reserve(plan, tiling.tiles() * points * tiling.groups * tiling.slots * 4);
     };

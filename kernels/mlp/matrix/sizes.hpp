@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cases/mlp/network.hpp"
 #include "kernels/common/programs.hpp"
 #include "kernels/mlp/arguments.hpp"
+#include "references/mlp/network.hpp"
 
 namespace nnbench::mlp {
 

@@ -41,6 +41,8 @@ CUtensorMapDataType element_of(const TensorMap& map) {
     switch (map.dtype) {
         case DType::f16:
             return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+        case DType::bf16:
+            return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
         case DType::f32:
             return map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
     }

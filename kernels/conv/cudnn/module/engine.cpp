@@ -5,7 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "cases/conv/shape.hpp"
+#include "references/algorithms.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::cudnn {
 namespace {
@@ -20,13 +21,13 @@ std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem,
         return std::nullopt;
     }
     Promise promise{.accumulate = precision, .deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)};
-    if (has(CUDNN_NUMERICAL_NOTE_FFT)) promise.algorithm = Algorithm::fft;
+    if (has(CUDNN_NUMERICAL_NOTE_FFT)) promise.algorithm = algorithms::fft;
     if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD)) {
         if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) || !ConvShape::of(problem).suits_winograd())
             return std::nullopt;
         // The note gives the input tile, which is two wider than the output tile.
         promise.algorithm =
-            has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? Algorithm::winograd_f2 : Algorithm::winograd_f4;
+            has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? algorithms::winograd_f2 : algorithms::winograd_f4;
     }
     return promise;
 }

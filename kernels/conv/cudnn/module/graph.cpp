@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench::cudnn {
 namespace {
@@ -12,7 +12,15 @@ enum TensorId : std::int64_t { x_id, w_id, y_id, bias_id, sum_id };
 using Sizes = std::vector<std::int64_t>;
 
 cudnnDataType_t type_of(DType dtype) {
-    return dtype == DType::f16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
+    switch (dtype) {
+        case DType::f16:
+            return CUDNN_DATA_HALF;
+        case DType::bf16:
+            return CUDNN_DATA_BFLOAT16;
+        case DType::f32:
+            return CUDNN_DATA_FLOAT;
+    }
+    std::unreachable();
 }
 
 /// cuDNN lists axes channels first whatever the layout, which only the strides tell.

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/timing/probes/probes.hpp"
 #include "kernels/conv/cudnn/module/engine.hpp"
-#include "kernels/probes/probes.hpp"
 
 namespace nnbench::cudnn {
 namespace {

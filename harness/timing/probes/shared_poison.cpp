@@ -1,6 +1,6 @@
-#include "kernels/probes/shared_poison.hpp"
+#include "harness/timing/probes/shared_poison.hpp"
 
-#include "kernels/common/programs.hpp"
+#include "harness/core/programs.hpp"
 
 namespace nnbench {
 
@@ -8,17 +8,18 @@ Launch shared_poison_launch(const BufferRef& word, const BufferRef& arrivals, co
     const Index words = device.shared_memory_bytes / 4;
     if (device.api == Api::hip) {
         // The largest allocation fills a multiprocessor, or half of one of RDNA's pairs.
-        return {.program = hip_program("kernels/probes/shared_poison.hip", "poison_shared", DType::f32),
-                .arguments = {word, static_cast<std::int32_t>(words)},
-                .grid = {device.is_cpu ? 1 : 2 * device.compute_units, 1, 1},
-                .workgroup = {256, 1, 1},
-                .dynamic_shared_bytes = 4 * words};
+        return {
+            .program = hip_program("harness/timing/probes/shared_poison.hip", "poison_shared", DType::f32),
+            .arguments = {word, static_cast<std::int32_t>(words)},
+            .grid = {device.is_cpu ? 1 : 2 * device.compute_units, 1, 1},
+            .workgroup = {256, 1, 1},
+            .dynamic_shared_bytes = 4 * words};
     }
     // Vulkan's largest allocation may be a fifth of a multiprocessor's memory. A CPU's threads have one each,
     // and are slow to wake.
     const Index workgroups = device.compute_units * (device.is_cpu ? 1 : 8);
     const std::uint32_t patience = device.is_cpu ? 16384 : 4;
-    return {.program = slang_program("kernels/probes/shared_poison", {words}),
+    return {.program = slang_program("harness/timing/probes/shared_poison", {words}),
             .arguments = {word, arrivals, patience},
             .grid = {workgroups, 1, 1}};
 }

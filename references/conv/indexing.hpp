@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 namespace nnbench {
 

@@ -1,4 +1,4 @@
-#include "cases/conv/shape.hpp"
+#include "references/conv/shape.hpp"
 
 #include <algorithm>
 #include <span>

@@ -1,4 +1,4 @@
-#include "cases/mlp/network.hpp"
+#include "references/mlp/network.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "kernels/common/programs.hpp"
+#include "harness/core/programs.hpp"
 
 #include <fmt/format.h>
 
@@ -21,7 +21,7 @@ Program hip_program(std::string_view path, std::string entry, DType dtype,
                     const std::map<std::string, Index>& sizes) {
     Program program{
         .name = std::string(path), .code = std::string(embedded_file(path)), .entry = std::move(entry)};
-    program.defines["T"] = source_type(dtype);
+    program.defines["T"] = format_of(dtype).source_type;
     for (const auto& [name, value] : sizes) program.defines[name] = std::to_string(value);
     return program;
 }

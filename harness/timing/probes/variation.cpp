@@ -1,10 +1,10 @@
-#include "kernels/probes/variation.hpp"
+#include "harness/timing/probes/variation.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 
-#include "kernels/common/programs.hpp"
+#include "harness/core/programs.hpp"
 
 namespace nnbench {
 namespace {
@@ -20,7 +20,7 @@ struct VariedTensor {
     VariedTensor(Index tensor_bytes, DType dtype, Signs signs)
         : bytes(tensor_bytes),
           element_bits(8 * size_of(dtype)),
-          exponent_mask(dtype == DType::f16 ? 0x7c00 : 0x7f800000),
+          exponent_mask(format_of(dtype).exponent_mask()),
           // Near enough for the second read to hit the cache.
           farthest_donor(signs == Signs::kept ? 0 : std::min<Index>(vectors() - 1, 4096)) {}
 
@@ -64,8 +64,8 @@ WordBlock load_block(std::span<const std::byte> bytes, Index first) {
 Launch variation_launch(const std::string& entry, Index items, std::vector<Argument> arguments,
                         const DeviceInfo& device) {
     return {.program = device.api == Api::vulkan
-                           ? slang_program("kernels/probes/" + entry)
-                           : hip_program("kernels/probes/variation.hip", entry, DType::f32),
+                           ? slang_program("harness/timing/probes/" + entry)
+                           : hip_program("harness/timing/probes/variation.hip", entry, DType::f32),
             .arguments = std::move(arguments),
             .grid = folded_grid(ceil_div(items, vary_threads), device),
             .workgroup = {vary_threads, 1, 1}};

@@ -1,4 +1,4 @@
-#include "cases/optim/settings.hpp"
+#include "references/optim/settings.hpp"
 
 namespace nnbench::optim {
 

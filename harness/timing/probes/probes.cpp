@@ -1,10 +1,10 @@
-#include "kernels/probes/probes.hpp"
+#include "harness/timing/probes/probes.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "kernels/common/programs.hpp"
+#include "harness/core/programs.hpp"
 
 namespace nnbench {
 namespace {
@@ -22,8 +22,8 @@ constexpr Index mebibyte = Index{1} << 20;
 Launch probe_launch(const std::string& entry, const DeviceInfo& device, Index workgroups,
                     std::vector<Argument> arguments) {
     return {.program = device.api == Api::vulkan
-                           ? slang_program("kernels/probes/" + entry)
-                           : hip_program("kernels/probes/probes.hip", entry + "_probe", DType::f32),
+                           ? slang_program("harness/timing/probes/" + entry)
+                           : hip_program("harness/timing/probes/probes.hip", entry + "_probe", DType::f32),
             .arguments = std::move(arguments),
             .grid = {workgroups, 1, 1},
             .workgroup = {threads, 1, 1}};

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/tensor.hpp"
+
+namespace nnbench {
+
+/// How a framework's slicing and transposing may leave the tensors of a case.
+enum class View {
+    dense,
+    padded,    ///< Gaps between the rows, and between the slices of every slower axis.
+    offset,    ///< Slices of a larger tensor, which start at an address that only the element size divides.
+    permuted,  ///< The axes lie in another order.
+};
+
+inline constexpr std::array all_views{View::dense, View::padded, View::offset, View::permuted};
+
+std::string_view to_string(View view);
+
+/// Where a kernel finds the elements of a tensor. Host tensors and references are always dense.
+struct Placement {
+    std::vector<Index> strides;  ///< In elements, for each of the case's axes.
+    /// Elements between a multiple of 256 bytes and the first one, which is what the kernel is given.
+    Index offset = 0;
+
+    /// Elements from the first to the last, gaps included.
+    [[nodiscard]] Index extent(std::span<const Index> shape) const;
+    /// From the first element to the one that is at `index` in the dense tensor.
+    [[nodiscard]] Index position(std::span<const Index> shape, Index index) const;
+
+    auto operator<=>(const Placement&) const = default;
+};
+
+using Placements = std::map<std::string, Placement, std::less<>>;
+
+/// `order` lists the case's axes, slowest first. Empty means the case's own order.
+Placement place(const TensorSpec& spec, View view = View::dense, std::span<const int> order = {});
+
+}  // namespace nnbench
