@@ -4,12 +4,14 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "harness/core/device.hpp"
 #include "harness/core/plan.hpp"
+#include "harness/core/profile.hpp"
 
 namespace nnbench {
 
@@ -58,6 +60,11 @@ public:
     /// Runs `prelude` then `timed`, `count` times over, and gives the device's own time for each run of
     /// `timed`, in microseconds. The work is queued before it starts, so no host gap is inside.
     [[nodiscard]] virtual std::vector<double> time(Executable& prelude, Executable& timed, int count) = 0;
+
+    /// As the driver tells them. The launch has been prepared before.
+    [[nodiscard]] virtual LaunchResources resources(const Launch& /*launch*/) { return {}; }
+    /// The clock at this moment, where the driver tells it.
+    [[nodiscard]] virtual std::optional<ClockRate> clock_rate() { return std::nullopt; }
 };
 
 /// A device as one API sees it, and the way to open it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ struct Kernel {
     bool takes_views = false;
     /// Set by `builtin_registry`. Every other kernel is a user's.
     bool is_builtin = false;
+    /// With --versus: its earlier form, which is checked too, and timed in turn with it.
+    std::shared_ptr<const Kernel> earlier_form;
 };
 
 /// Whether the case's tensors have the dtypes and the view in which the kernel is to meet them.

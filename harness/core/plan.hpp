@@ -5,6 +5,7 @@
 #include <expected>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -21,7 +22,7 @@ class Backend;
 /// One entry point, ready for a backend to compile.
 struct Program {
     std::string name;  ///< For messages: the source's path.
-    std::string code;  ///< SPIR-V or HIP source.
+    std::string code;  ///< SPIR-V, HIP source, or see `is_binary`.
     std::string entry = "main";
     /// Vulkan: the specialization constants 0, 1, ..., as 32-bit words.
     std::vector<std::uint32_t> constants;
@@ -29,6 +30,12 @@ struct Program {
     std::map<std::string, std::string> defines;
     /// HIP: further headers, by the name that the source includes.
     std::map<std::string, std::string> headers;
+    /// Vulkan: further specialization constants. Those in neither list keep the shader's defaults.
+    std::map<std::uint32_t, std::uint32_t> constants_by_id;
+    /// HIP: further options for the run-time compiler.
+    std::vector<std::string> flags;
+    /// HIP: `code` is PTX, a cubin or an AMD code object, and `entry` is a symbol in it.
+    bool is_binary = false;
 
     auto operator<=>(const Program&) const = default;
 };
@@ -37,6 +44,8 @@ struct Program {
 struct BufferRef {
     std::string name;
     Index offset = 0;  ///< Bytes.
+    /// If not empty, this is neither: the backend makes a small read-only buffer that holds these bytes.
+    std::string contents;
 };
 
 inline constexpr const char* workspace_name = "workspace";
@@ -61,8 +70,14 @@ struct TensorMap {
     bool rounds_to_tf32 = false;  ///< Loads round f32 elements to 11 significant bits.
 };
 
+/// HIP: a parameter of any other type, such as a bool, a half or a structure, of at most 128 bytes.
+struct ByValue {
+    std::string bytes;
+};
+
 /// A BufferRef is passed as a 64-bit device address.
-using Argument = std::variant<BufferRef, std::uint32_t, std::int32_t, std::int64_t, float, TensorMap>;
+using Argument =
+    std::variant<BufferRef, std::uint32_t, std::int32_t, std::int64_t, float, TensorMap, ByValue>;
 
 struct Launch {
     Program program;
@@ -80,6 +95,8 @@ struct Launch {
     /// sm_90: a programmatic dependent launch. It may start before the launch before it has ended, and sees
     /// that one's writes only after `griddepcontrol.wait`. Never on a plan's first step.
     bool overlaps_previous = false;
+    /// Vulkan: the numbers of those `bindings` that are uniform buffers.
+    std::set<std::uint32_t> uniform_bindings;
 };
 
 /// Offsets and sizes are multiples of 4.
@@ -113,10 +130,13 @@ struct ConvertMatrix {
     Index columns = 0;
 };
 
-/// HIP: a vendor library's work. `enqueue` gets the buffers' device addresses and the backend's stream.
+/// HIP: work that host code launches. `enqueue` gets the buffers' device addresses and the backend's stream.
 struct LibraryCall {
     std::vector<BufferRef> buffers;
     std::function<void(std::span<void* const> addresses, void* stream)> enqueue;
+    /// For a user's code, which may use other streams too. All of the device's streams then wait for the step
+    /// before, and the step after waits for all of them, so that their work is checked and timed.
+    bool on_any_stream = false;
 };
 
 using Step = std::variant<Launch, Fill, Copy, ConvertMatrix, LibraryCall>;

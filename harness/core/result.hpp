@@ -11,6 +11,7 @@
 #include "harness/core/format.hpp"
 #include "harness/core/layout.hpp"
 #include "harness/core/parameters.hpp"
+#include "harness/core/profile.hpp"
 #include "harness/core/promise.hpp"
 
 namespace nnbench {
@@ -74,6 +75,14 @@ struct Failure {
     std::string reproduce;      ///< A shell command.
 };
 
+/// How a kernel's earlier form did on the same case, with --versus.
+struct Versus {
+    Verdict verdict = Verdict::unsupported;
+    std::string reason;
+    Promise promise;
+    std::optional<TimeRatio> ratio;  ///< From samples taken in turn, if both passed.
+};
+
 /// One case, one kernel, one device.
 struct Result {
     CaseRecord problem;
@@ -93,8 +102,10 @@ struct Result {
     std::optional<double> error_ratio;
     bool sampled = false;  ///< The case was too large for a reference of every element.
     std::optional<Failure> failure;
-    std::optional<Timing> timing;  ///< Only with pass.
-    bool allowed = false;          ///< --allow names it, so it does not count against the exit status.
+    std::optional<Timing> timing;    ///< Only with pass.
+    bool allowed = false;            ///< --allow names it, so it does not count against the exit status.
+    std::optional<Profile> profile;  ///< Only with a timing.
+    std::optional<Versus> versus;
 
     [[nodiscard]] std::string id() const { return problem.id + "/" + kernel; }
     /// Whether a kernel that is no peer failed, crashed or timed out.
@@ -195,6 +206,7 @@ struct ResultSet {
     std::vector<SkippedRows> skipped;
     std::vector<UntriedHazards> untried;
     std::optional<Comparison> comparison;  ///< With a baseline.
+    std::string label;                     ///< --label, or the commit of the working folder.
 };
 
 }  // namespace nnbench

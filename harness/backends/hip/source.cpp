@@ -38,19 +38,26 @@ void add_headers(std::string_view text, const Program& program, Source& source) 
 }
 
 struct ArgumentKind {
-    std::string_view description;
-    std::string_view test;  ///< A member of nnbench_parameter in kernels/common/signature.hiph.
+    std::string description;
+    std::string test;  ///< On the members of nnbench_parameter in kernels/common/signature.hiph.
 };
 
-/// In the order of Argument's alternatives.
-constexpr std::array<ArgumentKind, std::variant_size_v<Argument>> argument_kinds{{
-    {"a buffer", "takes_buffer"},
-    {"a u32", "takes_32_bits"},
-    {"an i32", "takes_32_bits"},
-    {"an i64", "takes_64_bits"},
-    {"an f32", "takes_float"},
-    {"a tensor map", "takes_tensor_map"},
-}};
+ArgumentKind kind_of(const Argument& argument) {
+    if (const auto* value = std::get_if<ByValue>(&argument)) {
+        const std::size_t bytes = value->bytes.size();
+        return {fmt::format("a value of {} bytes", bytes), fmt::format("bytes == {}", bytes)};
+    }
+    // In the order of Argument's alternatives.
+    const std::array<ArgumentKind, std::variant_size_v<Argument> - 1> kinds{{
+        {"a buffer", "takes_buffer"},
+        {"a u32", "takes_32_bits"},
+        {"an i32", "takes_32_bits"},
+        {"an i64", "takes_64_bits"},
+        {"an f32", "takes_float"},
+        {"a tensor map", "bytes == 128"},
+    }};
+    return kinds.at(argument.index());
+}
 
 std::string signature_assertions(const Launch& launch, std::string_view entry) {
     const std::size_t count = launch.arguments.size();
@@ -60,7 +67,7 @@ std::string signature_assertions(const Launch& launch, std::string_view entry) {
         "and the kernel takes another number\");\n",
         entry, count, count);
     for (std::size_t index = 0; index < count; ++index) {
-        const ArgumentKind& kind = argument_kinds[launch.arguments[index].index()];
+        const ArgumentKind kind = kind_of(launch.arguments[index]);
         text += fmt::format(
             "static_assert(nnbench_entry::count != {} || nnbench_entry::parameter({}).{}, "
             "\"argument {} of the launch is {}, and the kernel's parameter is not\");\n",

@@ -134,6 +134,8 @@ private:
                         append(resolve(value).address());
                     } else if constexpr (std::is_same_v<Value, TensorMap>) {
                         throw DeviceError("Vulkan has no tensor maps");
+                    } else if constexpr (std::is_same_v<Value, ByValue>) {
+                        throw DeviceError("push constants are numbers and pointers");
                     } else {
                         append(value);
                     }

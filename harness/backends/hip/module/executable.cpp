@@ -96,6 +96,13 @@ private:
     [[nodiscard]] ArgumentBytes encode(const TensorMap& map) const {
         return encode_tensor_map(map, address(map.buffer));
     }
+    [[nodiscard]] static ArgumentBytes encode(const ByValue& value) {
+        ArgumentBytes encoded;
+        if (value.bytes.size() > encoded.bytes.size())
+            throw RequestError(fmt::format("an argument has more than {} bytes", encoded.bytes.size()));
+        std::memcpy(encoded.bytes.data(), value.bytes.data(), value.bytes.size());
+        return encoded;
+    }
 
     template <typename Scalar>
     [[nodiscard]] ArgumentBytes encode(const Scalar& value) const {
