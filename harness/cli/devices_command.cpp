@@ -20,7 +20,7 @@ void print_adapter(const DeviceInfo& info) {
     std::vector<std::string> shapes;
     for (const MatrixShape& shape : info.matrix_shapes) {
         if (shape.accumulator == DType::f32)
-            shapes.push_back(fmt::format("{}x{}x{}", shape.m, shape.n, shape.k));
+            shapes.push_back(fmt::format("{}x{}x{} {}", shape.m, shape.n, shape.k, to_string(shape.factors)));
     }
     if (!shapes.empty())
         print_wrapped(std::cout, indent, fmt::format("cooperative matrices: {}", fmt::join(shapes, ", ")));

@@ -65,6 +65,9 @@ namespace feature {
 inline constexpr std::string_view atomic_add_f32 = "atomic-add-f32";
 inline constexpr std::string_view shared_atomic_add_f32 = "shared-atomic-add-f32";
 inline constexpr std::string_view atomic_add_f16_vector = "atomic-add-f16-vector";
+inline constexpr std::string_view bfloat16 = "bfloat16";  ///< VK_KHR_shader_bfloat16
+inline constexpr std::string_view bfloat16_dot = "bfloat16-dot";
+inline constexpr std::string_view bfloat16_matrix = "bfloat16-matrix";
 inline constexpr std::string_view matrix_conversions = "matrix-conversions";  ///< VK_NV_cooperative_matrix2
 inline constexpr std::string_view matrix_per_element = "matrix-per-element";
 inline constexpr std::string_view matrix_reductions = "matrix-reductions";

@@ -73,7 +73,9 @@ std::optional<std::string> missing_capability(const SpirvModule& module, const D
     const std::array needs{
         Need{Capability::CooperativeMatrixKHR, "VK_KHR_cooperative_matrix", !device.matrix_shapes.empty()},
         Need{Capability::CooperativeMatrixNV, "VK_NV_cooperative_matrix", false},
-        Need{Capability::BFloat16TypeKHR, "VK_KHR_shader_bfloat16", false},
+        Need{Capability::BFloat16TypeKHR, "VK_KHR_shader_bfloat16", device.has(feature::bfloat16)},
+        optional(Capability::BFloat16DotProductKHR, feature::bfloat16_dot),
+        optional(Capability::BFloat16CooperativeMatrixKHR, feature::bfloat16_matrix),
         Need{Capability::Float8EXT, "VK_EXT_shader_float8", false},
         Need{Capability::AtomicFloat32AddEXT, feature::atomic_add_f32,
              device.has(feature::atomic_add_f32) || device.has(feature::shared_atomic_add_f32)},
@@ -93,7 +95,7 @@ std::optional<std::string> missing_capability(const SpirvModule& module, const D
     return std::nullopt;
 }
 
-/// The device lists only products of f16 factors, so only those are checked.
+/// Only factors of 16 bits are checked.
 std::optional<std::string> missing_matrix_shape(const SpirvModule& module, Constants constants,
                                                 const DeviceInfo& device) {
     for (const SpirvInstruction* type : module.all(Op::OpTypeCooperativeMatrixKHR)) {
@@ -111,12 +113,15 @@ std::optional<std::string> missing_matrix_shape(const SpirvModule& module, Const
         const bool is_right = operand(4) == std::to_underlying(spv::CooperativeMatrixUse::MatrixBKHR);
         const bool is_half = element.opcode == Op::OpTypeFloat && element.operands.at(0) == 16;
         if (!is_half || !rows || !columns || (!is_left && !is_right)) continue;
+        // A second operand names an encoding, and of 16 bits there is only that of bf16.
+        const DType factors = element.operands.size() > 1 ? DType::bf16 : DType::f16;
         // Flexible dimensions, which come with workgroup scope, allow multiples of a listed shape.
         const auto fits = [&](Index size, Index listed) {
             return device.has(feature::matrix_workgroup_scope) ? size % listed == 0 : size == listed;
         };
         const auto has_it = [&](const MatrixShape& shape) {
-            return fits(*rows, is_left ? shape.m : shape.k) && fits(*columns, is_left ? shape.k : shape.n);
+            return shape.factors == factors && fits(*rows, is_left ? shape.m : shape.k) &&
+                   fits(*columns, is_left ? shape.k : shape.n);
         };
         if (std::ranges::none_of(device.matrix_shapes, has_it))
             return fmt::format("needs {}x{} cooperative matrices, which {} lacks", *rows, *columns,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -100,6 +101,8 @@ void choose_features(PhysicalDevice& device, const Extensions& offered) {
         device, offered, vk::EXTShaderAtomicFloat2ExtensionName);
     enable_if_offered<vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV>(
         device, offered, vk::NVShaderAtomicFloat16VectorExtensionName);
+    enable_if_offered<vk::PhysicalDeviceShaderBfloat16FeaturesKHR>(device, offered,
+                                                                   vk::KHRShaderBfloat16ExtensionName);
     enable_if_offered<vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(
         device, offered, vk::EXTShaderReplicatedCompositesExtensionName);
     enable_if_offered<vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR>(
@@ -133,6 +136,7 @@ void require_features(const Features& features) {
 
 void name_features(PhysicalDevice& device) {
     const auto& atomics = device.features.get<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>();
+    const auto& bfloat16 = device.features.get<vk::PhysicalDeviceShaderBfloat16FeaturesKHR>();
     const auto& matrix = device.features.get<vk::PhysicalDeviceCooperativeMatrix2FeaturesNV>();
     const auto& vector = device.features.get<vk::PhysicalDeviceCooperativeVectorFeaturesNV>();
     for (const auto& [present, name] : std::initializer_list<std::pair<vk::Bool32, std::string_view>>{
@@ -141,6 +145,9 @@ void name_features(PhysicalDevice& device) {
              {device.features.get<vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV>()
                   .shaderFloat16VectorAtomics,
               feature::atomic_add_f16_vector},
+             {bfloat16.shaderBFloat16Type, feature::bfloat16},
+             {bfloat16.shaderBFloat16DotProduct, feature::bfloat16_dot},
+             {bfloat16.shaderBFloat16CooperativeMatrix, feature::bfloat16_matrix},
              {matrix.cooperativeMatrixConversions, feature::matrix_conversions},
              {matrix.cooperativeMatrixPerElementOperations, feature::matrix_per_element},
              {matrix.cooperativeMatrixReductions, feature::matrix_reductions},
@@ -152,20 +159,31 @@ void name_features(PhysicalDevice& device) {
     }
 }
 
+std::optional<DType> dtype_of(vk::ComponentTypeKHR component, const DeviceInfo& device) {
+    using Component = vk::ComponentTypeKHR;
+    if (component == Component::eFloat16) return DType::f16;
+    if (component == Component::eFloat32) return DType::f32;
+    if (component == Component::eBfloat16 && device.has(feature::bfloat16_matrix)) return DType::bf16;
+    return std::nullopt;
+}
+
+/// The device must have its features named.
 std::vector<MatrixShape> matrix_shapes(const PhysicalDevice& device) {
     std::vector<MatrixShape> shapes;
     if (device.features.get<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix == vk::False)
         return shapes;
-    using Component = vk::ComponentTypeKHR;
     for (const auto& offer : device.handle.getCooperativeMatrixPropertiesKHR()) {
-        if (offer.scope != vk::ScopeKHR::eSubgroup || offer.AType != Component::eFloat16 ||
-            offer.BType != Component::eFloat16 || offer.CType != offer.ResultType) {
+        const auto factors = dtype_of(offer.AType, device.info);
+        const auto accumulator = dtype_of(offer.CType, device.info);
+        if (offer.scope != vk::ScopeKHR::eSubgroup || offer.AType != offer.BType ||
+            offer.CType != offer.ResultType || !factors || !accumulator) {
             continue;
         }
         shapes.push_back({.m = static_cast<int>(offer.MSize),
                           .n = static_cast<int>(offer.NSize),
                           .k = static_cast<int>(offer.KSize),
-                          .accumulator = offer.CType == Component::eFloat16 ? DType::f16 : DType::f32});
+                          .accumulator = *accumulator,
+                          .factors = *factors});
     }
     return shapes;
 }

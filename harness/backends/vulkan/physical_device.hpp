@@ -31,7 +31,7 @@ using Features = vk::StructureChain<
     vk::PhysicalDeviceVulkan13Features, vk::PhysicalDeviceCooperativeMatrixFeaturesKHR,
     vk::PhysicalDeviceCooperativeMatrix2FeaturesNV, vk::PhysicalDeviceCooperativeVectorFeaturesNV,
     vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT, vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
-    vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV,
+    vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV, vk::PhysicalDeviceShaderBfloat16FeaturesKHR,
     vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT,
     vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
     vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>;
