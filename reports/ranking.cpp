@@ -28,7 +28,7 @@ auto order_of(const Standing& standing) {
 
 std::string variant_of(const CaseRecord& problem) {
     const std::string_view space = problem.layout == Layout::none ? "" : " ";
-    return fmt::format("{}{}{}", to_string(problem.dtype), space, to_string(problem.layout));
+    return fmt::format("{}{}{}{}", to_string(problem.dtype), problem.form, space, to_string(problem.layout));
 }
 
 /// The fastest result of our own, or of a peer, that is at least this precise.

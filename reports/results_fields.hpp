@@ -19,6 +19,7 @@ void visit(auto& fields, Is<CaseRecord> auto& problem) {
     fields.optional("name", problem.name);
     fields.required("dtype", problem.dtype);
     fields.optional("layout", problem.layout);
+    fields.sparse("form", problem.form);
     fields.optional("parameters", problem.parameters);
     fields.required("flops", problem.flops);
     fields.required("bytes", problem.bytes);

@@ -27,6 +27,7 @@ CaseRecord record_of(const Case& problem) {
             .name = problem.name,
             .dtype = problem.dtype,
             .layout = problem.layout,
+            .form = problem.form.suffix(),
             .parameters = problem.parameters,
             .flops = problem.flops,
             .bytes = problem.bytes(),

@@ -30,6 +30,7 @@ struct CaseRecord {
     std::string name;
     DType dtype = DType::f32;
     Layout layout = Layout::none;
+    std::string form;  ///< What follows the dtype in the id: "+g-f16+padded".
     Parameters parameters;
     double flops = 0;
     double bytes = 0;

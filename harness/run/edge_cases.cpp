@@ -8,6 +8,7 @@
 
 #include "harness/core/parallel.hpp"
 #include "harness/suites/edge/fitting.hpp"
+#include "harness/suites/tensor_forms.hpp"
 
 namespace nnbench {
 namespace {
@@ -22,6 +23,7 @@ struct FittingTask {
 
 /// Most filters rule a kernel out whatever its cases turn out to be, which saves their search.
 bool may_select_fitted(const Filter& filter, const Operation& operation, const Kernel& kernel) {
+    if (kernel.takes_views || !kernel.tensor_dtypes.empty()) return true;
     for (const DType dtype : {DType::f16, DType::f32}) {
         for (const Layout layout : {Layout::none, Layout::first, Layout::last}) {
             if (operation.has_layouts() == (layout == Layout::none)) continue;
@@ -75,7 +77,10 @@ EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* con
     EdgeCases edge;
     for (auto& [kernel, suite, fitted] : tasks) {
         bool is_selected = fitted.cases.empty();
-        for (Case& problem : fitted.cases) {
+        std::vector<Case> formed;
+        for (const Case& problem : fitted.cases)
+            std::ranges::move(forms_for(problem, *kernel, true), std::back_inserter(formed));
+        for (Case& problem : formed) {
             const std::string id = problem.id();
             if (problem.dtype != selection.dtype.value_or(problem.dtype) || !filter.selects(id, kernel->name))
                 continue;

@@ -9,6 +9,7 @@
 namespace nnbench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Method, timed, cold_cache, target_width, time_limit_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorForm, dtypes, view)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limits, copy_gbps, f32_tflops, f16_matrix_tflops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LimitsOrder, api, method)
 
@@ -48,6 +49,7 @@ Json job_to_json(const Job& job) {
               {"parameters", problem.parameters},
               {"dtype", problem.dtype},
               {"layout", problem.layout},
+              {"form", problem.form},
               {"seed", settings.seed},
               {"method", settings.method}};
     for (const Kernel* kernel : kernels) json["kernels"].push_back(kernel->name);
@@ -59,7 +61,7 @@ Json job_to_json(const Job& job) {
 Job job_from_json(const Json& json, const Registry& registry) {
     const Operation& operation = registry.operation(json.at("operation").get<std::string>());
     Job job{.problem = make_case(operation, json.at("parameters").get<Parameters>(), json.at("dtype"),
-                                 json.at("layout"), json.at("name")),
+                                 json.at("layout"), json.at("name"), json.at("form")),
             .settings = {json.at("seed"), json.at("method"), optional_path(json, "dump"),
                          optional_path(json, "inputs")}};
     for (const Json& name : json.at("kernels")) job.kernels.push_back(find_kernel(registry, operation, name));

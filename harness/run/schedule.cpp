@@ -85,7 +85,7 @@ Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases
         const std::string id = problem.id();
         Appointment appointment{.problem = &problem};
         for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
-            if (!filter.selects(id, kernel->name)) continue;
+            if (!filter.selects(id, kernel->name) || !takes_form(*kernel, problem)) continue;
             if (!problem.stands_in_for.empty() && !edge.is_for(id, *kernel)) continue;
             if (device.adapter(kernel->api) == nullptr && kernel->is_builtin) continue;
             if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {

@@ -33,7 +33,8 @@ std::optional<Case> with_value(const Case& problem, std::string_view key, const 
     Parameters parameters = problem.parameters;
     parameters[std::string(key)] = value;
     try {
-        return make_case(*problem.operation, std::move(parameters), problem.dtype, problem.layout);
+        return make_case(*problem.operation, std::move(parameters), problem.dtype, problem.layout, {},
+                         problem.form);
     } catch (const RequestError&) {
         return std::nullopt;
     }

@@ -9,6 +9,7 @@
 #include "harness/suites/case_lists.hpp"
 #include "harness/suites/identity.hpp"
 #include "harness/suites/sweep.hpp"
+#include "harness/suites/tensor_forms.hpp"
 
 namespace nnbench {
 namespace {
@@ -97,6 +98,7 @@ SelectedCases select_cases(const CaseSelection& selection, const Registry& regis
     if (const auto repeats = merge_repeats(selected.cases); repeats > 0)
         selected.notes.push_back(fmt::format("merged {} repeated case{}", repeats, repeats == 1 ? "" : "s"));
     make_ids_distinct(selected.cases);
+    add_tensor_forms(selected.cases, registry);
     // Last, so that no id depends on the device.
     if (selection.why_skip_foreign) skip_foreign_cases(selection, foreign, selected);
     if (selected.cases.empty()) {

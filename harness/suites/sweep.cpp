@@ -7,6 +7,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
 #include "harness/suites/identity.hpp"
+#include "harness/suites/tensor_forms.hpp"
 
 namespace nnbench {
 namespace {
@@ -25,7 +26,9 @@ std::vector<std::string> alternatives(std::string_view key, std::string_view cel
 Sweep::Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const Registry& registry)
     : origin_(request.origin) {
     try {
-        for (const auto& [key, cell] : request.cells) {
+        Parameters cells = request.cells;
+        form_ = take_tensor_form(cells);
+        for (const auto& [key, cell] : cells) {
             if (key == "name") {
                 name_ = case_name(cell);
             } else if (key == hazard_column) {
@@ -89,7 +92,7 @@ void Sweep::add_combination(const Operation& operation, Index number,
     try {
         for (const DType dtype : dtypes_) {
             for (const Layout layout : layouts_of(operation)) {
-                cases.push_back({make_case(operation, parameters, dtype, layout, name_), origin_});
+                cases.push_back({make_case(operation, parameters, dtype, layout, name_, form_), origin_});
                 cases.back().problem.hazard = hazard_;
             }
         }

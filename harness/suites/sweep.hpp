@@ -30,6 +30,7 @@ private:
     std::string origin_;
     std::string name_;
     std::string hazard_;
+    TensorForm form_;
     std::vector<const Operation*> operations_;
     std::vector<DType> dtypes_;
     std::vector<Layout> layouts_;

@@ -67,17 +67,16 @@ public:
     [[nodiscard]] const ManifestFile& file() const { return file_; }
 
     Planned plan(const Tuning& tuning, const Case& problem, const DeviceInfo& device) {
-        if (!lists(problem.dtype))
-            return unsupported(fmt::format("its manifest does not list {}", to_string(problem.dtype)));
         if (!lists(problem.layout))
             return unsupported(
                 fmt::format("its manifest does not list the layout {}", to_string(problem.layout)));
-        const Scope scope(visible_values(problem, device, tuning), problem.id());
+        const Scope scope(with_tensor_values(visible_values(problem, device, tuning), problem), problem.id());
         if (file_.when && scope.real(*file_.when) == 0)
             return unsupported(fmt::format("needs {}", file_.when->text));
 
         Plan plan{.workspace_bytes = file_.workspace ? scope.whole(*file_.workspace, 0) : 0,
-                  .promise = file_.promise};
+                  .promise = file_.promise,
+                  .placements = file_.tensors.placements(problem)};
         try {
             for (const LaunchSettings& settings : file_.launches) {
                 check_buffers(settings, problem);
@@ -100,14 +99,24 @@ public:
             if (value.number && file_.when && file_.when->text.contains(value.name.text))
                 rules.numbers.push_back(*value.number);
         }
-        rules.count_broken = [this, terms, &tuning](const Case& problem, const DeviceInfo& device) {
-            return terms->count_false(visible_values(problem, device, tuning)) +
-                   (lists(problem.dtype) ? 0 : 1) + (lists(problem.layout) ? 0 : 1);
+        // Every tensor's value has an underscore in its name, and they are too many to make for nothing.
+        const bool may_name_tensors = file_.when && file_.when->text.contains('_');
+        rules.count_broken = [this, terms, may_name_tensors, &tuning](const Case& problem,
+                                                                      const DeviceInfo& device) {
+            Scope::Values values = visible_values(problem, device, tuning);
+            if (may_name_tensors) values = with_tensor_values(std::move(values), problem);
+            return terms->count_false(values) + (lists(problem.dtype) ? 0 : 1) +
+                   (lists(problem.layout) ? 0 : 1);
         };
         return rules;
     }
 
 private:
+    [[nodiscard]] Scope::Values with_tensor_values(Scope::Values values, const Case& problem) const {
+        values.merge(file_.tensors.values(problem));
+        return values;
+    }
+
     [[nodiscard]] bool lists(DType dtype) const { return std::ranges::contains(file_.dtypes, dtype); }
     [[nodiscard]] bool lists(Layout layout) const {
         return layout == Layout::none || file_.layouts.empty() ||
@@ -176,7 +185,9 @@ std::vector<Kernel> load_manifest(const std::filesystem::path& path, const Regis
                                    return shared->plan(tuning, problem, device);
                                },
                            .rules = shared->rules(tuning),
-                           .dtypes = file.dtypes});
+                           .dtypes = file.dtypes,
+                           .tensor_dtypes = file.tensors.dtypes(),
+                           .takes_views = file.tensors.takes_views});
     }
     return kernels;
 }

@@ -157,15 +157,37 @@ std::vector<Tuning> read_tunings(const toml::node* tune) {
     return tunings;
 }
 
+bool read_flag(const Setting& value) {
+    if (value.text != "0" && value.text != "1") refuse(value.origin, "expected true or false, unquoted");
+    return value.text == "1";
+}
+
+TensorSettings read_tensors(const toml::node* tables, const Operation& operation) {
+    TensorSettings tensors;
+    if (tables == nullptr) return tensors;
+    constexpr const char* form = "write [tensor.NAME], with a table for each tensor";
+    if (!tables->is_table()) refuse(place_of(tables->source()), form);
+    for (const auto& [key, node] : *tables->as_table()) {
+        const Setting name{std::string(key.str()), place_of(node.source())};
+        if (!node.is_table()) refuse(name.origin, form);
+        const Section section(*node.as_table(), name.origin, {"dtype", "order"});
+        if (node.as_table()->empty()) refuse(name.origin, "the table needs a dtype or an order");
+        if (const auto dtype = section.one("dtype"))
+            parsed(*dtype, [&](auto& text) { tensors.set_dtype(operation, name.text, parse_dtype(text)); });
+        if (!node.as_table()->contains("order")) continue;
+        std::vector<int> order;
+        for (const Setting& axis : section.list("order"))
+            order.push_back(parsed(axis, [](auto& text) { return parse_integer("an axis", text, 0, 63); }));
+        parsed(name, [&](auto& tensor) { tensors.set_order(operation, tensor, order); });
+    }
+    return tensors;
+}
+
 Promise read_promise(const Section& section) {
     Promise promise;
     if (const auto value = section.one("accumulate")) promise.accumulate = parsed(*value, parse_precision);
     if (const auto value = section.one("algorithm")) promise.algorithm = parsed(*value, algorithms::parse);
-    if (const auto value = section.one("deterministic")) {
-        if (value->text != "0" && value->text != "1")
-            refuse(value->origin, "expected true or false, unquoted");
-        promise.deterministic = value->text == "1";
-    }
+    if (const auto value = section.one("deterministic")) promise.deterministic = read_flag(*value);
     return promise;
 }
 
@@ -212,7 +234,7 @@ ManifestFile read_manifest_file(const std::filesystem::path& path, const Registr
     const toml::table table = parse_toml(path);
     const Section top(table, path.string(),
                       {"name", "op", "source", "dtypes", "layouts", "accumulate", "algorithm",
-                       "deterministic", "when", "workspace", "tune", "launch"});
+                       "deterministic", "when", "workspace", "tune", "launch", "tensor", "views"});
     top.require({"name", "op", "source", "dtypes", "launch"});
     parsed(*top.one("name"), check_kernel_name);
 
@@ -226,6 +248,8 @@ ManifestFile read_manifest_file(const std::filesystem::path& path, const Registr
         .workspace = top.one("workspace"),
         .tunings = read_tunings(table.get("tune"))};
     manifest.source_kind = parsed({manifest.source, top.one("source")->origin}, source_kind_of);
+    manifest.tensors = read_tensors(table.get("tensor"), registry.operation(manifest.operation));
+    if (const auto views = top.one("views")) manifest.tensors.takes_views = read_flag(*views);
     for (const Setting& dtype : top.list("dtypes")) manifest.dtypes.push_back(parsed(dtype, parse_dtype));
     for (const Setting& layout : top.list("layouts"))
         manifest.layouts.push_back(parsed(layout, parse_layout));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/core/registry.hpp"
+#include "harness/user/tensor_settings.hpp"
 
 namespace nnbench {
 
@@ -53,6 +54,7 @@ struct ManifestFile {
     std::vector<DType> dtypes;
     std::vector<Layout> layouts;  ///< Empty means any.
     Promise promise;
+    TensorSettings tensors;
     std::optional<Setting> when;
     std::optional<Setting> workspace;
     std::vector<Tuning> tunings;  ///< Every combination; a single empty one without [tune].

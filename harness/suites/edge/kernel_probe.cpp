@@ -1,6 +1,7 @@
 #include "harness/suites/edge/kernel_probe.hpp"
 
 #include "harness/core/error.hpp"
+#include "harness/suites/tensor_forms.hpp"
 
 namespace nnbench {
 
@@ -8,14 +9,14 @@ int KernelProbe::count_broken(const Point& point) {
     if (!kernel_.rules.count_broken) return plan(point) ? 0 : 1;
     constexpr int invalid = 100;
     const auto problem = suite_.case_at(point);
-    return problem ? kernel_.rules.count_broken(*problem, device_) : invalid;
+    return problem ? kernel_.rules.count_broken(with_tensor_dtypes(*problem, kernel_), device_) : invalid;
 }
 
 std::optional<Plan> KernelProbe::plan(const Point& point) {
     const auto problem = suite_.case_at(point);
     if (!problem) return std::nullopt;
     try {
-        Planned planned = plan_within_limits(kernel_, *problem, device_);
+        Planned planned = plan_within_limits(kernel_, with_tensor_dtypes(*problem, kernel_), device_);
         if (!planned) return std::nullopt;
         has_planned_ = true;
         return *std::move(planned);
