@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "harness/core/operation.hpp"
+
+namespace nnbench {
+
+/// What test data may ask of a kernel: the integers (`integer_range`) and the range (`smallest_normal`,
+/// `largest`) that survive each part of it, given its promise and every tensor's own dtype.
+struct Capacity {
+    NumberFormat factors;  ///< Of the inputs, as they enter a product.
+    NumberFormat sums;     ///< Of partial sums, and other arithmetic.
+    NumberFormat results;  ///< Of the outputs, and of what passes from stage to stage.
+
+    static Capacity of(const Case& problem, const Promise& promise);
+    /// Of a trial that `trial_for` named, also if it was then put in a series.
+    static Capacity of(const Case& problem, const Trial& trial);
+
+    /// What survives all three.
+    [[nodiscard]] NumberFormat throughout() const {
+        return intersection(factors, intersection(sums, results));
+    }
+
+    bool operator==(const Capacity&) const = default;
+};
+
+/// Kernels share a trial's data by its name, so the name says where `capacity` is less than the default
+/// promise's: "integers+f16-sums".
+Trial trial_for(const Case& problem, const Capacity& capacity, Trial trial);
+
+/// Without what `trial_for` added.
+std::string_view plain_name(std::string_view trial_name);
+
+}  // namespace nnbench
