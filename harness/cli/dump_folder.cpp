@@ -64,12 +64,12 @@ DumpFolder::DumpFolder(const std::filesystem::path& path, const Schedule& schedu
                        std::span<const InputFile> inputs)
     : lock_(path, ".nnbench-dump-lock") {
     std::map<std::string, Paths> dumps = earlier_dumps(path, registry);
-    for (const Appointment& appointment : schedule.appointments) {
+    for (const ScheduledCase& scheduled : schedule.cases) {
         std::vector<std::string> tensors;
-        tensors.reserve(appointment.problem->tensors.size());
-        for (const TensorSpec& spec : appointment.problem->tensors) tensors.push_back(spec.name);
-        for (const Kernel* kernel : appointment.kernels) {
-            const std::string id = appointment.problem->id() + '/' + kernel->name;
+        tensors.reserve(scheduled.problem->tensors.size());
+        for (const TensorSpec& spec : scheduled.problem->tensors) tensors.push_back(spec.name);
+        for (const Kernel* kernel : scheduled.kernels) {
+            const std::string id = scheduled.problem->id() + '/' + kernel->name;
             // The search follows no link, and the run will.
             const Paths& ours = dumps[id] = earlier_dump(path, id);
             for (const std::filesystem::path& target : dump_files(path / id, tensors)) {

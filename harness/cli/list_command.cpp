@@ -14,14 +14,14 @@ int list_results(const Options& options, const Registry& registry) {
     const Schedule& schedule = workload.schedules().front();
 
     std::vector<ListedCase> listed;
-    for (const Appointment& appointment : schedule.appointments) {
-        if (appointment.kernels.empty()) continue;
-        listed.push_back({appointment.problem});
-        for (const Kernel* kernel : appointment.kernels) listed.back().kernels.push_back(kernel->name);
+    for (const ScheduledCase& scheduled : schedule.cases) {
+        if (scheduled.kernels.empty()) continue;
+        listed.push_back({scheduled.problem});
+        for (const Kernel* kernel : scheduled.kernels) listed.back().kernels.push_back(kernel->name);
     }
     if (listed.empty()) {
-        if (schedule.appointments.empty()) throw RequestError("nothing would run: this shard has no case");
-        const Result& example = schedule.appointments.front().unsupported.front();
+        if (schedule.cases.empty()) throw RequestError("nothing would run: this shard has no case");
+        const Result& example = schedule.cases.front().unsupported.front();
         throw RequestError("nothing would run: all that matches is unsupported, as is " + example.id() +
                            ": " + example.reason);
     }

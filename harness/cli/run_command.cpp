@@ -27,8 +27,8 @@ void check_tensor_files(const Settings& settings, const Workload& workload) {
     if (settings.dump && workload.schedules().size() > 1)
         throw RequestError("--dump takes one device at a time");
     if (!settings.inputs) return;
-    for (const Appointment& appointment : workload.schedules().front().appointments)
-        read_inputs(*settings.inputs, *appointment.problem);
+    for (const ScheduledCase& scheduled : workload.schedules().front().cases)
+        read_inputs(*settings.inputs, *scheduled.problem);
 }
 
 /// The files that the command line names. Those that they name in turn cannot pass for nnbench's own output.
@@ -36,8 +36,8 @@ std::vector<InputFile> input_files(const Options& options, const Workload& workl
     std::set<std::filesystem::path> files(options.selection.files.begin(), options.selection.files.end());
     files.insert(options.sweep.worker.manifests.begin(), options.sweep.worker.manifests.end());
     if (const auto& folder = options.sweep.settings.inputs) {
-        for (const Appointment& appointment : workload.schedules().front().appointments) {
-            for (const TensorSpec& spec : appointment.problem->tensors)
+        for (const ScheduledCase& scheduled : workload.schedules().front().cases) {
+            for (const TensorSpec& spec : scheduled.problem->tensors)
                 files.insert(*folder / (spec.name + ".npy"));
         }
     }
@@ -60,8 +60,8 @@ void warn_of_idle_kernels(const ResultSet& set) {
 }
 
 bool has_work(const Schedule& schedule) {
-    return std::ranges::any_of(schedule.appointments,
-                               [](const Appointment& each) { return !each.kernels.empty(); });
+    return std::ranges::any_of(schedule.cases,
+                               [](const ScheduledCase& each) { return !each.kernels.empty(); });
 }
 
 }  // namespace

@@ -84,8 +84,7 @@ std::string kernel_list_digest(const Options& options, const Workload& workload,
                 add(id + '/' + kernel->name);
         }
     };
-    for (const Appointment& appointment : workload.schedules().front().appointments)
-        add_case(*appointment.problem);
+    for (const ScheduledCase& scheduled : workload.schedules().front().cases) add_case(*scheduled.problem);
     for (const SelectedCase& other : workload.other_cases()) add_case(other.problem);
     for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
     for (const std::filesystem::path& path : options.sweep.worker.manifests) {

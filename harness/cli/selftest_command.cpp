@@ -5,8 +5,8 @@
 
 #include "harness/cli/commands.hpp"
 #include "harness/core/error.hpp"
-#include "harness/run/fault_hunt.hpp"
 #include "harness/run/interrupt.hpp"
+#include "harness/run/selftest.hpp"
 #include "reports/console.hpp"
 
 namespace nnbench {
@@ -86,8 +86,8 @@ int run_selftest(const Options& options, const Registry& registry) {
     int status = 0;
     for (const Device* device : select_devices(machine, options.device)) {
         Supervisor supervisor(*device, options.sweep.worker);
-        status = std::max(status, print_outcomes(*device, hunt_faults(faults, registry, supervisor,
-                                                                      options.selection.seed)));
+        status = std::max(status, print_outcomes(*device, run_faults(faults, registry, supervisor,
+                                                                     options.selection.seed)));
     }
     return status;
 }

@@ -146,9 +146,8 @@ Workload::Workload(const Options& options, const Registry& registry) : machine_(
                                            options.sweep.settings.method.timed));
         untried_hazards_.insert(untried_hazards_.end(), edge.untried.begin(), edge.untried.end());
     }
-    if (!cases_.empty() && std::ranges::all_of(schedules_, [](const Schedule& schedule) {
-            return schedule.appointments.empty();
-        })) {
+    if (!cases_.empty() &&
+        std::ranges::all_of(schedules_, [](const Schedule& schedule) { return schedule.cases.empty(); })) {
         throw RequestError(
             fmt::format("the kernels that match need a backend that does not reach {}; see `nnbench devices`",
                         devices.front()->name));

@@ -19,11 +19,10 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
         Result& suspect = set.results[index];
         if (suspect.device != schedule.device->name) continue;
         show_progress(number, suspects.size(), "again: " + suspect.id());
-        const Appointment& appointment =
-            *std::ranges::find(schedule.appointments, suspect.problem.id,
-                               [](const Appointment& each) { return each.problem->id(); });
-        const Kernel* kernel = *std::ranges::find(appointment.kernels, suspect.kernel, &Kernel::name);
-        const Job job{*appointment.problem, {kernel}, settings};
+        const ScheduledCase& scheduled = *std::ranges::find(
+            schedule.cases, suspect.problem.id, [](const ScheduledCase& each) { return each.problem->id(); });
+        const Kernel* kernel = *std::ranges::find(scheduled.kernels, suspect.kernel, &Kernel::name);
+        const Job job{*scheduled.problem, {kernel}, settings};
         Result again = supervisor.run(job).front();
         if (again.is_failure())
             Reproducer(options.reproduction, options.worker, supervisor).complete(again, job);

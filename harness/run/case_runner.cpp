@@ -22,7 +22,7 @@ public:
 private:
     void enrol(const Kernel& kernel) {
         Backend& backend = device_.backend(kernel.api);
-        device_.tell(news::Computing{});
+        device_.tell(reply::Computing{});
         Planned plan = plan_within_limits(kernel, job_.problem, backend.info());
         if (plan && plan->search) {
             device_.start_running(kernel.name);
@@ -80,7 +80,7 @@ private:
 
     [[nodiscard]] std::unique_ptr<Expectation> expect(const Trial& trial) {
         if (auto ready = ready_.extract(trial.name)) return std::move(ready.mapped());
-        device_.tell(news::Computing{});
+        device_.tell(reply::Computing{});
         return make_expectation(job_, trial);
     }
 
@@ -103,7 +103,7 @@ private:
         const Method& method = job_.settings.method;
         const bool is_real = expectation.trial().kind == Trial::Kind::real;
         // The host's share of the work comes first, outside the kernel's time limit.
-        device_.tell(news::Computing{});
+        device_.tell(reply::Computing{});
         examination.prepare(expectation);
         if (is_real && method.timed && !examination.has_failed())
             expectation.timed_sample().prepare_bounds(examination.plan().promise);

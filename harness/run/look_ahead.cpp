@@ -66,7 +66,7 @@ Expectations LookAhead::take(const Job& job) {
     // Another job, such as one that shrinks a failure, may come between those that were announced.
     if (upcoming_.empty() || encode(upcoming_.front().job) != encode(job)) return {};
     upcoming_.pop_front();
-    device_.tell(news::Computing{});
+    device_.tell(reply::Computing{});
     Expectations ready = references_.valid() ? references_.get() : Expectations{};
     start_references(share_of_trials(job, std::max<std::size_t>(ready.size(), 1)));
     return ready;

@@ -11,7 +11,7 @@ namespace nnbench {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Method, timed, cold_cache, target_width, time_limit_seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorForm, dtypes, view)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limits, copy_gbps, f32_tflops, f16_matrix_tflops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LimitsOrder, api, method)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LimitsCommand, api, method)
 
 namespace {
 
@@ -70,43 +70,43 @@ Job job_from_json(const Json& json, const Registry& registry) {
 
 }  // namespace
 
-std::string encode(const Order& order) {
-    if (const auto* limits = std::get_if<LimitsOrder>(&order)) return frame({{"limits", *limits}});
-    if (const auto* job = std::get_if<Job>(&order)) return frame(job_to_json(*job));
+std::string encode(const WorkerCommand& command) {
+    if (const auto* limits = std::get_if<LimitsCommand>(&command)) return frame({{"limits", *limits}});
+    if (const auto* job = std::get_if<Job>(&command)) return frame(job_to_json(*job));
     Json jobs = Json::array();
-    for (const Job& job : std::get<Outlook>(order).jobs) jobs.push_back(job_to_json(job));
+    for (const Job& job : std::get<PrefetchCommand>(command).jobs) jobs.push_back(job_to_json(job));
     return frame(jobs);
 }
 
-Order decode_order(std::string_view message, const Registry& registry) {
+WorkerCommand decode_command(std::string_view message, const Registry& registry) {
     const Json json = Json::from_msgpack(message);
-    if (json.contains("limits")) return json["limits"].get<LimitsOrder>();
+    if (json.contains("limits")) return json["limits"].get<LimitsCommand>();
     if (!json.is_array()) return job_from_json(json, registry);
-    Outlook outlook;
-    for (const Json& job : json) outlook.jobs.push_back(job_from_json(job, registry));
-    return outlook;
+    PrefetchCommand prefetch;
+    for (const Json& job : json) prefetch.jobs.push_back(job_from_json(job, registry));
+    return prefetch;
 }
 
-std::string encode(const News& item) {
-    if (const auto* running = std::get_if<news::Running>(&item)) return frame({"running", running->kernel});
-    if (const auto* refused = std::get_if<news::Refused>(&item)) return frame({"refused", refused->cause});
-    if (const auto* failed = std::get_if<news::Failed>(&item)) return frame({"failed", failed->cause});
+std::string encode(const Reply& item) {
+    if (const auto* running = std::get_if<reply::Running>(&item)) return frame({"running", running->kernel});
+    if (const auto* refused = std::get_if<reply::Refused>(&item)) return frame({"refused", refused->cause});
+    if (const auto* failed = std::get_if<reply::Failed>(&item)) return frame({"failed", failed->cause});
     if (const auto* result = std::get_if<Result>(&item)) return frame({"result", to_json(*result)});
     if (const auto* limits = std::get_if<Limits>(&item)) return frame({"limits", *limits});
-    if (std::holds_alternative<news::Preparing>(item)) return frame({"preparing"});
-    return frame({std::holds_alternative<news::Computing>(item) ? "computing" : "done"});
+    if (std::holds_alternative<reply::Preparing>(item)) return frame({"preparing"});
+    return frame({std::holds_alternative<reply::Computing>(item) ? "computing" : "done"});
 }
 
-News decode_news(std::string_view message) {
+Reply decode_reply(std::string_view message) {
     const Json json = Json::from_msgpack(message);
     const std::string kind = json.at(0);
-    if (kind == "running") return news::Running{json.at(1)};
-    if (kind == "refused") return news::Refused{json.at(1)};
-    if (kind == "failed") return news::Failed{json.at(1)};
+    if (kind == "running") return reply::Running{json.at(1)};
+    if (kind == "refused") return reply::Refused{json.at(1)};
+    if (kind == "failed") return reply::Failed{json.at(1)};
     if (kind == "result") return result_from_json(json.at(1).get<std::string>());
     if (kind == "limits") return json.at(1).get<Limits>();
-    if (kind == "preparing") return news::Preparing{};
-    return kind == "computing" ? News(news::Computing{}) : News(news::Done{});
+    if (kind == "preparing") return reply::Preparing{};
+    return kind == "computing" ? Reply(reply::Computing{}) : Reply(reply::Done{});
 }
 
 std::optional<std::string> take_message(std::string& received) {

@@ -11,19 +11,19 @@
 // What a worker process and its parent say to each other. Each message is its length, then MessagePack.
 namespace nnbench {
 
-struct LimitsOrder {
+struct LimitsCommand {
     Api api = Api::vulkan;
     Method method;
 };
 
 /// The jobs that come next, in order.
-struct Outlook {
+struct PrefetchCommand {
     std::vector<Job> jobs;
 };
 
-using Order = std::variant<Job, LimitsOrder, Outlook>;
+using WorkerCommand = std::variant<Job, LimitsCommand, PrefetchCommand>;
 
-namespace news {
+namespace reply {
 
 /// The named kernel is on the device, or has just made progress there. Its time limit starts anew.
 struct Running {
@@ -43,15 +43,15 @@ struct Failed {
 };
 struct Done {};
 
-}  // namespace news
+}  // namespace reply
 
-using News = std::variant<news::Running, news::Preparing, news::Computing, news::Refused, news::Failed,
-                          news::Done, Result, Limits>;
+using Reply = std::variant<reply::Running, reply::Preparing, reply::Computing, reply::Refused, reply::Failed,
+                           reply::Done, Result, Limits>;
 
-std::string encode(const Order& order);
-std::string encode(const News& item);
-Order decode_order(std::string_view message, const Registry& registry);
-News decode_news(std::string_view message);
+std::string encode(const WorkerCommand& command);
+std::string encode(const Reply& item);
+WorkerCommand decode_command(std::string_view message, const Registry& registry);
+Reply decode_reply(std::string_view message);
 
 /// Removes the first whole message from the bytes received so far, if there is one.
 std::optional<std::string> take_message(std::string& received);

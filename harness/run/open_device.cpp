@@ -15,7 +15,7 @@ Backend& OpenDevice::backend(Api api) {
         const Adapter* adapter = device_.adapter(api);
         if (adapter == nullptr)
             throw DeviceError(fmt::format("{} no longer reaches {}", to_string(api), device_.name));
-        tell(news::Preparing{});
+        tell(reply::Preparing{});
         backend = adapter->open();
     }
     return *backend;
@@ -27,7 +27,7 @@ Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
 }
 
 void OpenDevice::precompile(std::span<const ApiPlan> plans) {
-    tell(news::Preparing{});
+    tell(reply::Preparing{});
     std::map<Api, std::vector<const Launch*>> launches;
     for (const auto& [api, plan] : plans)
         std::ranges::copy(launches_of(plan), std::back_inserter(launches[api]));

@@ -16,7 +16,7 @@ struct ApiPlan {
 /// A worker's device. Each backend is opened when it is first needed, and then kept.
 class OpenDevice {
 public:
-    OpenDevice(Device device, std::function<void(const News&)> send)
+    OpenDevice(Device device, std::function<void(const Reply&)> send)
         : device_(std::move(device)), send_(std::move(send)) {}
 
     [[nodiscard]] const Device& device() const { return device_; }
@@ -25,14 +25,14 @@ public:
     /// Compiles for all APIs at once.
     void precompile(std::span<const ApiPlan> plans);
 
-    void tell(const News& item) const { send_(item); }
+    void tell(const Reply& item) const { send_(item); }
     /// Tells the parent whom to blame for a crash or a hang from now on.
     void start_running(const std::string& kernel);
-    void heartbeat() const { send_(news::Running{running_}); }
+    void heartbeat() const { send_(reply::Running{running_}); }
 
 private:
     Device device_;
-    std::function<void(const News&)> send_;
+    std::function<void(const Reply&)> send_;
     std::string running_;
     std::map<Api, std::unique_ptr<Backend>> backends_;
     std::map<Api, Stopwatch> stopwatches_;

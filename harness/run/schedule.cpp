@@ -83,20 +83,20 @@ Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases
     for (const SelectedCase& selected : cases) {
         const Case& problem = selected.problem;
         const std::string id = problem.id();
-        Appointment appointment{.problem = &problem};
+        ScheduledCase scheduled{.problem = &problem};
         for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
             if (!filter.selects(id, kernel->name) || !takes_form(*kernel, problem)) continue;
             if (!problem.stands_in_for.empty() && !edge.is_for(id, *kernel)) continue;
             if (device.adapter(kernel->api) == nullptr && kernel->is_builtin) continue;
             if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {
-                appointment.unsupported.push_back(
+                scheduled.unsupported.push_back(
                     blank_result(problem, *kernel, device, Verdict::unsupported, std::move(*obstacle)));
             } else {
-                appointment.kernels.push_back(kernel);
+                scheduled.kernels.push_back(kernel);
             }
         }
-        if (!appointment.kernels.empty() || !appointment.unsupported.empty())
-            schedule.appointments.push_back(std::move(appointment));
+        if (!scheduled.kernels.empty() || !scheduled.unsupported.empty())
+            schedule.cases.push_back(std::move(scheduled));
     }
     return schedule;
 }

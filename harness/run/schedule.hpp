@@ -11,7 +11,7 @@
 namespace nnbench {
 
 /// A case on one device: the kernels that will run, and the results of those that will not.
-struct Appointment {
+struct ScheduledCase {
     const Case* problem = nullptr;
     std::vector<const Kernel*> kernels;
     std::vector<Result> unsupported;
@@ -19,7 +19,7 @@ struct Appointment {
 
 struct Schedule {
     const Device* device = nullptr;
-    std::vector<Appointment> appointments;
+    std::vector<ScheduledCase> cases;
 };
 
 /// The most of the host's memory that the checks of one trial keep at once.

@@ -25,35 +25,35 @@ Supervisor::Supervisor(const Device& device, const WorkerOptions& options)
     arguments_.insert(arguments_.end(), options.manifests.begin(), options.manifests.end());
 }
 
-std::optional<Supervisor::Mishap> Supervisor::carry_out(const Order& order,
-                                                        const std::function<void(News)>& on_news) {
+std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& command,
+                                                       const std::function<void(Reply)>& on_reply) {
     if (!worker_) {
         worker_.emplace(arguments_);
         is_looking_ahead_ = false;
     }
-    is_looking_ahead_ = is_looking_ahead_ || std::holds_alternative<Outlook>(order);
-    worker_->send(order);
+    is_looking_ahead_ = is_looking_ahead_ || std::holds_alternative<PrefetchCommand>(command);
+    worker_->send(command);
     std::string running;
     std::optional<WorkerProcess::Seconds> limit = std::max(timeout_, least_time_to_prepare);
     for (;;) {
         auto item = worker_->receive(limit);
-        if (!item || std::holds_alternative<news::Failed>(*item)) {
+        if (!item || std::holds_alternative<reply::Failed>(*item)) {
             worker_.reset();
-            return Mishap{
-                item ? Breakdown{.cause = first_line(std::get<news::Failed>(*item).cause)} : item.error(),
+            return Aborted{
+                item ? WorkerError{.cause = first_line(std::get<reply::Failed>(*item).cause)} : item.error(),
                 running};
         }
-        if (std::holds_alternative<news::Done>(*item)) return std::nullopt;
-        if (const auto* refused = std::get_if<news::Refused>(&*item)) {
-            retire_worker();
+        if (std::holds_alternative<reply::Done>(*item)) return std::nullopt;
+        if (const auto* refused = std::get_if<reply::Refused>(&*item)) {
+            restart_worker();
             throw RequestError(refused->cause);
         }
 
-        const auto* progress = std::get_if<news::Running>(&*item);
+        const auto* progress = std::get_if<reply::Running>(&*item);
         running = progress != nullptr ? progress->kernel : "";
         limit = running.empty() ? std::max(timeout_, least_time_to_prepare) : timeout_;
-        if (std::holds_alternative<news::Computing>(*item)) limit.reset();
-        on_news(std::move(*item));
+        if (std::holds_alternative<reply::Computing>(*item)) limit.reset();
+        on_reply(std::move(*item));
     }
 }
 
@@ -65,20 +65,20 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         on_result(std::move(result));
     };
     while (!job.kernels.empty()) {
-        const auto mishap = carry_out(job, [&](News item) {
+        const auto aborted = execute(job, [&](Reply item) {
             if (auto* result = std::get_if<Result>(&item)) finish(std::move(*result));
         });
         if (job.kernels.empty()) break;
-        if (!mishap) throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
+        if (!aborted)
+            throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
 
         // The next case's references may be what ran out of memory. A new worker computes none.
-        if (mishap->breakdown.was_killed && is_looking_ahead_) continue;
+        if (aborted->error.was_killed && is_looking_ahead_) continue;
 
-        const auto running = std::ranges::find(job.kernels, mishap->kernel, &Kernel::name);
+        const auto running = std::ranges::find(job.kernels, aborted->kernel, &Kernel::name);
         if (running != job.kernels.end() || job.kernels.size() == 1) {
             const Kernel& culprit = running != job.kernels.end() ? **running : *job.kernels.front();
-            finish(blank_result(job.problem, culprit, device_, mishap->breakdown.verdict,
-                                mishap->breakdown.cause));
+            finish(blank_result(job.problem, culprit, device_, aborted->error.verdict, aborted->error.cause));
         } else {
             // No kernel was running, so find the one at fault by taking them one at a time.
             for (const Kernel* kernel : std::vector(job.kernels))
@@ -86,7 +86,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         }
     }
     // On a CPU device a stray write may have hit the worker's own memory.
-    if (wrote_out_of_range && device_.is_cpu()) retire_worker();
+    if (wrote_out_of_range && device_.is_cpu()) restart_worker();
 }
 
 std::vector<Result> Supervisor::run(Job job) {
@@ -97,15 +97,15 @@ std::vector<Result> Supervisor::run(Job job) {
 
 void Supervisor::announce(std::vector<Job> jobs) {
     std::erase_if(jobs, [](const Job& job) { return job.kernels.empty(); });
-    if (!jobs.empty()) carry_out(Outlook{std::move(jobs)}, [](const News&) {});
+    if (!jobs.empty()) execute(PrefetchCommand{std::move(jobs)}, [](const Reply&) {});
 }
 
-std::expected<Limits, Breakdown> Supervisor::measure_limits(Api api, const Method& method) {
+std::expected<Limits, WorkerError> Supervisor::measure_limits(Api api, const Method& method) {
     Limits limits;
-    const auto mishap = carry_out(LimitsOrder{api, method}, [&](News item) {
+    const auto aborted = execute(LimitsCommand{api, method}, [&](Reply item) {
         if (const auto* measured = std::get_if<Limits>(&item)) limits = *measured;
     });
-    if (mishap) return std::unexpected(mishap->breakdown);
+    if (aborted) return std::unexpected(aborted->error);
     return limits;
 }
 

@@ -29,18 +29,18 @@ public:
     /// cause.
     void announce(std::vector<Job> jobs);
 
-    std::expected<Limits, Breakdown> measure_limits(Api api, const Method& method);
+    std::expected<Limits, WorkerError> measure_limits(Api api, const Method& method);
 
     /// Ends the worker, so that the next job gets a new process.
-    void retire_worker() { worker_.reset(); }
+    void restart_worker() { worker_.reset(); }
 
 private:
-    struct Mishap {
-        Breakdown breakdown;
+    struct Aborted {
+        WorkerError error;
         std::string kernel;  ///< Empty if none was running.
     };
 
-    std::optional<Mishap> carry_out(const Order& order, const std::function<void(News)>& on_news);
+    std::optional<Aborted> execute(const WorkerCommand& command, const std::function<void(Reply)>& on_reply);
 
     const Device& device_;
     std::vector<std::string> arguments_;

@@ -30,7 +30,7 @@ DeviceRecord record_of(const Device& device) {
 void ScheduleRunner::run(std::span<const Schedule> schedules) {
     for (const Schedule& schedule : schedules) {
         set_.devices.push_back(record_of(*schedule.device));
-        total_ += schedule.appointments.size();
+        total_ += schedule.cases.size();
     }
     journal_.record(set_);
 
@@ -61,24 +61,24 @@ void ScheduleRunner::run_schedule(const Schedule& schedule, DeviceRecord& record
         print_device(std::cout, record);
         std::cout.flush();
     }
-    for (const auto batch : schedule.appointments | std::views::chunk(cases_for_each_core * thread_count())) {
+    for (const auto batch : schedule.cases | std::views::chunk(cases_for_each_core * thread_count())) {
         announce(batch, supervisor);
-        for (const Appointment& appointment : batch) {
+        for (const ScheduledCase& scheduled : batch) {
             {
                 const std::scoped_lock lock(mutex_);
                 if (is_abandoned_) return;
-                show_progress(++started_, total_, appointment.problem->id());
+                show_progress(++started_, total_, scheduled.problem->id());
             }
-            run_appointment(appointment, supervisor, reproducer, record);
+            run_scheduled(scheduled, supervisor, reproducer, record);
         }
     }
 }
 
-Job ScheduleRunner::job_of(const Appointment& appointment) const {
-    return {*appointment.problem, appointment.kernels, options_.settings};
+Job ScheduleRunner::job_of(const ScheduledCase& scheduled) const {
+    return {*scheduled.problem, scheduled.kernels, options_.settings};
 }
 
-void ScheduleRunner::announce(std::span<const Appointment> batch, Supervisor& supervisor) {
+void ScheduleRunner::announce(std::span<const ScheduledCase> batch, Supervisor& supervisor) {
     {
         const std::scoped_lock lock(mutex_);
         if (is_abandoned_) return;
@@ -86,7 +86,7 @@ void ScheduleRunner::announce(std::span<const Appointment> batch, Supervisor& su
             show_progress(started_ + 1, total_, fmt::format("compiling for {} cases", batch.size()));
     }
     std::vector<Job> jobs;
-    for (const Appointment& appointment : batch) jobs.push_back(job_of(appointment));
+    for (const ScheduledCase& scheduled : batch) jobs.push_back(job_of(scheduled));
     supervisor.announce(std::move(jobs));
 }
 
@@ -112,9 +112,9 @@ std::size_t ScheduleRunner::store(Result result) {
     return set_.results.size() - 1;
 }
 
-void ScheduleRunner::run_appointment(const Appointment& appointment, Supervisor& supervisor,
-                                     Reproducer& reproducer, const DeviceRecord& record) {
-    const Job job = job_of(appointment);
+void ScheduleRunner::run_scheduled(const ScheduledCase& scheduled, Supervisor& supervisor,
+                                   Reproducer& reproducer, const DeviceRecord& record) {
+    const Job job = job_of(scheduled);
     std::vector<Result> results;
     std::vector<std::size_t> places;
     const auto keep = [&](Result result) {
@@ -124,7 +124,7 @@ void ScheduleRunner::run_appointment(const Appointment& appointment, Supervisor&
         results.push_back(std::move(result));
     };
     supervisor.run(job, keep);
-    std::ranges::for_each(appointment.unsupported, keep);
+    std::ranges::for_each(scheduled.unsupported, keep);
 
     // A failure is stored before it is shrunk, so that a kill during the search does not lose it.
     for (std::size_t index = 0; index < results.size(); ++index) {

@@ -27,10 +27,10 @@ public:
 private:
     void run_schedule(const Schedule& schedule, DeviceRecord& record);
     void measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record);
-    [[nodiscard]] Job job_of(const Appointment& appointment) const;
-    void announce(std::span<const Appointment> batch, Supervisor& supervisor);
-    void run_appointment(const Appointment& appointment, Supervisor& supervisor, Reproducer& reproducer,
-                         const DeviceRecord& record);
+    [[nodiscard]] Job job_of(const ScheduledCase& scheduled) const;
+    void announce(std::span<const ScheduledCase> batch, Supervisor& supervisor);
+    void run_scheduled(const ScheduledCase& scheduled, Supervisor& supervisor, Reproducer& reproducer,
+                       const DeviceRecord& record);
     /// Returns the result's place in the set.
     std::size_t store(Result result);
 

@@ -45,29 +45,29 @@ std::optional<std::string> next_message(std::string& received) {
     }
 }
 
-void report_errors(const std::function<void(const News&)>& send, const std::function<void()>& work) {
+void report_errors(const std::function<void(const Reply&)>& send, const std::function<void()>& work) {
     try {
         work();
     } catch (const RequestError& error) {
-        send(news::Refused{error.what()});
+        send(reply::Refused{error.what()});
     } catch (const std::exception& error) {
-        send(news::Failed{error.what()});
+        send(reply::Failed{error.what()});
     }
 }
 
 void serve(OpenDevice& device, LookAhead& look_ahead, const Registry& registry) {
     std::string received;
     while (const auto message = next_message(received)) {
-        Order order = decode_order(*message, registry);
-        if (const auto* job = std::get_if<Job>(&order)) {
+        WorkerCommand command = decode_command(*message, registry);
+        if (const auto* job = std::get_if<Job>(&command)) {
             run_case(*job, device, look_ahead.take(*job));
-        } else if (auto* outlook = std::get_if<Outlook>(&order)) {
-            look_ahead.announce(std::move(outlook->jobs));
+        } else if (auto* prefetch = std::get_if<PrefetchCommand>(&command)) {
+            look_ahead.announce(std::move(prefetch->jobs));
         } else {
-            const auto& [api, method] = std::get<LimitsOrder>(order);
+            const auto& [api, method] = std::get<LimitsCommand>(command);
             device.tell(measure_limits(device.stopwatch(api, method)));
         }
-        device.tell(news::Done{});
+        device.tell(reply::Done{});
     }
 }
 
@@ -75,7 +75,7 @@ void serve(OpenDevice& device, LookAhead& look_ahead, const Registry& registry) 
 
 void serve_as_worker(const std::string& device_name, const std::function<Registry()>& make_registry) {
     set_up_process();
-    const auto send = [messages = take_standard_output()](const News& item) {
+    const auto send = [messages = take_standard_output()](const Reply& item) {
         const std::string bytes = encode(item);
         if (std::fwrite(bytes.data(), 1, bytes.size(), messages) != bytes.size() ||
             std::fflush(messages) != 0)

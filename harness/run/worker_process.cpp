@@ -42,9 +42,9 @@ WorkerProcess::~WorkerProcess() {
     if (!process_->close(reproc::stream::in)) process_->wait(time_to_exit);
 }
 
-void WorkerProcess::send(const Order& order) {
+void WorkerProcess::send(const WorkerCommand& command) {
     is_idle_ = false;
-    const std::string bytes = encode(order);
+    const std::string bytes = encode(command);
     for (std::size_t done = 0; done < bytes.size();) {
         const auto [size, error] =
             process_->write(reinterpret_cast<const std::uint8_t*>(&bytes[done]), bytes.size() - done);
@@ -53,13 +53,13 @@ void WorkerProcess::send(const Order& order) {
     }
 }
 
-std::expected<News, Breakdown> WorkerProcess::receive(std::optional<Seconds> limit) {
+std::expected<Reply, WorkerError> WorkerProcess::receive(std::optional<Seconds> limit) {
     const auto start = std::chrono::steady_clock::now();
     for (;;) {
         throw_if_interrupted();
         if (const auto message = take_message(received_)) {
-            News item = decode_news(*message);
-            is_idle_ = std::holds_alternative<news::Done>(item);
+            Reply item = decode_reply(*message);
+            is_idle_ = std::holds_alternative<reply::Done>(item);
             return item;
         }
         if ((process_->poll(reproc::event::out, poll_interval).first & reproc::event::out) != 0) {
@@ -69,13 +69,13 @@ std::expected<News, Breakdown> WorkerProcess::receive(std::optional<Seconds> lim
             received_.append(block.begin(), block.begin() + size);
         } else if (limit && std::chrono::steady_clock::now() - start > *limit) {
             return std::unexpected(
-                Breakdown{Verdict::timeout,
-                          fmt::format("it did not finish within {:g} s (see --timeout)", limit->count())});
+                WorkerError{Verdict::timeout,
+                            fmt::format("it did not finish within {:g} s (see --timeout)", limit->count())});
         }
     }
 }
 
-Breakdown WorkerProcess::find_cause_of_death() {
+WorkerError WorkerProcess::find_cause_of_death() {
     const auto [status, error] = process_->wait(time_to_exit);
     // A signal to the whole process group is no fault of the kernel's.
     throw_if_interrupted();

@@ -15,7 +15,7 @@ class process;
 namespace nnbench {
 
 /// Why a worker stopped answering.
-struct Breakdown {
+struct WorkerError {
     Verdict verdict = Verdict::crash;
     std::string cause;
     bool was_killed = false;  ///< By SIGKILL, from outside.
@@ -29,12 +29,12 @@ public:
     explicit WorkerProcess(const std::vector<std::string>& arguments);
     ~WorkerProcess();
 
-    void send(const Order& order);
+    void send(const WorkerCommand& command);
     /// Waits for the next message, for at most `limit` if there is one. Throws Interrupted.
-    std::expected<News, Breakdown> receive(std::optional<Seconds> limit);
+    std::expected<Reply, WorkerError> receive(std::optional<Seconds> limit);
 
 private:
-    Breakdown find_cause_of_death();
+    WorkerError find_cause_of_death();
 
     std::unique_ptr<reproc::process> process_;
     std::string received_;

@@ -63,15 +63,15 @@ TEST_CASE("a printed command keeps each word whole") {
 }
 
 TEST_CASE("messages survive being cut anywhere, and bytes that are not text") {
-    const std::string stream = encode(News(news::Refused{"caf\xe9\n"})) + encode(News(Limits{1, 2, 3}));
+    const std::string stream = encode(Reply(reply::Refused{"caf\xe9\n"})) + encode(Reply(Limits{1, 2, 3}));
     std::string received;
-    std::vector<News> items;
+    std::vector<Reply> items;
     for (const char byte : stream) {
         received += byte;
-        if (const auto message = take_message(received)) items.push_back(decode_news(*message));
+        if (const auto message = take_message(received)) items.push_back(decode_reply(*message));
     }
     REQUIRE(items.size() == 2);
-    CHECK(std::get<news::Refused>(items[0]).cause == "caf\xe9\n");
+    CHECK(std::get<reply::Refused>(items[0]).cause == "caf\xe9\n");
     CHECK(std::get<Limits>(items[1]).f16_matrix_tflops == 3);
 }
 

@@ -1,4 +1,4 @@
-#include "harness/run/fault_hunt.hpp"
+#include "harness/run/selftest.hpp"
 
 #include <algorithm>
 #include <map>
@@ -95,8 +95,8 @@ bool depends_on_shape_search(FaultKind kind) {
 
 }  // namespace
 
-std::vector<FaultOutcome> hunt_faults(std::span<const Fault* const> faults, const Registry& registry,
-                                      Supervisor& supervisor, std::uint64_t seed) {
+std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const Registry& registry,
+                                     Supervisor& supervisor, std::uint64_t seed) {
     std::vector<FaultOutcome> outcomes;
     std::set<std::string> suites;
     for (const Fault* fault : faults) {

@@ -16,7 +16,7 @@ struct FaultOutcome {
 };
 
 /// Runs each faulty kernel over its suite, as any kernel would be run, until a check stops it.
-std::vector<FaultOutcome> hunt_faults(std::span<const Fault* const> faults, const Registry& registry,
-                                      Supervisor& supervisor, std::uint64_t seed);
+std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const Registry& registry,
+                                     Supervisor& supervisor, std::uint64_t seed);
 
 }  // namespace nnbench
