@@ -37,6 +37,9 @@ using Bindings = std::map<std::string, BufferView, std::less<>>;
 class Executable {
 public:
     virtual ~Executable() = default;
+
+    /// How `Backend::time` has timed it.
+    [[nodiscard]] virtual TimingMethod timing_method() const { return TimingMethod::queued; }
 };
 
 /// Runs and times steps on one device. It knows nothing about any operation. A failed driver call

@@ -5,16 +5,26 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "harness/core/format.hpp"
 
 namespace nnbench {
 
-enum class Api { vulkan, hip };
+/// `host` is the processor itself, for kernels that are functions in the worker, such as NumPy's.
+enum class Api { vulkan, hip, host };
 
 constexpr std::string_view to_string(Api api) {
-    return api == Api::vulkan ? "vulkan" : "hip";
+    switch (api) {
+        case Api::vulkan:
+            return "vulkan";
+        case Api::hip:
+            return "hip";
+        case Api::host:
+            return "host";
+    }
+    std::unreachable();
 }
 
 enum class Vendor { other, nvidia, amd, intel };

@@ -97,6 +97,8 @@ struct Launch {
     bool overlaps_previous = false;
     /// Vulkan: the numbers of those `bindings` that are uniform buffers.
     std::set<std::uint32_t> uniform_bindings;
+    /// Api::host runs this in place of the program, on the addresses of the buffers among the arguments.
+    std::function<void(std::span<void* const> addresses)> on_host;
 };
 
 /// Offsets and sizes are multiples of 4.
@@ -130,13 +132,19 @@ struct ConvertMatrix {
     Index columns = 0;
 };
 
-/// HIP: work that host code launches. `enqueue` gets the buffers' device addresses and the backend's stream.
+/// HIP and the host: work that host code launches. `enqueue` gets the buffers' device addresses and the
+/// backend's stream.
 struct LibraryCall {
     std::vector<BufferRef> buffers;
     std::function<void(std::span<void* const> addresses, void* stream)> enqueue;
     /// For a user's code, which may use other streams too. All of the device's streams then wait for the step
     /// before, and the step after waits for all of them, so that their work is checked and timed.
     bool on_any_stream = false;
+    /// Optional. Follows each `enqueue`, outside the time: it copies what a function returned to the outputs.
+    std::function<void(void* stream)> collect;
+    /// Optional. Called on an idle device before the first sample. If it returns true, it has recorded the
+    /// work as a graph, which `enqueue` replays from then on.
+    std::function<bool(std::span<void* const> addresses, void* stream)> capture;
 };
 
 using Step = std::variant<Launch, Fill, Copy, ConvertMatrix, LibraryCall>;

@@ -9,6 +9,13 @@
 // What is known of a kernel beside its time.
 namespace nnbench {
 
+enum class TimingMethod {
+    queued,  ///< The device's clock, around work that was queued before it started.
+    graph,   ///< The same, around the replay of a graph that was captured from a function.
+    eager,   ///< The device's clock, around a call of a function. The device may have waited for the host.
+    host_clock,  ///< The host's clock, around a function that runs there.
+};
+
 /// What a compiled launch takes of the device. A driver need not tell each.
 struct LaunchResources {
     std::optional<Index> registers;     ///< Of one thread. On AMD, the vector registers.

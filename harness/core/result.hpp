@@ -74,6 +74,7 @@ struct Failure {
     std::string pattern;        ///< "only the last column"
     std::string smallest_case;  ///< The smallest case found that still fails, as `--case` takes it.
     std::string reproduce;      ///< A shell command.
+    std::string traceback;      ///< Of a function that raised an exception.
 };
 
 /// How a kernel's earlier form did on the same case, with --versus.
@@ -89,7 +90,7 @@ struct Result {
     CaseRecord problem;
     std::string kernel;
     std::string device;  ///< A DeviceRecord's name.
-    std::string api;     ///< vulkan or hip; empty for a time from outside.
+    std::string api;     ///< vulkan, hip or host; empty for a time from outside.
     bool is_peer = false;
     /// Timed by another program, and not put through nnbench's checks.
     bool timed_outside = false;
@@ -107,6 +108,9 @@ struct Result {
     bool allowed = false;            ///< --allow names it, so it does not count against the exit status.
     std::optional<Profile> profile;  ///< Only with a timing.
     std::optional<Versus> versus;
+    bool is_user = false;  ///< The kernel is not built in.
+    /// Also with a failure in the timed runs.
+    TimingMethod timing_method = TimingMethod::queued;
 
     [[nodiscard]] std::string id() const { return problem.id + "/" + kernel; }
     /// Whether a kernel that is no peer failed, crashed or timed out.
@@ -187,6 +191,7 @@ struct UntriedHazards {
     std::string device;
     std::string operation;
     std::vector<std::string> hazards;
+    bool is_user = false;
 
     bool operator==(const UntriedHazards&) const = default;
 };

@@ -18,7 +18,8 @@ Result blank_result(const Case& problem, const Kernel& kernel, const Device& dev
             .api = std::string(to_string(kernel.api)),
             .is_peer = kernel.is_peer,
             .verdict = verdict,
-            .reason = std::move(reason)};
+            .reason = std::move(reason),
+            .is_user = !kernel.is_builtin};
 }
 
 }  // namespace nnbench
