@@ -35,7 +35,8 @@ CaseRecord record_of(const Case& problem) {
             .skippable_flops = problem.skippable_flops,
             .skippable_bytes = problem.skippable_bytes,
             .hazard = problem.hazard,
-            .stands_in_for = problem.stands_in_for};
+            .stands_in_for = problem.stands_in_for,
+            .repeats = problem.repeats};
 }
 
 }  // namespace nnbench

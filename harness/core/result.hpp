@@ -40,6 +40,7 @@ struct CaseRecord {
     double skippable_bytes = 0;
     std::string hazard;
     std::string stands_in_for;
+    Index repeats = 1;
 };
 
 CaseRecord record_of(const Case& problem);

@@ -131,7 +131,7 @@ TEST_CASE_METHOD(Workbench, "a manifest gives a plan, or says why not") {
     CHECK(plan(picky)->promise == Promise{.accumulate = Precision::f16, .deterministic = false});
     CHECK(plan(picky)->workspace_bytes == 400);
     CHECK_THAT(plan(picky, "sgd count=5").error(), ContainsSubstring("count % 4 == 0"));
-    CHECK_THAT(plan(picky, "sgd count=4 dtype=f16").error(), ContainsSubstring("does not list f16"));
+    CHECK_THAT(plan(picky, "sgd count=4 dtype=f16").error(), ContainsSubstring("does not take f16"));
     CHECK_THAT(plan(picky, "sgd count=8000000").error(), ContainsSubstring("125000 workgroups"));
     CHECK_THAT(plan(picky, "sgd count=4294967296").error(), ContainsSubstring("overflows u32"));
 }
