@@ -1,4 +1,4 @@
-# nnbench_shader(SOURCE [NAME name] [ENTRY main] [VARIANT suffix] [DTYPES f16 f32] [DEFINES A=1...] [FLAGS ...])
+# nnbench_shader(SOURCE [NAME name] [ENTRY main] [VARIANT suffix] [DTYPES f16 bf16 f32] [DEFINES A=1...] [FLAGS ...])
 #
 # Compiles a Slang file that lies beside the calling shaders.cmake, and embeds it as
 # FOLDER/NAME[.VARIANT][.DTYPE].spv. NAME defaults to the source's stem. With DTYPES the entry point

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cstdlib>
 #include <expected>
+#include <map>
 #include <ranges>
 
 #include <fmt/ranges.h>
 #include <reproc++/run.hpp>
 #include <unistd.h>
 
+#include "harness/core/embedded.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/format.hpp"
 #include "harness/core/installation.hpp"
 #include "harness/core/names.hpp"
 #include "harness/io/includes.hpp"
@@ -23,6 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::minutes compile_time_limit{5};
+constexpr const char* prelude_name = "nnbench_prelude.slang";
 
 std::string environment(const char* name) {
     const char* value = std::getenv(name);
@@ -71,7 +75,7 @@ std::string compiler_identity(const fs::path& slangc) {
 
 struct CompiledSpirv {
     std::string code;
-    std::vector<fs::path> sources;  ///< Every file that the compiler read.
+    std::vector<fs::path> sources;  ///< Every file of the user's that the compiler read.
 };
 
 /// The files after the target of a Makefile rule, whose special characters are escaped.
@@ -90,9 +94,24 @@ std::vector<fs::path> prerequisites(std::string_view rule) {
     return {words.begin(), words.end()};
 }
 
+/// Files by name. They are compiled as one module with the user's source, whose text and lines stay its own.
+using Prelude = std::map<std::string, std::string_view>;
+
+/// What defines the variant's T, unless Slang has that type.
+Prelude prelude_of(const Variant& variant) {
+    const auto type = variant.macros.find("T");
+    if (type == variant.macros.end() || type->second != format_of(DType::bf16).source_type) return {};
+    return {{"bfloat16.slang", embedded_file("kernels/common/bfloat16.slang")},
+            {prelude_name, embedded_file("harness/user/bfloat16_prelude.slang")}};
+}
+
 /// The compiler's output if it fails.
-std::expected<CompiledSpirv, std::string> run_slangc(std::vector<std::string> command) {
+std::expected<CompiledSpirv, std::string> run_slangc(std::vector<std::string> command,
+                                                     const Prelude& prelude) {
     const TemporaryFolder folder;
+    for (const auto& [name, text] : prelude) write_file(folder.path() / name, text);
+    if (!prelude.empty())
+        command.insert(command.begin() + 2, {folder.path() / prelude_name, "-I", folder.path()});
     command.insert(command.end(), {"-o", folder.path() / "out.spv", "-depfile", folder.path() / "out.d"});
     reproc::options options;
     options.redirect.err.type = reproc::redirect::pipe;
@@ -106,8 +125,12 @@ std::expected<CompiledSpirv, std::string> run_slangc(std::vector<std::string> co
     folder.require_room();
     if (status != 0)
         return std::unexpected(output.empty() ? fmt::format("slangc exited with {}", status) : output);
-    return CompiledSpirv{read_file(folder.path() / "out.spv", max_source_bytes),
-                         prerequisites(read_file(folder.path() / "out.d", max_source_bytes))};
+    std::vector<fs::path> sources = prerequisites(read_file(folder.path() / "out.d", max_source_bytes));
+    std::erase_if(sources, [&](const fs::path& source) {
+        std::error_code ignored;
+        return fs::equivalent(source.parent_path(), folder.path(), ignored);
+    });
+    return CompiledSpirv{read_file(folder.path() / "out.spv", max_source_bytes), std::move(sources)};
 }
 
 /// A source may declare T or a tune name itself, as a generic parameter, a specialization constant or a
@@ -142,6 +165,8 @@ std::string compile_slang(const fs::path& source, const Variant& variant) {
     const SlangSources sources(source);
     CacheKey key = sources.key();
     key.add(compiler_identity(slangc)).add(fmt::format("{} {} {}", command, variant.macros, variant.passed));
+    const Prelude prelude = prelude_of(variant);
+    for (const auto& [name, text] : prelude) key.add(text);
     const CodeCache cache(code_cache_folder("slang"));
     if (auto code = cache.find(key)) return std::move(*code);
 
@@ -151,7 +176,7 @@ std::string compile_slang(const fs::path& source, const Variant& variant) {
         for (const auto& [name, value] : variant.macros) {
             if (!omitted.contains(name)) attempt.push_back(fmt::format("-D{}={}", name, value));
         }
-        const auto compiled = run_slangc(std::move(attempt));
+        const auto compiled = run_slangc(std::move(attempt), prelude);
         if (compiled) {
             if (sources.still_cover(compiled->sources)) cache.store(key, compiled->code);
             return compiled->code;

@@ -1,7 +1,9 @@
-// Elements of either dtype: computed in f32, and moved 16 bytes at a time.
+// Elements of any dtype: computed in f32, and moved 16 bytes at a time.
 module element;
 
-/// `half` or `float`. An entry point is generic over it: `void main<T : IElement>(...)`.
+__exported import kernels.common.bfloat16;
+
+/// `half`, `bfloat16` or `float`. An entry point is generic over it: `void main<T : IElement>(...)`.
 public interface IElement {
     /// How many lie in 16 bytes.
     public static const int perVector;
@@ -12,6 +14,9 @@ public interface IElement {
     public static float unpack(uint4 bits, int index);
     /// Rounds the first `perVector` of `values` into 16 bytes.
     public static uint4 pack(float values[maxPerVector]);
+    /// Four elements, at an address that is a multiple of their size: for mixing tensors of different widths.
+    public static float4 loadFour(uint* address);
+    public static void storeFour(uint* address, float4 values);
 }
 
 public static const int maxPerVector = 8;
@@ -35,6 +40,45 @@ public extension half : IElement {
         return uint4(packHalves(values[0], values[1]), packHalves(values[2], values[3]),
                      packHalves(values[4], values[5]), packHalves(values[6], values[7]));
     }
+
+    public static float4 loadFour(uint* address) {
+        const uint2 bits = loadAligned<8>((uint2*)address);
+        return float4(unpackHalves(bits.x), unpackHalves(bits.y));
+    }
+
+    public static void storeFour(uint* address, float4 values) {
+        storeAligned<8>((uint2*)address, uint2(packHalves(values.x, values.y), packHalves(values.z, values.w)));
+    }
+}
+
+public uint packBFloats(float low, float high) {
+    return roundedToUpperHalf(low) >> 16 | roundedToUpperHalf(high) & 0xffff0000;
+}
+
+public float2 unpackBFloats(uint bits) {
+    return asfloat(uint2(bits << 16, bits & 0xffff0000));
+}
+
+public extension bfloat16 : IElement {
+    public static const int perVector = 8;
+
+    public float widen() { return toFloat(); }
+    public static bfloat16 narrow(float value) { return bfloat16(value); }
+    public static float unpack(uint4 bits, int index) { return unpackBFloats(bits[index / 2])[index % 2]; }
+
+    public static uint4 pack(float values[maxPerVector]) {
+        return uint4(packBFloats(values[0], values[1]), packBFloats(values[2], values[3]),
+                     packBFloats(values[4], values[5]), packBFloats(values[6], values[7]));
+    }
+
+    public static float4 loadFour(uint* address) {
+        const uint2 bits = loadAligned<8>((uint2*)address);
+        return float4(unpackBFloats(bits.x), unpackBFloats(bits.y));
+    }
+
+    public static void storeFour(uint* address, float4 values) {
+        storeAligned<8>((uint2*)address, uint2(packBFloats(values.x, values.y), packBFloats(values.z, values.w)));
+    }
 }
 
 public extension float : IElement {
@@ -47,6 +91,9 @@ public extension float : IElement {
     public static uint4 pack(float values[maxPerVector]) {
         return asuint(float4(values[0], values[1], values[2], values[3]));
     }
+
+    public static float4 loadFour(uint* address) { return asfloat(loadAligned<16>((uint4*)address)); }
+    public static void storeFour(uint* address, float4 values) { storeAligned<16>((uint4*)address, asuint(values)); }
 }
 
 /// The 16 bytes at `address`, which must be a multiple of 16.
@@ -70,17 +117,10 @@ public void storeVector<T : IElement>(T* address, float values[maxPerVector]) {
     storeBits(address, T.pack(values));
 }
 
-/// Four elements, at an address that is a multiple of their size: for mixing f16 with f32 tensors.
 public float4 loadFour<T : IElement>(T* address) {
-    if (T.perVector == 4) return asfloat(loadBits(address));
-    const uint2 bits = loadAligned<8>((uint2*)address);
-    return float4(unpackHalves(bits.x), unpackHalves(bits.y));
+    return T.loadFour((uint*)address);
 }
 
 public void storeFour<T : IElement>(T* address, float4 values) {
-    if (T.perVector == 4) {
-        storeBits(address, asuint(values));
-    } else {
-        storeAligned<8>((uint2*)address, uint2(packHalves(values.x, values.y), packHalves(values.z, values.w)));
-    }
+    T.storeFour((uint*)address, values);
 }

@@ -1,4 +1,4 @@
-nnbench_shader(generic.slang DTYPES f16 f32)
-nnbench_shader(rows.slang DTYPES f16 f32)
-nnbench_shader(slabs.slang DTYPES f16 f32)
+nnbench_shader(generic.slang DTYPES f16 bf16 f32)
+nnbench_shader(rows.slang DTYPES f16 bf16 f32)
+nnbench_shader(slabs.slang DTYPES f16 bf16 f32)
 nnbench_shader(merge.slang)
