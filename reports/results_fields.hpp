@@ -28,6 +28,7 @@ void visit(auto& fields, Is<CaseRecord> auto& problem) {
     fields.sparse("skippable_bytes", problem.skippable_bytes);
     fields.sparse("hazard", problem.hazard);
     fields.sparse("stands_in_for", problem.stands_in_for);
+    fields.sparse("models", problem.models);
 }
 
 void visit(auto& fields, Is<Promise> auto& promise) {

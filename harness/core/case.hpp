@@ -50,8 +50,8 @@ struct Case {
     std::string hazard;
     /// For a shape that was fitted to a kernel, the id of the case whose hazard it probes.
     std::string stands_in_for;
-    /// How often a model runs this layer.
-    Index repeats = 1;
+    /// How often each model that has this layer runs it.
+    std::map<std::string, Index> models;
 
     /// conv3d/c3d-3b/f16/last
     [[nodiscard]] std::string id() const;

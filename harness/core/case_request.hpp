@@ -32,6 +32,15 @@ struct CaseFormat {
     std::function<CaseList(const std::filesystem::path& path, std::string_view text)> read;
 };
 
+struct ModelOptions {
+    std::map<std::string, Index> dimensions;  ///< The sizes of symbolic axes.
+    bool is_training = false;                 ///< Also the layers' gradients.
+    bool keeps_dtype = true;
+};
+
+/// The layers of an ONNX model. Throws RequestError with the file.
+using ModelReader = std::function<CaseList(const std::filesystem::path& path, const ModelOptions&)>;
+
 /// The most cases that one command may ask for, and the largest file of them.
 inline constexpr Index max_cases = 100'000;
 inline constexpr Index max_case_file_bytes = Index{256} << 20;

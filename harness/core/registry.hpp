@@ -30,6 +30,7 @@ struct Registry {
     std::vector<Fault> faults;
     std::vector<CaseFormat> case_formats;
     std::vector<Command> commands;
+    ModelReader read_model;
 
     /// Throws RequestError if one of its operations is unknown or already has a kernel of that name.
     void add(Kernel kernel);

@@ -21,6 +21,12 @@ Verdict parse_verdict(std::string_view text) {
     return static_cast<Verdict>(choose("verdict", text, verdict_names));
 }
 
+Index CaseRecord::repeats() const {
+    Index total = 0;
+    for (const auto& [model, count] : models) total += count;
+    return models.empty() ? 1 : total;
+}
+
 CaseRecord record_of(const Case& problem) {
     return {.id = problem.id(),
             .operation = std::string(problem.operation->name()),
@@ -36,7 +42,7 @@ CaseRecord record_of(const Case& problem) {
             .skippable_bytes = problem.skippable_bytes,
             .hazard = problem.hazard,
             .stands_in_for = problem.stands_in_for,
-            .repeats = problem.repeats};
+            .models = problem.models};
 }
 
 }  // namespace nnbench

@@ -40,7 +40,10 @@ struct CaseRecord {
     double skippable_bytes = 0;
     std::string hazard;
     std::string stands_in_for;
-    Index repeats = 1;
+    std::map<std::string, Index> models;
+
+    /// Over all its models, or 1 if it is in none.
+    [[nodiscard]] Index repeats() const;
 };
 
 CaseRecord record_of(const Case& problem);
