@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,16 @@ struct Alternative {
     double value = 0;
 };
 
+/// Widens the elements of a kernel's output from `first` on. It is called from several threads at once.
+using ElementReader = std::function<void(Index first, std::span<double> values)>;
+
+/// An element that a kernel got wrong.
+struct Mismatch {
+    Index index = 0;
+    double value = 0;
+    double expected = 0;
+};
+
 /// What one output or state tensor should hold, in f64 and not rounded to its dtype.
 struct Expected {
     std::string tensor;
@@ -37,6 +48,9 @@ struct Expected {
     /// Ranges of `values` whose bounds may differ so much that each must be seen to refuse zeros, such as the
     /// layers of a network. Empty means one for them all.
     std::vector<IndexRange> parts;
+    /// Optional, and called on exact trials only. It checks every element of a sampled output by a random
+    /// projection, and returns some of the wrong ones.
+    std::function<std::vector<Mismatch>(const ElementReader&)> find_mismatches;
 };
 
 /// For each of `Reference::outputs`, the largest absolute error allowed in each of its values,

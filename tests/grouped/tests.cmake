@@ -1,10 +1,5 @@
-add_executable(nnbench-grouped-model ${CMAKE_CURRENT_LIST_DIR}/main.cpp)
-nnbench_test_options(nnbench-grouped-model)
-target_compile_definitions(nnbench-grouped-model PRIVATE NNBENCH_TENSOR_CORES="${PROJECT_SOURCE_DIR}/tests/mlp/tensor_cores.hiph")
-add_dependencies(nnbench-grouped-model nnbench-hip-emulator)
-
 set(test "grouped: the small-group convolution passes on a model of its instructions")
-add_test(NAME ${test} COMMAND nnbench-grouped-model --device emulator --cases ${CMAKE_CURRENT_LIST_DIR}/cases.csv
+add_test(NAME ${test} COMMAND nnbench-hopper-model --device emulator --cases ${CMAKE_CURRENT_LIST_DIR}/cases.csv
     --verify-only --filter */f16/last/hip.grouped --out ${CMAKE_CURRENT_BINARY_DIR}/grouped-model)
 set_tests_properties(${test} PROPERTIES LABELS grouped ENVIRONMENT
     "NNBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>")

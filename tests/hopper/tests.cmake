@@ -1,6 +1,6 @@
 add_executable(nnbench-hopper-model ${CMAKE_CURRENT_LIST_DIR}/main.cpp)
 nnbench_test_options(nnbench-hopper-model)
-target_compile_definitions(nnbench-hopper-model PRIVATE NNBENCH_HOPPER_MODEL="${CMAKE_CURRENT_LIST_DIR}/hopper.hiph")
+target_compile_definitions(nnbench-hopper-model PRIVATE NNBENCH_INSTRUCTION_MODELS="${CMAKE_CURRENT_LIST_DIR}")
 add_dependencies(nnbench-hopper-model nnbench-hip-emulator)
 
 set(test "hopper: the sm_90a convolutions pass on a model of their instructions")

@@ -1,10 +1,10 @@
 // The nnbench command with MLP kernels that only tests want: the tensor-core ones rewired to run on the HIP
-// emulator through tensor_cores.hiph, and the faulty shader without a fault.
+// emulator through tests/hopper, and the faulty shader without a fault.
 
 #include "faults/mlp/faulty.hpp"
 #include "harness/cli/command_line.hpp"
-#include "harness/core/files.hpp"
 #include "kernels/mlp/planners.hpp"
+#include "tests/hopper/model.hpp"
 
 namespace nnbench {
 namespace {
@@ -16,11 +16,7 @@ Planned plan_modelled(std::string_view newest, const Case& problem, DeviceInfo d
                        ? mlp::plan_split_mma(problem, device)
                        : mlp::plan_mma(0, problem, device);
     if (!plan) return plan;
-    auto& launch = std::get<Launch>(plan->steps.front());
-    launch.program.headers = {{"kernels/common/mma.hiph", read_file(NNBENCH_TENSOR_CORES, 1 << 20)},
-                              {"kernels/common/hopper.hiph", "#include \"kernels/common/mma.hiph\"\n"},
-                              {"kernels/mlp/hip/register_product.hiph", "\n"}};
-    launch.program.defines["SHARED_BYTES"] = std::to_string(launch.dynamic_shared_bytes);
+    test::use_instruction_models(*plan);
     return plan;
 }
 

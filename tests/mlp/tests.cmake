@@ -1,6 +1,6 @@
 add_executable(nnbench-mlp-extra ${CMAKE_CURRENT_LIST_DIR}/extra_kernels.cpp)
 nnbench_test_options(nnbench-mlp-extra)
-target_compile_definitions(nnbench-mlp-extra PRIVATE NNBENCH_TENSOR_CORES="${CMAKE_CURRENT_LIST_DIR}/tensor_cores.hiph")
+target_compile_definitions(nnbench-mlp-extra PRIVATE NNBENCH_INSTRUCTION_MODELS="${PROJECT_SOURCE_DIR}/tests/hopper")
 add_dependencies(nnbench-mlp-extra nnbench-hip-emulator)
 
 set(test "mlp: the tensor-core kernels pass on a model of their instructions")

@@ -38,15 +38,15 @@ DEVICE void multiply(Sums& sums, const Slice& slice, uint32_t top) {
         for (int row = FIRST_ROW; row < Strip::inputs; ++row) {
             if (row >= FIRST_ROW + STAGED_ROWS || !Strip::is_read(row)) continue;
             uint32_t inputs[4];
-            load_matrices(inputs, first_row + (row - FIRST_ROW) * StagedInputs::row_bytes);
+            ldmatrix(inputs, first_row + (row - FIRST_ROW) * StagedInputs::row_bytes);
 #pragma unroll
             for (int output = 0; output < ROWS; ++output) {
                 const int tap_h = Strip::tap(row, output);
                 if (tap_h < 0) continue;
 #pragma unroll
                 for (int column = 0; column < FILTER_OCTETS; ++column) {
-                    mma_16x8x16(sums[output][column], inputs, slice.weights[tap_h][2 * step][column],
-                                slice.weights[tap_h][2 * step + 1][column]);
+                    mma_16x8x16<T>(sums[output][column], inputs, slice.weights[tap_h][2 * step][column],
+                                   slice.weights[tap_h][2 * step + 1][column]);
                 }
             }
         }
@@ -87,16 +87,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     const auto load_box = [&](int stage, Index box) {
         if (box < boxes)
             StagedInputs::load(ring + stage * StagedInputs::bytes, x, corner_of(box), block_octet * octet);
-        commit_copies();
+        cp_async_commit_group();
     };
 
     stage_weights(shared_address(scratch), w, block_filter);
-    commit_copies();
+    cp_async_commit_group();
     Slice slice;
     slice.load_biases(bias, block_filter + in_block);
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES; ++stage) load_box(stage, worker + stage * WORKERS);
-    wait_for_copies<STAGES>();
+    for (int stage = 0; stage < STAGES; ++stage) tma_load(stage, worker + stage * WORKERS);
+    cp_async_wait_group<STAGES>();
     __syncthreads();
     slice.load_weights(reinterpret_cast<const uint16_t*>(scratch) + in_block * reduction,
                        block_filter + in_block);
@@ -104,7 +104,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     int stage = 0;
 #pragma unroll 1
     for (Index box = worker; box < boxes; box += WORKERS) {
-        wait_for_copies<STAGES - 1>();
+        cp_async_wait_group<STAGES - 1>();
         __syncthreads();
 #pragma unroll 1
         for (int first = warp / SLICES * 16; first < columns; first += warps / SLICES * 16) {
@@ -115,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
             stage_sums(scratch + in_block, sums, first);
         }
         __syncthreads();
-        load_box(stage, WORKERS * STAGES < boxes ? box + STAGES * WORKERS : boxes);
+        tma_load(stage, WORKERS * STAGES < boxes ? box + STAGES * WORKERS : boxes);
         StagedOutputs::store(y, scratch, corner_of(box), block_filter);
         stage = stage + 1 == STAGES ? 0 : stage + 1;
     }

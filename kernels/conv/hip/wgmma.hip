@@ -14,9 +14,9 @@ constexpr int producer_warps = THREADS / 32 - 4 * CONSUMERS;
 DEVICE void main_loop(BlockSums (&sums)[BLOCKS], Ring& ring, Range range, int first_block, bool overwrites,
                       const auto& after_step) {
     const bool leads_warp = threadIdx.x % 32 == 0;
-    Barrier previous = ring.emptied();
+    Mbarrier previous = ring.emptied();
 #pragma unroll
-    for (auto& block_sums : sums) pin(block_sums);
+    for (auto& block_sums : sums) fence_operand(block_sums);
 #pragma unroll 1
     for (int step = range.first; step < range.end; ++step) {
         ring.filled().wait(ring.parity);
@@ -39,7 +39,7 @@ DEVICE void main_loop(BlockSums (&sums)[BLOCKS], Ring& ring, Range range, int fi
         if (leads_warp) previous.arrive();
     }
 #pragma unroll
-    for (auto& block_sums : sums) pin(block_sums);
+    for (auto& block_sums : sums) fence_operand(block_sums);
 }
 
 DEVICE void consume(Ring ring, int consumer, const T* bias, auto&& epilogue) {
@@ -64,7 +64,7 @@ DEVICE void consume(Ring ring, int consumer, const T* bias, auto&& epilogue) {
 
 /// Stands for a tensor map that the configuration does not use.
 using NoMap = int32_t;
-DEVICE void prefetch_map(NoMap) {}
+DEVICE void prefetch_tensormap(NoMap) {}
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     wgmma(const __grid_constant__ X_MAP x_map, const __grid_constant__ W_MAP w_map,
@@ -76,26 +76,26 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     // The shuffle tells the compiler that the role is the same in the whole warp.
     const int warp = shuffle(static_cast<int>(threadIdx.x / 32), 0);
     // Start-up is much of a small layer's time, so three warps share it.
-    if (warp == 0 && elect_one()) {
-        prefetch_map(x_map);
-        prefetch_map(w_map);
+    if (warp == 0 && elect_sync()) {
+        prefetch_tensormap(x_map);
+        prefetch_tensormap(w_map);
     }
-    if (warp == 1 && elect_one())
+    if (warp == 1 && elect_sync())
         ring.initialize_filled(GATHER_TEAMS > 0 ? team_warps + !GATHERS_WEIGHTS : 1);
-    if (warp == 2 && elect_one()) ring.initialize_others();
+    if (warp == 2 && elect_sync()) ring.initialize_others();
     if (SPLITS > 1) launch_dependents();
     __syncthreads();
 
     if (warp < producer_warps) {
-        if constexpr (CONSUMER_REGISTERS > PRODUCER_REGISTERS) shrink_registers<PRODUCER_REGISTERS>();
+        if constexpr (CONSUMER_REGISTERS > PRODUCER_REGISTERS) setmaxnreg_dec<PRODUCER_REGISTERS>();
 #if GATHER_TEAMS > 0
         produce_by_gathers(ring, warp, x, w_map);
 #else
-        if (warp == 0 && elect_one()) produce_by_copies(ring, x_map, w_map);
+        if (warp == 0 && elect_sync()) produce_by_copies(ring, x_map, w_map);
 #endif
     } else {
-        if constexpr (CONSUMER_REGISTERS > PRODUCER_REGISTERS) grow_registers<CONSUMER_REGISTERS>();
-        if (warp == producer_warps && elect_one()) prefetch_map(y_map);
+        if constexpr (CONSUMER_REGISTERS > PRODUCER_REGISTERS) setmaxnreg_inc<CONSUMER_REGISTERS>();
+        if (warp == producer_warps && elect_sync()) prefetch_tensormap(y_map);
 #if GATHERS_WEIGHTS
         gather_weights(ring, threadIdx.x - 32 * producer_warps, w);
 #endif

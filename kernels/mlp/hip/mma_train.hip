@@ -17,8 +17,8 @@ DEVICE void share(char* shared, Fragments<level> values) {
 #if __CUDA_ARCH__ >= 900
 #pragma unroll
     for (int at = 0; at < TILES * tiles_at(level); ++at)
-        store_matrices(own_values<level>(shared) + Values::tile(at % TILES, at / TILES),
-                       values.words[at % TILES][at / TILES]);
+        stmatrix(own_values<level>(shared) + Values::tile(at % TILES, at / TILES),
+                 values.words[at % TILES][at / TILES]);
 #else
     constexpr int start = values_start(level);
     char* own = shared + start + Values::place(threadIdx.x / 32 * warp_samples + lane_row(), lane_column());
@@ -34,9 +34,9 @@ DEVICE void share(char* shared, Fragments<level> values) {
 
 template <Activation kind>
 DEVICE uint32_t differentiate_pair(uint32_t outputs, float low, float high) {
-    if constexpr (kind == Activation::relu) return pack_halves(low, high) & positive_halves(outputs);
-    const float2 output = unpack_halves(outputs);
-    return pack_halves(differentiate(kind, output.x, low), differentiate(kind, output.y, high));
+    if constexpr (kind == Activation::relu) return pack_pair<half>(low, high) & positive_mask<half>(outputs);
+    const float2 output = unpack_pair<half>(outputs);
+    return pack_pair<half>(differentiate(kind, output.x, low), differentiate(kind, output.y, high));
 }
 
 /// The deltas of the layer below `depth`.
@@ -51,17 +51,17 @@ DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>&
 #pragma unroll
         for (int step = 0; step < tiles_at(depth + 1); ++step) {
             uint32_t factor[4];
-            load_matrices<true>(factor, weights + Weights<depth>::tile(step, column));
+            ldmatrix<true>(factor, weights + Weights<depth>::tile(step, column));
 #pragma unroll
             for (int tile = 0; tile < TILES; ++tile) {
-                mma_16x8x16(sums[tile][0], deltas.words[tile][step], factor[0], factor[1]);
-                mma_16x8x16(sums[tile][1], deltas.words[tile][step], factor[2], factor[3]);
+                mma_16x8x16<half>(sums[tile][0], deltas.words[tile][step], factor[0], factor[1]);
+                mma_16x8x16<half>(sums[tile][1], deltas.words[tile][step], factor[2], factor[3]);
             }
         }
 #pragma unroll
         for (int tile = 0; tile < TILES; ++tile) {
             uint32_t outputs[4];
-            load_matrices(outputs, own_values<depth>(shared) + Values::tile(tile, column));
+            ldmatrix(outputs, own_values<depth>(shared) + Values::tile(tile, column));
 #pragma unroll
             for (int at = 0; at < 4; ++at) {
                 const float* pair = &sums[tile][at / 2][at % 2 * 2];
@@ -110,8 +110,8 @@ struct Step {
             const bool is_sample = first + 8 * rows + lane_row() < batch;
             const int units = OUTPUTS % 16 == 0 ? 2 : OUTPUTS - 8 * columns - lane_column();
             uint32_t& pair = values.pair(rows, columns);
-            const float2 output = unpack_halves(pair);
-            const float2 goal = unpack_halves(wanted.pair(rows, columns));
+            const float2 output = unpack_pair<half>(pair);
+            const float2 goal = unpack_pair<half>(wanted.pair(rows, columns));
             const float low = is_sample && units > 0 ? output.x - goal.x : 0;
             const float high = is_sample && units > 1 ? output.y - goal.y : 0;
             squares += low * low + high * high;

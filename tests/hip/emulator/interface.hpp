@@ -33,3 +33,13 @@ struct NnbenchKernel {
     char* data_end;
     char* dynamic_shared;
 };
+
+/// What the emulator makes of a plan's TensorMap, for the model in tests/hopper.
+struct alignas(64) NnbenchTensorMap {
+    char* tensor;
+    long long stride_bytes[4];
+    int shape[5];
+    short box[5], steps[5], lower_corner[3], upper_corner[3];
+    unsigned char rank, element_bytes, swizzle_bytes;
+    bool is_im2col, rounds_to_tf32;
+};

@@ -1,6 +1,7 @@
 // The emulator's side of api.hpp and of the backend's platform.hpp.
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 #include "harness/backends/hip/module/platform.hpp"
+#include "harness/core/error.hpp"
+#include "tests/hip/emulator/interface.hpp"
 #include "tests/hip/emulator/scheduler.hpp"
 
 struct EmulatedStream {
@@ -221,8 +224,38 @@ hipError_t reset_persisting_cache() {
     return hipSuccess;
 }
 
-ArgumentBytes encode_tensor_map(const TensorMap&, void*) {
-    throw RequestError("the emulator has no tensor maps");
+/// Refuses what cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col do.
+ArgumentBytes encode_tensor_map(const TensorMap& map, void* address) {
+    const auto require = [&](bool condition, const char* what) {
+        if (!condition) throw RequestError("the tensor map of " + map.buffer.name + " has " + what);
+    };
+    const bool is_im2col = !map.lower_corner.empty();
+    const std::size_t rank = map.shape.size();
+    require(rank >= 1 && rank <= 5 && map.stride_bytes.size() + 1 == rank &&
+                map.box.size() == (is_im2col ? 2 : rank),
+            "lists of the wrong lengths");
+    require(reinterpret_cast<std::uintptr_t>(address) % 16 == 0, "a misaligned address");
+    for (const Index stride : map.stride_bytes) require(stride % 16 == 0, "a misaligned stride");
+    for (const Index side : map.box)
+        require(side >= 1 && side <= (is_im2col ? 1024 : 256), "too large a box");
+    const Index row_bytes = map.box[0] * size_of(map.dtype);
+    require(row_bytes % 16 == 0 && (map.swizzle_bytes == 0 || row_bytes <= map.swizzle_bytes),
+            "rows that do not suit its swizzle");
+
+    NnbenchTensorMap encoded{.tensor = static_cast<char*>(address),
+                             .steps = {1, 1, 1, 1, 1},
+                             .rank = static_cast<unsigned char>(rank),
+                             .element_bytes = static_cast<unsigned char>(size_of(map.dtype)),
+                             .swizzle_bytes = static_cast<unsigned char>(map.swizzle_bytes),
+                             .is_im2col = is_im2col,
+                             .rounds_to_tf32 = map.rounds_to_tf32};
+    std::ranges::copy(map.stride_bytes, encoded.stride_bytes);
+    std::ranges::copy(map.shape, encoded.shape);
+    std::ranges::copy(map.box, encoded.box);
+    std::ranges::copy(map.steps, encoded.steps);
+    std::ranges::copy(map.lower_corner, encoded.lower_corner);
+    std::ranges::copy(map.upper_corner, encoded.upper_corner);
+    return std::bit_cast<ArgumentBytes>(encoded);
 }
 
 }  // namespace nnbench::hip
