@@ -22,6 +22,8 @@ struct CaseList {
     std::vector<CaseRequest> requests;
     /// How many problems nnbench cannot run, by reason.
     std::map<std::string, Index> skipped;
+    /// A model's symbolic axes.
+    std::vector<std::string> dimensions;
 };
 
 /// Another program's way to list problems, which `--cases` reads.
