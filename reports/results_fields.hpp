@@ -67,6 +67,14 @@ void visit(auto& fields, Is<Failure> auto& failure) {
     fields.optional("reproduce", failure.reproduce);
 }
 
+void visit(auto& fields, Is<Phases> auto& phases) {
+    fields.sparse("compile", phases.compile);
+    fields.sparse("search", phases.search);
+    fields.sparse("reference", phases.reference);
+    fields.sparse("check", phases.check);
+    fields.sparse("timing", phases.timing);
+}
+
 void visit(auto& fields, Is<Result> auto& result) {
     fields.required("case", result.problem);
     fields.required("kernel", result.kernel);
@@ -84,6 +92,8 @@ void visit(auto& fields, Is<Result> auto& result) {
     fields.optional("failure", result.failure);
     fields.optional("timing", result.timing);
     fields.sparse("allowed", result.allowed);
+    fields.sparse("omits", result.omits);
+    fields.sparse("phase_seconds", result.phases);
 }
 
 void visit(auto& fields, Is<Limits> auto& limits) {

@@ -1,15 +1,25 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <utility>
 #include <vector>
 
 namespace nnbench {
 
+/// Asks for huge pages under a large block, which are faulted in more than twice as fast.
+void advise_huge_pages(void* block, std::size_t bytes);
+
 /// Leaves new elements uninitialised: zeroing gigabytes on one thread costs more than filling them on all.
 template <typename Value>
 struct UninitialisedAllocator : std::allocator<Value> {
     using std::allocator<Value>::allocator;
+
+    Value* allocate(std::size_t count) {
+        Value* const block = std::allocator<Value>::allocate(count);
+        advise_huge_pages(block, count * sizeof(Value));
+        return block;
+    }
 
     template <typename Other>
     void construct(Other* place) {

@@ -89,6 +89,18 @@ struct Versus {
     std::optional<TimeRatio> ratio;  ///< From samples taken in turn, if both passed.
 };
 
+/// Where a result's share of the run's wall time went, in seconds. Work that several results share counts for
+/// the first one that waited for it.
+struct Phases {
+    double compile = 0;
+    double search = 0;     ///< A library's choice of algorithm.
+    double reference = 0;  ///< Inputs, references and bounds that were not ready in time.
+    double check = 0;
+    double timing = 0;
+
+    bool operator==(const Phases&) const = default;
+};
+
 /// One case, one kernel, one device.
 struct Result {
     CaseRecord problem;
@@ -115,6 +127,8 @@ struct Result {
     bool is_user = false;  ///< The kernel is not built in.
     /// Also with a failure in the timed runs.
     TimingMethod timing_method = TimingMethod::queued;
+    std::vector<std::string> omits;  ///< As in Plan.
+    std::optional<Phases> phases;
 
     [[nodiscard]] std::string id() const { return problem.id + "/" + kernel; }
     /// Whether a kernel that is no peer failed, crashed or timed out.
