@@ -124,6 +124,9 @@ void print_legend(std::ostream& out, std::span<const Ranking> rankings) {
         {"allowed", "--allow names it, so it does not count against the exit status"},
         {"noisy", "the median's interval was still wide at the time limit"},
         {"sampled", "too large for a reference of every element, so a sample was checked"},
+        {"graph", "a function's work, captured once and replayed, so without the host's gaps"},
+        {"eager", "a function that cannot be captured; the time may include gaps between its launches"},
+        {"host clock", "a function that runs on the host, timed by the host's clock"},
         {"timed outside", "timed by another program, and not checked by nnbench"},
         {"effective FLOPs", "counted as for the plain algorithm, so the roofline can be passed"}};
     std::set<std::string> seen;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -84,6 +86,8 @@ std::vector<Fact> diagnosis_of(const Result& result) {
     }
     if (!result.problem.hazard.empty()) add("hazard", describe_hazard(result.problem));
     add("pattern", failure.pattern);
+    for (const char* label = "traceback"; const auto line : std::views::split(failure.traceback, '\n'))
+        add(std::exchange(label, ""), std::string(line.begin(), line.end()));
     add("smallest", failure.smallest_case);
     add("reproduce", failure.reproduce);
     return facts;

@@ -16,6 +16,11 @@ struct GateRules {
     bool counts_only_new_failures = false;
 };
 
+struct GateOptions {
+    GateRules rules;
+    std::vector<std::string> allow;
+};
+
 /// A reason why the set proves less than it was meant to.
 struct Doubt {
     std::string kind;  ///< incomplete, unchecked, mismatch or inconclusive

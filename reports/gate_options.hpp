@@ -1,18 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "harness/io/arguments.hpp"
 #include "reports/gate.hpp"
 
 // The command line's side of the gate, which a run, `report` and `compare` share.
 namespace nnbench {
-
-struct GateOptions {
-    GateRules rules;
-    std::vector<std::string> allow;
-};
 
 /// --allow, --complete and --no-complete.
 void add_gate_options(CLI::App& app, GateOptions& options);

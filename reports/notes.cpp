@@ -43,7 +43,7 @@ void note_untried_hazards(const ResultSet& set, std::vector<std::string>& notes)
     std::set<std::string_view> others;
     for (const UntriedHazards& untried : set.untried) {
         if (untried.hazards.empty()) continue;
-        if (!untried.kernel.starts_with("user.") || ++named > most_named) {
+        if (!untried.is_user || ++named > most_named) {
             others.insert(untried.kernel);
             continue;
         }

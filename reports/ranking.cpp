@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "reports/timing_method.hpp"
 
 namespace nnbench {
 namespace {
@@ -60,6 +61,8 @@ std::vector<std::string> Standing::flags() const {
     if (has_impossible_rate) flags.emplace_back("impossible rate");
     if (result->allowed && result->verdict != Verdict::unsupported) flags.emplace_back("allowed");
     if (result->timing && result->timing->noisy) flags.emplace_back("noisy");
+    if (result->timing && result->timing_method != TimingMethod::queued)
+        flags.emplace_back(to_string(result->timing_method));
     if (result->sampled) flags.emplace_back("sampled");
     if (result->timed_outside) flags.emplace_back("timed outside");
     if (rates && !result->promise.algorithm.is_direct()) flags.emplace_back("effective FLOPs");

@@ -13,6 +13,13 @@ namespace nnbench::results_fields {
 template <typename Record, typename Wanted>
 concept Is = std::same_as<std::remove_const_t<Record>, Wanted>;
 
+/// Files of release 0.1.0 lack the field, and tell a user's kernel only by its name.
+template <typename Record>
+void visit_is_user(auto& fields, Record& record) {
+    if constexpr (!std::is_const_v<Record>) record.is_user = record.kernel.starts_with("user.");
+    fields.optional("is_user", record.is_user);
+}
+
 void visit(auto& fields, Is<CaseRecord> auto& problem) {
     fields.required("id", problem.id);
     fields.required("operation", problem.operation);
@@ -65,6 +72,7 @@ void visit(auto& fields, Is<Failure> auto& failure) {
     fields.optional("pattern", failure.pattern);
     fields.optional("smallest_case", failure.smallest_case);
     fields.optional("reproduce", failure.reproduce);
+    fields.sparse("traceback", failure.traceback);
 }
 
 void visit(auto& fields, Is<Phases> auto& phases) {
@@ -94,6 +102,8 @@ void visit(auto& fields, Is<Result> auto& result) {
     fields.sparse("allowed", result.allowed);
     fields.sparse("omits", result.omits);
     fields.sparse("phase_seconds", result.phases);
+    visit_is_user(fields, result);
+    fields.sparse("timing_method", result.timing_method);
 }
 
 void visit(auto& fields, Is<Limits> auto& limits) {
@@ -151,6 +161,7 @@ void visit(auto& fields, Is<UntriedHazards> auto& untried) {
     fields.required("device", untried.device);
     fields.required("operation", untried.operation);
     fields.required("hazards", untried.hazards);
+    visit_is_user(fields, untried);
 }
 
 void visit(auto& fields, Is<TimeRatio> auto& ratio) {

@@ -14,6 +14,7 @@
 #include "references/algorithms.hpp"
 #include "reports/results_fields.hpp"
 #include "reports/text.hpp"
+#include "reports/timing_method.hpp"
 
 namespace nnbench {
 namespace {
@@ -91,6 +92,9 @@ void parse_name(std::string_view text, Precision& value) {
 }
 void parse_name(std::string_view text, Algorithm& value) {
     value = algorithms::parse(text);
+}
+void parse_name(std::string_view text, TimingMethod& value) {
+    value = parse_timing_method(text);
 }
 void parse_name(std::string_view text, Finding& value) {
     value = parse_finding(text);

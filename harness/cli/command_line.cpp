@@ -9,25 +9,13 @@
 #include "harness/io/abridge.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/run/worker_main.hpp"
-#include "harness/user/manifest.hpp"
 
 namespace nnbench {
 namespace {
 
-Registry with_manifests(Registry registry, std::span<const std::filesystem::path> manifests) {
-    for (const auto& manifest : manifests) {
-        for (Kernel& kernel : load_manifest(manifest, registry)) registry.add(std::move(kernel));
-    }
-    return registry;
-}
-
 int dispatch(const std::vector<std::string>& words, Registry registry) {
-    if (words.size() > 2 && words[1] == worker_flag) {
-        serve_as_worker(words[2], [&] {
-            return with_manifests(registry,
-                                  std::vector<std::filesystem::path>(words.begin() + 3, words.end()));
-        });
-    }
+    if (words.size() > 2 && words[1] == worker_flag)
+        serve_as_worker(std::span(words).subspan(2), std::move(registry));
     if (words.size() > 1) {
         const auto command = std::ranges::find(registry.commands, words[1], &Command::name);
         if (command != registry.commands.end())
@@ -36,7 +24,6 @@ int dispatch(const std::vector<std::string>& words, Registry registry) {
 
     const auto options = parse_options(words, registry);
     if (!options) return options.error();
-    registry = with_manifests(std::move(registry), options->sweep.worker.manifests);
     switch (options->action) {
         case Action::list:
             return list_results(*options, registry);

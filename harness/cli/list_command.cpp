@@ -1,14 +1,16 @@
 #include <iostream>
 
 #include "harness/cli/commands.hpp"
-#include "harness/cli/workload.hpp"
+#include "harness/cli/console_printer.hpp"
 #include "harness/core/error.hpp"
+#include "harness/run/workload.hpp"
 #include "harness/suites/case_json.hpp"
 
 namespace nnbench {
 
 int list_results(const Options& options, const Registry& registry) {
-    const Workload workload(options, registry);
+    ConsolePrinter printer(options.request.settings.method);
+    const Workload workload(options.request, registry, std::ref(printer));
     if (workload.schedules().size() > 1)
         throw RequestError("list shows one device at a time; name it with --device");
     const Schedule& schedule = workload.schedules().front();

@@ -7,6 +7,7 @@
 #include "harness/io/shell.hpp"
 #include "harness/suites/case_lists.hpp"
 #include "harness/suites/shard.hpp"
+#include "reports/gate_options.hpp"
 
 namespace nnbench {
 namespace {
@@ -46,29 +47,29 @@ CLI::Validator between(double lowest, double highest) {
             ""};
 }
 
-void add_device_options(CLI::App& app, Options& options) {
-    app.add_option("--device", options.device,
+void add_device_options(CLI::App& app, RunRequest& request) {
+    app.add_option("--device", request.device,
                    "A number or part of a name from `nnbench devices`, gpu, cpu or all")
         ->type_name("N|NAME|all");
     app.add_option_function<std::string>(
            "--seed",
            [&](const std::string& text) {
-               options.selection.seed = options.sweep.settings.seed = parse_integer("--seed", text, 0);
+               request.selection.seed = request.settings.seed = parse_integer("--seed", text, 0);
            },
            "Seed of the test data and of --random (default 0)")
         ->type_name("N");
-    app.add_option("--filter", options.filter.include, "Keep case ids or result ids that match")
+    app.add_option("--filter", request.filter.include, "Keep case ids or result ids that match")
         ->type_name("GLOB");
-    app.add_option("--exclude", options.filter.exclude, "Leave out those that match")->type_name("GLOB");
-    app.add_option("--timeout", options.sweep.worker.timeout_seconds, "Limit on one run of one kernel")
+    app.add_option("--exclude", request.filter.exclude, "Leave out those that match")->type_name("GLOB");
+    app.add_option("--timeout", request.worker.timeout_seconds, "Limit on one run of one kernel")
         ->type_name("SECONDS")
         ->check(between(0.001, 1e6))
         ->capture_default_str();
 }
 
-void add_run_options(CLI::App& app, Options& options) {
-    CaseSelection& selection = options.selection;
-    Settings& settings = options.sweep.settings;
+void add_run_options(CLI::App& app, RunRequest& request) {
+    CaseSelection& selection = request.selection;
+    Settings& settings = request.settings;
     app.add_option(
            "--suite", selection.suites,
            fmt::format("{} (default: smoke on a CPU, standard on a GPU)", fmt::join(suite_names(), ", ")))
@@ -87,46 +88,49 @@ void add_run_options(CLI::App& app, Options& options) {
            "Only this dtype")
         ->type_name("f16|f32");
     app.add_option_function<std::string>(
-           "--shard", [&](const std::string& text) { options.shard = parse_shard(text); },
+           "--shard", [&](const std::string& text) { request.shard = parse_shard(text); },
            "Only the Ith of N parts of equal cost, from 1")
         ->type_name("I/N");
-    add_device_options(app, options);
-    app.add_option("--kernel", options.sweep.worker.manifests, "Add your own kernels")->type_name("MANIFEST");
+    add_device_options(app, request);
+    app.add_option("--kernel", request.worker.kernels.files, "Add your own kernels")->type_name("MANIFEST");
     app.add_flag_callback("--verify-only", [&] { settings.method.timed = false; }, "Check, and do not time");
     app.add_flag_callback(
         "--hot", [&] { settings.method.cold_cache = false; }, "Do not empty the cache before each sample");
-    app.add_option("--shrink", options.sweep.reproduction.shrink_seconds,
+    app.add_option("--shrink", request.reproduction.shrink_seconds,
                    "Time to look for a smaller failing case; 0 for none")
         ->type_name("SECONDS")
         ->check(between(0, 1e6))
         ->capture_default_str();
     CLI::Option* baseline =
-        app.add_option("--baseline", options.baseline, "Fail on a regression from these results")
+        app.add_option("--baseline", request.baseline, "Fail on a regression from these results")
             ->type_name("RESULTS");
-    app.add_option("--threshold", options.threshold_percent, "The slowdown that --baseline allows")
+    app.add_option("--threshold", request.threshold_percent, "The slowdown that --baseline allows")
         ->needs(baseline)
         ->type_name("PERCENT")
         ->check(between(0, 1e6))
         ->capture_default_str();
-    add_gate_options(app, options.gate);
+    add_gate_options(app, request.gate);
     app.add_option("--dump", settings.dump, "Write inputs, outputs and references as .npy files")
         ->type_name("DIR");
     app.add_option("--inputs", settings.inputs, "Take the inputs from NAME.npy files")->type_name("DIR");
-    app.add_option("--out", options.sweep.out, "Where the results and reports go (default nnbench-results)")
+    app.add_option("--out", request.out, "Where the results and reports go (default nnbench-results)")
         ->type_name("DIR");
 }
 
 }  // namespace
 
 std::expected<Options, int> parse_options(const std::vector<std::string>& words, const Registry& registry) {
-    Options options{.command = shell_command(words)};
-    options.sweep.reproduction.program = words.front();
+    Options options{
+        .request = {.command = shell_command(words),
+                    .worker = {.command = {std::filesystem::read_symlink("/proc/self/exe"), worker_flag}},
+                    .reproduction = {.program = words.front()},
+                    .defers_interrupts = true}};
 
     CLI::App app("Checks GPU kernels against f64 references, times those that pass, and writes reports.",
                  "nnbench");
     app.set_version_flag("--version", fmt::format("nnbench {}", version()));
     app.require_subcommand(0, 1);
-    add_run_options(app, options);
+    add_run_options(app, options.request);
 
     const auto add_action = [&](const char* name, const char* description, Action action) {
         return app.add_subcommand(name, description)->callback([&options, action] {
@@ -134,11 +138,12 @@ std::expected<Options, int> parse_options(const std::vector<std::string>& words,
         });
     };
     CLI::App* list = add_action("list", "Print what would run, one result id a line", Action::list);
-    add_run_options(*list, options);
+    add_run_options(*list, options.request);
     list->add_flag("--json", options.json, "Print each case's parameters, tensors and counts too");
     add_action("devices", "Show the devices, and why a backend is absent", Action::devices);
     add_device_options(
-        *add_action("selftest", "Prove that the checks catch planted faults", Action::selftest), options);
+        *add_action("selftest", "Prove that the checks catch planted faults", Action::selftest),
+        options.request);
     // These parse their own arguments, and are here for the help.
     for (const Command& command : registry.commands) {
         app.add_subcommand(command.name, command.description)->callback([&command] {

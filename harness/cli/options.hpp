@@ -1,28 +1,21 @@
 #pragma once
 
 #include <expected>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/run/sweep.hpp"
-#include "reports/gate_options.hpp"
+#include "harness/run/request.hpp"
 
 namespace nnbench {
+
+/// The first argument of this program when it is started again as a worker.
+inline constexpr const char* worker_flag = "--worker";
 
 enum class Action { run, list, devices, selftest };
 
 struct Options {
     Action action = Action::run;
-    std::string command;  ///< As it was typed.
-    CaseSelection selection;
-    Filter filter;
-    std::string device;
-    std::optional<Shard> shard;
-    SweepOptions sweep;
-    std::optional<std::filesystem::path> baseline;
-    double threshold_percent = default_threshold_percent;
-    GateOptions gate;
+    RunRequest request;
     bool json = false;
 };
 

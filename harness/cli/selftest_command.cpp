@@ -72,9 +72,9 @@ bool selects_fault(const Filter& filter, const Fault& fault) {
 int run_selftest(const Options& options, const Registry& registry) {
     std::vector<const Fault*> faults;
     for (const Fault& fault : registry.faults)
-        if (selects_fault(options.filter, fault)) faults.push_back(&fault);
+        if (selects_fault(options.request.filter, fault)) faults.push_back(&fault);
     if (faults.empty()) throw RequestError("no planted fault matches; their names start with 'fault.'");
-    for (const std::string& glob : options.filter.include) {
+    for (const std::string& glob : options.request.filter.include) {
         const Filter alone{.include = {glob}};
         if (std::ranges::none_of(faults, [&](const Fault* fault) { return selects_fault(alone, *fault); }))
             throw RequestError(
@@ -84,10 +84,10 @@ int run_selftest(const Options& options, const Registry& registry) {
     const Machine machine = find_devices();
     defer_interrupts();
     int status = 0;
-    for (const Device* device : select_devices(machine, options.device)) {
-        Supervisor supervisor(*device, options.sweep.worker);
+    for (const Device* device : select_devices(machine, options.request.device)) {
+        Supervisor supervisor(*device, options.request.worker);
         status = std::max(status, print_outcomes(*device, run_faults(faults, registry, supervisor,
-                                                                     options.selection.seed)));
+                                                                     options.request.selection.seed)));
     }
     return status;
 }

@@ -2,30 +2,28 @@
 
 #include <algorithm>
 
-#include "harness/run/progress.hpp"
-
 namespace nnbench {
 namespace {
 
 constexpr int most_rounds = 3;
 
 void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std::size_t> suspects,
-                   const SweepOptions& options) {
-    Supervisor supervisor(*schedule.device, options.worker);
-    Settings settings = options.settings;
+                   const RunRequest& request, const EventHandler& on_event) {
+    Supervisor supervisor(*schedule.device, request.worker);
+    Settings settings = request.settings;
     settings.dump.reset();
     for (std::size_t number = 0; const std::size_t index : suspects) {
         ++number;
         Result& suspect = set.results[index];
         if (suspect.device != schedule.device->name) continue;
-        show_progress(number, suspects.size(), "again: " + suspect.id());
+        on_event(event::Progress{number, suspects.size(), "again: " + suspect.id()});
         const ScheduledCase& scheduled = *std::ranges::find(
             schedule.cases, suspect.problem.id, [](const ScheduledCase& each) { return each.problem->id(); });
         const Kernel* kernel = *std::ranges::find(scheduled.kernels, suspect.kernel, &Kernel::name);
         const Job job{*scheduled.problem, {kernel}, settings};
         Result again = supervisor.run(job).front();
         if (again.is_failure())
-            Reproducer(options.reproduction, options.worker, supervisor).complete(again, job);
+            Reproducer(request.reproduction, request.worker, supervisor).complete(again, job);
         if (again.timing) {
             suspect.timing->remeasured_us.push_back(again.timing->median_us);
         } else {
@@ -34,18 +32,18 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
             suspect = std::move(again);
         }
     }
-    clear_progress();
 }
 
 }  // namespace
 
-Comparison compare_with_baseline(const ResultSet& baseline, ResultSet& set, double threshold_percent,
-                                 std::span<const Schedule> schedules, const SweepOptions& options) {
+Comparison compare_with_baseline(const ResultSet& baseline, ResultSet& set,
+                                 std::span<const Schedule> schedules, const RunRequest& request,
+                                 const EventHandler& on_event) {
     for (int round = 0;; ++round) {
-        Comparison comparison = compare(baseline, set, threshold_percent);
+        Comparison comparison = compare(baseline, set, request.threshold_percent);
         const auto suspects = suspects_of(comparison, set);
         if (suspects.empty() || round == most_rounds) return comparison;
-        for (const Schedule& schedule : schedules) measure_again(schedule, set, suspects, options);
+        for (const Schedule& schedule : schedules) measure_again(schedule, set, suspects, request, on_event);
     }
 }
 

@@ -89,8 +89,8 @@ EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* con
             is_selected = true;
         }
         if (is_selected && !fitted.untried.empty())
-            edge.untried.push_back(
-                {kernel->name, device.name, std::string(suite.first->name()), std::move(fitted.untried)});
+            edge.untried.push_back({kernel->name, device.name, std::string(suite.first->name()),
+                                    std::move(fitted.untried), !kernel->is_builtin});
     }
     return edge;
 }

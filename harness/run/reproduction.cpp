@@ -35,9 +35,7 @@ std::string Reproducer::command(const Case& problem, const Result& failed, const
     const auto add = [&](const char* flag, const std::string& value) {
         words.insert(words.end(), {flag, value});
     };
-    if (failed.kernel.starts_with("user.")) {
-        for (const auto& manifest : worker_.manifests) add("--kernel", manifest);
-    }
+    if (failed.is_user) std::ranges::move(worker_.kernels.to_arguments(), std::back_inserter(words));
     if (settings.inputs) add("--inputs", *settings.inputs);
     if (settings.seed != 0) add("--seed", std::to_string(settings.seed));
     if (supervisor_.device().index != 0) add("--device", std::to_string(supervisor_.device().index));

@@ -21,14 +21,15 @@ std::string first_line(const std::string& text) {
 }  // namespace
 
 Supervisor::Supervisor(const Device& device, const WorkerOptions& options)
-    : device_(device), arguments_{device.name}, timeout_(options.timeout_seconds) {
-    arguments_.insert(arguments_.end(), options.manifests.begin(), options.manifests.end());
+    : device_(device), worker_command_(options.command), timeout_(options.timeout_seconds) {
+    worker_command_.push_back(device.name);
+    std::ranges::move(options.kernels.to_arguments(), std::back_inserter(worker_command_));
 }
 
 std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& command,
                                                        const std::function<void(Reply)>& on_reply) {
     if (!worker_) {
-        worker_.emplace(arguments_);
+        worker_.emplace(worker_command_);
         is_looking_ahead_ = false;
     }
     is_looking_ahead_ = is_looking_ahead_ || std::holds_alternative<PrefetchCommand>(command);

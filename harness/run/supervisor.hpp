@@ -1,14 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 
+#include "harness/run/user_kernels.hpp"
 #include "harness/run/worker_process.hpp"
 
 namespace nnbench {
 
 struct WorkerOptions {
-    std::vector<std::filesystem::path> manifests;
+    /// Starts a process that calls `serve_as_worker` with the arguments that are added to it.
+    std::vector<std::string> command;
+    KernelSources kernels;
     /// For one run of one kernel.
     double timeout_seconds = 60;
 };
@@ -43,7 +45,7 @@ private:
     std::optional<Aborted> execute(const WorkerCommand& command, const std::function<void(Reply)>& on_reply);
 
     const Device& device_;
-    std::vector<std::string> arguments_;
+    std::vector<std::string> worker_command_;
     WorkerProcess::Seconds timeout_;
     std::optional<WorkerProcess> worker_;
     bool is_looking_ahead_ = false;

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <future>
-#include <iostream>
 #include <ranges>
 
 #include <fmt/format.h>
 
 #include "harness/core/parallel.hpp"
-#include "harness/run/progress.hpp"
-#include "reports/console.hpp"
 
 namespace nnbench {
 namespace {
@@ -43,7 +40,6 @@ void ScheduleRunner::run(std::span<const Schedule> schedules) {
             } catch (...) {
                 const std::scoped_lock lock(mutex_);
                 is_abandoned_ = true;
-                clear_progress();
                 throw;
             }
         }));
@@ -52,14 +48,12 @@ void ScheduleRunner::run(std::span<const Schedule> schedules) {
 }
 
 void ScheduleRunner::run_schedule(const Schedule& schedule, DeviceRecord& record) {
-    Supervisor supervisor(*schedule.device, options_.worker);
-    Reproducer reproducer(options_.reproduction, options_.worker, supervisor);
-    if (options_.settings.method.timed) measure_limits(schedule, supervisor, record);
+    Supervisor supervisor(*schedule.device, request_.worker);
+    Reproducer reproducer(request_.reproduction, request_.worker, supervisor);
+    if (request_.settings.method.timed) measure_limits(schedule, supervisor, record);
     {
         const std::scoped_lock lock(mutex_);
-        clear_progress();
-        print_device(std::cout, record);
-        std::cout.flush();
+        on_event_(event::DeviceOpened{record});
     }
     for (const auto batch : schedule.cases | std::views::chunk(cases_for_each_core * thread_count())) {
         announce(batch, supervisor);
@@ -67,7 +61,7 @@ void ScheduleRunner::run_schedule(const Schedule& schedule, DeviceRecord& record
             {
                 const std::scoped_lock lock(mutex_);
                 if (is_abandoned_) return;
-                show_progress(++started_, total_, scheduled.problem->id());
+                on_event_(event::Progress{++started_, total_, scheduled.problem->id()});
             }
             run_scheduled(scheduled, supervisor, reproducer, record);
         }
@@ -75,7 +69,7 @@ void ScheduleRunner::run_schedule(const Schedule& schedule, DeviceRecord& record
 }
 
 Job ScheduleRunner::job_of(const ScheduledCase& scheduled) const {
-    return {*scheduled.problem, scheduled.kernels, options_.settings};
+    return {*scheduled.problem, scheduled.kernels, request_.settings};
 }
 
 void ScheduleRunner::announce(std::span<const ScheduledCase> batch, Supervisor& supervisor) {
@@ -83,7 +77,8 @@ void ScheduleRunner::announce(std::span<const ScheduledCase> batch, Supervisor& 
         const std::scoped_lock lock(mutex_);
         if (is_abandoned_) return;
         if (batch.size() > 1)
-            show_progress(started_ + 1, total_, fmt::format("compiling for {} cases", batch.size()));
+            on_event_(
+                event::Progress{started_ + 1, total_, fmt::format("compiling for {} cases", batch.size())});
     }
     std::vector<Job> jobs;
     for (const ScheduledCase& scheduled : batch) jobs.push_back(job_of(scheduled));
@@ -93,14 +88,14 @@ void ScheduleRunner::announce(std::span<const ScheduledCase> batch, Supervisor& 
 void ScheduleRunner::measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record) {
     // Every API is measured, so that the roofline does not depend on which kernels were chosen.
     for (const Adapter& adapter : schedule.device->adapters) {
-        const auto limits = supervisor.measure_limits(adapter.info.api, options_.settings.method);
+        const auto limits = supervisor.measure_limits(adapter.info.api, request_.settings.method);
         const std::string api(to_string(adapter.info.api));
         const std::scoped_lock lock(mutex_);
         if (limits) {
             record.limits[api] = *limits;
         } else {
-            std::cerr << "nnbench: could not measure the limits through " << api << ": "
-                      << limits.error().cause << '\n';
+            on_event_(event::Notice{
+                fmt::format("could not measure the limits through {}: {}", api, limits.error().cause)});
         }
     }
 }
@@ -135,9 +130,7 @@ void ScheduleRunner::run_scheduled(const ScheduledCase& scheduled, Supervisor& s
         set_.results[places[index]] = results[index];
     }
     const std::scoped_lock lock(mutex_);
-    clear_progress();
-    print_case(std::cout, results, record, options_.settings.method.cold_cache);
-    std::cout.flush();
+    on_event_(event::CaseFinished{results, record});
 }
 
 }  // namespace nnbench

@@ -2,25 +2,19 @@
 
 #include <mutex>
 
-#include "harness/run/reproduction.hpp"
+#include "harness/run/events.hpp"
+#include "harness/run/request.hpp"
 #include "harness/run/schedule.hpp"
 #include "reports/journal.hpp"
 
 namespace nnbench {
 
-struct SweepOptions {
-    Settings settings;
-    WorkerOptions worker;
-    ReproductionOptions reproduction;
-    std::filesystem::path out = "nnbench-results";
-};
-
-/// Runs schedules, one worker for each device, and prints and stores results as they come.
+/// Runs schedules, one worker for each device, and stores and reports results as they come.
 class ScheduleRunner {
 public:
     /// `set` gets the devices and the results, and keeps those that were finished if `run` throws.
-    ScheduleRunner(const SweepOptions& options, ResultSet& set)
-        : options_(options), set_(set), journal_(options.out) {}
+    ScheduleRunner(const RunRequest& request, ResultSet& set, const EventHandler& on_event)
+        : request_(request), set_(set), on_event_(on_event), journal_(request.out) {}
 
     void run(std::span<const Schedule> schedules);
 
@@ -34,13 +28,14 @@ private:
     /// Returns the result's place in the set.
     std::size_t store(Result result);
 
-    const SweepOptions& options_;
+    const RunRequest& request_;
     ResultSet& set_;
+    const EventHandler& on_event_;
     Journal journal_;
     std::size_t started_ = 0;
     std::size_t total_ = 0;
     bool is_abandoned_ = false;
-    /// Guards all of the above, and the console.
+    /// Guards all of the above.
     std::mutex mutex_;
 };
 

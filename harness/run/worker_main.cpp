@@ -12,6 +12,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/run/case_runner.hpp"
+#include "harness/run/user_kernels.hpp"
 #include "harness/timing/limits.hpp"
 
 namespace nnbench {
@@ -73,7 +74,8 @@ void serve(OpenDevice& device, LookAhead& look_ahead, const Registry& registry) 
 
 }  // namespace
 
-void serve_as_worker(const std::string& device_name, const std::function<Registry()>& make_registry) {
+void serve_as_worker(std::span<const std::string> arguments, Registry registry) {
+    const std::string& device_name = arguments.front();
     set_up_process();
     const auto send = [messages = take_standard_output()](const Reply& item) {
         const std::string bytes = encode(item);
@@ -82,7 +84,7 @@ void serve_as_worker(const std::string& device_name, const std::function<Registr
             std::_Exit(1);
     };
     report_errors(send, [&] {
-        const Registry registry = make_registry();
+        add_user_kernels(registry, KernelSources::from_arguments(arguments.subspan(1)));
         const Machine machine = find_devices();
         const auto found = std::ranges::find(machine.devices, device_name, &Device::name);
         if (found == machine.devices.end()) throw DeviceError(device_name + " no longer answers");

@@ -1,16 +1,14 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "harness/core/registry.hpp"
 
 namespace nnbench {
 
-/// The first argument of a worker process. The device's name and the manifests' paths follow.
-inline constexpr const char* worker_flag = "--worker";
-
 /// Executes commands from the standard input until it closes, and answers on the standard output.
-[[noreturn]] void serve_as_worker(const std::string& device_name,
-                                  const std::function<Registry()>& make_registry);
+/// The arguments are those that a Supervisor adds to its worker command.
+[[noreturn]] void serve_as_worker(std::span<const std::string> arguments, Registry registry);
 
 }  // namespace nnbench

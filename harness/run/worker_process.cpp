@@ -9,7 +9,6 @@
 
 #include "harness/core/error.hpp"
 #include "harness/run/interrupt.hpp"
-#include "harness/run/worker_main.hpp"
 
 namespace nnbench {
 namespace {
@@ -20,10 +19,8 @@ constexpr reproc::milliseconds time_to_exit{10'000};
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments)
+WorkerProcess::WorkerProcess(const std::vector<std::string>& command_line)
     : process_(std::make_unique<reproc::process>()) {
-    std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe"), worker_flag};
-    command.insert(command.end(), arguments.begin(), arguments.end());
     reproc::options options;
     // Huge pages make the first touch of a large tensor several times quicker.
     const char* tunables = std::getenv("GLIBC_TUNABLES");
@@ -31,8 +28,9 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments)
         {"GLIBC_TUNABLES", tunables != nullptr ? tunables : "glibc.malloc.hugetlb=1"}};
     options.redirect.err.type = reproc::redirect::parent;
     options.stop.first = {reproc::stop::kill, time_to_exit};
-    if (const auto error = process_->start(command, options)) {
-        throw RequestError(fmt::format("cannot start {} as a worker: {}", command.front(), error.message()));
+    if (const auto error = process_->start(command_line, options)) {
+        throw RequestError(
+            fmt::format("cannot start {} as a worker: {}", command_line.front(), error.message()));
     }
 }
 

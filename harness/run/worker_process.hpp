@@ -21,12 +21,12 @@ struct WorkerError {
     bool was_killed = false;  ///< By SIGKILL, from outside.
 };
 
-/// This program, started again as a worker. It is killed with this object, and with the thread that made it.
+/// A worker is killed with this object, and with the thread that made it.
 class WorkerProcess {
 public:
     using Seconds = std::chrono::duration<double>;
 
-    explicit WorkerProcess(const std::vector<std::string>& arguments);
+    explicit WorkerProcess(const std::vector<std::string>& command_line);
     ~WorkerProcess();
 
     void send(const WorkerCommand& command);

@@ -19,6 +19,8 @@ Json describe(const ListedCase& listed) {
                            {"dtype", to_string(spec.dtype)},
                            {"shape", spec.shape}});
     }
+    std::vector<std::string> absent = problem.operation->optional_tensors();
+    std::erase_if(absent, [&](const std::string& name) { return problem.has_tensor(name); });
     return {{"id", problem.id()},
             {"operation", problem.operation->name()},
             {"name", problem.name},
@@ -27,6 +29,7 @@ Json describe(const ListedCase& listed) {
             {"parameters", problem.parameters},
             {"values", problem.values},
             {"tensors", tensors},
+            {"absent_tensors", absent},
             {"flops", problem.flops},
             {"bytes", problem.bytes()},
             {"is_matrix_work", problem.is_matrix_work},

@@ -13,7 +13,7 @@ TEST_CASE("the faulty shaders pass without their flaws") {
         flawed_conv_kernel("cooperative", ConvShader::cooperative, ConvFlaw::none),
         flawed_conv_kernel("winograd", ConvShader::winograd, ConvFlaw::none)};
     std::vector<Result> results;
-    OpenDevice device(*select_devices(find_devices(), "").front(), [&](const News& item) {
+    OpenDevice device(*select_devices(find_devices(), "").front(), [&](const Reply& item) {
         if (const auto* result = std::get_if<Result>(&item)) results.push_back(*result);
     });
     for (const char* specification : {"conv2d n=1 c=1 k=1 size=1 filter=3 pad=1 dtype=f16",

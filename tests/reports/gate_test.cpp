@@ -264,7 +264,7 @@ TEST_CASE("skipped rows, untried hazards and a CPU's blindness to races reach ev
     ResultSet set = set_of({timed("a", "user.k", 100)});
     set.devices[0].is_cpu = true;
     set.skipped = {{"model.log", "eight bit floats", 3}};
-    set.untried = {{"user.k", "Card", "blur", {"a ragged last tile"}}};
+    set.untried = {{"user.k", "Card", "blur", {"a ragged last tile"}, true}};
     const Scratch scratch;
     write_reports(set, scratch.path() / "run");
     write_reports(set_of({peer("a", "torch.eager", 100)}), scratch.path() / "peer");

@@ -79,7 +79,13 @@ TEST_CASE("the stored version-1 file is read, and written back with every field"
     CHECK(set.results[0].timing->remeasured_us == std::vector{100.5});
     CHECK(std::isnan(set.results[1].failure->worst->value));
     CHECK(set.results[2].timed_outside);
-    CHECK(to_json(set) == stored_version_1());
+    // The file tells a user's kernel only by its name.
+    CHECK(!set.results[0].is_user);
+    CHECK(set.results[1].is_user);
+    std::string written = to_json(set);
+    for (const char* flag : {"false", "true", "false"})
+        written = edited(written, std::string("\"is_user\":") + flag + ",", "");
+    CHECK(written == stored_version_1());
 }
 
 TEST_CASE("a file that cannot be trusted is refused with the cause") {

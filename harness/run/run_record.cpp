@@ -1,4 +1,4 @@
-#include "harness/cli/run_record.hpp"
+#include "harness/run/run_record.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -10,7 +10,6 @@
 #include "harness/core/embedded.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/installation.hpp"
-#include "harness/user/manifest.hpp"
 #include "harness/user/manifest_file.hpp"
 #include "harness/user/slang_sources.hpp"
 #include "reports/shards.hpp"
@@ -26,15 +25,14 @@ std::string utc_now() {
 }
 
 /// Whether another shard has a case for some kernel that `is_meant` picks.
-bool runs_elsewhere(const Options& options, const Workload& workload, const Registry& registry,
+bool runs_elsewhere(const RunRequest& request, const Workload& workload, const Registry& registry,
                     const auto& is_meant) {
     for (const SelectedCase& other : workload.other_cases()) {
         const std::string id = other.problem.id();
         for (const Kernel* kernel : registry.kernels_for(*other.problem.operation)) {
-            if (!is_meant(other.problem, kernel->name) || !options.filter.selects(id, kernel->name)) continue;
+            if (!is_meant(other.problem, kernel->name) || !request.filter.selects(id, kernel->name)) continue;
             for (const Schedule& schedule : workload.schedules()) {
-                if (!find_obstacle(*kernel, other.problem, *schedule.device,
-                                   options.sweep.settings.method.timed))
+                if (!find_obstacle(*kernel, other.problem, *schedule.device, request.settings.method.timed))
                     return true;
             }
         }
@@ -42,24 +40,21 @@ bool runs_elsewhere(const Options& options, const Workload& workload, const Regi
     return false;
 }
 
-Selection selection_of(const Options& options, const Workload& workload, const Registry& registry) {
+Selection selection_of(const RunRequest& request, const Workload& workload, const Registry& registry) {
     Selection selection{
-        .exclude = options.filter.exclude, .dtype = options.selection.dtype, .device = options.device};
-    for (const std::string& glob : options.filter.include) {
+        .exclude = request.filter.exclude, .dtype = request.selection.dtype, .device = request.device};
+    for (const std::string& glob : request.filter.include) {
         const Filter alone{.include = {glob}};
         const auto matches = [&](const Case& problem, const std::string& kernel) {
             return alone.selects(problem.id(), kernel);
         };
         selection.filters.push_back(
-            {.value = glob, .runs_in_other_shard = runs_elsewhere(options, workload, registry, matches)});
+            {.value = glob, .runs_in_other_shard = runs_elsewhere(request, workload, registry, matches)});
     }
-    for (const std::filesystem::path& path : options.sweep.worker.manifests) {
-        Demand& manifest = selection.manifests.emplace_back(path.string());
-        // Manifests for different operations may share a name.
-        for (const Kernel& kernel : load_manifest(path, registry))
-            manifest.kernels.push_back(kernel.operations.front() + '/' + kernel.name);
+    selection.manifests = workload.kernel_files();
+    for (Demand& manifest : selection.manifests) {
         manifest.runs_in_other_shard =
-            runs_elsewhere(options, workload, registry, [&](const Case& problem, const std::string& kernel) {
+            runs_elsewhere(request, workload, registry, [&](const Case& problem, const std::string& kernel) {
                 return std::ranges::contains(manifest.kernels,
                                              fmt::format("{}/{}", problem.operation->name(), kernel));
             });
@@ -71,7 +66,8 @@ Selection selection_of(const Options& options, const Workload& workload, const R
 }
 
 /// The kernels that the whole split runs, and the files that they are made from.
-std::string kernel_list_digest(const Options& options, const Workload& workload, const Registry& registry) {
+std::string kernel_list_digest(const RunRequest& request, const Workload& workload,
+                               const Registry& registry) {
     std::uint64_t sum = 0;
     const auto add = [&](std::string_view text) { sum += XXH3_64bits(text.data(), text.size()); };
     const auto add_case = [&](const Case& problem) {
@@ -79,7 +75,7 @@ std::string kernel_list_digest(const Options& options, const Workload& workload,
         if (!problem.stands_in_for.empty()) return;
         const std::string id = problem.id();
         for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
-            if (options.filter.selects(id, kernel->name) &&
+            if (request.filter.selects(id, kernel->name) &&
                 workload.schedules().front().device->adapter(kernel->api) != nullptr)
                 add(id + '/' + kernel->name);
         }
@@ -87,7 +83,7 @@ std::string kernel_list_digest(const Options& options, const Workload& workload,
     for (const ScheduledCase& scheduled : workload.schedules().front().cases) add_case(*scheduled.problem);
     for (const SelectedCase& other : workload.other_cases()) add_case(other.problem);
     for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
-    for (const std::filesystem::path& path : options.sweep.worker.manifests) {
+    for (const std::filesystem::path& path : request.worker.kernels.files) {
         add(read_file(path, max_index));
         // HIP spells its includes as Slang does.
         const SlangSources sources(read_manifest_file(path, registry).source);
@@ -98,23 +94,23 @@ std::string kernel_list_digest(const Options& options, const Workload& workload,
 
 }  // namespace
 
-ResultSet start_record(const Options& options, const Method& method, const Workload& workload,
-                       const Registry& registry) {
+ResultSet start_record(const RunRequest& request, const Workload& workload) {
+    const Registry& registry = workload.registry();
     ResultSet set{.nnbench_version = std::string(version()),
                   .date = utc_now(),
-                  .command = options.command,
-                  .seed = options.sweep.settings.seed,
-                  .method = method,
+                  .command = request.command,
+                  .seed = request.settings.seed,
+                  .method = request.settings.method,
                   .complete = false,
-                  .selections = {selection_of(options, workload, registry)},
-                  .allow = options.gate.allow,
+                  .selections = {selection_of(request, workload, registry)},
+                  .allow = request.gate.allow,
                   .skipped = workload.skipped(),
                   .untried = workload.untried_hazards()};
     if (workload.shard()) {
         Shard& shard = set.shards.emplace_back(*workload.shard());
-        shard.kernel_list = kernel_list_digest(options, workload, registry);
+        shard.kernel_list = kernel_list_digest(request, workload, registry);
         shard.settings = shard_settings(set, workload.schedules().front().device->is_cpu());
-        if (options.sweep.settings.inputs) shard.settings += ", given inputs";
+        if (request.settings.inputs) shard.settings += ", given inputs";
     }
     return set;
 }

@@ -1,4 +1,4 @@
-#include "harness/cli/dump_folder.hpp"
+#include "harness/run/dump_folder.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,18 +1,23 @@
 #pragma once
 
-#include "harness/cli/options.hpp"
+#include "harness/run/events.hpp"
+#include "harness/run/request.hpp"
+#include "harness/run/schedule.hpp"
 
 namespace nnbench {
 
-/// The devices, cases and kernels that a command line asks for. Making it throws RequestError for all that
+/// The devices, cases and kernels that a request asks for. Making it throws RequestError for all that
 /// can be known before a kernel runs.
 class Workload {
 public:
-    Workload(const Options& options, const Registry& registry);
-    // The schedules point at the devices and the cases.
+    Workload(const RunRequest& request, Registry registry, const EventHandler& on_event);
+    // The schedules point at the devices, the kernels and the cases.
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;
 
+    /// With the request's own kernels.
+    [[nodiscard]] const Registry& registry() const { return registry_; }
+    [[nodiscard]] const std::vector<Demand>& kernel_files() const { return kernel_files_; }
     [[nodiscard]] std::span<const Schedule> schedules() const { return schedules_; }
     [[nodiscard]] const std::optional<Shard>& shard() const { return shard_; }
     /// The cases that fall to the other shards.
@@ -23,6 +28,8 @@ public:
 private:
     void keep_shard(Shard shard);
 
+    Registry registry_;
+    std::vector<Demand> kernel_files_;
     Machine machine_;
     std::optional<Shard> shard_;
     std::vector<SelectedCase> cases_;

@@ -1,7 +1,6 @@
-#include "harness/cli/workload.hpp"
+#include "harness/run/workload.hpp"
 
 #include <algorithm>
-#include <iostream>
 #include <ranges>
 #include <set>
 
@@ -29,67 +28,69 @@ bool selects_some_kernel(const Filter& filter, const Case& problem, const Regist
 }
 
 /// Someone who brings a kernel and names nothing else wants its operation, not all the others too.
-bool is_wanted(const Operation& operation, const Options& options, const Registry& registry) {
-    return options.sweep.worker.manifests.empty() || !options.filter.include.empty() ||
-           has_own_cases(options.selection) || std::ranges::any_of(registry.kernels_for(operation), is_users);
+bool is_wanted(const Operation& operation, const RunRequest& request, const Registry& registry) {
+    return request.worker.kernels.files.empty() || !request.filter.include.empty() ||
+           has_own_cases(request.selection) || std::ranges::any_of(registry.kernels_for(operation), is_users);
 }
 
 /// One entry for each device, which is empty without `--suite edge`.
-std::vector<EdgeCases> fit_to_devices(const Options& options, const Registry& registry,
+std::vector<EdgeCases> fit_to_devices(const RunRequest& request, const Registry& registry,
                                       std::span<const Device* const> devices) {
     std::vector<const Operation*> operations;
-    if (std::ranges::contains(options.selection.suites, "edge", lowercase)) {
+    if (std::ranges::contains(request.selection.suites, "edge", lowercase)) {
         for (const auto& operation : registry.operations) {
-            if (is_wanted(*operation, options, registry)) operations.push_back(operation.get());
+            if (is_wanted(*operation, request, registry)) operations.push_back(operation.get());
         }
     }
     std::vector<EdgeCases> fitted;
     fitted.reserve(devices.size());
     for (const Device* device : devices)
-        fitted.push_back(fitted_edge_cases(*device, operations, options.selection, options.filter, registry));
+        fitted.push_back(fitted_edge_cases(*device, operations, request.selection, request.filter, registry));
     return fitted;
 }
 
 /// A mistyped glob beside a good one would otherwise drop its cases unnoticed.
-void warn_of_idle_globs(const Filter& filter, std::span<const SelectedCase> cases, const Registry& registry) {
+void warn_of_idle_globs(const Filter& filter, std::span<const SelectedCase> cases, const Registry& registry,
+                        const EventHandler& on_event) {
     for (const std::string& glob : filter.include) {
         const Filter alone{.include = {glob}, .exclude = filter.exclude};
         const auto is_selected = [&](const SelectedCase& each) {
             return selects_some_kernel(alone, each.problem, registry);
         };
         if (std::ranges::none_of(cases, is_selected))
-            std::cerr << fmt::format("nnbench: --filter {:?} selects nothing\n", glob);
+            on_event(event::Notice{fmt::format("--filter {:?} selects nothing", glob)});
     }
 }
 
-bool fits(const Case& problem, const Device& device, const Options& options) {
+bool fits(const Case& problem, const Device& device, const RunRequest& request) {
     return std::ranges::any_of(device.adapters, [&](const Adapter& adapter) {
-        return !find_misfit(problem, adapter.info, options.sweep.settings.method.timed);
+        return !find_misfit(problem, adapter.info, request.settings.method.timed);
     });
 }
 
-std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& registry,
+std::vector<SelectedCase> wanted_cases(const RunRequest& request, const Registry& registry,
                                        std::span<const Device* const> devices,
-                                       std::span<const EdgeCases> fitted, std::vector<SkippedRows>& skipped) {
-    CaseSelection selection = options.selection;
+                                       std::span<const EdgeCases> fitted, std::vector<SkippedRows>& skipped,
+                                       const EventHandler& on_event) {
+    CaseSelection selection = request.selection;
     if (selection.suites.empty() && !has_own_cases(selection))
         selection.suites = {devices.front()->is_cpu() ? "smoke" : "standard"};
     selection.why_skip_foreign = [&](const Case& problem) -> std::optional<std::string> {
         for (const Device* device : devices) {
-            if (!fits(problem, *device, options))
+            if (!fits(problem, *device, request))
                 return fmt::format("too large for {} or its host", device->name);
         }
         return std::nullopt;
     };
     auto [cases, notes, rows] = select_cases(selection, registry);
     skipped = std::move(rows);
-    for (const std::string& note : notes) std::cerr << "nnbench: " << note << '\n';
+    for (const std::string& note : notes) on_event(event::Notice{note});
 
     const std::string example = cases.front().problem.id();
     const std::size_t before = cases.size();
     std::erase_if(cases, [&](const SelectedCase& each) {
-        return !is_wanted(*each.problem.operation, options, registry) ||
-               !selects_some_kernel(options.filter, each.problem, registry);
+        return !is_wanted(*each.problem.operation, request, registry) ||
+               !selects_some_kernel(request.filter, each.problem, registry);
     });
     std::set<std::string> fitted_ids;
     for (const EdgeCases& edge : fitted) {
@@ -98,35 +99,34 @@ std::vector<SelectedCase> wanted_cases(const Options& options, const Registry& r
         }
     }
     if (cases.empty()) {
-        const Filter& filter = options.filter;
+        const Filter& filter = request.filter;
         throw RequestError(fmt::format(
             "nothing matches --filter {::?}{} among the {} cases{}; ids look like {}", filter.include,
             filter.exclude.empty() ? "" : fmt::format(" --exclude {::?}", filter.exclude), before,
             selection.suites.empty() ? "" : fmt::format(" of --suite {}", fmt::join(selection.suites, " ")),
             example));
     }
-    warn_of_idle_globs(options.filter, cases, registry);
+    warn_of_idle_globs(request.filter, cases, registry, on_event);
     return cases;
 }
 
-void refuse_idle_manifests(const Options& options, const Registry& registry,
+void refuse_idle_manifests(const RunRequest& request, const Registry& registry,
                            std::span<const SelectedCase> cases) {
-    if (options.sweep.worker.manifests.empty()) return;
+    if (request.worker.kernels.files.empty()) return;
     for (const auto& [problem, origin] : cases) {
         for (const Kernel* kernel : registry.kernels_for(*problem.operation))
-            if (is_users(kernel) && options.filter.selects(problem.id(), kernel->name)) return;
+            if (is_users(kernel) && request.filter.selects(problem.id(), kernel->name)) return;
     }
     throw RequestError("--kernel would check nothing: the cases or the filters leave out all its kernels");
 }
 
 /// A suite is meant for many devices, and its cases that do not fit are `unsupported`. Users' own are
 /// refused.
-void refuse_misfits(const Options& options, std::span<const SelectedCase> cases, const Device& device) {
-    if (!has_own_cases(options.selection)) return;
+void refuse_misfits(const RunRequest& request, std::span<const SelectedCase> cases, const Device& device) {
+    if (!has_own_cases(request.selection)) return;
     for (const auto& [problem, origin] : cases) {
-        if (fits(problem, device, options)) continue;
-        const auto misfit =
-            find_misfit(problem, device.adapters.front().info, options.sweep.settings.method.timed);
+        if (fits(problem, device, request)) continue;
+        const auto misfit = find_misfit(problem, device.adapters.front().info, request.settings.method.timed);
         throw RequestError(fmt::format("{}: {} does not fit {}: {}", origin, problem.id(), device.name,
                                        misfit.value_or("")));
     }
@@ -134,16 +134,19 @@ void refuse_misfits(const Options& options, std::span<const SelectedCase> cases,
 
 }  // namespace
 
-Workload::Workload(const Options& options, const Registry& registry) : machine_(find_devices()) {
-    const auto devices = select_devices(machine_, options.device);
-    const std::vector<EdgeCases> fitted = fit_to_devices(options, registry, devices);
-    cases_ = wanted_cases(options, registry, devices, fitted, skipped_);
-    refuse_idle_manifests(options, registry, cases_);
-    if (options.shard) keep_shard(*options.shard);
+Workload::Workload(const RunRequest& request, Registry registry, const EventHandler& on_event)
+    : registry_(std::move(registry)),
+      kernel_files_(add_user_kernels(registry_, request.worker.kernels)),
+      machine_(find_devices()) {
+    const auto devices = select_devices(machine_, request.device);
+    const std::vector<EdgeCases> fitted = fit_to_devices(request, registry_, devices);
+    cases_ = wanted_cases(request, registry_, devices, fitted, skipped_, on_event);
+    refuse_idle_manifests(request, registry_, cases_);
+    if (request.shard) keep_shard(*request.shard);
     for (const auto [device, edge] : std::views::zip(devices, fitted)) {
-        refuse_misfits(options, cases_, *device);
-        schedules_.push_back(make_schedule(*device, cases_, options.filter, registry, edge,
-                                           options.sweep.settings.method.timed));
+        refuse_misfits(request, cases_, *device);
+        schedules_.push_back(
+            make_schedule(*device, cases_, request.filter, registry_, edge, request.settings.method.timed));
         untried_hazards_.insert(untried_hazards_.end(), edge.untried.begin(), edge.untried.end());
     }
     if (!cases_.empty() &&

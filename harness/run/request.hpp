@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/run/reproduction.hpp"
+#include "harness/suites/filter.hpp"
+#include "harness/suites/selection.hpp"
+#include "reports/comparison.hpp"
+#include "reports/gate.hpp"
+
+namespace nnbench {
+
+/// All that a run is asked for.
+struct RunRequest {
+    std::string command;  ///< Stored with the results.
+    CaseSelection selection;
+    Filter filter;
+    std::string device;
+    std::optional<Shard> shard;
+    Settings settings;
+    WorkerOptions worker;
+    ReproductionOptions reproduction;
+    std::filesystem::path out = "nnbench-results";
+    std::optional<std::filesystem::path> baseline;
+    double threshold_percent = default_threshold_percent;
+    GateOptions gate;
+    /// Whether the run may handle Ctrl-C for the process, so as to write what it has finished.
+    bool defers_interrupts = false;
+};
+
+}  // namespace nnbench
