@@ -13,9 +13,9 @@ namespace nnbench::hip {
 namespace {
 
 /// What kernels need of these is built in or in the platform header, so they are included as empty files.
-constexpr auto built_in_headers =
-    std::to_array<std::string_view>({"hip/hip_runtime.h", "hip/hip_fp16.h", "cuda_runtime.h", "cuda_fp16.h",
-                                     "cstdint", "stdint.h", "cstddef", "stddef.h", "cmath", "math.h"});
+constexpr auto built_in_headers = std::to_array<std::string_view>(
+    {"hip/hip_runtime.h", "hip/hip_fp16.h", "cuda_runtime.h", "cuda_fp16.h", "cuda_bf16.h", "cstdint",
+     "stdint.h", "cstddef", "stddef.h", "cmath", "math.h"});
 
 std::optional<std::string_view> find_header(std::string_view name, const Program& program) {
     if (const auto own = program.headers.find(std::string(name)); own != program.headers.end()) {
@@ -59,15 +59,17 @@ ArgumentKind kind_of(const Argument& argument) {
     return kinds.at(argument.index());
 }
 
-std::string signature_assertions(const Launch& launch, std::string_view entry) {
-    const std::size_t count = launch.arguments.size();
+}  // namespace
+
+std::string signature_assertions(std::span<const Argument> arguments, std::string_view entry) {
+    const std::size_t count = arguments.size();
     std::string text = fmt::format(
         "using nnbench_entry = nnbench_signature<decltype(&{})>;\n"
         "static_assert(nnbench_entry::count == {}, \"the launch passes {} arguments, "
         "and the kernel takes another number\");\n",
         entry, count, count);
     for (std::size_t index = 0; index < count; ++index) {
-        const ArgumentKind kind = kind_of(launch.arguments[index]);
+        const ArgumentKind kind = kind_of(arguments[index]);
         text += fmt::format(
             "static_assert(nnbench_entry::count != {} || nnbench_entry::parameter({}).{}, "
             "\"argument {} of the launch is {}, and the kernel's parameter is not\");\n",
@@ -76,11 +78,13 @@ std::string signature_assertions(const Launch& launch, std::string_view entry) {
     return text;
 }
 
-}  // namespace
+bool is_built_in_header(std::string_view name) {
+    return find_header(name, {}).has_value();
+}
 
 Source make_source(const Launch& launch, int wave_size) {
     const Program& program = launch.program;
-    Source source{.name = program.name, .entry = program.entry};
+    Source source{.name = program.name, .entry = program.entry, .flags = program.flags};
     // The macros come after the headers, and not as options: hipRTC's own headers use the name T.
     source.text = fmt::format(
         "#include \"kernels/common/platform.hiph\"\n"
@@ -99,7 +103,7 @@ Source make_source(const Launch& launch, int wave_size) {
         code.remove_prefix(byte_order_mark.size());
     }
     source.text += fmt::format("#line 1 {:?}\n{}\n\n#line 1 \"the launch\"\n{}", program.name, code,
-                               signature_assertions(launch, source.entry));
+                               signature_assertions(launch.arguments, source.entry));
     add_headers(source.text, program, source);
     return source;
 }

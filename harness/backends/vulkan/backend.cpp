@@ -1,5 +1,6 @@
 #include "harness/backends/vulkan/backend.hpp"
 
+#include "harness/backends/clock_monitor.hpp"
 #include "harness/backends/vulkan/commands.hpp"
 #include "harness/core/parallel.hpp"
 
@@ -79,9 +80,17 @@ public:
         return microseconds;
     }
 
+    LaunchResources resources(const Launch& launch) override { return pipelines_.resources(launch); }
+
+    std::optional<ClockRate> clock_rate() override {
+        if (!clock_) clock_ = clock_monitor_for(info());
+        return clock_();
+    }
+
 private:
     Context context_;
     PipelineCache pipelines_;
+    ClockMonitor clock_;
 };
 
 }  // namespace

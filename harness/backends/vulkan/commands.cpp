@@ -43,8 +43,9 @@ vk::ComponentTypeKHR component_type(DType dtype) {
 /// Visits a step, and gives the function that records it.
 class Translator {
 public:
-    Translator(const Context& context, PipelineCache& pipelines, const Bindings& bindings)
-        : context_(context), pipelines_(pipelines), bindings_(bindings) {}
+    Translator(Context& context, PipelineCache& pipelines, const Bindings& bindings,
+               std::list<DeviceBuffer>& small_buffers)
+        : context_(context), pipelines_(pipelines), bindings_(bindings), small_buffers_(small_buffers) {}
 
     Commands::Recorder operator()(const Launch& launch) const {
         const auto pipeline = pipelines_.get(launch);
@@ -108,6 +109,13 @@ public:
 
 private:
     [[nodiscard]] Region resolve(const BufferRef& reference) const {
+        if (!reference.contents.empty()) {
+            // A uniform block's size is a multiple of 16 bytes.
+            DeviceBuffer& buffer =
+                small_buffers_.emplace_back(context_, round_up(std::ssize(reference.contents), 16));
+            buffer.write(0, std::as_bytes(std::span(reference.contents)));
+            return {buffer, 0, reference.contents.size()};
+        }
         const auto found = bindings_.find(reference.name);
         if (found == bindings_.end())
             throw DeviceError(fmt::format("the plan names an unknown buffer, '{}'", reference.name));
@@ -148,14 +156,16 @@ private:
     [[nodiscard]] std::shared_ptr<Descriptors> bind(const Launch& launch, const Pipeline& pipeline) const {
         if (launch.bindings.empty()) return nullptr;
         const auto& device = context_.device();
-        const vk::DescriptorPoolSize size{vk::DescriptorType::eStorageBuffer,
-                                          static_cast<std::uint32_t>(launch.bindings.size())};
+        std::vector<vk::DescriptorPoolSize> sizes;
+        sizes.reserve(launch.bindings.size());
+        for (std::uint32_t binding = 0; binding < launch.bindings.size(); ++binding)
+            sizes.push_back({descriptor_type(launch, binding), 1});
         auto descriptors = std::make_shared<Descriptors>();
         descriptors->pool =
             device.createDescriptorPool({.flags = vk::DescriptorPoolCreateFlagBits::eFreeDescriptorSet,
                                          .maxSets = 1,
-                                         .poolSizeCount = 1,
-                                         .pPoolSizes = &size});
+                                         .poolSizeCount = static_cast<std::uint32_t>(sizes.size()),
+                                         .pPoolSizes = sizes.data()});
         descriptors->set = std::move(device
                                          .allocateDescriptorSets({.descriptorPool = *descriptors->pool,
                                                                   .descriptorSetCount = 1,
@@ -175,23 +185,24 @@ private:
                 vk::WriteDescriptorSet{.dstSet = *descriptors->set,
                                        .dstBinding = binding,
                                        .descriptorCount = 1,
-                                       .descriptorType = vk::DescriptorType::eStorageBuffer,
+                                       .descriptorType = descriptor_type(launch, binding),
                                        .pBufferInfo = &buffer},
                 {});
         }
         return descriptors;
     }
 
-    const Context& context_;
+    Context& context_;
     PipelineCache& pipelines_;
     const Bindings& bindings_;
+    std::list<DeviceBuffer>& small_buffers_;
 };
 
 }  // namespace
 
-Commands::Commands(const Context& context, PipelineCache& pipelines, std::span<const Step> steps,
+Commands::Commands(Context& context, PipelineCache& pipelines, std::span<const Step> steps,
                    const Bindings& bindings) {
-    const Translator translator(context, pipelines, bindings);
+    const Translator translator(context, pipelines, bindings, small_buffers_);
     for (const Step& step : steps) steps_.push_back(checked([&] { return std::visit(translator, step); }));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <vector>
 
 #include "harness/backends/vulkan/pipelines.hpp"
@@ -10,7 +11,7 @@ namespace nnbench::vulkan {
 /// A plan's steps, turned into commands that can be recorded any number of times.
 class Commands final : public Executable {
 public:
-    Commands(const Context& context, PipelineCache& pipelines, std::span<const Step> steps,
+    Commands(Context& context, PipelineCache& pipelines, std::span<const Step> steps,
              const Bindings& bindings);
 
     /// With a barrier between steps, and none before the first or after the last.
@@ -19,6 +20,7 @@ public:
     using Recorder = std::function<void(const vk::raii::CommandBuffer&)>;
 
 private:
+    std::list<DeviceBuffer> small_buffers_;
     std::vector<Recorder> steps_;
 };
 

@@ -109,6 +109,8 @@ void choose_features(PhysicalDevice& device, const Extensions& offered) {
         device, offered, vk::KHRShaderSubgroupRotateExtensionName);
     enable_if_offered<vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>(
         device, offered, vk::KHRWorkgroupMemoryExplicitLayoutExtensionName);
+    enable_if_offered<vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
+        device, offered, vk::KHRPipelineExecutablePropertiesExtensionName);
 
     auto& core = device.features.get<vk::PhysicalDeviceFeatures2>();
     vkGetPhysicalDeviceFeatures2(*device.handle, &static_cast<VkPhysicalDeviceFeatures2&>(core));
@@ -201,6 +203,15 @@ int compute_units(const PhysicalDevice& device, const Extensions& offered) {
     return device.info.is_cpu ? thread_count() : typical_gpu;
 }
 
+int most_resident_subgroups(const PhysicalDevice& device, const Extensions& offered) {
+    if (offered.has(vk::NVShaderSmBuiltinsExtensionName)) {
+        return extension_properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(device.handle)
+            .shaderWarpsPerSM;
+    }
+    if (!offered.has(vk::AMDShaderCorePropertiesExtensionName)) return 0;
+    return extension_properties<vk::PhysicalDeviceShaderCorePropertiesAMD>(device.handle).wavefrontsPerSimd;
+}
+
 Index device_memory(const PhysicalDevice& device) {
     const auto memory = device.handle.getMemoryProperties();
     vk::DeviceSize largest = 0;
@@ -249,6 +260,7 @@ void read_properties(PhysicalDevice& device, const Extensions& offered) {
     info.max_binding_bytes = limits.maxStorageBufferRange;
     info.max_argument_bytes = limits.maxPushConstantsSize;
     info.max_bindings = std::min(limits.maxPerStageDescriptorStorageBuffers, 1U << 20);
+    device.most_resident_subgroups = most_resident_subgroups(device, offered);
     device.nanoseconds_per_tick = limits.timestampPeriod;
     device.can_require_subgroup_size =
         core13.minSubgroupSize != core13.maxSubgroupSize &&

@@ -34,6 +34,7 @@ using Features = vk::StructureChain<
     vk::PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV, vk::PhysicalDeviceShaderBfloat16FeaturesKHR,
     vk::PhysicalDeviceShaderReplicatedCompositesFeaturesEXT,
     vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR,
+    vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
     vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>;
 
 /// A usable device, with all that is needed to open it.
@@ -47,6 +48,7 @@ struct PhysicalDevice {
     std::uint32_t timestamp_bits = 0;
     double nanoseconds_per_tick = 0;
     bool can_require_subgroup_size = false;
+    int most_resident_subgroups = 0;  ///< On an NVIDIA multiprocessor or an AMD SIMD; otherwise 0.
 };
 
 }  // namespace nnbench::vulkan

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/backends/vulkan/statistics.hpp"
+
 namespace nnbench::vulkan {
 namespace {
 
@@ -15,12 +17,13 @@ bool uses_array_length(std::span<const std::uint32_t> words) {
     return false;
 }
 
-void create_layouts(Pipeline& pipeline, const Context& context, std::uint32_t binding_count) {
+void create_layouts(Pipeline& pipeline, const Context& context, const Launch& launch) {
+    const auto binding_count = static_cast<std::uint32_t>(launch.bindings.size());
     std::vector<vk::DescriptorSetLayoutBinding> bindings;
     bindings.reserve(binding_count);
     for (std::uint32_t binding = 0; binding < binding_count; ++binding) {
         bindings.push_back({.binding = binding,
-                            .descriptorType = vk::DescriptorType::eStorageBuffer,
+                            .descriptorType = descriptor_type(launch, binding),
                             .descriptorCount = 1,
                             .stageFlags = vk::ShaderStageFlagBits::eCompute});
     }
@@ -35,21 +38,26 @@ void create_layouts(Pipeline& pipeline, const Context& context, std::uint32_t bi
                                                              .pPushConstantRanges = &push});
 }
 
-Pipeline compile(const Context& context, const Launch& launch) {
+Pipeline compile(const Context& context, const Launch& launch, vk::PipelineCreateFlags flags = {}) {
     const Program& program = launch.program;
     std::vector<std::uint32_t> words(program.code.size() / 4);
     std::memcpy(words.data(), program.code.data(), words.size() * 4);
     const auto module =
         context.device().createShaderModule({.codeSize = words.size() * 4, .pCode = words.data()});
 
+    std::map<std::uint32_t, std::uint32_t> by_id = program.constants_by_id;
+    for (std::uint32_t id = 0; id < program.constants.size(); ++id) by_id[id] = program.constants[id];
     std::vector<vk::SpecializationMapEntry> entries;
-    entries.reserve(program.constants.size());
-    for (std::uint32_t id = 0; id < program.constants.size(); ++id)
-        entries.push_back({.constantID = id, .offset = id * 4, .size = 4});
+    std::vector<std::uint32_t> values;
+    for (const auto& [id, value] : by_id) {
+        entries.push_back(
+            {.constantID = id, .offset = static_cast<std::uint32_t>(values.size() * 4), .size = 4});
+        values.push_back(value);
+    }
     const vk::SpecializationInfo constants{.mapEntryCount = static_cast<std::uint32_t>(entries.size()),
                                            .pMapEntries = entries.data(),
                                            .dataSize = entries.size() * 4,
-                                           .pData = program.constants.data()};
+                                           .pData = values.data()};
     vk::PipelineShaderStageCreateInfo stage{.stage = vk::ShaderStageFlagBits::eCompute,
                                             .module = *module,
                                             .pName = program.entry.c_str(),
@@ -63,13 +71,42 @@ Pipeline compile(const Context& context, const Launch& launch) {
     }
 
     Pipeline pipeline{.reads_buffer_lengths = uses_array_length(words)};
-    create_layouts(pipeline, context, launch.bindings.size());
-    pipeline.handle =
-        context.device().createComputePipeline(nullptr, {.stage = stage, .layout = *pipeline.layout});
+    create_layouts(pipeline, context, launch);
+    pipeline.handle = context.device().createComputePipeline(
+        nullptr, {.flags = flags, .stage = stage, .layout = *pipeline.layout});
     return pipeline;
 }
 
+PipelineStatistics statistics_of(const Context& context, const Launch& launch) {
+    const Pipeline pipeline = compile(context, launch, vk::PipelineCreateFlagBits::eCaptureStatisticsKHR);
+    PipelineStatistics statistics;
+    if (context.device().getPipelineExecutablePropertiesKHR({.pipeline = *pipeline.handle}).empty())
+        return statistics;
+    using Format = vk::PipelineExecutableStatisticFormatKHR;
+    for (const auto& found :
+         context.device().getPipelineExecutableStatisticsKHR({.pipeline = *pipeline.handle})) {
+        // All that is read fits 32 bits, and NVIDIA's driver sets bits above those of its local memory size.
+        if (found.format == Format::eUint64 || found.format == Format::eInt64)
+            statistics[found.name.data()] = static_cast<std::uint32_t>(found.value.u64);
+    }
+    return statistics;
+}
+
 }  // namespace
+
+LaunchResources PipelineCache::resources(const Launch& launch) {
+    const PhysicalDevice& device = context_.physical();
+    const auto& feature = device.features.get<vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR>();
+    if (feature.pipelineExecutableInfo == vk::False) return {};
+    const Key key = key_of(launch);
+    std::unique_lock lock(mutex_);
+    if (const auto found = resources_.find(key); found != resources_.end()) return found->second;
+    lock.unlock();
+    const PipelineStatistics statistics = checked([&] { return statistics_of(context_, launch); });
+    lock.lock();
+    return resources_[key] =
+               resources_from(statistics, device.info.subgroup_size, device.most_resident_subgroups);
+}
 
 std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
     std::unique_lock lock(mutex_);
@@ -88,7 +125,10 @@ void PipelineCache::make_room(std::span<const Launch* const> launches) {
     constexpr std::size_t capacity = 2048;
     const std::scoped_lock lock(mutex_);
     const auto is_new = [&](const Launch* launch) { return !pipelines_.contains(key_of(*launch)); };
-    if (pipelines_.size() > capacity && std::ranges::any_of(launches, is_new)) pipelines_.clear();
+    if (pipelines_.size() > capacity && std::ranges::any_of(launches, is_new)) {
+        pipelines_.clear();
+        resources_.clear();
+    }
 }
 
 }  // namespace nnbench::vulkan

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <tuple>
 
 #include "harness/backends/vulkan/context.hpp"
@@ -18,6 +19,11 @@ struct Pipeline {
     bool reads_buffer_lengths = false;
 };
 
+inline vk::DescriptorType descriptor_type(const Launch& launch, std::uint32_t binding) {
+    return launch.uniform_bindings.contains(binding) ? vk::DescriptorType::eUniformBuffer
+                                                     : vk::DescriptorType::eStorageBuffer;
+}
+
 /// Compiles each distinct pipeline once. Several threads may use it at a time.
 class PipelineCache {
 public:
@@ -28,16 +34,20 @@ public:
     /// keeps them if these launches need no new one.
     void make_room(std::span<const Launch* const> launches);
 
+    /// Compiles it once more, since a driver may leave out of its own cache a pipeline that keeps statistics.
+    LaunchResources resources(const Launch& launch);
+
 private:
-    using Key = std::tuple<Program, std::size_t, bool>;
+    using Key = std::tuple<Program, std::size_t, std::set<std::uint32_t>, bool>;
     static Key key_of(const Launch& launch) {
-        return {launch.program, launch.bindings.size(), launch.full_subgroups};
+        return {launch.program, launch.bindings.size(), launch.uniform_bindings, launch.full_subgroups};
     }
 
     const Context& context_;
     std::mutex mutex_;
     /// The first thread that needs a pipeline compiles it, and the others wait.
     std::map<Key, std::shared_future<std::shared_ptr<const Pipeline>>> pipelines_;
+    std::map<Key, LaunchResources> resources_;
 };
 
 }  // namespace nnbench::vulkan

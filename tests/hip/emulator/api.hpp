@@ -16,6 +16,7 @@ using hipFunction_t = const struct NnbenchKernel*;
 inline constexpr unsigned hipStreamNonBlocking = 0;
 inline constexpr unsigned hipEventDefault = 0;
 inline constexpr unsigned hipEventDisableSystemFence = 1;
+inline constexpr unsigned hipEventDisableTiming = 2;
 inline constexpr unsigned hipHostMallocMapped = 1;
 inline constexpr unsigned hipHostMallocCoherent = 2;
 

@@ -220,6 +220,23 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
     });
 }
 
+/// A host function is the whole of its own work, and the emulator has no other streams.
+bool can_queue_across_streams() {
+    return false;
+}
+
+hipError_t fork_to_all_streams(hipStream_t stream, hipEvent_t) {
+    return hipStreamSynchronize(stream);
+}
+
+hipError_t join_all_streams(hipStream_t stream, hipEvent_t) {
+    return hipStreamSynchronize(stream);
+}
+
+std::optional<FunctionUsage> usage_of(hipFunction_t, int, Index) {
+    return std::nullopt;
+}
+
 hipError_t reset_persisting_cache() {
     return hipSuccess;
 }

@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "harness/backends/clock_monitor.hpp"
 #include "harness/backends/hip/discovery.hpp"
 #include "harness/backends/hip/module/platform.hpp"
 #include "harness/backends/hip/module/timer.hpp"
@@ -25,7 +26,7 @@ public:
 
     std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
         queue_->activate();
-        return std::make_unique<HipExecutable>(steps, bindings, kernels_);
+        return std::make_unique<HipExecutable>(steps, bindings, kernels_, queue_);
     }
 
     void run(std::span<Executable* const> sequence) override {
@@ -41,12 +42,23 @@ public:
         return timer_->time(static_cast<HipExecutable&>(prelude), static_cast<HipExecutable&>(timed), count);
     }
 
+    LaunchResources resources(const Launch& launch) override {
+        queue_->activate();
+        return kernels_.load(launch)->resources(launch, info_);
+    }
+
+    std::optional<ClockRate> clock_rate() override {
+        if (!clock_) clock_ = clock_monitor_for(info());
+        return clock_();
+    }
+
 private:
     DeviceInfo info_;
     std::shared_ptr<Queue> queue_;
     Compiler compiler_;
     LoadedKernels kernels_{compiler_, info_};
     std::optional<Timer> timer_;
+    ClockMonitor clock_;
 };
 
 void add_device(Discovery& discovery, int ordinal) {

@@ -70,6 +70,32 @@ void repair_small_map(CUtensorMap& encoded, const TensorMap& map) {
     if (version <= 13010 && span_bytes < Index{128} * 1024) encoded.opaque[1] &= ~(cuuint64_t{1} << 21);
 }
 
+/// cuCtxRecordEvent and cuCtxWaitEvent, which drivers have from CUDA 12.5 on.
+struct ContextEvents {
+    using Function = CUresult (*)(CUcontext, CUevent);
+
+    static Function find(const char* name) {
+        void* function = nullptr;
+        const CUresult status =
+            cuGetProcAddress(name, &function, 12050, CU_GET_PROC_ADDRESS_DEFAULT, nullptr);
+        return status == CUDA_SUCCESS ? reinterpret_cast<Function>(function) : nullptr;
+    }
+
+    Function record = find("cuCtxRecordEvent");
+    Function wait = find("cuCtxWaitEvent");
+};
+
+const ContextEvents& context_events() {
+    static const ContextEvents functions;
+    return functions;
+}
+
+CUcontext current_context() {
+    CUcontext context = nullptr;
+    check(cuCtxGetCurrent(&context), "find the context");
+    return context;
+}
+
 }  // namespace
 
 DeviceInfo describe_device(int ordinal) {
@@ -157,6 +183,38 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
         .numAttrs = static_cast<unsigned>(attributes.size()),
     };
     return cuLaunchKernelEx(&config, function, arguments, nullptr);
+}
+
+bool can_queue_across_streams() {
+    return context_events().record != nullptr && context_events().wait != nullptr;
+}
+
+hipError_t fork_to_all_streams(hipStream_t stream, hipEvent_t event) {
+    if (!can_queue_across_streams()) return cuStreamSynchronize(stream);
+    const CUresult status = cuEventRecord(event, stream);
+    return status != CUDA_SUCCESS ? status : context_events().wait(current_context(), event);
+}
+
+hipError_t join_all_streams(hipStream_t stream, hipEvent_t event) {
+    if (!can_queue_across_streams()) return cuCtxSynchronize();
+    const CUresult status = context_events().record(current_context(), event);
+    return status != CUDA_SUCCESS ? status : cuStreamWaitEvent(stream, event, 0);
+}
+
+std::optional<FunctionUsage> usage_of(hipFunction_t function, int threads, Index dynamic_shared_bytes) {
+    constexpr std::string_view action = "describe a kernel";
+    FunctionUsage usage;
+    CUdevice device = 0;
+    check(cuFuncGetAttribute(&usage.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function), action);
+    check(cuFuncGetAttribute(&usage.local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function), action);
+    check(cuOccupancyMaxActiveBlocksPerMultiprocessor(&usage.resident_workgroups, function, threads,
+                                                      dynamic_shared_bytes),
+          action);
+    check(cuCtxGetDevice(&device), action);
+    check(cuDeviceGetAttribute(&usage.most_resident_threads,
+                               CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device),
+          action);
+    return usage;
 }
 
 hipError_t reset_persisting_cache() {

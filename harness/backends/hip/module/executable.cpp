@@ -6,7 +6,6 @@
 #include <fmt/ranges.h>
 
 #include "harness/backends/hip/module/platform.hpp"
-#include "harness/backends/hip/module/queue.hpp"
 
 namespace nnbench::hip {
 namespace {
@@ -37,7 +36,8 @@ void check_limits(const Launch& launch, const LoadedKernel& kernel, const Device
 /// Turns each kind of step into a command.
 class Binder {
 public:
-    Binder(const Bindings& bindings, LoadedKernels& kernels) : bindings_(bindings), kernels_(kernels) {}
+    Binder(const Bindings& bindings, LoadedKernels& kernels, std::function<void*(std::string_view)> upload)
+        : bindings_(bindings), kernels_(kernels), upload_(std::move(upload)) {}
 
     Command operator()(const Launch& launch) {
         const auto kernel = kernels_.load(launch);
@@ -74,13 +74,22 @@ public:
         std::vector<void*> addresses;
         addresses.reserve(call.buffers.size());
         for (const BufferRef& buffer : call.buffers) addresses.push_back(address(buffer));
-        return [addresses, enqueue = call.enqueue](hipStream_t stream) { enqueue(addresses, stream); };
+        if (!call.on_any_stream)
+            return [addresses, enqueue = call.enqueue](hipStream_t stream) { enqueue(addresses, stream); };
+        const auto events = std::make_shared<std::array<Event, 2>>();
+        for (Event& event : *events) event = make_event(hipEventDisableTiming);
+        return [addresses, enqueue = call.enqueue, events](hipStream_t stream) {
+            check(fork_to_all_streams(stream, events->front().get()), "make the other streams wait");
+            enqueue(addresses, stream);
+            check(join_all_streams(stream, events->back().get()), "wait for the other streams");
+        };
     }
 
     Command operator()(const ConvertMatrix&) const { throw RequestError("only Vulkan converts matrices"); }
 
 private:
     [[nodiscard]] void* address(const BufferRef& buffer, Index bytes = 0) const {
+        if (!buffer.contents.empty()) return upload_(buffer.contents);
         const auto found = bindings_.find(buffer.name);
         if (found == bindings_.end())
             throw RequestError(fmt::format("there is no buffer named {}", buffer.name));
@@ -113,16 +122,25 @@ private:
 
     const Bindings& bindings_;
     LoadedKernels& kernels_;
+    std::function<void*(std::string_view)> upload_;
 };
 
 }  // namespace
 
-HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindings, LoadedKernels& kernels) {
-    Binder binder(bindings, kernels);
+HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindings, LoadedKernels& kernels,
+                             const std::shared_ptr<Queue>& queue) {
+    Binder binder(bindings, kernels, [&](std::string_view contents) -> void* {
+        HipBuffer& buffer = small_buffers_.emplace_back(queue, std::ssize(contents));
+        buffer.write(0, std::as_bytes(std::span(contents)));
+        return buffer.address(0, 0);
+    });
     for (const Step& step : steps) {
         commands_.push_back(std::visit(binder, step));
-        queue_entries_ += std::holds_alternative<LibraryCall>(step) ? entries_of_a_library_call : 1;
+        const auto* call = std::get_if<LibraryCall>(&step);
+        queue_entries_ += call != nullptr ? entries_of_a_library_call : 1;
+        calls_user_code_ |= call != nullptr && call->on_any_stream;
     }
+    blocks_host_ = calls_user_code_ && !can_queue_across_streams();
 }
 
 void HipExecutable::enqueue(hipStream_t stream) {

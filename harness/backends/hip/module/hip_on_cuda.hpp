@@ -18,6 +18,7 @@ inline constexpr auto hipSuccess = CUDA_SUCCESS;
 inline constexpr auto hipErrorNoDevice = CUDA_ERROR_NO_DEVICE;
 inline constexpr unsigned hipStreamNonBlocking = CU_STREAM_NON_BLOCKING;
 inline constexpr unsigned hipEventDefault = CU_EVENT_DEFAULT;
+inline constexpr unsigned hipEventDisableTiming = CU_EVENT_DISABLE_TIMING;
 inline constexpr unsigned hipEventDisableSystemFence = 0;  // CUDA has no such flag.
 inline constexpr unsigned hipHostMallocMapped = CU_MEMHOSTALLOC_DEVICEMAP;
 inline constexpr unsigned hipHostMallocCoherent = 0;  // Always so.

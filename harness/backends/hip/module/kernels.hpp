@@ -7,6 +7,7 @@
 #include "harness/backends/hip/compiler.hpp"
 #include "harness/backends/hip/module/handles.hpp"
 #include "harness/core/device.hpp"
+#include "harness/core/profile.hpp"
 
 namespace nnbench::hip {
 
@@ -14,9 +15,12 @@ namespace nnbench::hip {
 struct LoadedKernel {
     LoadedKernel(const CodeObject& code, const DeviceInfo& device);
 
+    [[nodiscard]] LaunchResources resources(const Launch& launch, const DeviceInfo& device) const;
+
     Module module;
     hipFunction_t function = nullptr;
     int max_threads = 0;
+    int static_shared_bytes = 0;
     int max_dynamic_shared_bytes = 0;
 };
 

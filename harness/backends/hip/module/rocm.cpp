@@ -56,6 +56,35 @@ hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** ar
                                  launch.dynamic_shared_bytes, stream, arguments, nullptr);
 }
 
+/// HIP has no event for a whole device.
+bool can_queue_across_streams() {
+    return false;
+}
+
+hipError_t fork_to_all_streams(hipStream_t stream, hipEvent_t) {
+    return hipStreamSynchronize(stream);
+}
+
+hipError_t join_all_streams(hipStream_t, hipEvent_t) {
+    return hipDeviceSynchronize();
+}
+
+/// Not every release of ROCm answers all of these.
+std::optional<FunctionUsage> usage_of(hipFunction_t function, int threads, Index dynamic_shared_bytes) {
+    FunctionUsage usage;
+    int device = 0;
+    const bool is_known =
+        hipFuncGetAttribute(&usage.registers, HIP_FUNC_ATTRIBUTE_NUM_REGS, function) == hipSuccess &&
+        hipFuncGetAttribute(&usage.local_bytes, HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function) ==
+            hipSuccess &&
+        hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(&usage.resident_workgroups, function, threads,
+                                                           dynamic_shared_bytes) == hipSuccess &&
+        hipGetDevice(&device) == hipSuccess &&
+        hipDeviceGetAttribute(&usage.most_resident_threads, hipDeviceAttributeMaxThreadsPerMultiProcessor,
+                              device) == hipSuccess;
+    return is_known ? std::optional(usage) : std::nullopt;
+}
+
 /// HIP has no way to keep lines in AMD's caches.
 hipError_t reset_persisting_cache() {
     return hipSuccess;

@@ -45,7 +45,7 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
     auto* flags = reinterpret_cast<int*>(flags_.get());
     const std::atomic_ref is_open(flags[0]);
     const std::atomic_ref gave_up(flags[1]);
-    is_open = 0;
+    is_open = timed.blocks_host() ? 1 : 0;
     gave_up = 0;
     void* first_flag = nullptr;
     check(hipHostGetDevicePointer(&first_flag, flags, 0), "map the timer's flags");
@@ -78,10 +78,12 @@ std::vector<double> Timer::time(HipExecutable& prelude, HipExecutable& timed, in
     while (std::ssize(microseconds) < count) {
         batch = std::min(batch, count - static_cast<int>(microseconds.size()));
         // A single run that blocks the host cannot be queued any earlier, so its time stands.
-        if (!run_batch(prelude, timed, batch) && batch > 1) {
+        const bool was_queued = run_batch(prelude, timed, batch);
+        if (!was_queued && batch > 1) {
             batch = std::max(1, batch / 4);
             continue;
         }
+        if (!was_queued) timed.note_that_it_blocked();
         for (const Interval& interval : std::span(intervals_).first(batch)) {
             float milliseconds = 0;
             check(hipEventElapsedTime(&milliseconds, interval.start.get(), interval.stop.get()),
