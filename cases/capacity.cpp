@@ -50,6 +50,12 @@ Capacity Capacity::of(const Case& problem, const Trial& trial) {
     return capacity;
 }
 
+Promise without_tf32_factors(Promise promise) {
+    if (promise.accumulate == Precision::tf32) promise.accumulate = Precision::f32;
+    if (promise.factors == Precision::tf32) promise.factors = Precision::f32;
+    return promise;
+}
+
 Trial trial_for(const Case& problem, const Capacity& capacity, Trial trial) {
     Capacity named = Capacity::of(problem, Promise{});
     for (const CapacityPart& part : capacity_parts) {

@@ -22,8 +22,14 @@ struct Capacity {
         return intersection(factors, intersection(sums, results));
     }
 
+    /// Whether sums lose more than in f32, so that only short ones can be checked.
+    [[nodiscard]] bool has_narrow_sums() const { return !sums.holds(format_of(DType::f32)); }
+
     bool operator==(const Capacity&) const = default;
 };
+
+/// Factors of up to 11 bits are the same in TF32, so with such data a kernel can share the trials of f32.
+Promise without_tf32_factors(Promise promise);
 
 /// Kernels share a trial's data by its name, so the name says where `capacity` is less than the default
 /// promise's: "integers+f16-sums".

@@ -14,21 +14,16 @@ using Special = IntegerRecipe::Special;
 constexpr Index max_bias = 15;
 constexpr Index outlier_weight = 240;
 
-/// Every integer up to this is exact.
-constexpr Index integer_range(DType dtype) {
-    return format_of(dtype).integer_range();
-}
-
 /// The largest sum of |x|·|w| for which no partial sum rounds. In F(2x2,3x3) a weight's transforms sum to
 /// at most 4|w|, each meets a sum of 4 inputs, and all are multiples of 1/4.
-Index capacity(const IntegerRecipe& recipe) {
-    return (integer_range(recipe.accumulator) - 4 * max_bias) / (recipe.survives_winograd ? 64 : 1);
+Index sum_limit(const IntegerRecipe& recipe) {
+    return (recipe.capacity.sums.integer_range() - 4 * max_bias) / (recipe.survives_winograd ? 64 : 1);
 }
 
-/// How many products of magnitude up to `product`, with random signs, give a result that `dtype` holds.
+/// How many products of magnitude up to `product`, with random signs, give a result that `results` holds.
 /// By Hoeffding's inequality a sum is past 8·√count·product with a probability below 3e-14.
-Index representable_terms(DType dtype, Index product) {
-    const Index steps = (integer_range(dtype) - max_bias) / product;
+Index representable_terms(const NumberFormat& results, Index product) {
+    const Index steps = (results.integer_range() - max_bias) / product;
     return std::max(steps, (steps / 8) * (steps / 8));
 }
 
@@ -39,10 +34,11 @@ struct Magnitudes {
 };
 
 /// The largest values that leave every weight in use; failing that, the most weights.
-Magnitudes ordinary_magnitudes(const IntegerRecipe& recipe, DType dtype, Index reduction) {
-    const Index room = capacity(recipe) / (recipe.special == Special::none ? 1 : 3);
+Magnitudes ordinary_magnitudes(const IntegerRecipe& recipe, Index reduction) {
+    const Index room = sum_limit(recipe) / (recipe.special == Special::none ? 1 : 3);
     const auto terms = [&](Index product) {
-        return std::min({room / product, representable_terms(dtype, product), recipe.max_terms});
+        return std::min(
+            {room / product, representable_terms(recipe.capacity.results, product), recipe.max_terms});
     };
     for (const Magnitudes choice : {Magnitudes{7, 7}, {7, 3}, {3, 3}, {3, 2}, {2, 2}, {2, 1}}) {
         if (terms(choice.x * choice.w) >= reduction) return choice;
@@ -65,10 +61,12 @@ public:
           x_indexing_(ConvIndexing::of_x(shape_)),
           w_indexing_(ConvIndexing::of_w(shape_)),
           special_(recipe.special),
-          ordinary_(ordinary_magnitudes(recipe, problem.dtype, shape_.reduction())),
-          // The two special channels get a third of the capacity each.
-          max_wide_(std::min(recipe.max_wide, capacity(recipe) / 3)),
-          wide_period_(ceil_div(shape_.taps(), capacity(recipe) / 3 / max_wide_)),
+          ordinary_(ordinary_magnitudes(recipe, shape_.reduction())),
+          // The two special channels get a third of the limit each.
+          max_wide_(std::min(recipe.max_wide, sum_limit(recipe) / 3)),
+          wide_period_(ceil_div(shape_.taps(), sum_limit(recipe) / 3 / max_wide_)),
+          // F(2,3) adds four of them, which takes 11 bits if they are odd.
+          outlier_unit_(std::max<Index>(2048 / recipe.capacity.factors.integer_range(), 1)),
           hands_(shape_.k * recipe.trials),
           first_hand_(shape_.k * recipe.trial),
           stride_(kept_stride(ordinary_.period, hands_, shape_.taps())),
@@ -83,9 +81,10 @@ public:
         const Index group = channel / w_indexing_.channels;
         const Part part = part_of(group, channel % w_indexing_.channels);
         if (part == Part::ordinary) return draw(x_noise_, index, 1, ordinary_.x);
-        if (special_ == Special::outliers)
-            return draw(x_noise_, x_indexing_.index(sample, group * w_indexing_.channels, position), 300,
-                        320);
+        if (special_ == Special::outliers) {
+            const Index first = x_indexing_.index(sample, group * w_indexing_.channels, position);
+            return outlier_unit_ * draw(x_noise_, first, 300 / outlier_unit_, 320 / outlier_unit_);
+        }
         return part == Part::first ? wide(x_noise_, index) : draw(x_noise_, index, 1, 1);
     }
 
@@ -144,6 +143,7 @@ private:
     Magnitudes ordinary_;
     Index max_wide_;
     Index wide_period_;
+    Index outlier_unit_;
     Index hands_;  ///< The filters of all the trials.
     Index first_hand_;
     Index stride_;
@@ -156,7 +156,7 @@ private:
 
 Index conv_integer_trials(const Case& problem, const IntegerRecipe& recipe, bool is_transformed) {
     const ConvShape shape = ConvShape::of(problem);
-    const Index period = ordinary_magnitudes(recipe, problem.dtype, shape.reduction()).period;
+    const Index period = ordinary_magnitudes(recipe, shape.reduction()).period;
     const Index plane = is_transformed ? shape.axes[1].filter * shape.axes[2].filter : 1;
     return Deal::hands_for(period, shape.k * plane);
 }

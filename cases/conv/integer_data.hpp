@@ -1,7 +1,6 @@
 #pragma once
 
-#include "harness/core/case.hpp"
-#include "harness/core/random.hpp"
+#include "cases/capacity.hpp"
 
 namespace nnbench {
 
@@ -12,11 +11,11 @@ struct IntegerRecipe {
         none,
         wide,          ///< Odd values past 2048, in x for one channel and in w for the other.
         wide_swapped,  ///< The same with the roles exchanged.
-        outliers,      ///< Products that overflow f16, and cancel between the two channels.
+        outliers,  ///< Products that overflow f16 and swamp a bf16 sum, and cancel between the two channels.
     };
 
+    Capacity capacity;
     Special special = Special::none;
-    DType accumulator = DType::f32;
     bool survives_winograd = false;  ///< F(2x2,3x3), with its transformed operands rounded to the dtype.
     Index max_terms = max_index;     ///< Weights of a filter that are not zero.
     Index max_wide = 3071;           ///< The wider the values, the fewer taps have room for one.
@@ -29,8 +28,8 @@ struct IntegerRecipe {
 /// channels, at one tap or, if `is_transformed`, at all taps of a plane.
 Index conv_integer_trials(const Case& problem, const IntegerRecipe& recipe, bool is_transformed);
 
-/// Inputs whose sums are exact in any order, and whose results the dtype holds. No x is zero, and no w
-/// is unless the recipe has no room for the whole reduction.
+/// Inputs whose sums are exact in any order, and whose results the recipe's capacity holds. No x is zero, and
+/// no w is unless the recipe has no room for the whole reduction.
 Tensors conv_integer_inputs(const Case& problem, const IntegerRecipe& recipe, Noise noise);
 
 }  // namespace nnbench

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "references/conv/indexing.hpp"
-#include "references/rounding.hpp"
 
 namespace nnbench {
 namespace {
@@ -72,10 +71,10 @@ void prune_conv_inputs(const Case& problem, bool empties_outputs, Tensors& input
     bias.generate([&](Index filter) { return empty == Empty::bias || filter % 3 == 1 ? 0 : bias[filter]; });
 }
 
-void enlarge_conv_inputs(const Case& problem, DType range, int headroom, Tensors& inputs, Noise noise) {
+void enlarge_conv_inputs(const Case& problem, const NumberFormat& range, int headroom, Tensors& inputs,
+                         Noise noise) {
     const ConvShape shape = ConvShape::of(problem);
-    const double largest = rounding::largest(range);
-    const double large = std::ldexp(1.0, std::ilogb(largest / 7) - headroom);
+    const double large = std::ldexp(1.0, std::ilogb(range.largest / 7) - headroom);
     const Noise channels = noise.stream("channels");
     const Noise filters = noise.stream("filters");
     const auto x_scale = [&](Index channel) {
@@ -93,8 +92,9 @@ void enlarge_conv_inputs(const Case& problem, DType range, int headroom, Tensors
         return is_first_large && at.position == shape.taps() / 2 ? 1 : 0;
     });
     if (!shape.bias) return;
-    // Of 11 bits, since a kernel may add it as one more product.
-    const double top_bias = std::ldexp(0x1.ffcp0, std::ilogb(largest) - headroom);
+    // Of at most 11 bits, since a kernel may add it as one more product.
+    const double top_bias =
+        std::ldexp(2 - std::max(range.step(), 0x1p-10), std::ilogb(range.largest) - headroom);
     HostTensor& bias = inputs.at("bias");
     bias.generate([&](Index filter) {
         const auto part = part_of<FilterPart>(filter, filters);

@@ -14,6 +14,7 @@ void prune_conv_inputs(const Case& problem, bool empties_outputs, Tensors& input
 /// Takes integers of up to 7 to the top of `range`: x in some channels and w in others, with the other factor
 /// as much smaller. Some filters pass a large channel on unchanged, and some have only the largest bias.
 /// `headroom` is the power of two that an algorithm's transforms need.
-void enlarge_conv_inputs(const Case& problem, DType range, int headroom, Tensors& inputs, Noise noise);
+void enlarge_conv_inputs(const Case& problem, const NumberFormat& range, int headroom, Tensors& inputs,
+                         Noise noise);
 
 }  // namespace nnbench

@@ -25,8 +25,6 @@ constexpr const char* sparse = "sparse";
 constexpr const char* positive = "positive";
 constexpr const char* trained = "trained";
 constexpr const char* trained_f2 = "trained-winograd";
-constexpr const char* trained_short = "trained-short";
-constexpr const char* trained_sparse = "trained-sparse";
 constexpr const char* pruned = "pruned";
 constexpr const char* partly_pruned = "partly-pruned";
 constexpr const char* real_values = "real";
@@ -56,9 +54,9 @@ Tensors real_inputs(const Case& problem, Noise noise) {
     return inputs;
 }
 
-/// Nothing cancels, so rounding errors pile up. In f32, x is above the range of f16 and w below it.
-Tensors positive_inputs(const Case& problem, Noise noise) {
-    const double x_scale = problem.dtype == DType::f32 ? 0x1p20 : 1;
+/// Nothing cancels, so rounding errors pile up. Where `range` allows, x is above that of f16 and w below it.
+Tensors positive_inputs(const Case& problem, const NumberFormat& range, Noise noise) {
+    const double x_scale = range.largest > format_of(DType::f16).largest ? 0x1p20 : 1;
     const double product = std::min(1.0, 256 / static_cast<double>(ConvShape::of(problem).reduction()));
     Tensors inputs = allocate_inputs(problem);
     for (auto& [name, tensor] : inputs) {
@@ -70,39 +68,30 @@ Tensors positive_inputs(const Case& problem, Noise noise) {
     return inputs;
 }
 
-IntegerRecipe recipe_of(const Case& problem, std::string_view series) {
+IntegerRecipe recipe_of(const Case& problem, const Capacity& capacity, std::string_view series) {
+    if (series == sparse) return {.capacity = capacity, .max_terms = 1};
     // Direct and Winograd kernels share data, and so a reference, wherever sums are kept in f32.
-    IntegerRecipe recipe{.survives_winograd = ConvShape::of(problem).suits_winograd()};
+    IntegerRecipe recipe{.capacity = capacity,
+                         .survives_winograd = capacity.has_narrow_sums()
+                                                  ? series == sparse_exact || series == trained_f2
+                                                  : ConvShape::of(problem).suits_winograd()};
     if (series == wide_integers) recipe.special = Special::wide;
     if (series == wide_weights) recipe.special = Special::wide_swapped;
     // A pair of bf16 holds 12 bits but not these, and a pair of TF32 holds them.
-    if (series == bits_20) recipe = {.special = Special::wide, .max_wide = 1 << 20};
+    if (series == bits_20) recipe = {.capacity = capacity, .special = Special::wide, .max_wide = 1 << 20};
     if (series == bits_17)
-        recipe = {.special = Special::wide, .survives_winograd = true, .max_wide = 1 << 17};
+        recipe = {
+            .capacity = capacity, .special = Special::wide, .survives_winograd = true, .max_wide = 1 << 17};
     if (series == outliers) recipe.special = Special::outliers;
-    if (series == short_sums || series == trained_short) recipe = {.accumulator = DType::f16};
-    if (series == sparse_exact || series == trained_sparse)
-        recipe = {.accumulator = DType::f16, .survives_winograd = true};
-    if (series == sparse) recipe = {.max_terms = 1};
     return recipe;
 }
 
 /// The trials with few weights come in a series, if one would leave tiles of the reduction out.
-Index series_length(const Case& problem, std::string_view series) {
-    if (series != short_sums && series != sparse_exact && series != sparse) return 1;
-    const Index wanted = conv_integer_trials(problem, recipe_of(problem, series), series != short_sums);
-    return std::min<Index>(wanted, is_small(problem) ? 16 : 2);
-}
-
-/// The trial with the values of trained models. It is exact where the algorithm can be.
-Trial trained_trial(const Promise& promise, bool can_be_exact) {
-    // An FFT may transform two real signals as one complex one, and so leak errors into one that is empty.
-    if (!can_be_exact)
-        return {promise.algorithm == algorithms::fft ? partly_pruned : pruned, Trial::Kind::hard};
-    const bool is_direct = promise.algorithm == algorithms::direct;
-    if (promise.accumulate == Precision::f16)
-        return {is_direct ? trained_short : trained_sparse, Trial::Kind::exact};
-    return {is_direct ? trained : trained_f2, Trial::Kind::exact};
+Index series_length(const Case& problem, const Capacity& capacity, std::string_view series) {
+    const bool is_transformed = series == sparse_exact || series == sparse;
+    if (!is_transformed && series != short_sums && series != integers) return 1;
+    const Index wanted = conv_integer_trials(problem, recipe_of(problem, capacity, series), is_transformed);
+    return std::min<Index>(wanted, is_small(problem) ? 16 : series == integers ? 8 : 2);
 }
 
 }  // namespace
@@ -113,48 +102,56 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
     const bool is_direct = promise.algorithm == algorithms::direct;
     const bool can_be_exact =
         is_direct || (promise.algorithm == algorithms::winograd_f2 && shape.suits_winograd());
-    const bool sums_in_f16 = promise.accumulate == Precision::f16;
+    const Capacity capacity = Capacity::of(problem, without_tf32_factors(promise));
 
     std::vector<Trial> chosen;
+    const auto add = [&](const char* series, Trial::Kind kind) {
+        add_series(chosen, trial_for(problem, capacity, {series, kind}),
+                   series_length(problem, capacity, series));
+    };
     if (!can_be_exact) {
         // With one product to an output, even the loosest bound is below it.
-        add_series(chosen, {sparse, hard}, series_length(problem, sparse));
-    } else if (sums_in_f16) {
-        const char* series = is_direct ? short_sums : sparse_exact;
-        add_series(chosen, {series, exact}, series_length(problem, series));
-    } else if (problem.dtype == DType::f32 && promise.accumulate == Precision::f32) {
-        chosen.push_back({wide_integers, exact});
-        if (shape.c == 1) chosen.push_back({wide_weights, exact});
-        if (is_small(problem)) chosen.push_back({is_direct ? bits_20 : bits_17, exact});
+        add(sparse, hard);
+    } else if (capacity.has_narrow_sums()) {
+        add(is_direct ? short_sums : sparse_exact, exact);
+    } else if (Capacity::of(problem, promise).throughout().holds(format_of(DType::f32))) {
+        add(wide_integers, exact);
+        if (shape.c == 1) add(wide_weights, exact);
+        if (is_small(problem)) add(is_direct ? bits_20 : bits_17, exact);
     } else {
-        chosen.push_back({integers, exact});
-        if (is_small(problem) && shape.channels_per_group() > 1) chosen.push_back({outliers, exact});
+        add(integers, exact);
+        if (is_small(problem) && shape.channels_per_group() > 1) add(outliers, exact);
     }
-    if (is_small(problem)) chosen.push_back(trained_trial(promise, can_be_exact));
-    if (is_small(problem) && !sums_in_f16) chosen.push_back({positive, hard});
+    if (is_small(problem)) {
+        // An FFT may transform two real signals as one complex one, and so leak errors into one that is
+        // empty.
+        const char* pruning = promise.algorithm == algorithms::fft ? partly_pruned : pruned;
+        add(!can_be_exact ? pruning : is_direct ? trained : trained_f2, can_be_exact ? exact : hard);
+        if (!capacity.has_narrow_sums()) add(positive, hard);
+    }
     chosen.push_back({real_values, real});
     return chosen;
 }
 
 Tensors Convolution::make_inputs(const Case& problem, const Trial& trial, Noise noise) const {
-    if (trial.name == real_values) return real_inputs(problem, noise);
-    if (trial.name == positive) return positive_inputs(problem, noise);
-    if (trial.name == pruned || trial.name == partly_pruned) {
+    const Capacity capacity = Capacity::of(problem, trial);
+    const auto [tagged_series, number] = place_in_series(trial);
+    const std::string_view series = plain_name(tagged_series);
+    if (series == real_values) return real_inputs(problem, noise);
+    if (series == positive) return positive_inputs(problem, capacity.throughout(), noise);
+    if (series == pruned || series == partly_pruned) {
         Tensors inputs = real_inputs(problem, noise);
-        prune_conv_inputs(problem, trial.name == pruned, inputs, noise);
+        prune_conv_inputs(problem, series == pruned, inputs, noise);
         return inputs;
     }
-    const auto [series, number] = place_in_series(trial);
-    IntegerRecipe recipe = recipe_of(problem, series);
-    recipe.trials = series_length(problem, series);
+    IntegerRecipe recipe = recipe_of(problem, capacity, series);
+    recipe.trials = series_length(problem, capacity, series);
     recipe.trial = number;
     Tensors inputs = conv_integer_inputs(problem, recipe, noise);
     if (series.starts_with(trained)) {
         prune_conv_inputs(problem, true, inputs, noise);
         // F(2,3) adds up 4 inputs, and 16 such products.
-        const int headroom = series == trained_f2 || series == trained_sparse ? 4 : 0;
-        enlarge_conv_inputs(problem, recipe.accumulator == DType::f16 ? DType::f16 : problem.dtype, headroom,
-                            inputs, noise);
+        enlarge_conv_inputs(problem, capacity.throughout(), series == trained_f2 ? 4 : 0, inputs, noise);
     }
     return inputs;
 }

@@ -13,7 +13,7 @@
 namespace nnbench::mlp {
 namespace {
 
-/// An f16 sum of this many terms is good to about 1%.
+/// A sum of this many terms is good to about 1% in f16, and 8% in bf16.
 constexpr Index few_samples = 16;
 /// Through more dense hidden layers than this, the bounds in f16 grow as wide as the early layers' gradients.
 constexpr Index shallow_layers = 6;
@@ -148,9 +148,11 @@ void add_outlying_targets(Tensors& inputs) {
 }
 
 /// Whether random weights may leave a layer with no effect that stands out from the bounds.
-bool needs_paths(const Network& network) {
+bool needs_paths(const Network& network, const Capacity& capacity) {
+    // With fewer bits than f16, a single dense layer widens the bounds as much as several do there.
+    const bool is_coarse = capacity.throughout().significand_bits < format_of(DType::f16).significand_bits;
     const bool can_die = network.last == Activation::relu && network.outputs < few_units;
-    return is_deep(network) || (network.hidden > 0 && (network.width < few_units || can_die));
+    return is_deep(network) || (network.hidden > 0 && (network.width < few_units || can_die || is_coarse));
 }
 
 bool can_keep_few_samples(const Network& network) {
@@ -175,33 +177,40 @@ bool is_small(const Network& network) {
            network.batch * (network.inputs + network.unit_count) <= Index{1} << 21;
 }
 
+/// Sums over the batch are exact only in f32, and once they are scaled only f32 is sure to hold them.
+bool has_exact_trial(const Case& problem, const Network& network, const Capacity& capacity) {
+    const auto is_narrow_sum = [&](const TensorSpec& spec) {
+        return network.is_training && spec.is_written() &&
+               !format_of(spec.dtype).holds(format_of(DType::f32));
+    };
+    return has_exact_data(network, capacity) && std::ranges::none_of(problem.tensors, is_narrow_sum);
+}
+
 }  // namespace
 
-std::vector<Trial> trials(const Network& network, const Promise& promise) {
-    const bool is_full_precision = promise.accumulate == Precision::f32;
-    const bool has_exact = has_exact_data(network, is_full_precision);
+std::vector<Trial> trials(const Case& problem, const Promise& promise) {
+    const Network network(problem);
+    const Capacity exact_capacity = Capacity::of(problem, promise);
+    const Capacity capacity = Capacity::of(problem, without_tf32_factors(promise));
     std::vector<Trial> list;
-    if (has_exact) list.push_back({is_full_precision ? "exact" : "exact-small", Trial::Kind::exact});
-    if (!has_exact && is_full_precision) list.push_back({"outliers", Trial::Kind::hard});
-    // Sums of the other trials' gradients would overflow f16.
-    const bool needs_small_sums = network.is_training && promise.accumulate == Precision::f16;
+    const auto add_hard = [&](const char* name, Index count = 1) {
+        add_series(list, trial_for(problem, capacity, {name, Trial::Kind::hard}), count);
+    };
+    const bool has_exact = has_exact_trial(problem, network, exact_capacity);
+    if (has_exact) list.push_back(trial_for(problem, exact_capacity, {"exact", Trial::Kind::exact}));
+    if (!has_exact && !capacity.has_narrow_sums()) list.push_back({"outliers", Trial::Kind::hard});
+    // Sums of the other trials' gradients would overflow f16, or stall.
+    const bool needs_small_sums = network.is_training && capacity.has_narrow_sums();
     if (!needs_small_sums) list.push_back({"saturated", Trial::Kind::hard});
-    if (needs_small_sums && !has_exact && can_keep_few_samples(network))
-        list.push_back({"few-samples", Trial::Kind::hard});
-    // Without a trial of few terms, f16 sums need all the room that they can get.
+    if (needs_small_sums && !has_exact && can_keep_few_samples(network)) add_hard("few-samples");
+    // Without a trial of few terms, narrow sums need all the room that they can get.
     const bool has_only_long_sums = needs_small_sums && network.hidden > 0 && !network.keeps_zero();
-    if (needs_paths(network) || has_only_long_sums)
-        list.push_back({needs_small_sums ? "paths-small" : "paths", Trial::Kind::hard});
-    if (fed_outputs(network) < network.outputs)
-        list.push_back({needs_small_sums ? "fan-out-small" : "fan-out", Trial::Kind::hard});
-    const bool sums_in_f16 = promise.accumulate == Precision::f16;
-    if (is_small(network)) list.push_back({sums_in_f16 ? "trained-small" : "trained", Trial::Kind::hard});
-    add_series(list, {sums_in_f16 ? "thin-small" : "thin", Trial::Kind::hard},
-               thin_trials(network, sums_in_f16));
-    if (network.is_training && !(is_full_precision && exact_data_reaches_every_tile(network))) {
-        add_series(list, {sums_in_f16 ? "mirrored-small" : "mirrored", Trial::Kind::hard},
-                   mirrored_trials(network, sums_in_f16));
-    }
+    if (needs_paths(network, capacity) || has_only_long_sums) add_hard("paths");
+    if (fed_outputs(network) < network.outputs) add_hard("fan-out");
+    if (is_small(network)) add_hard("trained");
+    add_hard("thin", thin_trials(network, capacity));
+    if (network.is_training && !(has_exact && exact_data_reaches_every_tile(network, exact_capacity)))
+        add_hard("mirrored", mirrored_trials(network, capacity));
     list.push_back({"real", Trial::Kind::real});
     return list;
 }
@@ -209,39 +218,39 @@ std::vector<Trial> trials(const Network& network, const Promise& promise) {
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Network network(problem);
     Tensors inputs = allocate_inputs(problem);
+    const Capacity capacity = Capacity::of(problem, trial);
     if (trial.kind == Trial::Kind::exact) {
-        fill_exact(network, trial.name == "exact", inputs, noise);
+        fill_exact(network, capacity, inputs, noise);
         return inputs;
     }
-    const auto [series, number] = place_in_series(trial);
-    const bool sums_in_f16 = series.ends_with("-small");
-    if (series.starts_with("mirrored")) {
-        fill_mirrored(network, sums_in_f16, number, inputs, noise);
+    const auto [tagged_series, number] = place_in_series(trial);
+    const std::string_view series = plain_name(tagged_series);
+    const bool needs_small_sums = network.is_training && capacity.has_narrow_sums();
+    if (series == "mirrored") {
+        fill_mirrored(network, capacity, number, inputs, noise);
         return inputs;
     }
-    const bool is_thin = series.starts_with("thin");
+    const bool is_thin = series == "thin";
     fill_real(network, is_thin ? network.outputs : fed_outputs(network), inputs, noise);
-    if (is_thin) thin_out(network, sums_in_f16, number, fed_outputs(network), inputs.at("w"));
-    if (series.starts_with("trained")) {
+    if (is_thin) thin_out(network, capacity, number, fed_outputs(network), inputs.at("w"));
+    if (series == "trained") {
         prune(network, inputs, noise.stream("pruned"));
         // Through many layers, the error that is allowed could itself overflow.
-        if (!is_deep(network)) enlarge_samples(network, sums_in_f16, inputs, noise.stream("enlarged"));
+        if (!is_deep(network)) enlarge_samples(network, capacity, inputs, noise.stream("enlarged"));
     }
-    if (trial.name == "saturated") {
+    if (series == "saturated") {
         if (!is_small(network)) prune_units(network, inputs);
         saturate(network, inputs);
         saturate_last(network, inputs.at("w"));
     }
-    if (trial.name.starts_with("paths"))
-        lay_paths(network, trial.name == "paths", inputs, noise.stream("paths"));
-    if (trial.name.starts_with("fan-out")) {
+    if (series == "paths") lay_paths(network, !needs_small_sums, inputs, noise.stream("paths"));
+    if (series == "fan-out") {
         const Index fed = std::min(network.outputs, widest_fan_out * network.width);
         lay_fan_out(network, fed, inputs, noise.stream("paths"));
         starve_outputs(network, fed, inputs.at("w"), noise.stream("fed"));
     }
-    if (trial.name == "few-samples" || (sums_in_f16 && network.is_training && can_keep_few_samples(network)))
-        keep_few_samples(network, inputs);
-    if (trial.name == "outliers") {
+    if (needs_small_sums && can_keep_few_samples(network)) keep_few_samples(network, inputs);
+    if (series == "outliers") {
         add_cancelling_products(network, inputs);
         if (network.is_training) add_outlying_targets(inputs);
     }

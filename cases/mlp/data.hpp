@@ -7,7 +7,7 @@
 
 namespace nnbench::mlp {
 
-std::vector<Trial> trials(const Network& network, const Promise& promise);
+std::vector<Trial> trials(const Case& problem, const Promise& promise);
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise);
 
 }  // namespace nnbench::mlp

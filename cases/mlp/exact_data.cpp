@@ -9,13 +9,22 @@
 namespace nnbench::mlp {
 namespace {
 
-/// f16 holds every integer up to here, with room for a residual.
-constexpr double f16_limit = 2047;
 /// Half of what f32 holds: the other half is for the one wide sample that has a gradient.
 constexpr double f32_budget = 0x1p23;
 constexpr Index max_input = 3;
 /// A wide sample's inputs reach max_input * wide_factor, which takes 13 bits.
 constexpr Index wide_factor = 2048;
+
+/// The largest integer, with room for a residual. Even f32 keeps to f16's, which leaves room for wide
+/// samples.
+double integer_limit(const NumberFormat& format) {
+    return static_cast<double>(std::min<Index>(format.integer_range(), 2048) - 1);
+}
+
+/// The largest sum over the batch.
+double sum_budget(const Capacity& capacity) {
+    return capacity.has_narrow_sums() ? integer_limit(capacity.sums) : f32_budget;
+}
 
 struct Connection {
     Index output = 0;
@@ -28,11 +37,17 @@ struct Connection {
 struct SparseNetwork {
     Index passes = 0;
     std::vector<std::vector<Connection>> layers;
-    /// Over all inputs within max_input and residuals within 1: the largest value, delta, or product of both.
+    /// Over all inputs within max_input and residuals within 1: the largest value or delta.
+    double largest_value = 0;
+    /// The same, or the largest product of both.
     double largest = 0;
+
+    [[nodiscard]] bool fits(const Capacity& capacity, double limit) const {
+        return largest_value <= integer_limit(capacity.throughout()) && largest <= limit;
+    }
 };
 
-double worst_case(const Network& network, const SparseNetwork& sparse) {
+void find_worst_case(const Network& network, SparseNetwork& sparse) {
     std::vector<double> largest_input;
     std::vector<double> reach(network.inputs, max_input);
     for (std::size_t depth = 0; depth < sparse.layers.size(); ++depth) {
@@ -41,16 +56,18 @@ double worst_case(const Network& network, const SparseNetwork& sparse) {
         for (const Connection& link : sparse.layers[depth]) next[link.output] += reach[link.input];
         reach = std::move(next);
     }
-    double largest = std::max(std::ranges::max(largest_input), std::ranges::max(reach));
-    if (!network.is_training) return largest;
+    sparse.largest = sparse.largest_value =
+        std::max(std::ranges::max(largest_input), std::ranges::max(reach));
+    if (!network.is_training) return;
     reach.assign(network.outputs, 1);
     for (std::size_t depth = sparse.layers.size(); depth-- > 0;) {
-        largest = std::max(largest, std::ranges::max(reach) * std::max(largest_input[depth], 1.0));
+        sparse.largest_value = std::max(sparse.largest_value, std::ranges::max(reach));
+        sparse.largest =
+            std::max(sparse.largest, std::ranges::max(reach) * std::max(largest_input[depth], 1.0));
         std::vector<double> previous(network.layers[depth].inputs);
         for (const Connection& link : sparse.layers[depth]) previous[link.input] += reach[link.output];
         reach = std::move(previous);
     }
-    return largest;
 }
 
 SparseNetwork connect(const Network& network, Index passes, Noise noise) {
@@ -67,28 +84,29 @@ SparseNetwork connect(const Network& network, Index passes, Noise noise) {
                     {at % layer.outputs, (at + shift) % layer.inputs, random.chance(0.65) ? 1.0 : -1.0});
         }
     }
-    sparse.largest = worst_case(network, sparse);
+    find_worst_case(network, sparse);
     return sparse;
 }
 
 /// Terms up to this size leave f32 room for a residual in one sample of every 31.
 double limit_for_every_tile(const Network& network) {
-    return std::min(f16_limit, f32_budget * 30 / static_cast<double>(network.batch));
+    return std::min(integer_limit(format_of(DType::f32)),
+                    f32_budget * 30 / static_cast<double>(network.batch));
 }
 
-SparseNetwork densest_network(const Network& network, bool is_full_precision, Noise noise) {
-    const bool covers_batch = is_full_precision && exact_data_reaches_every_tile(network);
-    const double limit = covers_batch ? limit_for_every_tile(network) : f16_limit;
+SparseNetwork densest_network(const Network& network, const Capacity& capacity, Noise noise) {
+    const double limit = exact_data_reaches_every_tile(network, capacity) ? limit_for_every_tile(network)
+                                                                          : integer_limit(capacity.sums);
     for (const Index passes : {16, 8, 4, 3, 2, 1}) {
         SparseNetwork sparse = connect(network, passes, noise);
-        if (sparse.largest <= limit) return sparse;
+        if (sparse.fits(capacity, limit)) return sparse;
     }
     return connect(network, 0, noise);
 }
 
 }  // namespace
 
-bool has_exact_data(const Network& network, bool is_full_precision) {
+bool has_exact_data(const Network& network, const Capacity& capacity) {
     const auto keeps_integers = [](const Layer& layer) {
         return layer.activation == Activation::identity || layer.activation == Activation::relu;
     };
@@ -96,20 +114,20 @@ bool has_exact_data(const Network& network, bool is_full_precision) {
     // Only a power of two scales the loss and the gradients without rounding.
     return !network.is_training ||
            (std::has_single_bit(static_cast<std::uint64_t>(network.batch * network.outputs)) &&
-            static_cast<double>(network.outputs) <= (is_full_precision ? f32_budget : f16_limit));
+            static_cast<double>(network.outputs) <= sum_budget(capacity));
 }
 
-bool exact_data_reaches_every_tile(const Network& network) {
+bool exact_data_reaches_every_tile(const Network& network, const Capacity& capacity) {
     const double limit = limit_for_every_tile(network);
-    if (!network.is_training || !has_exact_data(network, true) ||
+    if (!network.is_training || capacity.has_narrow_sums() || !has_exact_data(network, capacity) ||
         static_cast<double>(network.outputs) > limit)
         return false;
     // It is not worth a network with hardly any weights.
-    return connect(network, 1, Noise(0)).largest <= limit;
+    return connect(network, 1, Noise(0)).fits(capacity, limit);
 }
 
-void fill_exact(const Network& network, bool is_full_precision, Tensors& inputs, Noise noise) {
-    const SparseNetwork sparse = densest_network(network, is_full_precision, noise.stream("w"));
+void fill_exact(const Network& network, const Capacity& capacity, Tensors& inputs, Noise noise) {
+    const SparseNetwork sparse = densest_network(network, capacity, noise.stream("w"));
     HostTensor& w = inputs.at("w");
     w.generate([](Index) { return 0; });
     for (std::size_t depth = 0; depth < sparse.layers.size(); ++depth) {
@@ -122,24 +140,25 @@ void fill_exact(const Network& network, bool is_full_precision, Tensors& inputs,
     }
 
     // The first and last inputs are equal, and their weights are large and opposite. The products are too
-    // long for an f16 sum, and they reach neither a later layer nor a delta.
+    // long for a 16-bit sum, and they reach neither a later layer nor a delta.
     const Index end = network.inputs - 1;
-    const bool cancels = is_full_precision && network.inputs >= 3;
+    const bool cancels = !capacity.has_narrow_sums() && network.inputs >= 3;
+    const double large = 2048 - std::max(capacity.factors.spacing(1024), 1.0);
     for (Index unit = 0; cancels && unit < network.layers[0].outputs; unit += 2) {
-        w.set(network.layers[0].weight(unit, 0), f16_limit);
-        w.set(network.layers[0].weight(unit, end), -f16_limit);
+        w.set(network.layers[0].weight(unit, 0), large);
+        w.set(network.layers[0].weight(unit, end), -large);
     }
 
     // As many samples have a residual as keep the sums over the batch exact; the last is always one of them.
     // The rest still count, since any error in their outputs is a residual.
     const double each = std::max(sparse.largest, static_cast<double>(network.outputs));
-    const auto affordable = static_cast<Index>((is_full_precision ? f32_budget : f16_limit) / each);
+    const auto affordable = static_cast<Index>(sum_budget(capacity) / each);
     const Index stride = ceil_div(network.batch, std::max<Index>(affordable, 1)) | 1;
     const auto has_residual = [&](Index sample) {
         return network.is_training && (network.batch - 1 - sample) % stride == 0;
     };
 
-    const bool has_wide_samples = is_full_precision && network.dtype == DType::f32;
+    const bool has_wide_samples = capacity.throughout().holds(format_of(DType::f32));
     inputs.at("x").generate([&, x = noise.stream("x")](Index at) {
         const Index sample = at / network.inputs;
         const Index input = at % network.inputs;

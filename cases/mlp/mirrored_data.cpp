@@ -1,6 +1,7 @@
 #include "cases/mlp/mirrored_data.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "cases/mlp/path_data.hpp"
@@ -10,17 +11,27 @@
 namespace nnbench::mlp {
 namespace {
 
+/// How many times wider than in f16 the bounds on a sample's values are.
+Index coarseness(const Capacity& capacity) {
+    return std::max<Index>(2048 / capacity.throughout().integer_range(), 1);
+}
+
 /// As many residuals as leave the bounds well below one of them.
-Index most_residuals(const Network& network, bool sums_in_f16) {
-    return sums_in_f16 ? 24 : network.hidden <= 2 ? 1024 : 512;
+Index most_residuals(const Network& network, const Capacity& capacity) {
+    if (capacity.has_narrow_sums()) return capacity.sums.integer_range() < 2048 ? 6 : 24;
+    return (network.hidden <= 2 ? 2048 : 1024) / (coarseness(capacity) > 1 ? 4 * coarseness(capacity) : 2);
 }
 
 /// They lie just below this power of two, where rounding takes the smallest share.
-double residual_size(const Network& network, bool sums_in_f16) {
+double residual_size(const Network& network, const Capacity& capacity) {
     // The sum of their squares must fit.
-    if (sums_in_f16) return 32;
+    if (capacity.has_narrow_sums()) return 32;
     // A sigmoid leaves the padding with rounding errors, which one residual must outweigh.
-    return network.keeps_zero() || network.batch <= 8192 ? 1024 : 8192;
+    const double size =
+        network.keeps_zero()
+            ? 1024
+            : static_cast<double>((network.batch <= 8192 ? 1024 : 8192) * coarseness(capacity));
+    return std::min(size, std::ldexp(1.0, std::ilogb(capacity.throughout().largest) - 2));
 }
 
 /// The x of `count` pairs, and then of padding. The pairs are much alike, so that none is a small term.
@@ -45,12 +56,15 @@ std::vector<Index> pair_up(Index count, Noise noise) {
 
 }  // namespace
 
-Index mirrored_trials(const Network& network, bool sums_in_f16) {
-    if (network.batch < 2 || (network.batch <= 32 && network.batch * network.outputs <= 256)) return 0;
-    // In f16 sums, no residual that they can carry outweighs the errors of much padding.
-    if (sums_in_f16 && !network.keeps_zero() && network.batch > 1024) return 0;
+Index mirrored_trials(const Network& network, const Capacity& capacity) {
+    const Index short_batch = 32 / coarseness(capacity);
+    if (network.batch < 2 ||
+        (network.batch <= short_batch && network.batch * network.outputs <= 8 * short_batch))
+        return 0;
+    // In narrow sums, no residual that they can carry outweighs the errors of much padding.
+    if (capacity.has_narrow_sums() && !network.keeps_zero() && network.batch > 1024) return 0;
     // The reference skips the padding, but a kernel cannot. So past 8 trials the aim is a tile of 64.
-    const Index most = most_residuals(network, sums_in_f16);
+    const Index most = most_residuals(network, capacity);
     const Index wanted = std::max(std::min<Index>(Deal::hands_for(network.batch, most), 8),
                                   Deal::hands_for(network.batch, most, 63));
     const Index work =
@@ -58,9 +72,10 @@ Index mirrored_trials(const Network& network, bool sums_in_f16) {
     return std::min({wanted, std::max<Index>((Index{1} << 28) / work, 1), Index{128}});
 }
 
-void fill_mirrored(const Network& network, bool sums_in_f16, Index trial, Tensors& inputs, Noise noise) {
-    const Index most = most_residuals(network, sums_in_f16);
-    const Deal deal(network.batch, mirrored_trials(network, sums_in_f16), most);
+void fill_mirrored(const Network& network, const Capacity& capacity, Index trial, Tensors& inputs,
+                   Noise noise) {
+    const Index most = most_residuals(network, capacity);
+    const Deal deal(network.batch, mirrored_trials(network, capacity), most);
     const Index count = deal.size(trial);
     const Index pairs = ceil_div(count, 2);
     // The loss is a sum over the outputs too, so few samples have several residuals each.
@@ -96,7 +111,7 @@ void fill_mirrored(const Network& network, bool sums_in_f16, Index trial, Tensor
         for (Index output = 0; output < network.outputs; ++output)
             target.set(sample * network.outputs + output, y[pair * network.outputs + output]);
         // Neighbours have the same sign, so that those in one tile do not cancel.
-        const double size = (number < pairs ? 1 : -1) * residual_size(network, sums_in_f16);
+        const double size = (number < pairs ? 1 : -1) * residual_size(network, capacity);
         for (Index slot = pair; slot < pairs * each; slot += pairs) {
             const Index spread = slot * std::max(network.outputs, pairs * each) / (pairs * each);
             const Index output = network.outputs - 1 - (spread + trial) % network.outputs;

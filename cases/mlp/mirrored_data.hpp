@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/core/random.hpp"
+#include "cases/capacity.hpp"
 #include "references/mlp/network.hpp"
 
 // Training data in which one lost or repeated tile of samples shows, in the loss and in each layer's
@@ -8,8 +8,9 @@
 namespace nnbench::mlp {
 
 /// How many trials share out the batch; 0 if it is short enough for the other trials.
-Index mirrored_trials(const Network& network, bool sums_in_f16);
+Index mirrored_trials(const Network& network, const Capacity& capacity);
 
-void fill_mirrored(const Network& network, bool sums_in_f16, Index trial, Tensors& inputs, Noise noise);
+void fill_mirrored(const Network& network, const Capacity& capacity, Index trial, Tensors& inputs,
+                   Noise noise);
 
 }  // namespace nnbench::mlp

@@ -7,7 +7,7 @@ namespace nnbench::mlp {
 
 /// Turns real-valued inputs into a network in which each hidden unit passes on one unit of the layer before,
 /// with a slope near 1 or -1, so that neither errors grow nor gradients vanish. No sum cancels, and no ReLU
-/// is at its kink. Without `has_wide_sums` the residuals stay small enough to be summed in f16.
+/// is at its kink. Without `has_wide_sums` the residuals stay small enough to be summed in 16 bits.
 void lay_paths(const Network& network, bool has_wide_sums, Tensors& inputs, Noise noise);
 
 /// Only the weights and biases of those paths. Each output is about `last_scale` times a hidden unit.

@@ -43,11 +43,14 @@ std::vector<TensorSpec> tensors_of(const Network& network) {
 }
 
 /// Through more hidden layers, the errors that are allowed add up to much of a gradient.
-Index deepest_checkable(const Network& network, bool keeps_24_bits) {
-    if (!is_smooth(network.activation)) return keeps_24_bits ? max_hidden : 128;
+Index deepest_checkable(const Network& network, const NumberFormat& values) {
     // The function's own error repeats from layer to layer, even in f32.
-    if (keeps_24_bits) return 256;
-    return network.activation == Activation::sigmoid && !network.has_bias ? 32 : 64;
+    if (values.significand_bits >= format_of(DType::f32).significand_bits)
+        return is_smooth(network.activation) ? 256 : max_hidden;
+    const bool has_f16_steps = values.significand_bits >= format_of(DType::f16).significand_bits;
+    if (!is_smooth(network.activation)) return has_f16_steps ? 128 : 32;
+    if (network.activation == Activation::sigmoid && !network.has_bias) return has_f16_steps ? 32 : 6;
+    return has_f16_steps ? 64 : 12;
 }
 
 class Perceptron final : public Operation {
@@ -88,18 +91,18 @@ public:
     }
 
     [[nodiscard]] std::vector<Trial> trials(const Case& problem, const Promise& promise) const override {
-        return mlp::trials(Network(problem), promise);
+        return mlp::trials(problem, promise);
     }
 
     [[nodiscard]] std::optional<std::string> why_uncheckable(const Case& problem,
                                                              const Promise& promise) const override {
-        const bool keeps_24_bits = problem.dtype == DType::f32 && promise.accumulate == Precision::f32;
+        const PromisedFormats formats = formats_of(promise, problem.dtype);
+        const NumberFormat values = intersection(formats.factors, formats.intermediates);
         const Network network(problem);
-        const Index deepest = deepest_checkable(network, keeps_24_bits);
+        const Index deepest = deepest_checkable(network, values);
         if (network.hidden <= deepest) return std::nullopt;
-        return fmt::format("{} roundings cannot be checked through more than {} {} layers",
-                           keeps_24_bits ? "f32" : "f16 and TF32", deepest,
-                           problem.parameters.at("activation"));
+        return fmt::format("roundings to {} bits cannot be checked through more than {} {} layers",
+                           values.significand_bits, deepest, problem.parameters.at("activation"));
     }
 
     [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) const override {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "references/mlp/reference.hpp"
-#include "references/rounding.hpp"
 
 namespace nnbench::mlp {
 namespace {
@@ -69,14 +68,14 @@ void prune(const Network& network, Tensors& inputs, Noise noise) {
     });
 }
 
-void enlarge_samples(const Network& network, bool sums_in_f16, Tensors& inputs, Noise noise) {
+void enlarge_samples(const Network& network, const Capacity& capacity, Tensors& inputs, Noise noise) {
     // In training they drown the other samples, so only some cases get them. Their products overflow f16
     // sums.
-    if (network.is_training && (sums_in_f16 || noise.integer(0, 0, 1) == 0)) return;
-    const DType range = sums_in_f16 ? DType::f16 : network.dtype;
+    if (network.is_training && (capacity.has_narrow_sums() || noise.integer(0, 0, 1) == 0)) return;
+    const double largest = capacity.throughout().largest;
     // The loss and the gradients sum products of two such values.
-    const double top = std::min(0.75 * rounding::largest(range), network.is_training ? 0x1p48 : HUGE_VAL);
-    const bool has_wider_sums = range == DType::f16 && !sums_in_f16;
+    const double top = std::min(0.75 * largest, network.is_training ? 0x1p48 : HUGE_VAL);
+    const bool has_wider_sums = capacity.sums.largest / 2 > largest;
     const auto peak = [&](const Peaks& peaks) {
         return std::max({peaks.value, has_wider_sums ? 0 : peaks.partial_sum, 4 * peaks.feedback});
     };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/core/random.hpp"
+#include "cases/capacity.hpp"
 #include "references/mlp/network.hpp"
 
 // What trained networks and their batches have, and random numbers do not. Each changes real-valued inputs.
@@ -14,6 +14,6 @@ void prune_units(const Network& network, Tensors& inputs);
 void prune(const Network& network, Tensors& inputs, Noise noise);
 
 /// Scales some samples until their largest value in any layer is near the top of the range.
-void enlarge_samples(const Network& network, bool sums_in_f16, Tensors& inputs, Noise noise);
+void enlarge_samples(const Network& network, const Capacity& capacity, Tensors& inputs, Noise noise);
 
 }  // namespace nnbench::mlp

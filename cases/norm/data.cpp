@@ -7,7 +7,6 @@
 #include "cases/hard_patterns.hpp"
 #include "cases/norm/spikes.hpp"
 #include "references/norm/shape.hpp"
-#include "references/rounding.hpp"
 
 namespace nnbench::norm {
 namespace {
@@ -17,16 +16,15 @@ enum class Pattern {
     constant,    ///< The variance is zero, and must not come out negative.
     near_eps,    ///< The variance is about eps, which shows where eps is added.
     outliers,    ///< Their squares overflow f16.
-    long_sum,    ///< Positive values, whose sum an f16 accumulator cannot follow.
+    long_sum,    ///< Positive values, whose sum a 16-bit accumulator cannot follow.
     dead,        ///< All zeros, or mostly zeros and some channels wholly, as after a ReLU.
-    largest,     ///< Both signs near the top of f16's range, or of what f32 can square and sum.
+    largest,     ///< Both signs near the top of x's range, or of what f32 can square and sum.
     ordinary,
 };
 
 constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
 
 constexpr const char* spikes_name = "spikes";
-constexpr const char* f16_spikes_name = "spikes for f16";
 
 /// The β of successive channels in hard data, where an activation overflows or is cut short. Zero leaves a
 /// channel ordinary. The length is prime, so that each meets every lane of a vector.
@@ -56,18 +54,18 @@ double hard_gamma(Index channel, Index channels, double ordinary, Noise noise) {
     }
 }
 
-/// The other patterns overflow f16's sums or squares, or rest on an eps that it would flush.
-bool suits_f16(Pattern pattern, const Shape& shape) {
-    if (shape.eps < rounding::smallest_normal(DType::f16)) return false;
+/// The other patterns overflow or stall 16-bit sums, or rest on an eps that they would flush.
+bool suits_narrow_sums(Pattern pattern, const Shape& shape, const NumberFormat& sums) {
+    if (shape.eps < sums.smallest_normal) return false;
     // The squared deviations average up to 4·eps.
-    const bool squares_fit = shape.eps * static_cast<double>(shape.group_size()) <= 0x1p11;
+    const bool squares_fit = shape.eps * static_cast<double>(shape.group_size()) <= sums.largest / 32;
     return pattern == Pattern::constant || pattern == Pattern::dead ||
            (pattern == Pattern::near_eps && squares_fit);
 }
 
 class Generator {
 public:
-    Generator(const Shape& shape, DType dtype, Noise noise)
+    Generator(const Shape& shape, const NumberFormat& x, Noise noise)
         : values_(noise.stream("x")),
           groups_(noise.stream("groups")),
           channels_(noise.stream("channels")),
@@ -75,9 +73,9 @@ public:
           ramp_(1 / static_cast<double>(group_size_)),
           eps_root_(std::sqrt(shape.eps)),
           // Past 2^24 a serial f32 sum drops whole deviations, and the bound that allows it says nothing.
-          largest_mean_(std::clamp(0x1p24 * ramp_, 4.0, dtype == DType::f16 ? 1e3 : 1e4)),
+          largest_mean_(std::clamp(0x1p24 * ramp_, 4.0, x.holds(format_of(DType::f32)) ? 1e4 : 1e3)),
           // A merge of two parts may multiply a squared gap by both their counts.
-          top_(std::min(rounding::largest(dtype), 0x1p61 * ramp_)) {}
+          top_(std::min(x.largest, 0x1p61 * ramp_)) {}
 
     [[nodiscard]] double at(Index index, const Cursor& cursor, Pattern pattern) const {
         const double noise = values_.bell(index);
@@ -124,23 +122,27 @@ private:
 
 std::vector<Trial> trials(const Case& problem, const Promise& promise) {
     const Shape shape = shape_of(problem);
-    const bool sums_in_f16 = promise.accumulate == Precision::f16;
+    // There is no matrix product whose factors could be narrowed.
+    const Capacity capacity = Capacity::of(
+        problem,
+        without_tf32_factors({.accumulate = promise.accumulate, .intermediates = promise.intermediates}));
     std::vector<Trial> list;
-    add_series(list, {sums_in_f16 ? f16_spikes_name : spikes_name, Trial::Kind::hard},
-               Spikes(shape, sums_in_f16, hard_patterns).trials());
-    for (Trial& trial : trials_with_patterns(promise, shape.total_groups(), hard_patterns))
+    add_series(list, trial_for(problem, capacity, {spikes_name, Trial::Kind::hard}),
+               Spikes(shape, capacity, hard_patterns).trials());
+    for (Trial& trial : trials_with_patterns(problem, capacity, shape.total_groups(), hard_patterns))
         list.push_back(std::move(trial));
     return list;
 }
 
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Shape shape = shape_of(problem);
-    const Generator generator(shape, problem.dtype, noise);
+    const NumberFormat x_format = format_of(problem.tensor("x").dtype);
+    const Generator generator(shape, x_format, noise);
     const auto [series, number] = place_in_series(trial);
     const bool is_all_spikes = series.starts_with(spikes_name);
     const bool is_hard = trial.kind == Trial::Kind::hard && !is_all_spikes;
-    const bool sums_in_f16 = is_for_f16(trial) || series == f16_spikes_name;
-    const Spikes spikes(shape, sums_in_f16, hard_patterns);
+    const Capacity capacity = Capacity::of(problem, trial);
+    const Spikes spikes(shape, capacity, hard_patterns);
     const auto spike_share = [&](Index group) {
         if (is_all_spikes) return spikes.share_in_own_trial(number, group);
         return is_hard ? spikes.share_in_hard_trial(group) : -1;
@@ -150,7 +152,8 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     std::array<Pattern, hard_patterns> patterns{};
     for (Index turn = 0; turn < hard_patterns; ++turn) {
         const auto pattern = static_cast<Pattern>((first + turn) % hard_patterns);
-        const bool applies = is_hard && (!sums_in_f16 || suits_f16(pattern, shape));
+        const bool applies =
+            is_hard && (!capacity.has_narrow_sums() || suits_narrow_sums(pattern, shape, capacity.sums));
         patterns[turn] = applies ? pattern : Pattern::ordinary;
     }
     Tensors inputs = allocate_inputs(problem);
@@ -164,7 +167,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
                                      ? spikes.at(share, cursor.place(), spike_noise)
                                      : generator.at(index, cursor, patterns[cursor.group() % hard_patterns]);
             // A device may flush a denormal input, which would only loosen the bound.
-            x.set(index, std::abs(value) < rounding::smallest_normal(problem.dtype) ? 0 : value);
+            x.set(index, std::abs(value) < x_format.smallest_normal ? 0 : value);
         }
     });
     inputs.at("gamma").generate(
@@ -174,9 +177,9 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
             return is_hard ? hard_gamma(channel, shape.channels, gain, turn) : gain;
         });
     // Where the arithmetic has no more range than y, it may need twice u.
-    const double top = problem.dtype == DType::f16 && !sums_in_f16
-                           ? 0.75 * rounding::largest(DType::f16)
-                           : 0.4 * rounding::largest(sums_in_f16 ? DType::f16 : DType::f32);
+    const double top =
+        std::min(0.75 * intersection(capacity.results, format_of(problem.tensor("beta").dtype)).largest,
+                 0.4 * capacity.sums.largest);
     inputs.at("beta").generate([&, shifts = noise.stream("beta")](Index channel) {
         const double shift = shifts.uniform(channel, -1, 1);
         return is_hard ? hard_beta(channel, shift, top) : shift;

@@ -3,29 +3,28 @@
 #include <algorithm>
 #include <cmath>
 
-#include "references/rounding.hpp"
-
 namespace nnbench::norm {
 namespace {
 
 /// A running mean is rounded at every element, zero or not. That takes a third of one of this many spikes.
-Index most_spikes(Index size, bool sums_in_f16) {
-    const double walk =
-        2 * std::sqrt(static_cast<double>(size)) * rounding::step(sums_in_f16 ? DType::f16 : DType::f32);
+Index most_spikes(Index size, const NumberFormat& sums) {
+    const double walk = 2 * std::sqrt(static_cast<double>(size)) * sums.step();
     return std::clamp<Index>(static_cast<Index>(0.3 / walk), 2, 2048);
 }
 
 }  // namespace
 
-Spikes::Spikes(const Shape& shape, bool sums_in_f16, Index patterns)
+Spikes::Spikes(const Shape& shape, const Capacity& capacity, Index patterns)
     : groups_(shape.total_groups()),
       size_(shape.group_size()),
       patterns_(patterns),
       // Far above the root of any eps, but for f16 sums, which must hold their squares.
-      height_(sums_in_f16 ? 48 : 4096),
-      most_(most_spikes(size_, sums_in_f16)) {
-    // Ordinary data shows a tile in shorter groups. In f16 sums, nothing can be checked in longer ones.
-    if (size_ <= (sums_in_f16 ? 128 : 8192) || (sums_in_f16 && size_ > 8192)) return;
+      height_(capacity.sums.largest < 0x1p40 ? 48 : 4096),
+      most_(most_spikes(size_, capacity.sums)) {
+    // Ordinary data shows a tile in shorter groups. In narrow sums, nothing can be checked in longer ones.
+    const Index integers = capacity.sums.integer_range();
+    if (size_ <= std::min<Index>(integers / 16, 8192) || (capacity.has_narrow_sums() && size_ > 4 * integers))
+        return;
     const Index half = ceil_div(size_, 2);
     const Index wanted = Deal::hands_for(half, most_);
     Index shares =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cases/capacity.hpp"
 #include "cases/trial_series.hpp"
 #include "references/norm/shape.hpp"
 
@@ -10,7 +11,7 @@ namespace nnbench::norm {
 class Spikes {
 public:
     /// The hard trial deals out `patterns` other patterns, and has room for spikes in every second round.
-    Spikes(const Shape& shape, bool sums_in_f16, Index patterns);
+    Spikes(const Shape& shape, const Capacity& capacity, Index patterns);
 
     /// The trials of their own that they need.
     [[nodiscard]] Index trials() const { return trials_; }

@@ -5,9 +5,10 @@
 #include <cmath>
 #include <limits>
 
+#include <fmt/format.h>
+
 #include "cases/hard_patterns.hpp"
 #include "references/optim/settings.hpp"
-#include "references/rounding.hpp"
 
 namespace nnbench::optim {
 namespace {
@@ -33,9 +34,19 @@ enum class Pattern {
 /// Thirteen, so that each hard pattern meets every lane of a vector.
 constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
 
-/// What takes a pattern's place where the arithmetic is f16.
-Pattern for_f16(Pattern pattern, const Settings& settings) {
-    const bool loses_eps = settings.has_v() && settings.eps < rounding::smallest_normal(DType::f16);
+/// Whether the arithmetic, or the state that it updates, lacks the range of f32.
+bool has_short_range(const Settings& settings, const NumberFormat& arithmetic) {
+    return std::min({arithmetic.largest, settings.formats.m.largest, settings.formats.v.largest}) < 0x1p127;
+}
+
+/// Of g: it undoes grad_scale as far as f16's range allows.
+double stored_gradient_size(const Settings& settings) {
+    return std::clamp(1 / settings.grad_scale, 0x1p-6, 0x1p13);
+}
+
+/// What takes a pattern's place where the range is that of f16.
+Pattern for_short_range(Pattern pattern, const Settings& settings) {
+    const bool loses_eps = settings.has_v() && settings.eps < format_of(DType::f16).smallest_normal;
     switch (pattern) {
         case Pattern::near_eps:
             return settings.has_v() && !loses_eps ? Pattern::only_eps : Pattern::ordinary;
@@ -70,17 +81,19 @@ struct Element {
 
 class Generator {
 public:
-    /// `range` is the narrowest type that the weights pass through.
-    Generator(const Settings& settings, DType range, Noise noise)
+    /// `range` is what the weights pass through.
+    Generator(const Case& problem, const Settings& settings, const NumberFormat& range, Noise noise)
         : settings_(settings),
-          top_weight_(rounding::largest(range) /
-                      std::max({1.0, settings.decay, settings.lr * settings.decay})),
+          w_dtype_(problem.tensor("w").dtype),
+          g_dtype_(problem.tensor("g").dtype),
+          top_weight_(range.largest / std::max({1.0, settings.decay, settings.lr * settings.decay})),
           w_(noise.stream("w")),
           g_(noise.stream("g")),
           m_(noise.stream("m")),
           v_(noise.stream("v")),
           spread_(noise.stream("spread")),
-          stored_size_(std::clamp(1 / settings.grad_scale, 0x1p-6, 0x1p13)),
+          stored_size_(stored_gradient_size(settings)),
+          widest_spread_(std::min(settings.formats.w.significand_bits - 5, 6)),
           v_share_(settings.has_v() ? settings.correction(settings.beta2) : 0),
           largest_m_(settings.has_v() ? 0x1p100 * settings.eps * settings.correction(settings.beta1)
                                       : std::numeric_limits<double>::infinity()) {}
@@ -97,7 +110,7 @@ public:
             case Pattern::at_rest:
                 return {.w = element.w};
             case Pattern::large_gradient:
-                element.g = storable(std::copysign(spread_.uniform(index, 300, 400), element.g));
+                element.g = gradient(std::copysign(spread_.uniform(index, 300, 400), element.g));
                 break;
             case Pattern::cancelling:
                 element.m = (settings_.beta1 - 1) / std::max(settings_.beta1, 0x1p-4) * element.g *
@@ -107,7 +120,7 @@ public:
                 element.w = 0;
                 break;
             case Pattern::large_weight:
-                element.w = storable(4 * w_.bell(index));
+                element.w = weight(4 * w_.bell(index));
                 break;
             case Pattern::zero_gradient:
                 element.g = 0;
@@ -118,16 +131,14 @@ public:
                 // The products keep the signs, as a mask does.
                 return {.w = 0 * element.w, .g = 0 * element.g, .m = 0 * element.m};
             case Pattern::tiny_gradient:
-                return {.w = element.w, .g = storable(2 * tiny_gradient() * most_of_one(index, element.g))};
+                return {.w = element.w, .g = gradient(2 * tiny_gradient() * most_of_one(index, element.g))};
             case Pattern::top_gradient:
-                // The last finite f16 is easily taken for an overflow.
-                element.g = index % 2 == 0 && top_gradient() == rounding::largest(DType::f16) &&
-                                    move_by_gradient() < 0.5
+                element.g = index % 2 == 0 && has_room_for_largest_gradient()
                                 ? std::copysign(top_gradient(), element.g)
-                                : storable(top_gradient() * most_of_one(index, element.g));
+                                : gradient(top_gradient() * most_of_one(index, element.g));
                 break;
             case Pattern::top_weight:
-                element.w = storable(top_weight_ * most_of_one(index, element.w));
+                element.w = weight(top_weight_ * most_of_one(index, element.w));
                 break;
             case Pattern::after_spike:
                 // With a β₂ of 0, v forgets the spike at once, and m̂/√v̂ would overflow w.
@@ -142,12 +153,13 @@ public:
     }
 
 private:
-    /// Weights are 1 to 64 times the update. At size 1, the default lr would move f16 by a single step.
+    /// Weights are 1 to 64 times the update, or to 8 in bf16. At size 1, the default lr would move f16 by a
+    /// single step.
     [[nodiscard]] Element ordinary(Index index, double stored_size) const {
         const double size = stored_size * settings_.grad_scale;
-        const auto spread = static_cast<double>(1 << spread_.integer(index, 0, 6));
-        return {.w = storable(w_.bell(index) * std::clamp(settings_.lr, 0x1p-10, 1.0) * spread),
-                .g = storable(g_.bell(index) * stored_size),
+        const auto spread = static_cast<double>(1 << spread_.integer(index, 0, widest_spread_));
+        return {.w = weight(w_.bell(index) * std::clamp(settings_.lr, 0x1p-10, 1.0) * spread),
+                .g = gradient(g_.bell(index) * stored_size),
                 .m = m_.bell(index) * std::min(size / 2, largest_m_),
                 .v = v_.uniform(index, 0.25, 2) * size * size * v_share_};
     }
@@ -157,7 +169,7 @@ private:
     }
 
     [[nodiscard]] double tiny_gradient() const {
-        return std::max(1e-25 / settings_.grad_scale, rounding::smallest_normal(settings_.dtype));
+        return std::max(1e-25 / settings_.grad_scale, settings_.formats.g.smallest_normal);
     }
 
     /// How far a stored g of 1 moves w, where that is in proportion.
@@ -167,43 +179,66 @@ private:
 
     /// Adam squares it, scaled or not.
     [[nodiscard]] double top_gradient() const {
-        const double stored = rounding::largest(settings_.dtype);
-        const double scaled = settings_.has_v() ? 0x1p62 : rounding::largest(DType::f32);
-        return std::min(stored / std::max(move_by_gradient(), 1.0),
-                        scaled / std::max(settings_.grad_scale, 1.0));
+        const double scaled = settings_.has_v() ? 0x1p62 : format_of(DType::f32).largest;
+        const double moved =
+            move_by_gradient() > 0 ? settings_.formats.w.largest / move_by_gradient() : HUGE_VAL;
+        return std::min({settings_.formats.g.largest, moved, scaled / std::max(settings_.grad_scale, 1.0)});
+    }
+
+    /// The last finite value of a format that is narrower than the arithmetic is easily taken for an
+    /// overflow.
+    [[nodiscard]] bool has_room_for_largest_gradient() const {
+        const TensorFormats& formats = settings_.formats;
+        return top_gradient() == formats.g.largest && !formats.g.holds(format_of(DType::f32)) &&
+               move_by_gradient() * formats.g.largest < formats.w.largest / 2;
     }
 
     [[nodiscard]] double near_eps() const { return settings_.has_v() ? settings_.eps : 1e-8; }
 
     /// A device may flush a denormal input, which would only loosen the bound.
-    [[nodiscard]] double storable(double value) const {
-        return std::abs(value) < rounding::smallest_normal(settings_.dtype)
-                   ? 0
-                   : round_to(settings_.dtype, value);
+    static double storable(DType dtype, double value) {
+        return std::abs(value) < format_of(dtype).smallest_normal ? 0 : round_to(dtype, value);
     }
 
+    [[nodiscard]] double weight(double value) const { return storable(w_dtype_, value); }
+    [[nodiscard]] double gradient(double value) const { return storable(g_dtype_, value); }
+
     Settings settings_;
+    DType w_dtype_;
+    DType g_dtype_;
     double top_weight_;
     Noise w_;
     Noise g_;
     Noise m_;
     Noise v_;
     Noise spread_;
-    double stored_size_;  ///< Of g: it undoes grad_scale as far as f16's range allows.
-    double v_share_;      ///< v has had `step` steps to grow from zero.
-    double largest_m_;    ///< Where v is zero, m̂/eps must stay within f32's range.
+    double stored_size_;
+    int widest_spread_;
+    double v_share_;    ///< v has had `step` steps to grow from zero.
+    double largest_m_;  ///< Where v is zero, m̂/eps must stay within f32's range.
 };
 
 }  // namespace
 
 std::vector<Trial> trials(const Case& problem, const Promise& promise) {
-    return trials_with_patterns(promise, problem.size("count"), hard_patterns);
+    // The scaled gradient is an intermediate, and must be in range like the arithmetic.
+    Capacity capacity = Capacity::of(problem, Promise{});
+    capacity.sums = intersection(Capacity::of(problem, promise).sums, format_of(promise.intermediates));
+    return trials_with_patterns(problem, capacity, problem.size("count"), hard_patterns);
+}
+
+std::optional<std::string> why_uncheckable(const Case& problem, const Promise& promise) {
+    const Settings settings = settings_of(problem);
+    const double size = stored_gradient_size(settings) * settings.grad_scale;
+    if (!has_short_range(settings, format_of(promise.intermediates)) || size <= 32) return std::nullopt;
+    return fmt::format("the scaled gradients at grad_scale={} overflow f16", settings.grad_scale);
 }
 
 Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Settings settings = settings_of(problem);
-    const bool is_f16 = is_for_f16(trial);
-    const Generator generator(settings, is_f16 ? DType::f16 : settings.dtype, noise);
+    const Capacity capacity = Capacity::of(problem, trial);
+    const bool is_short = has_short_range(settings, capacity.sums);
+    const Generator generator(problem, settings, intersection(settings.formats.w, capacity.sums), noise);
     const bool is_hard = trial.kind == Trial::Kind::hard;
     const Index first = first_pattern(trial, settings.count);
     const Index run = settings.count / 8;
@@ -212,7 +247,7 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
         const bool is_in_run = run >= least_run && index >= 4 * run && index < 7 * run;
         const Pattern pattern =
             is_in_run ? run_patterns[index / run - 4] : static_cast<Pattern>((first + index) % hard_patterns);
-        return is_f16 ? for_f16(pattern, settings) : pattern;
+        return is_short ? for_short_range(pattern, settings) : pattern;
     };
     Tensors inputs = allocate_inputs(problem);
     HostTensor& w = inputs.at("w");

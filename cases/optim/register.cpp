@@ -52,6 +52,11 @@ public:
         return optim::trials(problem, promise);
     }
 
+    [[nodiscard]] std::optional<std::string> why_uncheckable(const Case& problem,
+                                                             const Promise& promise) const override {
+        return optim::why_uncheckable(problem, promise);
+    }
+
     [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) const override {
         return optim::make_inputs(problem, trial, noise);
     }

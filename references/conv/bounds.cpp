@@ -5,7 +5,7 @@
 
 #include "references/algorithms.hpp"
 #include "references/conv/magnitudes.hpp"
-#include "references/rounding.hpp"
+#include "references/rules/contraction.hpp"
 
 namespace nnbench {
 namespace {
@@ -26,89 +26,92 @@ constexpr Transform transform_of(Algorithm algorithm) {
     return {};
 }
 
+/// What a promise makes of the dtypes of a case's tensors.
+struct ConvFormats {
+    ConvFormats(const Promise& promise, const ConvInputs& inputs, DType y_dtype)
+        : x(promise, inputs.x->spec().dtype),
+          w(promise, inputs.w->spec().dtype),
+          intermediates(format_of(promise.intermediates)),
+          y(format_of(y_dtype)),
+          transformed_step(intersection(intermediates, intersection(x.format, w.format)).step()) {}
+
+    rules::Factor x;
+    rules::Factor w;
+    NumberFormat intermediates;
+    NumberFormat y;
+    double transformed_step;
+};
+
+Index summed_terms(const ConvShape& shape, Algorithm algorithm, const FilterMagnitudes& filter) {
+    const Index bias = shape.bias ? 1 : 0;
+    if (algorithm.is_direct()) return filter.terms + bias;
+    return std::min(filter.terms, shape.channels_per_group() * shape.axes[0].filter) +
+           transform_of(algorithm).roundings + bias;
+}
+
 /// The bounds on the outputs of one filter.
 class FilterBound {
 public:
-    FilterBound(const ConvShape& shape, DType dtype, const Promise& promise, const FilterMagnitudes& filter,
-                double bias, double smallest_factor)
-        : dtype_(dtype),
-          promise_(promise),
+    FilterBound(const ConvShape& shape, const ConvInputs& inputs, const Promise& promise,
+                const ConvFormats& formats, const FilterMagnitudes& filter, double bias)
+        : formats_(formats),
+          contraction_(promise, inputs.x->spec().dtype, inputs.w->spec().dtype,
+                       summed_terms(shape, promise.algorithm, filter)),
+          gain_(transform_of(promise.algorithm).gain),
+          // F(2,3) combines only the inputs of an output's own window. The others mix in more distant ones.
+          keeps_to_window_(promise.algorithm == algorithms::winograd_f2),
           filter_(filter),
           bias_(bias),
-          smallest_factor_(smallest_factor),
           root_taps_(std::sqrt(static_cast<double>(shape.taps()))),
-          root_depth_(std::sqrt(static_cast<double>(shape.axes[0].filter))) {
-        // Adding a zero rounds nothing.
-        Index terms = filter.terms;
-        if (promise.algorithm != algorithms::direct) {
-            terms = std::min(terms, shape.channels_per_group() * shape.axes[0].filter) +
-                    transform_of(promise.algorithm).roundings;
-        }
-        if (shape.bias) ++terms;
-        const DType accumulator = rounding::accumulator(promise.accumulate);
-        summation_ = rounding::summation(terms, promise.accumulate);
-        drift_ = rounding::step(accumulator) * static_cast<double>(terms) / 2;
-        flushed_sums_ = rounding::smallest_normal(accumulator) * static_cast<double>(terms);
-    }
+          root_depth_(std::sqrt(static_cast<double>(shape.axes[0].filter))) {}
 
     [[nodiscard]] double operator()(double value, double window_norm, const ImageMagnitudes& image) const {
-        const double sum = std::abs(value - bias_);
-        double error = promise_.algorithm == algorithms::direct ? direct_error(sum, window_norm, image)
-                                                                : transformed_error(sum, window_norm, image);
-        // Where terms share a sign their roundings can too, as with constant data.
-        error += drift_ * sum + (summation_ + drift_) * std::abs(bias_);
-        error += flushed_sums_ + filter_.subnormal_norm * window_norm;
-        if (image.has_subnormals) error += smallest_factor_ * filter_.sum;
+        rules::Bounded<> sum{value - bias_, filter_.subnormal_norm * window_norm};
+        if (image.has_subnormals) sum.error += formats_.x.format.smallest_normal * filter_.sum;
+        if (gain_ == 0) {
+            // Two upper bounds on Σ|x·w|: Cauchy-Schwarz, and Hölder for sparse filters.
+            sum = contraction_.dot(sum, std::min(filter_.norm * window_norm, filter_.sum * image.largest));
+        } else {
+            sum.error += transformed_error(std::abs(sum.value), window_norm, image);
+        }
+        sum = rules::narrow(formats_.y, formats_.intermediates, sum);
         // Libraries store the sum, and add the bias in a second pass.
-        if (bias_ != 0) error += rounding::step(dtype_) / 2 * sum;
-        return rounding::stored(dtype_, value, error);
+        if (bias_ != 0) sum.error += formats_.y.step() / 2 * std::abs(sum.value);
+        return rules::store(formats_.y, contraction_.with_bias(sum, bias_)).error;
     }
 
 private:
-    [[nodiscard]] double direct_error(double sum, double window_norm, const ImageMagnitudes& image) const {
-        // Two upper bounds on Σ|x·w|: Cauchy-Schwarz, and Hölder for sparse filters.
-        const double magnitudes = std::min(filter_.norm * window_norm, filter_.sum * image.largest);
-        // No partial sum exceeds that of all the terms of one sign.
-        return summation_ * (magnitudes + sum) / 2 +
-               rounding::narrowing(dtype_, promise_.accumulate) * magnitudes;
-    }
-
     [[nodiscard]] double transformed_error(double sum, double window_norm,
                                            const ImageMagnitudes& image) const {
-        const double gain = transform_of(promise_.algorithm).gain;
-        // F(2,3) combines only the inputs of an output's own window. The others mix in more distant ones.
-        const double limit = promise_.algorithm == algorithms::winograd_f2 ? window_norm : HUGE_VAL;
+        const double limit = keeps_to_window_ ? window_norm : HUGE_VAL;
         const double pixel_norm = std::min<double>(image.pixel_norm, limit);
         const double largest = std::min<double>(image.largest, limit);
         const double magnitudes = std::min(filter_.norm * pixel_norm * root_taps_, 3 * filter_.sum * largest);
         // Rounded operands err independently from channel to channel, so their errors add in squares.
         const double spread = std::min(filter_.plane_norm * pixel_norm * root_depth_, filter_.norm * largest);
-        const double operand_step = rounding::step(rounding::factor_type(dtype_, promise_.accumulate));
-        return gain * (summation_ * magnitudes * 2 / 9 + operand_step * (2 * spread + sum / 2));
+        return gain_ * (contraction_.walk() * magnitudes * 2 / 9 +
+                        formats_.transformed_step * (2 * spread + sum / 2)) +
+               contraction_.drift() * sum + contraction_.flushed();
     }
 
-    DType dtype_;
-    Promise promise_;
+    ConvFormats formats_;
+    rules::Contraction contraction_;
+    double gain_;  ///< 0 for the direct algorithm.
+    bool keeps_to_window_;
     FilterMagnitudes filter_;
     double bias_;
-    double smallest_factor_;
     double root_taps_;
     double root_depth_;
-    double summation_ = 0;
-    double drift_ = 0;
-    double flushed_sums_ = 0;
 };
 
 }  // namespace
 
 HostArray<float> conv_bounds(const ConvShape& shape, const ConvCoverage& coverage, const ConvInputs& inputs,
                              std::span<const double> values, std::span<const float> window_norms,
-                             const Promise& promise) {
-    const DType dtype = inputs.x->spec().dtype;
-    const double smallest_factor =
-        rounding::smallest_normal(promise.accumulate == Precision::f16 ? DType::f16 : dtype);
-    const auto filters = filter_magnitudes(shape, *inputs.w, smallest_factor);
-    const auto images = image_magnitudes(shape, *inputs.x, smallest_factor);
+                             const Promise& promise, DType y_dtype) {
+    const ConvFormats formats(promise, inputs, y_dtype);
+    const auto filters = filter_magnitudes(shape, *inputs.w, formats.w.format.smallest_normal);
+    const auto images = image_magnitudes(shape, *inputs.x, formats.x.format.smallest_normal);
 
     HostArray<float> bounds(values.size());
     constexpr Index block = 128;
@@ -118,8 +121,8 @@ HostArray<float> conv_bounds(const ConvShape& shape, const ConvCoverage& coverag
                 const auto pixels = coverage.pixels({first, std::min(first + block, end)});
                 for (Index filter = 0; filter < shape.k; ++filter) {
                     const Index group = filter / shape.filters_per_group();
-                    const FilterBound bound(shape, dtype, promise, filters[filter],
-                                            shape.bias ? (*inputs.bias)[filter] : 0, smallest_factor);
+                    const FilterBound bound(shape, inputs, promise, formats, filters[filter],
+                                            shape.bias ? (*inputs.bias)[filter] : 0);
                     for (Index ordinal = first; const auto& pixel : pixels) {
                         const Index slot = pixel.slot + filter * pixel.channel_step;
                         bounds[slot] = bound(values[slot], window_norms[ordinal++ * shape.groups + group],

@@ -16,6 +16,6 @@ struct ConvInputs {
 /// docs/convolution.md derives it.
 HostArray<float> conv_bounds(const ConvShape& shape, const ConvCoverage& coverage, const ConvInputs& inputs,
                              std::span<const double> values, std::span<const float> window_norms,
-                             const Promise& promise);
+                             const Promise& promise, DType y_dtype);
 
 }  // namespace nnbench

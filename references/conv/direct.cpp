@@ -27,7 +27,7 @@ public:
         for (const auto& pixel : pixels) points_.push_back(point_at(shape, &ConvAxis::out, pixel.position));
     }
 
-    /// In f32, which holds either dtype and is one instruction away from f16.
+    /// In f32, which holds every dtype and is one instruction away from f16.
     void gather(Index channel, Index tap, float* column) {
         const Index start = indexing_.index(0, channel, 0);
         for (const Index offset : offsets(tap))

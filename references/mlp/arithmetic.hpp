@@ -1,7 +1,7 @@
 #pragma once
 
 #include "references/mlp/error.hpp"
-#include "references/rounding.hpp"
+#include "references/rules/contraction.hpp"
 
 namespace nnbench::mlp {
 
@@ -11,8 +11,8 @@ inline Array positive(const Array& values) {
 }
 
 /// A matrix, with what the errors of its products depend on.
-struct Factor {
-    explicit Factor(Array values)
+struct Matrix {
+    explicit Matrix(Array values)
         : matrix(std::move(values)),
           squares(matrix.square()),
           // Adding a zero rounds nothing. Short sums keep their count, as room for emulated products.
@@ -27,17 +27,20 @@ struct Factor {
 /// How the roundings that a promise allows turn into errors.
 class Arithmetic {
 public:
-    Arithmetic(DType dtype, Precision precision)
-        : sum_step_(rounding::step(rounding::accumulator(precision))),
-          step_(std::max(rounding::step(dtype), sum_step_)),
-          sum_drift_(sum_step_ / (precision == Precision::f16 ? 16 : 4)),
-          narrowing_(rounding::narrowing(dtype, precision)),
-          flushed_(rounding::smallest_normal(precision == Precision::f16 ? DType::f16 : dtype)),
-          flushed_sum_(rounding::smallest_normal(rounding::accumulator(precision))) {}
+    Arithmetic(const Case& problem, const Promise& promise);
 
+    /// Of the values that pass from layer to layer.
     [[nodiscard]] double step() const { return step_; }
+    /// A share of each product.
+    [[nodiscard]] double narrowing() const { return narrowing_; }
+    [[nodiscard]] const NumberFormat& accumulator() const { return formats_.accumulator; }
+    /// What is left of a value once it has been stored and has entered the next product.
+    [[nodiscard]] NumberFormat operands() const {
+        return intersection(formats_.factors, formats_.intermediates);
+    }
+    [[nodiscard]] const NumberFormat& intermediates() const { return formats_.intermediates; }
 
-    /// The values are rounded `times` times to the dtype, and may be flushed to zero.
+    /// The values are rounded `times` times to the intermediates, and may be flushed to zero.
     void store(const Array& values, Error& error, int times = 1) const {
         error.add(times * step_ * step_ * values.square());
         error.add_drift(times * step_ / 2, values);
@@ -55,7 +58,7 @@ public:
     [[nodiscard]] Array cancelling_leak(const Array& values) const { return (sum_step_ * values).square(); }
 
     /// Turns the error of `values` into that of `sums` = matrix · `values`.
-    void multiply(const Factor& factor, const Array& values, const Array& sums, Error& error) const {
+    void multiply(const Matrix& factor, const Array& values, const Array& sums, Error& error) const {
         const Array& squares = factor.squares;
         // Partial sums are a random walk, unless the terms are sorted by sign: that is the second part.
         const double walk = factor.terms * sum_step_ * sum_step_ / 4;
@@ -78,11 +81,12 @@ public:
     }
 
 private:
+    PromisedFormats formats_;
     double sum_step_;
     double step_;
     /// For each term. Matrix units truncate, and a serial sum of equal terms rounds the same way each time.
     double sum_drift_;
-    double narrowing_;
+    double narrowing_ = 0;
     double flushed_;
     double flushed_sum_;
 };

@@ -29,8 +29,9 @@ Index summed_samples(const Model& model) {
 
 }  // namespace
 
-Bounds inference_bounds(const Model& model, const std::vector<IndexRange>& samples, Precision precision) {
-    const Propagation propagation(model, precision);
+Bounds inference_bounds(const Model& model, const std::vector<IndexRange>& samples,
+                        const Arithmetic& arithmetic) {
+    const Propagation propagation(model, arithmetic);
     const Index outputs = model.network.outputs;
     Bounds bounds(1);
     bounds[0].resize(total_size(samples) * outputs);
@@ -44,12 +45,13 @@ Bounds inference_bounds(const Model& model, const std::vector<IndexRange>& sampl
     return bounds;
 }
 
-Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs, Precision precision) {
+Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs,
+                       const Arithmetic& arithmetic) {
     const Network& network = model.network;
-    const Propagation propagation(model, precision);
+    const Propagation propagation(model, arithmetic);
     const Index samples = summed_samples(model);
     const auto share = [&](Index terms) {
-        return batch_summation(terms, precision) + rounding::narrowing(network.dtype, precision);
+        return batch_summation(terms, arithmetic) + arithmetic.narrowing();
     };
     // Two totals: of the rounding errors' bounds, and of the kinks' squares.
     const auto totals = sum_over_batch(model, 2, [&](const Block& block, std::vector<Totals>& sums) {
@@ -61,7 +63,7 @@ Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs,
         sums[0].squares += (error * (2 * residual.abs() + error)).sum() +
                            share(samples * network.outputs) * residual.square().sum();
     });
-    return stored_gradient_bounds(network, outputs, totals[0], totals[1], network.batch, precision);
+    return stored_gradient_bounds(network, outputs, totals[0], totals[1], network.batch, arithmetic);
 }
 
 }  // namespace nnbench::mlp

@@ -3,14 +3,15 @@
 namespace nnbench::mlp {
 
 Bounds stored_gradient_bounds(const Network& network, const std::vector<Expected>& outputs,
-                              const Totals& linear, const Totals& squares, Index terms, Precision precision) {
+                              const Totals& linear, const Totals& squares, Index terms,
+                              const Arithmetic& arithmetic) {
     const auto errors = linear.tensors(network);
     const auto variances = squares.tensors(network);
     // A serial sum of equal terms rounds the same way each time.
     const double drift =
-        static_cast<double>(std::min(terms, Index{1} << 16)) / 4 * rounding::step(DType::f32);
+        static_cast<double>(std::min(terms, Index{1} << 16)) / 4 * format_of(DType::f32).step();
     // Each sample's product may be flushed to zero, even where their sum is normal.
-    const double flushed = static_cast<double>(network.batch) * rounding::smallest_normal(DType::f32);
+    const double flushed = static_cast<double>(network.batch) * format_of(DType::f32).smallest_normal;
     Bounds bounds;
     for (std::size_t output = 0; output < errors.size(); ++output) {
         HostArray<float>& bound = bounds.emplace_back(errors[output].size());
@@ -19,9 +20,9 @@ Bounds stored_gradient_bounds(const Network& network, const std::vector<Expected
             // The squares have been scaled once, and need it twice.
             const double independent =
                 kink_safety * std::sqrt(2 * network.loss_scale() * variances[output][at]);
-            bound[at] = static_cast<float>(
-                rounding::stored(rounding::accumulator(precision), value,
-                                 errors[output][at] + independent + drift * std::abs(value) + flushed));
+            const double error = errors[output][at] + independent + drift * std::abs(value) + flushed;
+            bound[at] =
+                static_cast<float>(rules::store<double>(arithmetic.accumulator(), {value, error}).error);
         }
     }
     return bounds;

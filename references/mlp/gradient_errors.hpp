@@ -10,8 +10,8 @@ inline constexpr double kink_safety = 6;
 
 /// The error of a sum over the batch as a share of its terms' magnitudes, with room for the product, the loss
 /// scale and its own rounding. A longer sum is held to the error of 2^20 terms: 0.8% in f32.
-inline double batch_summation(Index terms, Precision precision) {
-    return rounding::summation(std::min(terms, Index{1} << 20) + 4, precision);
+inline double batch_summation(Index terms, const Arithmetic& arithmetic) {
+    return rules::Reduction(arithmetic.accumulator(), std::min(terms, Index{1} << 20) + 4).walk();
 }
 
 /// Adds one layer's errors to `totals`, and the squares of its kinks to `kinks`. Each term is also out by
@@ -29,9 +29,10 @@ inline void add_linear_errors(const LayerValues& layer, const FactorErrors& erro
     kinks.biases[errors.depth] += errors.kinks.rowwise().sum();
 }
 
-/// The bounds on the stored loss and gradients. `squares` sums the squares of independent errors, of which
+/// The bounds on the loss and gradients. `squares` sums the squares of independent errors, of which
 /// `kink_safety` times the root is allowed. Each sum has up to `terms` terms that count.
 Bounds stored_gradient_bounds(const Network& network, const std::vector<Expected>& outputs,
-                              const Totals& linear, const Totals& squares, Index terms, Precision precision);
+                              const Totals& linear, const Totals& squares, Index terms,
+                              const Arithmetic& arithmetic);
 
 }  // namespace nnbench::mlp

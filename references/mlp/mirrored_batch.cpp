@@ -32,25 +32,25 @@ void for_each_run(const Model& model, std::size_t size,
     for (std::size_t first = 0; first < size; first += run) use(first, std::min(run, size - first));
 }
 
-/// The spacing of the dtype's numbers around each value.
-Array spacings(DType dtype, const Array& values) {
-    return values.unaryExpr([dtype](double value) { return rounding::spacing(dtype, value); });
+/// The spacing of the format's numbers around each value.
+Array spacings(const NumberFormat& format, const Array& values) {
+    return values.unaryExpr([&](double value) { return format.spacing(value); });
 }
 
 /// Adds up the errors of the sums over a mirrored batch.
 class MirroredErrors {
 public:
     /// `terms` counts the samples that are not padding.
-    MirroredErrors(const Model& model, Precision precision, Index terms)
+    MirroredErrors(const Model& model, const Arithmetic& arithmetic, Index terms)
         : linear(model.network),
           squares(model.network),
           model_(model),
-          precision_(precision),
-          propagation_(model, precision),
+          arithmetic_(arithmetic),
+          propagation_(model, arithmetic),
           // A matrix unit truncates at every term, since each has a block to itself.
-          summation_(batch_summation(terms, precision) +
-                     static_cast<double>(terms) / 2 * rounding::step(DType::f32)),
-          narrowing_(rounding::narrowing(model.network.dtype, precision)) {}
+          summation_(batch_summation(terms, arithmetic) +
+                     static_cast<double>(terms) / 2 * format_of(DType::f32).step()),
+          narrowing_(arithmetic.narrowing()) {}
 
     /// Padding is not counted among a sum's terms: to add a term moves the sum by at most twice its size.
     void add_padding(const Block& block, Index count) {
@@ -82,7 +82,7 @@ public:
                                           })
                                 .output;
             // Between them, two opposite residuals are rounded by at most one spacing in the same direction.
-            const Array spacing = spacings(rounding::factor_type(model_.network.dtype, precision_),
+            const Array spacing = spacings(arithmetic_.operands(),
                                            residual + output_errors + 2 * is_opposite * block.output.abs());
             rounding_errors = is_opposite * spacing / 2;
             const Array error = output_errors + spacing - rounding_errors;
@@ -106,7 +106,7 @@ public:
     Index add_loss_summation() {
         const double small = std::ranges::max(loss_terms_) * 0x1p-12;
         const Index count = std::ranges::count_if(loss_terms_, [&](double term) { return term > small; });
-        const double share = batch_summation(count, precision_);
+        const double share = batch_summation(count, arithmetic_);
         for (const double term : loss_terms_) linear.squares += term > small ? share * term : term;
         return count;
     }
@@ -151,7 +151,7 @@ private:
     }
 
     const Model& model_;
-    Precision precision_;
+    Arithmetic arithmetic_;
     Propagation propagation_;
     double summation_;
     double narrowing_;
@@ -168,9 +168,9 @@ std::optional<MirroredBatch> MirroredBatch::find(const Model& model) {
         return std::memcmp(&tensor.bytes()[sample * size], other, size) == 0;
     };
     const auto target_of = [&](Index sample) {
-        return &target.bytes()[sample * model.network.outputs * size_of(model.network.dtype)];
+        return &target.bytes()[sample * model.network.outputs * size_of(target.spec().dtype)];
     };
-    const std::vector<std::byte> zeros(model.network.inputs * size_of(model.network.dtype));
+    const std::vector<std::byte> zeros(model.network.inputs * size_of(x.spec().dtype));
     MirroredBatch batch;
     // By x and the targets' magnitudes.
     std::multimap<std::vector<double>, Index> unpaired;
@@ -218,9 +218,9 @@ Totals MirroredBatch::totals(const Model& model) const {
 }
 
 Bounds MirroredBatch::bounds(const Model& model, const std::vector<Expected>& outputs,
-                             Precision precision) const {
+                             const Arithmetic& arithmetic) const {
     const Index terms = model.network.batch - padding_count_;
-    MirroredErrors errors(model, precision, terms);
+    MirroredErrors errors(model, arithmetic, terms);
     if (padding_count_ > 0) errors.add_padding(block_of(model, padding_sample_), padding_count_);
     for_each_run(model, singles_.size(), [&](std::size_t first, std::size_t count) {
         errors.add_singles(block_of(model, std::span(singles_).subspan(first, count)));
@@ -233,7 +233,7 @@ Bounds MirroredBatch::bounds(const Model& model, const std::vector<Expected>& ou
     });
     const Index loss_terms = errors.add_loss_summation();
     return stored_gradient_bounds(model.network, outputs, errors.linear, errors.squares,
-                                  std::max(terms, loss_terms), precision);
+                                  std::max(terms, loss_terms), arithmetic);
 }
 
 }  // namespace nnbench::mlp

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "references/mlp/model.hpp"
+#include "references/mlp/arithmetic.hpp"
 
 namespace nnbench::mlp {
 
@@ -17,7 +17,7 @@ public:
 
     [[nodiscard]] Totals totals(const Model& model) const;
     [[nodiscard]] Bounds bounds(const Model& model, const std::vector<Expected>& outputs,
-                                Precision precision) const;
+                                const Arithmetic& arithmetic) const;
 
 private:
     /// Each of these mirrors the sample at the same place in the other.

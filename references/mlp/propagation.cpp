@@ -4,7 +4,7 @@ namespace nnbench::mlp {
 namespace {
 
 /// The absolute error of sigmoid or tanh computed in f32, before `safety`.
-constexpr double function_error = 4 * rounding::step(DType::f32);
+constexpr double function_error = 4 * format_of(DType::f32).step();
 /// A chain of this many dense layers magnifies a few directions, and so lines up the errors of its units.
 /// To follow that triples the cost of the bounds.
 constexpr Index correlating_layers = 5;
@@ -17,9 +17,9 @@ Array steepest(Activation activation, const Array& argument, const Array& window
 
 }  // namespace
 
-Propagation::Propagation(const Model& model, Precision precision)
+Propagation::Propagation(const Model& model, const Arithmetic& arithmetic)
     : model_(model),
-      arithmetic_(model.network.dtype, precision),
+      arithmetic_(arithmetic),
       follows_correlation_(model.network.hidden >= correlating_layers) {
     for (const Array& matrix : model.weights) {
         weights_.emplace_back(matrix);
@@ -92,7 +92,7 @@ ResidualErrors Propagation::backward(const Block& block,
         const bool has_kinks = kinks.maxCoeff() > 0;
         visit({depth, errors[depth].input, error.bound(layer.delta), has_kinks ? kinks : none});
         if (depth == 0) break;
-        const Factor& weights = transposed_weights_[depth];
+        const Matrix& weights = transposed_weights_[depth];
         arithmetic_.multiply(weights, layer.delta, block.layers[depth - 1].feedback, error);
         kinks =
             has_kinks ? product(weights.squares, kinks) : Array::Zero(layer.input.rows(), layer.input.cols());

@@ -33,7 +33,7 @@ struct ResidualErrors {
 /// Carries the errors of a block of samples through a network.
 class Propagation {
 public:
-    Propagation(const Model& model, Precision precision);
+    Propagation(const Model& model, const Arithmetic& arithmetic);
 
     [[nodiscard]] Array output_bounds(const Block& block) const;
 
@@ -52,8 +52,8 @@ private:
     const Model& model_;
     Arithmetic arithmetic_;
     bool follows_correlation_;
-    std::vector<Factor> weights_;
-    std::vector<Factor> transposed_weights_;
+    std::vector<Matrix> weights_;
+    std::vector<Matrix> transposed_weights_;
 };
 
 }  // namespace nnbench::mlp

@@ -12,11 +12,26 @@ namespace {
 
 std::vector<IndexRange> checked_samples(const Case& problem, const Network& network, Noise noise) {
     if (!is_sampled(problem)) return {{0, network.batch}};
-    const Index bytes = size_of(network.dtype);
-    return sample_units(network.batch, {network.inputs * bytes, network.outputs * bytes}, 300, noise);
+    const auto bytes = [&](const char* tensor) { return size_of(problem.tensor(tensor).dtype); };
+    return sample_units(network.batch, {network.inputs * bytes("x"), network.outputs * bytes("y")}, 300,
+                        noise);
 }
 
-Reference inference_reference(std::shared_ptr<const Model> model, std::vector<IndexRange> samples) {
+/// Outputs that were last rounded to `held` are rounded again, if their own dtype does not hold that.
+Bounds in_own_dtypes(Bounds bounds, const NumberFormat& held, const Case& problem,
+                     const std::vector<Expected>& outputs) {
+    for (std::size_t output = 0; output < outputs.size(); ++output) {
+        const NumberFormat own = format_of(problem.tensor(outputs[output].tensor).dtype);
+        if (own.holds(held)) continue;
+        for (std::size_t at = 0; float& bound : bounds[output])
+            bound =
+                static_cast<float>(rules::store<double>(own, {outputs[output].values[at++], bound}).error);
+    }
+    return bounds;
+}
+
+Reference inference_reference(const Case& problem, std::shared_ptr<const Model> model,
+                              std::vector<IndexRange> samples) {
     const Index outputs = model->network.outputs;
     Reference reference;
     Expected& y = reference.outputs.emplace_back("y");
@@ -26,14 +41,16 @@ Reference inference_reference(std::shared_ptr<const Model> model, std::vector<In
         const Array values = model->forward(block).output;
         std::copy_n(values.data(), values.size(), &y.values[position * outputs]);
     });
-    reference.bounds = [model = std::move(model), samples = std::move(samples)](
-                           const Promise& promise, const std::vector<Expected>&) {
-        return inference_bounds(*model, samples, promise.accumulate);
+    reference.bounds = [problem, model = std::move(model), samples = std::move(samples)](
+                           const Promise& promise, const std::vector<Expected>& all) {
+        const Arithmetic arithmetic(problem, promise);
+        return in_own_dtypes(inference_bounds(*model, samples, arithmetic), arithmetic.intermediates(),
+                             problem, all);
     };
     return reference;
 }
 
-Reference training_reference(std::shared_ptr<const Model> model) {
+Reference training_reference(const Case& problem, std::shared_ptr<const Model> model) {
     auto mirrored = MirroredBatch::find(*model);
     const auto add = [](const Block& block, std::vector<Totals>& share) { share.front().add(block); };
     const Totals totals = mirrored ? mirrored->totals(*model) : sum_over_batch(*model, 1, add).front();
@@ -48,10 +65,12 @@ Reference training_reference(std::shared_ptr<const Model> model) {
         if (model->network.has_bias)
             reference.outputs[2].parts.push_back({layer.first_bias, layer.first_bias + layer.outputs});
     }
-    reference.bounds = [model = std::move(model), mirrored = std::move(mirrored)](
+    reference.bounds = [problem, model = std::move(model), mirrored = std::move(mirrored)](
                            const Promise& promise, const std::vector<Expected>& outputs) {
-        if (mirrored) return mirrored->bounds(*model, outputs, promise.accumulate);
-        return training_bounds(*model, outputs, promise.accumulate);
+        const Arithmetic arithmetic(problem, promise);
+        return in_own_dtypes(mirrored ? mirrored->bounds(*model, outputs, arithmetic)
+                                      : training_bounds(*model, outputs, arithmetic),
+                             arithmetic.accumulator(), problem, outputs);
     };
     return reference;
 }
@@ -60,8 +79,8 @@ Reference training_reference(std::shared_ptr<const Model> model) {
 
 Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
     const auto model = std::make_shared<const Model>(Network(problem), inputs);
-    if (model->network.is_training) return training_reference(model);
-    return inference_reference(model, checked_samples(problem, model->network, noise));
+    if (model->network.is_training) return training_reference(problem, model);
+    return inference_reference(problem, model, checked_samples(problem, model->network, noise));
 }
 
 void write_outputs(const Network& network, const Tensors& inputs, HostTensor& y) {

@@ -6,18 +6,13 @@
 
 #include "references/norm/statistics.hpp"
 #include "references/pieces.hpp"
-#include "references/rounding.hpp"
+#include "references/rules/map.hpp"
 #include "references/sampling.hpp"
 
 namespace nnbench::norm {
 namespace {
 
 using Values = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, Piece::capacity>;
-
-/// Clamped so that the exponential stays among the normal numbers, which are many times quicker.
-Values sigmoid(const Values& u) {
-    return 1 / (1 + (-u).min(600).max(-600).exp());
-}
 
 /// The groups of every sample that has an element in `elements`.
 std::vector<IndexRange> groups_under(const Shape& shape, std::vector<IndexRange> elements) {
@@ -35,6 +30,9 @@ public:
           x_(inputs.at("x")),
           gamma_(inputs.at("gamma")),
           beta_(inputs.at("beta")),
+          y_format_(format_of(problem.tensor("y").dtype)),
+          mean_format_(format_of(problem.tensor("mean").dtype)),
+          rstd_format_(format_of(problem.tensor("rstd").dtype)),
           elements_(std::move(elements)),
           group_ranges_(groups_under(shape_, elements_)) {
         for (const IndexRange& range : group_ranges_) {
@@ -55,27 +53,32 @@ public:
         }
         for_each_piece(elements_, [&](const Piece& piece) {
             const Values u = preactivations(piece, [](auto&&...) {});
-            Values::Map(&all[0].values[piece.position], piece.size) = u * sigmoid(u);
+            Values::Map(&all[0].values[piece.position], piece.size) = u * rules::each::sigmoid(u);
         });
         return all;
     }
 
-    [[nodiscard]] Bounds bounds(Precision precision, const Expected& y) const {
+    [[nodiscard]] Bounds bounds(const Promise& promise, const Expected& y) const {
+        const NumberFormat accumulator = formats_of(promise, x_.spec().dtype).accumulator;
         Bounds all;
         for (const std::size_t size : {y.values.size(), groups_.size(), groups_.size()})
             all.emplace_back(size);
         std::vector<StatisticsError> errors(groups_.size());
         for_each_group([&](Index slot) {
-            errors[slot] = statistics_error(shape_, x_, groups_[slot], statistics_[slot], precision);
-            all[1][slot] = static_cast<float>(errors[slot].mean);
-            all[2][slot] = static_cast<float>(errors[slot].rstd);
+            const Statistics& exact = statistics_[slot];
+            errors[slot] = statistics_error(shape_, x_, groups_[slot], exact, accumulator);
+            all[1][slot] = static_cast<float>(
+                rules::narrow<double>(accumulator, mean_format_, {exact.mean, errors[slot].mean}).error);
+            all[2][slot] = static_cast<float>(
+                rules::narrow<double>(accumulator, rstd_format_, {exact.rstd, errors[slot].rstd}).error);
         });
-        const double step = rounding::step(rounding::accumulator(precision));
-        const DType dtype = x_.spec().dtype;
         for_each_piece(elements_, [&](const Piece& piece) {
-            const Values error = output_errors(piece, errors, step);
-            for (Index i = 0, at = piece.position; i < piece.size; ++i, ++at)
-                all[0][at] = static_cast<float>(rounding::stored(dtype, y.values[at], error[i]));
+            const auto u =
+                bounded_preactivations(piece, errors, accumulator, format_of(promise.intermediates));
+            const rules::Bounded<Values> swish{Values::Map(&y.values[piece.position], piece.size),
+                                               rules::swish_error(accumulator, u)};
+            Eigen::ArrayXf::Map(&all[0][piece.position], piece.size) =
+                rules::store(y_format_, swish).error.cast<float>();
         });
         return all;
     }
@@ -108,31 +111,37 @@ private:
         return values;
     }
 
-    /// In y, before it is rounded to the dtype.
-    [[nodiscard]] Values output_errors(const Piece& piece, const std::vector<StatisticsError>& errors,
-                                       double step) const {
+    /// `passed` is what the normalised x and u may be rounded to.
+    [[nodiscard]] rules::Bounded<Values> bounded_preactivations(const Piece& piece,
+                                                                const std::vector<StatisticsError>& errors,
+                                                                const NumberFormat& accumulator,
+                                                                const NumberFormat& passed) const {
+        const double step = accumulator.step();
+        const NumberFormat gamma_format = format_of(gamma_.spec().dtype);
+        const NumberFormat beta_format = format_of(beta_.spec().dtype);
         Values u_error(piece.size);
         const Values u = preactivations(piece, [&](Index i, Index slot, double x, double gamma, double beta) {
             const Statistics& exact = statistics_[slot];
             const StatisticsError& error = errors[slot];
-            const double deviation = std::abs(x - exact.mean);
             // The mean counts among the roundings, since a kernel may fold it into x·scale + shift.
-            const double deviation_error =
-                error.mean + exact.denormal + step * (5 * deviation + 3 * std::abs(exact.mean));
-            u_error[i] =
-                std::abs(gamma) * (deviation_error * (exact.rstd + error.rstd) + deviation * error.rstd) +
-                2 * step * std::abs(beta);
+            const rules::Bounded<> deviation{
+                x - exact.mean, error.mean + exact.denormal +
+                                    step * (5 * std::abs(x - exact.mean) + 3 * std::abs(exact.mean))};
+            const auto normalised = rules::narrow(
+                accumulator, passed, rules::product<double>(deviation, {exact.rstd, error.rstd}));
+            u_error[i] = rules::product(rules::load(gamma_format, gamma), normalised).error +
+                         rules::load(beta_format, beta).error + 2 * step * std::abs(beta);
         });
-        const Values reach = u.abs() + u_error;
-        const Values slope = (sigmoid(u + u_error) * (1 + reach)).min(1.1);
-        // The sigmoid itself may be 10 steps of 1 out, whether it comes from exp or from tanh.
-        return slope * u_error + 10 * step * reach;
+        return rules::narrow<Values>(accumulator, passed, {u, u_error});
     }
 
     Shape shape_;
     const HostTensor& x_;
     const HostTensor& gamma_;
     const HostTensor& beta_;
+    NumberFormat y_format_;
+    NumberFormat mean_format_;
+    NumberFormat rstd_format_;
     std::vector<IndexRange> elements_;
     std::vector<IndexRange> group_ranges_;
     std::vector<Index> groups_;  ///< Those in `group_ranges_`. A slot is a position in this list.
@@ -146,10 +155,12 @@ Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
     const Index count = shape_of(problem).elements();
     const auto solution = std::make_shared<const Solution>(
         problem, inputs,
-        is_sampled(problem) ? sample_units(count, {size_of(problem.dtype)}, sample_run, noise)
-                            : std::vector<IndexRange>{{0, count}});
+        is_sampled(problem)
+            ? sample_units(count, {size_of(problem.tensor("x").dtype), size_of(problem.tensor("y").dtype)},
+                           sample_run, noise)
+            : std::vector<IndexRange>{{0, count}});
     return {solution->outputs(), [solution](const Promise& promise, const std::vector<Expected>& outputs) {
-                return solution->bounds(promise.accumulate, outputs.front());
+                return solution->bounds(promise, outputs.front());
             }};
 }
 

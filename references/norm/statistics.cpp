@@ -6,7 +6,7 @@
 #include <Eigen/Core>
 
 #include "references/pieces.hpp"
-#include "references/rounding.hpp"
+#include "references/rules/map.hpp"
 
 namespace nnbench::norm {
 namespace {
@@ -102,10 +102,10 @@ struct SumErrors {
 };
 
 SumErrors sum_errors(const Shape& shape, const HostTensor& x, Index group, const Statistics& exact,
-                     Precision precision) {
-    const double step = rounding::step(rounding::accumulator(precision));
-    // The worst case needs no look at the data, but in f16 it soon nears the sum itself.
-    const Index short_sum = precision == Precision::f16 ? 256 : 1024;
+                     const NumberFormat& accumulator) {
+    const double step = accumulator.step();
+    // The worst case needs no look at the data, but in 16 bits it soon nears the sum itself.
+    const Index short_sum = std::min<Index>(accumulator.integer_range() / 8, 1024);
     const auto count = static_cast<double>(shape.group_size());
     const double worst = step * count / 2;
     const double walk = std::min(worst, 2 * step * std::sqrt(count));
@@ -134,7 +134,7 @@ SumErrors sum_errors(const Shape& shape, const HostTensor& x, Index group, const
 }  // namespace
 
 Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group) {
-    const double smallest_normal = rounding::smallest_normal(x.spec().dtype);
+    const double smallest_normal = format_of(x.spec().dtype).smallest_normal;
     Statistics all;
     double count = 0;
     for_each_part(shape, x, group, [&](const Values& part) {
@@ -157,12 +157,11 @@ Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group
 }
 
 StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group,
-                                 const Statistics& exact, Precision precision) {
-    const double step = rounding::step(rounding::accumulator(precision));
+                                 const Statistics& exact, const NumberFormat& accumulator) {
+    const double step = accumulator.step();
     // Every term may be flushed, if it is divided by the count before it is added.
-    const double flush =
-        static_cast<double>(shape.group_size()) * rounding::smallest_normal(rounding::accumulator(precision));
-    const SumErrors sums = sum_errors(shape, x, group, exact, precision);
+    const double flush = static_cast<double>(shape.group_size()) * accumulator.smallest_normal;
+    const SumErrors sums = sum_errors(shape, x, group, exact, accumulator);
     const double outside_sum = 4 * step * exact.magnitude + exact.denormal + flush;
     const double mean = sums.mean + outside_sum;
 
@@ -172,8 +171,9 @@ StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index 
         sums.variance + 8 * step * exact.variance + flush + 2 * std::sqrt(exact.variance) * running_mean;
     const double highest = 1 / std::sqrt(std::max(exact.variance - variance, 0.0) + shape.eps);
     const double lowest = 1 / std::sqrt(exact.variance + variance + mean * mean + shape.eps);
-    // A root at 4.5 steps, a division at 2.5, and half of eps's own rounding and its addition.
-    return {mean, std::max(highest - exact.rstd, exact.rstd - lowest) + 8 * step * highest};
+    // The last step is half of eps's own rounding and its addition.
+    constexpr double roundings = rules::root_steps + rules::division_steps + 1;
+    return {mean, rules::between(exact.rstd, lowest, highest).error + roundings * step * highest};
 }
 
 }  // namespace nnbench::norm

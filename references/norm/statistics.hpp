@@ -23,6 +23,6 @@ struct StatisticsError {
 Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group);
 
 StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group,
-                                 const Statistics& exact, Precision precision);
+                                 const Statistics& exact, const NumberFormat& accumulator);
 
 }  // namespace nnbench::norm

@@ -53,13 +53,13 @@ std::vector<Alternative> lion_alternatives(const Settings& settings, const Tenso
                                            const std::vector<IndexRange>& ranges) {
     std::map<Index, std::vector<Alternative>> by_piece;
     std::mutex mutex;
-    const Update update(settings, Precision::f32);
+    const Update update(settings, Promise{});
     for_each_piece(ranges, [&](const Piece& piece) {
         const Operands in(inputs, piece);
         std::vector<Alternative> found;
         for (Index i = 0; i < piece.size; ++i) {
             const Updated updated = update.apply<Rule::lion>(in.w[i], in.g[i], in.m[i], 0);
-            if (!is_at_kink(updated.sign_argument)) continue;
+            if (!rules::is_at_kink(updated.sign_argument)) continue;
             for (const double other : {-1.0, 0.0, 1.0}) {
                 const double shift = sign(updated.sign_argument.value) - other;
                 if (shift != 0) found.push_back({piece.position + i, updated.w.value + settings.lr * shift});
@@ -78,21 +78,23 @@ Bounds bounds(const Settings& settings, const Tensors& inputs, const Promise& pr
               const std::vector<Expected>& outputs) {
     Bounds all;
     for (const Expected& output : outputs) all.emplace_back(output.values.size());
-    const bool has_wider_kink = promise.accumulate == Precision::f16;
+    const bool has_wider_kink =
+        !intersection(formats_of(promise, settings.dtype).accumulator, format_of(promise.intermediates))
+             .holds(format_of(DType::f32));
     const auto store = [&](Index position, const Updated& updated) {
-        Inexact w = updated.w;
-        if (rule == Rule::lion && is_at_kink(updated.sign_argument)) {
+        Bounded w = updated.w;
+        if (rule == Rule::lion && rules::is_at_kink(updated.sign_argument)) {
             // The alternatives share this bound, and cover only the kink as f32 sees it.
             const double reach = 2 * settings.lr;
             w = {std::abs(w.value) + reach,
-                 w.error + (has_wider_kink ? reach : 4 * rounding::step(DType::f32) * reach) +
-                     rounding::smallest_normal(settings.dtype)};
+                 w.error + (has_wider_kink ? reach : 4 * format_of(DType::f32).step() * reach) +
+                     settings.formats.w.smallest_normal};
         }
-        all[0][position] = static_cast<float>(rounding::stored(settings.dtype, w.value, w.error));
+        all[0][position] = static_cast<float>(rules::store(settings.formats.w, w).error);
         if (rule != Rule::sgd) all[1][position] = static_cast<float>(updated.m.error);
         if (rule == Rule::adam) all[2][position] = static_cast<float>(updated.v.error);
     };
-    for_each_update<rule>(Update(settings, promise.accumulate), inputs, outputs.front().ranges, store);
+    for_each_update<rule>(Update(settings, promise), inputs, outputs.front().ranges, store);
     return all;
 }
 
@@ -108,7 +110,7 @@ Reference reference_of(const Case& problem, const Tensors& inputs, const std::ve
         if (rule != Rule::sgd) outputs[1].values[position] = updated.m.value;
         if (rule == Rule::adam) outputs[2].values[position] = updated.v.value;
     };
-    for_each_update<rule>(Update(settings, Precision::f32), inputs, ranges, store);
+    for_each_update<rule>(Update(settings, Promise{}), inputs, ranges, store);
     if (rule == Rule::lion) outputs[0].alternatives = lion_alternatives(settings, inputs, ranges);
     if (rule == Rule::adam && std::ranges::any_of(outputs[2].values, [](double v) { return v < 0; }))
         throw RequestError(fmt::format("{}: v is a mean of squares, and must not be negative", problem.id()));
@@ -123,10 +125,13 @@ Reference reference_of(const Case& problem, const Tensors& inputs, const std::ve
 Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
     constexpr Index sample_run = 16'384;
     const Settings settings = settings_of(problem);
+    const auto bytes = [&](const char* tensor) { return size_of(problem.tensor(tensor).dtype); };
     const std::vector<IndexRange> ranges =
-        is_sampled(problem)
-            ? sample_units(settings.count, {size_of(problem.dtype), size_of(DType::f32)}, sample_run, noise)
-            : std::vector<IndexRange>{{0, settings.count}};
+        is_sampled(problem) ? sample_units(settings.count,
+                                           {bytes("w"), bytes("g"), bytes(settings.has_m() ? "m" : "w"),
+                                            bytes(settings.has_v() ? "v" : "w")},
+                                           sample_run, noise)
+                            : std::vector<IndexRange>{{0, settings.count}};
     if (settings.rule == Rule::sgd) return reference_of<Rule::sgd>(problem, inputs, ranges);
     if (settings.rule == Rule::adam) return reference_of<Rule::adam>(problem, inputs, ranges);
     return reference_of<Rule::lion>(problem, inputs, ranges);

@@ -9,10 +9,19 @@ namespace nnbench::optim {
 /// The kernels number the rules in this order too.
 enum class Rule { sgd, adam, lion };
 
+/// Of each tensor. State that the rule lacks has f32's.
+struct TensorFormats {
+    NumberFormat w;
+    NumberFormat g;
+    NumberFormat m;
+    NumberFormat v;
+};
+
 /// A case of sgd, adam or lion. A key that the rule lacks is zero.
 struct Settings {
     Rule rule = Rule::sgd;
     DType dtype = DType::f32;
+    TensorFormats formats;
     Index count = 0;
     double lr = 0;
     double decay = 0;

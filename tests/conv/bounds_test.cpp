@@ -23,8 +23,8 @@ double error_ratio(const Case& problem, const Promise& promise, const Simulated&
         (promise.algorithm == algorithms::direct ? 60'000 : 15'000) / shape.reduction(), 16, 400);
     for (Index draw = 0; draw < draws; ++draw) {
         const Index index = Noise(3).integer(draw, 0, std::ssize(values) - 1);
-        const double actual =
-            round_to(problem.dtype, kernel(shape, inputs, coordinates_of(problem.tensor("y"), index)));
+        const double actual = round_to(problem.tensor("y").dtype,
+                                       kernel(shape, inputs, coordinates_of(problem.tensor("y"), index)));
         if (actual == values[index]) continue;
         worst = is_exact || !std::isfinite(actual)
                     ? INFINITY
@@ -77,6 +77,38 @@ TEST_CASE("honest Winograd kernels pass every trial") {
     CHECK(worst_ratio(shape, {Precision::f32, algorithm}, winograd(algorithm, to_f32, to_f32)) <= 1);
     CHECK(worst_ratio(f16, {Precision::f32, algorithm}, winograd(algorithm, to_f16, to_f32)) <= 1);
     CHECK(worst_ratio(f16, {Precision::f16, algorithm}, winograd(algorithm, to_f16, to_f16)) <= 1);
+}
+
+TEST_CASE("honest kernels pass in bf16, with narrow factors, and with tensors of several dtypes") {
+    const std::string shape = GENERATE(one_channel, medium, long_sum);
+    const std::string bf16 = shape + " dtype=bf16";
+    INFO(shape);
+    CHECK(worst_ratio(bf16, {}, tensor_core(to_f32, to_f32)) <= 1);
+    CHECK(worst_ratio(bf16, {Precision::bf16}, serial(to_bf16, to_bf16)) <= 1);
+    CHECK(worst_ratio(bf16, f16_sums, tensor_core(to_f16, to_f16)) <= 1);
+    CHECK(worst_ratio(shape, {.factors = Precision::bf16}, tensor_core(to_bf16, to_f32)) <= 1);
+    CHECK(worst_ratio(shape + " dtype=f16", {.factors = Precision::bf16}, serial(to_bf16, to_f32)) <= 1);
+    CHECK(worst_ratio(shape + " dtype=f16 dtype.y=f32", {}, serial(to_f32, to_f32)) <= 1);
+    CHECK(worst_ratio(shape + " dtype.x=f16 dtype.y=bf16", {}, serial(to_f32, to_f32)) <= 1);
+}
+
+TEST_CASE("an honest F(2,3) kernel passes in bf16") {
+    constexpr Algorithm algorithm = algorithms::winograd_f2;
+    CHECK(worst_ratio(medium + " dtype=bf16", {Precision::f32, algorithm},
+                      winograd(algorithm, to_bf16, to_f32)) <= 1);
+}
+
+TEST_CASE("a rounding to bf16 fails where it was not promised") {
+    const auto rounds_result = [](const ConvShape& shape, const Tensors& inputs, const Coordinates& output) {
+        return to_bf16(plain_output(shape, inputs, output));
+    };
+    CHECK(worst_ratio(medium + " dtype=bf16", {}, tensor_core(to_f32, to_bf16), exact) > 1);
+    CHECK(worst_ratio(long_sum + " dtype=bf16", {}, tensor_core(to_f32, to_bf16), real) > 1);
+    CHECK(worst_ratio(medium + " dtype=bf16", {}, serial(to_f16, to_f32)) > 1);
+    CHECK(worst_ratio(medium + " dtype=f16", {}, serial(to_bf16, to_f32)) > 1);
+    CHECK(worst_ratio(medium + " dtype=bf16 dtype.y=f32", {}, rounds_result) > 1);
+    CHECK(worst_ratio(long_sum, {}, rounds_result) > 1);
+    CHECK(worst_ratio(long_sum, {.intermediates = Precision::bf16}, rounds_result) <= 1);
 }
 
 TEST_CASE("f16 accumulation fails an f32 promise") {

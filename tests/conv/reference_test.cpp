@@ -125,7 +125,7 @@ TEST_CASE("a sampled reference lists its values and bounds in memory order") {
     const ConvSums sums = direct_convolution(shape, coverage, inputs);
     REQUIRE(total_size(coverage.elements()) == std::ssize(sums.values));
     const auto bounds = conv_bounds(shape, coverage, {&inputs.at("x"), &inputs.at("w"), &inputs.at("bias")},
-                                    sums.values, sums.window_norms, {});
+                                    sums.values, sums.window_norms, {}, problem.dtype);
     const Reference whole = problem.operation->reference(problem, inputs, Noise(1));
     const Bounds whole_bounds = whole.bounds({}, whole.outputs);
     Index position = 0;

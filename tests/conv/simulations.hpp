@@ -22,6 +22,10 @@ inline double to_f16(double value) {
     return round_to(DType::f16, value);
 }
 
+inline double to_bf16(double value) {
+    return round_to(DType::bf16, value);
+}
+
 /// To `bits` significant bits of a number as large as `scale`, towards zero.
 inline double truncated(double value, int bits, double scale) {
     if (scale == 0) return 0;

@@ -13,7 +13,9 @@ namespace {
 /// What a kernel gets wrong in any of the trials that start with `prefix`.
 std::set<Part> wrong_parts(const Case& problem, Precision precision, std::string_view prefix,
                            SimulatedMlp kernel) {
-    kernel.accumulator = rounding::accumulator(precision);
+    kernel.accumulator = precision == Precision::f16    ? DType::f16
+                         : precision == Precision::bf16 ? DType::bf16
+                                                        : DType::f32;
     std::set<Part> wrong;
     const std::vector<Trial> trials = trials_named(problem, {precision}, prefix);
     REQUIRE_FALSE(trials.empty());
@@ -30,6 +32,8 @@ TEST_CASE("one lost tile of samples shows in the loss and in every layer's gradi
         {"batch=13001 dtype=f16", Precision::f32},
         {"batch=13001 dtype=f32 activation=tanh", Precision::tf32},
         {"batch=13001 dtype=f16 activation=sigmoid last=sigmoid", Precision::f32},
+        {"batch=3001 dtype=bf16", Precision::f32},
+        {"batch=3001 dtype=bf16 activation=sigmoid last=sigmoid", Precision::f32},
         {"batch=1001 dtype=f16 activation=leaky-relu", Precision::f16},
     }));
     const Case problem = parse_case("mlp-train inputs=2 width=2 hidden=1 outputs=2 " + keys);
@@ -68,7 +72,7 @@ TEST_CASE("the exact trial takes the place of the mirrored ones only if it reach
     const TrialJudge judge(problem, {}, trials_named(problem, {}, "exact").front());
     CHECK(judge.wrong_parts(SimulatedMlp{.lost_samples = {4096, 4128}}.run(problem, judge.inputs()))
               .contains({"loss", 0}));
-    CHECK_FALSE(trials_named(problem, {Precision::tf32}, "mirrored").empty());
+    CHECK_FALSE(trials_named(problem, {Precision::f16}, "mirrored").empty());
 }
 
 TEST_CASE("one lost tile of a wide layer shows under an f16 promise") {
@@ -79,6 +83,14 @@ TEST_CASE("one lost tile of a wide layer shows under an f16 promise") {
     INFO(problem.specification());
     CHECK(wrong_parts(problem, Precision::f16, "thin", {}).empty());
     CHECK_FALSE(wrong_parts(problem, Precision::f16, "thin", {.lost_inputs = {1024, 1040}}).empty());
+}
+
+TEST_CASE("one lost tile of a wide layer shows in bf16") {
+    const std::string keys = GENERATE("mlp-infer inputs=2 width=3001", "mlp-train inputs=3001 width=4");
+    const Case problem = parse_case(keys + " batch=4 hidden=1 outputs=2 activation=tanh dtype=bf16");
+    INFO(problem.specification());
+    CHECK(wrong_parts(problem, Precision::f32, "thin", {}).empty());
+    CHECK_FALSE(wrong_parts(problem, Precision::f32, "thin", {.lost_inputs = {1024, 1040}}).empty());
 }
 
 }  // namespace

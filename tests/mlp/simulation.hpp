@@ -5,7 +5,6 @@
 
 #include "harness/core/reference.hpp"
 #include "references/mlp/network.hpp"
-#include "references/rounding.hpp"
 #include "tests/support/judge.hpp"
 
 namespace nnbench::test {
@@ -14,7 +13,7 @@ namespace nnbench::test {
 struct SimulatedMlp {
     enum class Rounding { none, nearest, truncate };
 
-    Rounding rounding = Rounding::nearest;  ///< Of conversions to f16. Sums in f32 round to nearest.
+    Rounding rounding = Rounding::nearest;  ///< Of conversions to 16 bits. Sums in f32 round to nearest.
     bool flushes = false;                   ///< Subnormal activations and deltas.
     DType accumulator = DType::f32;
     bool narrows_factors = false;
@@ -91,9 +90,9 @@ struct SimulatedMlp {
 
     [[nodiscard]] double store(DType dtype, double value) const {
         if (rounding == Rounding::none) return value;
-        if (flushes && std::abs(value) < rounding::smallest_normal(dtype)) return 0;
+        if (flushes && std::abs(value) < format_of(dtype).smallest_normal) return 0;
         if (rounding == Rounding::nearest || dtype == DType::f32 || value == 0) return round_to(dtype, value);
-        const double step = std::ldexp(1, std::max(std::ilogb(value), -14) - 10);
+        const double step = format_of(dtype).spacing(value);
         return std::trunc(value / step) * step;
     }
 

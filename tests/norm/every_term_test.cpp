@@ -36,6 +36,7 @@ TEST_CASE("one lost tile of a long group shows in its statistics") {
         {"rows=1 cols=100003 dtype=f32", Precision::f32, 16},
         {"rows=3 cols=131072 dtype=f16", Precision::f32, 16},
         {"rows=14 cols=40960 dtype=f16", Precision::f32, 16},
+        {"rows=14 cols=20480 dtype=bf16", Precision::f32, 16},
         {"rows=2 cols=1000 dtype=f16", Precision::f16, 16},
     }));
     const Case problem = parse_case("layernorm-swish " + keys);

@@ -9,6 +9,7 @@
 #include "tests/harness/f16_promise.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/support.hpp"
+#include "tests/support/trials.hpp"
 
 namespace nnbench::test {
 namespace {
@@ -138,7 +139,7 @@ TEST_CASE("serial f32 kernels stay within the bounds on random cases") {
     Random random{Noise(1)};
     for (int round = 0; round < 40; ++round) {
         const Parameters parameters = operation.random_parameters(random);
-        const DType dtype = random.pick({DType::f16, DType::f32});
+        const DType dtype = random.pick({DType::f16, DType::bf16, DType::f32});
         check_right_kernels(
             make_case(operation, parameters, dtype, random.pick({Layout::first, Layout::last})));
     }
@@ -148,7 +149,8 @@ TEST_CASE("serial f32 kernels stay within the bounds on long groups, where their
     check_right_kernels(parse_case(GENERATE(
         "layernorm-swish rows=20 cols=4096", "layernorm-swish rows=5 cols=32768 dtype=f16",
         "layernorm-swish rows=40 cols=1536 dtype=f16", "layernorm-swish rows=20 cols=12288 dtype=f16",
-        "layernorm-swish rows=20 cols=3000", "groupnorm-swish n=1 c=20 size=256x256 groups=5")));
+        "layernorm-swish rows=20 cols=3000", "layernorm-swish rows=14 cols=12288 dtype=bf16",
+        "groupnorm-swish n=1 c=20 size=256x256 groups=5")));
 }
 
 TEST_CASE("serial f32 kernels stay within the bounds on repeated and on sorted values") {
@@ -167,6 +169,8 @@ TEST_CASE("wrong kernels leave the bounds") {
     const auto [specification, style] = GENERATE(table<std::string, Style>({
         {"layernorm-swish rows=1 cols=64", Style::raw_moments},
         {"layernorm-swish rows=40 cols=64 dtype=f16", Style::raw_moments},
+        {"layernorm-swish rows=40 cols=64 dtype=bf16", Style::raw_moments},
+        {"layernorm-swish rows=5 cols=1024 dtype=bf16", Style::unbiased},
         {"layernorm-swish rows=40 cols=1024", Style::raw_moments},
         {"layernorm-swish rows=40 cols=4096", Style::raw_moments},
         {"layernorm-swish rows=5 cols=1024 dtype=f16", Style::unbiased},
@@ -229,6 +233,35 @@ TEST_CASE("an f16 promise excuses neither a wrong eps nor an overflowing swish")
     const Case problem = parse_case("layernorm-swish rows=5 dtype=f16 " + keys);
     CHECK_FALSE(
         keeps_f16_promise(problem, [&](const Tensors& in) { return simulate<float>(problem, in, style); }));
+}
+
+TEST_CASE("a normalisation's tensors may each have a dtype of their own") {
+    const std::string dtypes =
+        GENERATE("dtype=f16 dtype.y=f32", "dtype=f32 dtype.y=f16", "dtype=bf16 dtype.x=f16",
+                 "dtype=f16 dtype.gamma=f16 dtype.beta=f16", "dtype=f32 dtype.gamma=bf16 dtype.beta=f16",
+                 "dtype=bf16 dtype.mean=bf16 dtype.rstd=bf16");
+    const Case problem = parse_case("layernorm-swish rows=9 cols=130 " + dtypes);
+    check_right_kernels(problem);
+    CHECK(worst_ratio(problem, Style::eps_outside_root) > 2);
+}
+
+TEST_CASE("the normalised values may be rounded to bf16 only under a promise of bf16 intermediates") {
+    const Case problem = parse_case("layernorm-swish rows=9 cols=130 dtype=bf16 dtype.y=f32");
+    const auto rounds_u = [&](const Tensors& inputs) {
+        Outputs outputs = simulate<float>(problem, inputs, Style::two_pass);
+        for (Index at = 0; double& y : outputs.at("y")) {
+            const Index row = at / 130;
+            const Index column = at++ % 130;
+            const double x = inputs.at("x")[row * 130 + column];
+            const double normal =
+                round_to(DType::bf16, (x - outputs.at("mean")[row]) * outputs.at("rstd")[row]);
+            y = swish(round_to(DType::bf16, normal * inputs.at("gamma")[column] + inputs.at("beta")[column]),
+                      Style::two_pass);
+        }
+        return outputs;
+    };
+    CHECK(keeps_promise(problem, {.intermediates = Precision::bf16}, rounds_u));
+    CHECK_FALSE(keeps_promise(problem, {}, rounds_u));
 }
 
 TEST_CASE("a sampled reference keeps each element with its own row") {

@@ -9,6 +9,7 @@
 #include "tests/harness/f16_promise.hpp"
 #include "tests/support/judge.hpp"
 #include "tests/support/support.hpp"
+#include "tests/support/trials.hpp"
 
 namespace nnbench::test {
 namespace {
@@ -89,15 +90,15 @@ TEST_CASE("right f32 kernels stay within the bounds on random cases") {
     const Operation& operation = registry().operation(GENERATE("sgd", "adam", "lion"));
     Random random{Noise(1)};
     for (int round = 0; round < 40; ++round) {
-        const Case problem =
-            make_case(operation, operation.random_parameters(random), random.pick({DType::f16, DType::f32}));
+        const Case problem = make_case(operation, operation.random_parameters(random),
+                                       random.pick({DType::f16, DType::bf16, DType::f32}));
         INFO(problem.specification());
         CHECK(worst_ratio(problem, Style::plain) < 1);
         CHECK(worst_ratio(problem, Style::pytorch) < 1);
     }
 }
 
-TEST_CASE("wrong kernels leave the bounds in both dtypes") {
+TEST_CASE("wrong kernels leave the bounds in every dtype") {
     const auto [specification, style] = GENERATE(table<std::string, Style>({
         {"adam count=1", Style::eps_in_root},
         {"adam count=1", Style::eps_before_correction},
@@ -110,7 +111,7 @@ TEST_CASE("wrong kernels leave the bounds in both dtypes") {
         {"adam count=1", Style::stale_state},
         {"lion count=1", Style::stale_state},
     }));
-    const Case problem = parse_case(specification + GENERATE(" dtype=f16", " dtype=f32"));
+    const Case problem = parse_case(specification + GENERATE(" dtype=f16", " dtype=bf16", " dtype=f32"));
     INFO(problem.specification() << ", style " << static_cast<int>(style));
     CHECK(worst_ratio(problem, style) > 2);
 }
@@ -169,6 +170,49 @@ TEST_CASE("an error of 5% in the default learning rate shows in f16") {
     CHECK(worst_error_ratio(parse_case(operation + " count=100 dtype=f16"), [&](const Tensors& inputs) {
               return simulate<float>(wrong, inputs, Style::plain);
           }) > 2);
+}
+
+TEST_CASE("an optimizer's tensors may each have a dtype of their own") {
+    const std::string operation = GENERATE("sgd", "adam", "lion");
+    std::string dtypes = GENERATE("dtype=f32 dtype.g=f16", "dtype=f16 dtype.w=f32", "dtype=f16 dtype.g=f32",
+                                  "dtype=bf16 dtype.g=f16");
+    const std::string state = GENERATE("", " dtype.m=bf16", " dtype.m=f16");
+    if (operation != "sgd") dtypes += state;
+    const Case problem = parse_case(operation + " count=200 lr=0.1 decay=0.1 " + dtypes);
+    INFO(problem.specification());
+    CHECK(worst_ratio(problem, Style::plain) < 1);
+    CHECK(worst_ratio(problem, Style::pytorch) < 1);
+    CHECK(worst_ratio(problem, Style::late_decay) > 1);
+}
+
+TEST_CASE("f32 weights are held to f32 beside f16 gradients") {
+    const Case problem = parse_case("adam count=200 dtype=f16 dtype.w=f32");
+    CHECK(worst_error_ratio(problem, [&](const Tensors& inputs) {
+              Outputs outputs = simulate<float>(problem, inputs, Style::plain);
+              for (double& w : outputs.at("w")) w = std::abs(w) < 1 ? round_to(DType::f16, w) : w;
+              return outputs;
+          }) > 2);
+}
+
+TEST_CASE("the scaled gradient may be rounded to bf16 only under a promise of bf16 intermediates") {
+    const Case problem = parse_case(GENERATE("sgd count=200", "adam count=200"));
+    const auto rounds_g = [&](Tensors inputs) {
+        HostTensor& g = inputs.at("g");
+        g.generate([&](Index at) { return round_to(DType::bf16, g[at]); });
+        return simulate<float>(problem, inputs, Style::plain);
+    };
+    CHECK(keeps_promise(problem, {.intermediates = Precision::bf16}, rounds_g));
+    CHECK_FALSE(keeps_promise(problem, {}, rounds_g));
+}
+
+TEST_CASE("f16 state cannot be checked on gradients that overflow it") {
+    const auto is_checkable = [](const std::string& keys) {
+        const Case problem = parse_case("adam count=1 " + keys);
+        return !problem.operation->why_uncheckable(problem, {});
+    };
+    CHECK(is_checkable("dtype.v=f16"));
+    CHECK(is_checkable("dtype.v=bf16 grad_scale=1e6"));
+    CHECK_FALSE(is_checkable("dtype.v=f16 grad_scale=1e6"));
 }
 
 TEST_CASE("Lion has other right answers only at its kink") {

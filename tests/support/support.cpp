@@ -6,6 +6,7 @@
 #include <reproc++/run.hpp>
 
 #include "harness/core/files.hpp"
+#include "harness/suites/tensor_forms.hpp"
 
 namespace nnbench::test {
 
@@ -23,7 +24,8 @@ Case parse_case(std::string_view specification) {
         parameters[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
     const DType dtype = parse_dtype(parameters.extract("dtype").mapped());
     const Layout layout = parse_layout(parameters.extract("layout").mapped());
-    return make_case(registry().operation(operation), parameters, dtype, layout);
+    const TensorForm form = take_tensor_form(parameters);
+    return make_case(registry().operation(operation), parameters, dtype, layout, {}, form);
 }
 
 std::filesystem::path source_folder() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -46,7 +47,24 @@ public:
         return wrong;
     }
 
+    /// The parts in which some value is told from zero.
+    [[nodiscard]] std::set<Part> parts_that_refuse_zeros() const { return wrong_parts(zeros()); }
+
+    [[nodiscard]] std::size_t count_parts() const {
+        std::size_t count = 0;
+        for (const Expected& expected : reference_.outputs)
+            count += std::max<std::size_t>(expected.parts.size(), 1);
+        return count;
+    }
+
 private:
+    [[nodiscard]] Outputs zeros() const {
+        Outputs outputs;
+        for (const Expected& expected : reference_.outputs)
+            outputs[expected.tensor].resize(expected.values.size());
+        return outputs;
+    }
+
     const Case& problem_;
     bool is_exact_;
     Tensors inputs_;
@@ -59,6 +77,23 @@ inline std::vector<Trial> trials_named(const Case& problem, const Promise& promi
     std::vector<Trial> trials = problem.operation->trials(problem, promise);
     std::erase_if(trials, [&](const Trial& trial) { return !trial.name.starts_with(prefix); });
     return trials;
+}
+
+inline bool keeps_promise(const Case& problem, const Promise& promise, const Simulation& simulation) {
+    return std::ranges::all_of(problem.operation->trials(problem, promise), [&](const Trial& trial) {
+        const TrialJudge judge(problem, promise, trial);
+        return judge.wrong_parts(simulation(judge.inputs())).empty();
+    });
+}
+
+/// Whether every part of every output is told from zeros in some trial.
+inline bool refuses_zeros(const Case& problem, const Promise& promise) {
+    std::set<Part> refusing;
+    return std::ranges::any_of(problem.operation->trials(problem, promise), [&](const Trial& trial) {
+        const TrialJudge judge(problem, promise, trial);
+        refusing.merge(judge.parts_that_refuse_zeros());
+        return refusing.size() == judge.count_parts();
+    });
 }
 
 }  // namespace nnbench::test
