@@ -29,6 +29,9 @@ foreach(source IN LISTS sources)
     target_sources(test-${area} PRIVATE ${PROJECT_SOURCE_DIR}/${source})
 endforeach()
 
+# An interpreter with PyTorch, Triton and pytest. scripts/test names the pinned one.
+set(NNBENCH_TEST_PYTHON sh -c [[exec "${NNBENCH_PYTHON:-python3}" "$@"]] python)
+
 # Tests that are not Catch2 programs declare themselves.
 nnbench_glob(test_lists tests/*/tests.cmake)
 foreach(test_list IN LISTS test_lists)

@@ -6,6 +6,7 @@ preset=pinned
 build=$root/build/$preset
 toolchains=${NNBENCH_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/nnbench}
 slang_wheel=slangtorch==1.3.22
+triton_wheel=triton==3.9.0
 
 give_up() {
     echo "nnbench: $*" >&2
@@ -91,6 +92,18 @@ use_preset() {
 use_check_tools() {
     install_prefix check
     PATH=$(prefix_for check)/bin:$PATH
+}
+
+install_triton() {
+    "$1/bin/python" -m pip install --quiet --no-deps --root-user-action=ignore "$triton_wheel" ||
+        give_up "could not install Triton ($triton_wheel)"
+}
+
+# The interpreter that the tests run Python kernels on.
+use_torch() {
+    install_prefix torch install_triton
+    NNBENCH_PYTHON=$(prefix_for torch)/bin/python
+    export NNBENCH_PYTHON
 }
 
 configure() {

@@ -68,6 +68,3 @@ endfunction()
 
 add_emulated_edge(f16 64)
 add_emulated_edge(f32 32)
-
-add_test(NAME "hip: the PyTorch peer" COMMAND pytest -q -rs -p no:cacheprovider ${here}/test_torch_peer.py)
-set_tests_properties("hip: the PyTorch peer" PROPERTIES LABELS hip ENVIRONMENT NNBENCH_PROGRAM=$<TARGET_FILE:nnbench-program>)

@@ -1,0 +1,1 @@
+"""Checks and times Triton, PyTorch, CuPy and NumPy kernels."""

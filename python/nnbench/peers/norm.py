@@ -1,0 +1,30 @@
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nnbench.peers.tensors import as_stored, at_least_f32, channels_first
+
+
+def group_norm(
+    x: Tensor, gamma: Tensor | None, beta: Tensor | None, groups: int, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """What `functional.group_norm` calls, which also gives the statistics."""
+    samples, channels, *size = x.shape
+    return torch.native_group_norm(
+        x.contiguous(), gamma, beta, samples, channels, math.prod(size), groups, eps
+    )
+
+
+# The -swish operations have f32 parameters and round once, which PyTorch can do only in f32.
+def layernorm_swish(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> dict[str, Tensor]:
+    y, mean, rstd = torch.native_layer_norm(at_least_f32(x), x.shape[1:], gamma, beta, eps)
+    return {"y": functional.silu(y).to(x.dtype), "mean": mean, "rstd": rstd}
+
+
+def groupnorm_swish(
+    x: Tensor, gamma: Tensor, beta: Tensor, groups: int, eps: float, layout: str
+) -> dict[str, Tensor]:
+    y, mean, rstd = group_norm(at_least_f32(channels_first(x, layout)), gamma, beta, groups, eps)
+    return {"y": as_stored(functional.silu(y).to(x.dtype), layout), "mean": mean, "rstd": rstd}

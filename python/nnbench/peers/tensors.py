@@ -1,0 +1,17 @@
+"""Conversions between the tensors of a case and those that PyTorch expects."""
+
+import torch
+from torch import Tensor
+
+
+def channels_first(tensor: Tensor, layout: str) -> Tensor:
+    """A view: the memory keeps the layout of the case."""
+    return tensor.movedim(-1, 1) if layout == "last" else tensor
+
+
+def as_stored(tensor: Tensor, layout: str) -> Tensor:
+    return tensor.movedim(1, -1) if layout == "last" else tensor
+
+
+def at_least_f32(tensor: Tensor) -> Tensor:
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
