@@ -14,7 +14,7 @@
 #include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
 #include "harness/io/arguments.hpp"
-#include "harness/run/progress.hpp"
+#include "harness/io/progress.hpp"
 
 namespace nnbench {
 namespace mlp {

@@ -7,6 +7,7 @@
 #include "harness/cli/commands.hpp"
 #include "harness/core/error.hpp"
 #include "harness/io/abridge.hpp"
+#include "harness/io/progress.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/run/worker_main.hpp"
 
@@ -46,9 +47,11 @@ int run_command_line(int argc, char** argv, Registry registry) {
             throw RequestError("cannot write to the standard output");
         return status;
     } catch (const Interrupted& interrupt) {
+        clear_progress();
         std::cerr << "nnbench: interrupted\n";
         return interrupt.exit_status();
     } catch (const std::exception& error) {
+        clear_progress();
         std::cerr << "nnbench: " << abridge(error.what()) << '\n';
         return 2;
     }

@@ -9,8 +9,7 @@
 namespace nnbench {
 
 int list_results(const Options& options, const Registry& registry) {
-    ConsolePrinter printer(options.request.settings.method);
-    const Workload workload(options.request, registry, std::ref(printer));
+    const Workload workload(options.request, registry, ConsolePrinter({}));
     if (workload.schedules().size() > 1)
         throw RequestError("list shows one device at a time; name it with --device");
     const Schedule& schedule = workload.schedules().front();

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "harness/cli/commands.hpp"
+#include "harness/cli/console_printer.hpp"
 #include "harness/core/error.hpp"
+#include "harness/io/progress.hpp"
 #include "harness/run/interrupt.hpp"
 #include "harness/run/selftest.hpp"
 #include "reports/console.hpp"
@@ -86,8 +88,10 @@ int run_selftest(const Options& options, const Registry& registry) {
     int status = 0;
     for (const Device* device : select_devices(machine, options.request.device)) {
         Supervisor supervisor(*device, options.request.worker);
-        status = std::max(status, print_outcomes(*device, run_faults(faults, registry, supervisor,
-                                                                     options.request.selection.seed)));
+        const auto outcomes =
+            run_faults(faults, registry, supervisor, options.request.selection.seed, ConsolePrinter({}));
+        clear_progress();
+        status = std::max(status, print_outcomes(*device, outcomes));
     }
     return status;
 }

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "harness/run/progress.hpp"
 #include "harness/run/schedule.hpp"
 #include "harness/suites/edge/fitting.hpp"
 
@@ -96,7 +95,8 @@ bool depends_on_shape_search(FaultKind kind) {
 }  // namespace
 
 std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const Registry& registry,
-                                     Supervisor& supervisor, std::uint64_t seed) {
+                                     Supervisor& supervisor, std::uint64_t seed,
+                                     const EventHandler& on_event) {
     std::vector<FaultOutcome> outcomes;
     std::set<std::string> suites;
     for (const Fault* fault : faults) {
@@ -108,7 +108,8 @@ std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const
     const auto show_caught = [&] {
         const std::size_t caught = std::ranges::count_if(
             outcomes, [](const FaultOutcome& outcome) { return outcome.catch_result.has_value(); });
-        if (std::exchange(shown, caught) != caught) show_progress(caught, outcomes.size(), "faults caught");
+        if (std::exchange(shown, caught) != caught)
+            on_event(event::Progress{caught, outcomes.size(), "faults caught"});
     };
     FittedHunt fitted(registry, supervisor, settings);
     const auto hunt_fitted = [&](bool shape_kinds) {
@@ -126,7 +127,6 @@ std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const
         }
     }
     hunt_fitted(false);
-    clear_progress();
     return outcomes;
 }
 

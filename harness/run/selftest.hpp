@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "harness/run/events.hpp"
 #include "harness/run/supervisor.hpp"
 
 namespace nnbench {
@@ -17,6 +18,7 @@ struct FaultOutcome {
 
 /// Runs each faulty kernel over its suite, as any kernel would be run, until a check stops it.
 std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const Registry& registry,
-                                     Supervisor& supervisor, std::uint64_t seed);
+                                     Supervisor& supervisor, std::uint64_t seed,
+                                     const EventHandler& on_event);
 
 }  // namespace nnbench
