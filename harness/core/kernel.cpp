@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/core/error.hpp"
 #include "harness/core/operation.hpp"
 
 namespace nnbench {
@@ -41,6 +42,19 @@ std::optional<std::string> exceeded_limit(const Launch& launch, const Plan& plan
     return std::nullopt;
 }
 
+/// Leaves in `omits` only the outputs that this case has.
+void check_omissions(const Kernel& kernel, const Case& problem, std::vector<std::string>& omits) {
+    const std::vector<std::string> may_be_absent = problem.operation->optional_tensors();
+    for (const std::string& name : omits) {
+        if (problem.has_tensor(name) ? problem.tensor(name).is_optional
+                                     : std::ranges::contains(may_be_absent, name))
+            continue;
+        throw RequestError(fmt::format("{} omits '{}', which is not an optional output of {}", kernel.name,
+                                       name, problem.operation->name()));
+    }
+    std::erase_if(omits, [&](const std::string& name) { return !problem.has_tensor(name); });
+}
+
 }  // namespace
 
 bool takes_form(const Kernel& kernel, const Case& problem) {
@@ -58,6 +72,7 @@ Planned plan_within_limits(const Kernel& kernel, const Case& problem, const Devi
     if (!takes_form(kernel, problem)) return unsupported("holds its tensors in another form");
     Planned plan = kernel.plan(problem, device);
     if (!plan) return plan;
+    check_omissions(kernel, problem, plan->omits);
     if (auto reason = problem.operation->why_uncheckable(problem, plan->promise))
         return unsupported(std::move(*reason));
     if (plan->workspace_bytes > device.max_buffer_bytes ||

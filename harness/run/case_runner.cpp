@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "harness/verify/examination.hpp"
+#include "harness/verify/phase_timer.hpp"
 
 namespace nnbench {
 namespace {
@@ -25,6 +27,7 @@ private:
         device_.tell(reply::Computing{});
         Planned plan = plan_within_limits(kernel, job_.problem, backend.info());
         if (plan && plan->search) {
+            const PhaseTimer timer(device_.shared_phases().search);
             device_.start_running(kernel.name);
             plan = Planned(plan->search(backend));
         }
@@ -34,6 +37,7 @@ private:
             examinations_.emplace_back(
                 kernel, std::move(*plan), std::move(blank), [this] { device_.heartbeat(); },
                 job_.settings.dump);
+            examinations_.back().charge(std::exchange(device_.shared_phases(), {}));
         } else {
             device_.tell(blank);
         }
@@ -43,8 +47,8 @@ private:
         std::vector<ApiPlan> plans;
         for (const Examination& examination : examinations_) {
             const Api api = examination.kernel().api;
-            if (!std::ranges::contains(plans, api, &ApiPlan::api))
-                plans.push_back({api, rig_programs(job_.settings.method, device_.backend(api).info())});
+            plans.push_back({api, rig_programs(job_.problem, examination.plan(), job_.settings.method,
+                                               device_.backend(api).info())});
             plans.push_back({api, examination.plan()});
         }
         device_.precompile(plans);
@@ -68,19 +72,24 @@ private:
         return trials;
     }
 
-    Arena& arena(Api api) {
-        if (!arenas_.contains(api)) {
+    Arena& arena(Api api, const Placements& placements) {
+        const std::pair key{api, placements};
+        if (!arenas_.contains(key)) {
             Backend& backend = device_.backend(api);
-            // Two backends' copies of a large case would not fit side by side.
-            if (job_.problem.bytes() > static_cast<double>(backend.info().memory_bytes) / 8) arenas_.clear();
-            arenas_.try_emplace(api, backend, job_.problem);
+            const DeviceInfo& info = backend.info();
+            const PhaseTimer timer(device_.shared_phases().check);
+            // Several copies of a large case would not fit side by side.
+            const double held = job_.problem.bytes() * static_cast<double>(arenas_.size());
+            if (held > static_cast<double>(info.memory_bytes) / 8) arenas_.clear();
+            arenas_.try_emplace(key, backend, job_.problem, placements, best_readback(job_.problem, info));
         }
-        return arenas_.at(api);
+        return arenas_.at(key);
     }
 
     [[nodiscard]] std::unique_ptr<Expectation> expect(const Trial& trial) {
         if (auto ready = ready_.extract(trial.name)) return std::move(ready.mapped());
         device_.tell(reply::Computing{});
+        const PhaseTimer timer(device_.shared_phases().reference);
         return make_expectation(job_, trial);
     }
 
@@ -92,10 +101,11 @@ private:
             if (examination.has_failed() && !is_last) return false;
             if (!expectation) expectation = expect(trial);
             examine(examination, *expectation);
-            if (is_last) device_.tell(examination.result());
-            return is_last;
+            const bool is_done = is_last || examination.has_ended();
+            if (is_done) device_.tell(examination.result());
+            return is_done;
         });
-        for (auto& [api, used] : arenas_) used.forget_inputs();
+        for (auto& [key, used] : arenas_) used.forget_inputs();
     }
 
     void examine(Examination& examination, Expectation& expectation) {
@@ -104,10 +114,9 @@ private:
         const bool is_real = expectation.trial().kind == Trial::Kind::real;
         // The host's share of the work comes first, outside the kernel's time limit.
         device_.tell(reply::Computing{});
-        examination.prepare(expectation);
-        if (is_real && method.timed && !examination.has_failed())
-            expectation.timed_sample().prepare_bounds(examination.plan().promise);
-        Arena& tensors = arena(api);
+        examination.prepare(expectation, is_real && method.timed);
+        Arena& tensors = arena(api, bindable_placements(examination.plan()));
+        examination.charge(std::exchange(device_.shared_phases(), {}));
         device_.start_running(examination.kernel().name);
         if (is_real) {
             examination.finish(tensors, expectation,
@@ -121,7 +130,7 @@ private:
     OpenDevice& device_;
     Expectations ready_;
     std::list<Examination> examinations_;
-    std::map<Api, Arena> arenas_;
+    std::map<std::pair<Api, Placements>, Arena> arenas_;
 };
 
 }  // namespace

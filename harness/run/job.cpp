@@ -1,5 +1,7 @@
 #include "harness/run/job.hpp"
 
+#include <algorithm>
+
 namespace nnbench {
 
 std::vector<const Launch*> launches_of(const Plan& plan) {
@@ -8,6 +10,14 @@ std::vector<const Launch*> launches_of(const Plan& plan) {
         if (const auto* launch = std::get_if<Launch>(&step)) launches.push_back(launch);
     }
     return launches;
+}
+
+CaseRecord record_without(const Case& problem, const std::vector<std::string>& omitted) {
+    CaseRecord record = record_of(problem);
+    for (const TensorSpec& spec : problem.tensors) {
+        if (std::ranges::contains(omitted, spec.name)) record.bytes -= static_cast<double>(spec.bytes());
+    }
+    return record;
 }
 
 Result blank_result(const Case& problem, const Kernel& kernel, const Device& device, Verdict verdict,

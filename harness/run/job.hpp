@@ -28,6 +28,9 @@ struct Job {
 
 std::vector<const Launch*> launches_of(const Plan& plan);
 
+/// A kernel gets no credit for the bytes of the outputs that it omits.
+CaseRecord record_without(const Case& problem, const std::vector<std::string>& omitted);
+
 /// A result that names its case, kernel and device, and has a verdict with no checks behind it.
 Result blank_result(const Case& problem, const Kernel& kernel, const Device& device,
                     Verdict verdict = Verdict::unsupported, std::string reason = {});

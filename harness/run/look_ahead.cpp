@@ -1,15 +1,37 @@
 #include "harness/run/look_ahead.hpp"
 
+#include <functional>
+#include <set>
+
 #include <unistd.h>
 
 #include "harness/run/schedule.hpp"
 #include "harness/verify/dump.hpp"
+#include "harness/verify/phase_timer.hpp"
+#include "harness/verify/rig.hpp"
 
 namespace nnbench {
 namespace {
 
-/// Two cases' tensors together may take this much of the host's memory.
-constexpr double most_host_share = 1.0 / 3;
+/// The jobs' tensors together may take so much of the host's memory. Going further than the next job gains
+/// less, and must leave room for the workers of other devices.
+constexpr double share_for_next_job = 1.0 / 3;
+constexpr double share_for_later_jobs = 1.0 / 12;
+
+struct WantedTrial {
+    Trial trial;
+    /// Those whose bounds will be asked for.
+    std::set<Promise> promises;
+};
+
+/// By the trial's name.
+using WantedTrials = std::map<std::string, WantedTrial>;
+
+/// On Linux this lowers only the calling thread and those it starts, so the case on the device is served
+/// first.
+void yield_to_other_threads() {
+    [[maybe_unused]] const int niceness = nice(10);
+}
 
 /// Of the host's memory, with so many trials in it at once.
 double share_of_trials(const Job& job, std::size_t trials) {
@@ -18,8 +40,6 @@ double share_of_trials(const Job& job, std::size_t trials) {
 }
 
 Expectations compute_references(const Job& job, const WantedTrials& wanted) {
-    // On Linux this lowers only this thread and those it starts, so the case on the device is served first.
-    [[maybe_unused]] const int niceness = nice(10);
     Expectations made;
     for (const auto& [name, each] : wanted) {
         made[name] = make_expectation(job, each.trial);
@@ -44,41 +64,76 @@ std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial
 }
 
 void LookAhead::announce(std::vector<Job> jobs) {
-    references_ = {};
-    upcoming_.clear();
+    std::deque<Upcoming> upcoming;
     std::vector<ApiPlan> plans;
     for (Job& job : jobs) {
         WantedTrials wanted;
         for (const Kernel* kernel : job.kernels) {
-            Planned plan = plan_within_limits(*kernel, job.problem, device_.backend(kernel->api).info());
+            const DeviceInfo& info = device_.backend(kernel->api).info();
+            Planned plan = plan_within_limits(*kernel, job.problem, info);
             if (!plan) continue;
             for (const Trial& trial : job.problem.operation->trials(job.problem, plan->promise))
                 wanted.try_emplace(trial.name, trial).first->second.promises.insert(plan->promise);
+            plans.push_back({kernel->api, rig_programs(job.problem, *plan, job.settings.method, info)});
             plans.push_back({kernel->api, std::move(*plan)});
         }
-        upcoming_.push_back({std::move(job), std::move(wanted)});
+        Upcoming& next = upcoming.emplace_back(job, share_of_trials(job, wanted.size()));
+        // A device that is the CPU would be timed against this work.
+        if (job.settings.inputs || (job.settings.method.timed && device_.device().is_cpu())) continue;
+        next.work = std::packaged_task<Expectations()>(
+            std::bind_front(compute_references, std::move(job), std::move(wanted)));
+        next.references = next.work.get_future();
     }
-    start_references(0);
+    {
+        const std::scoped_lock lock(mutex_);
+        upcoming_ = std::move(upcoming);
+        share_of_current_job_ = 0;
+    }
+    changed_.notify_all();
+    // Each uses all cores, but not all the time.
+    while (std::ssize(threads_) < (thread_count() >= 8 ? 2 : 1))
+        threads_.emplace_back([this](const std::stop_token& stop) { compute_until(stop); });
     device_.precompile(plans);
 }
 
 Expectations LookAhead::take(const Job& job) {
+    std::unique_lock lock(mutex_);
     // Another job, such as one that shrinks a failure, may come between those that were announced.
     if (upcoming_.empty() || encode(upcoming_.front().job) != encode(job)) return {};
+    Upcoming current = std::move(upcoming_.front());
     upcoming_.pop_front();
+    const bool is_started = current.references.valid() && !current.work.valid();
+    share_of_current_job_ = is_started ? current.share : share_of_trials(job, 1);
+    lock.unlock();
+    changed_.notify_all();
+    if (!is_started) return {};
     device_.tell(reply::Computing{});
-    Expectations ready = references_.valid() ? references_.get() : Expectations{};
-    start_references(share_of_trials(job, std::max<std::size_t>(ready.size(), 1)));
-    return ready;
+    const PhaseTimer timer(device_.shared_phases().reference);
+    return current.references.get();
 }
 
-void LookAhead::start_references(double host_share_in_use) {
-    if (upcoming_.empty()) return;
-    const auto& [job, wanted] = upcoming_.front();
-    // A device that is the CPU would be timed against this work.
-    if (job.settings.inputs || (job.settings.method.timed && device_.device().is_cpu())) return;
-    if (host_share_in_use + share_of_trials(job, wanted.size()) > most_host_share) return;
-    references_ = std::async(std::launch::async, compute_references, job, wanted);
+LookAhead::Upcoming* LookAhead::next_to_compute() {
+    double share = share_of_current_job_;
+    for (Upcoming& next : upcoming_) {
+        share += next.share;
+        if (share > (&next == &upcoming_.front() ? share_for_next_job : share_for_later_jobs)) break;
+        if (next.work.valid()) return &next;
+    }
+    return nullptr;
+}
+
+void LookAhead::compute_until(const std::stop_token& stop) {
+    yield_to_other_threads();
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [&] { return next_to_compute() != nullptr; }) &&
+           !stop.stop_requested()) {
+        {
+            auto work = std::move(next_to_compute()->work);
+            lock.unlock();
+            work();
+        }
+        lock.lock();
+    }
 }
 
 }  // namespace nnbench

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "harness/verify/phase_timer.hpp"
 
 namespace nnbench {
 
@@ -28,6 +29,7 @@ Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
 
 void OpenDevice::precompile(std::span<const ApiPlan> plans) {
     tell(reply::Preparing{});
+    const PhaseTimer timer(shared_phases_.compile);
     std::map<Api, std::vector<const Launch*>> launches;
     for (const auto& [api, plan] : plans)
         std::ranges::copy(launches_of(plan), std::back_inserter(launches[api]));

@@ -25,6 +25,9 @@ public:
     /// Compiles for all APIs at once.
     void precompile(std::span<const ApiPlan> plans);
 
+    /// The time of work for no one kernel, until a result takes it over.
+    [[nodiscard]] Phases& shared_phases() { return shared_phases_; }
+
     void tell(const Reply& item) const { send_(item); }
     /// Tells the parent whom to blame for a crash or a hang from now on.
     void start_running(const std::string& kernel);
@@ -34,6 +37,7 @@ private:
     Device device_;
     std::function<void(const Reply&)> send_;
     std::string running_;
+    Phases shared_phases_;
     std::map<Api, std::unique_ptr<Backend>> backends_;
     std::map<Api, Stopwatch> stopwatches_;
 };

@@ -3,15 +3,16 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include "harness/io/host_memory.hpp"
 #include "harness/verify/guarded_buffer.hpp"
 
 namespace nnbench {
 namespace {
 
 double host_memory() {
-    return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
+    static const double bytes = host_memory_bytes();
+    return bytes;
 }
 
 /// The most that the checks keep on the host at once.

@@ -114,7 +114,7 @@ void ScheduleRunner::run_scheduled(const ScheduledCase& scheduled, Supervisor& s
     std::vector<std::size_t> places;
     const auto keep = [&](Result result) {
         // A worker is not told why a case was chosen.
-        result.problem = record_of(job.problem);
+        result.problem = record_without(job.problem, result.omits);
         places.push_back(store(result));
         results.push_back(std::move(result));
     };

@@ -19,6 +19,9 @@ using Clock = std::chrono::steady_clock;
 constexpr const char* flush_name = "cache flush";
 /// Long enough for a GPU to leave its idle clocks.
 constexpr double warm_up_seconds = 0.025;
+/// NVIDIA's drivers keep a GPU's clocks up for seconds after its last work.
+constexpr double clocks_held_seconds = 1;
+constexpr double short_warm_up_seconds = 0.003;
 constexpr double batch_seconds = 0.02;
 constexpr Index largest_batch = 32;
 constexpr Index wanted_samples = 20;
@@ -81,6 +84,7 @@ std::vector<double> Stopwatch::sample(Work work, Index count) {
     benchmark::RunSpecifiedBenchmarks(&collector, "kernel");
     if (std::ssize(collector.samples_us) != count)
         throw RequestError("a BENCHMARK_* environment variable stopped the timing");
+    last_sample_ = Clock::now();
     heartbeat_();
     // A nanosecond is finer than any device's clock, and keeps the stored samples short.
     for (double& microseconds : collector.samples_us)
@@ -101,11 +105,13 @@ void Stopwatch::add_flush(std::vector<Step>& prelude, Bindings& bindings) {
 }
 
 double Stopwatch::warm_up(Work work) {
+    const bool is_warm = backend_.info().vendor == Vendor::nvidia && last_sample_ &&
+                         seconds_since(*last_sample_) < clocks_held_seconds;
+    const double seconds = is_warm ? short_warm_up_seconds : warm_up_seconds;
     double seconds_each = 0;
-    for (const auto start = Clock::now(); seconds_each == 0 || seconds_since(start) < warm_up_seconds;) {
+    for (const auto start = Clock::now(); seconds_each == 0 || seconds_since(start) < seconds;) {
         const auto batch_start = Clock::now();
-        const Index runs =
-            seconds_each == 0 ? 1 : runs_within(warm_up_seconds - seconds_since(start), seconds_each);
+        const Index runs = seconds_each == 0 ? 1 : runs_within(seconds - seconds_since(start), seconds_each);
         sample(work, runs);
         const double each = seconds_since(batch_start) / static_cast<double>(runs);
         // A short batch is mostly the host's overhead.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "harness/core/backend.hpp"
 #include "harness/core/result.hpp"
@@ -43,6 +45,7 @@ private:
     Method method_;
     std::function<void()> heartbeat_;
     std::unique_ptr<Buffer> flush_buffer_;
+    std::optional<std::chrono::steady_clock::time_point> last_sample_;
 };
 
 }  // namespace nnbench

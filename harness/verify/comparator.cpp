@@ -146,6 +146,17 @@ Errors compare_elements(const Snapshot& actual, const Expected& expected, std::s
         if (scan.worst.is_worse_than(worst)) worst = scan.worst;
         if (on_wrong) std::ranges::for_each(scan.wrong, on_wrong);
     });
+    if (bounds.empty() && expected.find_mismatches && errors.wrong == 0) {
+        errors.checked = actual.spec().elements();
+        const auto reader = [&](Index first, std::span<double> values) { actual.load(first, values); };
+        for (const auto& [index, value, right] : expected.find_mismatches(reader)) {
+            const Candidate found{
+                infinity, error_of(value, right, 0, actual.spec().dtype), {index, value, right}};
+            ++errors.wrong;
+            if (found.is_worse_than(worst)) worst = found;
+            if (on_wrong) on_wrong(found.element);
+        }
+    }
     errors.worst_ratio = worst.ratio;
     if (errors.wrong > 0) {
         errors.worst = {actual.spec().coordinates(worst.element.index), worst.element.value,

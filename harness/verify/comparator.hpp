@@ -25,7 +25,8 @@ struct Errors {
 };
 
 /// Compares every element of `expected`, each within its own bound, or exactly if `bounds` is empty.
-/// The elements that a sampled reference leaves out must still have been written, and not be NaN.
+/// The elements that a sampled reference leaves out must still have been written, and not be NaN. An exact
+/// comparison also has `Expected::find_mismatches` look at them.
 /// `on_wrong` is called for each wrong element, by one thread at a time and in no fixed order.
 Errors compare_elements(const Snapshot& actual, const Expected& expected, std::span<const float> bounds,
                         const std::function<void(const WrongElement&)>& on_wrong = {});

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <future>
-#include <ranges>
 
 #include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
 #include "harness/verify/dump.hpp"
-#include "harness/verify/pattern.hpp"
+#include "harness/verify/phase_timer.hpp"
 #include "harness/verify/stale_memory.hpp"
 
 namespace nnbench {
@@ -24,6 +22,7 @@ constexpr const char* differs_between_runs = "differs between runs";
 std::optional<Failure> find_change(const Snapshots& first, const Snapshots& second) {
     for (const auto& [name, now] : second) {
         const Snapshot& before = first.at(name);
+        if (now.is_copy_of(before)) continue;
         const Difference change = find_difference(now.bytes(), before.bytes(), now.spec().dtype);
         if (change.count == 0) continue;
         return Failure{.check = check::repeatability,
@@ -44,29 +43,10 @@ int count_repeats(const Case& problem, const DeviceInfo& device, bool is_timed) 
     return device.is_cpu ? 2 : 4;
 }
 
-/// Generated data leaves room for a variation to grow, and a user's own may not. A replayed answer is finite,
-/// and an output that was never written is a failure of the memory check.
-bool overflows_on_variation(Rig& rig, Expectation& expectation, const Promise& promise,
-                            const Observation& timed) {
-    if (expectation.timed_variation().signs != Signs::kept) return false;
-    Expectation& sample = expectation.timed_sample();
-    const auto overflows = [&](const Observation& seen) {
-        const auto failure = sample.judge(seen.outputs, promise).failure;
-        return failure && failure->check != check::memory && failure->worst &&
-               !std::isfinite(failure->worst->value);
-    };
-    return overflows(timed) && overflows(rig.run(sample.inputs()));
-}
-
-/// The part of a pattern that hints at a cause, if it has one.
-std::string telling_finding(const Failure& failure) {
-    for (const auto part : std::views::split(failure.pattern, std::string_view("; "))) {
-        std::string finding(part.begin(), part.end());
-        if (finding.starts_with(precision_finding)) return finding;
-        if (finding.ends_with(factor_finding)) return fmt::format("{} is {}", failure.tensor, finding);
-        if (finding.contains(factor_finding)) return finding;
-    }
-    return {};
+std::string reason_for(const Failure& failure) {
+    if (!failure.worst) return fmt::format("{} check: {}", failure.check, failure.pattern);
+    return fmt::format("{} check: {} of {} elements wrong in {}: {}", failure.check, failure.wrong_elements,
+                       failure.checked_elements, failure.tensor, failure.pattern);
 }
 
 }  // namespace
@@ -81,6 +61,21 @@ Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::fun
     result_.promise = plan_.promise;
     result_.note = plan_.note;
     result_.verdict = Verdict::pass;
+    result_.omits = plan_.omits;
+    if (plan_.omits.empty()) return;
+    result_.note += fmt::format("{}omits {}", plan_.note.empty() ? "" : "; ", fmt::join(plan_.omits, ", "));
+}
+
+Result Examination::result() const {
+    Result result = result_;
+    result.phases = phases_;
+    return result;
+}
+
+void Examination::charge(const Phases& spent) {
+    for (const auto phase :
+         {&Phases::compile, &Phases::search, &Phases::reference, &Phases::check, &Phases::timing})
+        phases_.*phase += spent.*phase;
 }
 
 Rig Examination::bind(Arena& arena, const Plan& plan) const {
@@ -103,18 +98,26 @@ void Examination::fail(Failure failure, const Expectation& expectation, const Ob
         dump_outputs(*dump_, result_, seen.outputs);
     }
     failure.trial = expectation.trial().name;
+    set_failure(std::move(failure));
+}
+
+void Examination::set_failure(Failure failure) {
     result_.verdict = Verdict::fail;
-    result_.reason =
-        fmt::format("{} check: {} of {} elements wrong in {}: {}", failure.check, failure.wrong_elements,
-                    failure.checked_elements, failure.tensor, failure.pattern);
-    if (!failure.worst) result_.reason = fmt::format("{} check: {}", failure.check, failure.pattern);
+    result_.reason = reason_for(failure);
     std::erase(result_.checks, failure.check);
     result_.failure = std::move(failure);
 }
 
+void Examination::set_unsupported(std::string reason) {
+    result_.verdict = Verdict::unsupported;
+    result_.reason = std::move(reason);
+    result_.checks.clear();
+    result_.error_ratio.reset();
+}
+
 void Examination::add_finding(const std::string& finding) {
     result_.failure->pattern += "; " + finding;
-    result_.reason += "; " + finding;
+    result_.reason = reason_for(*result_.failure);
 }
 
 Observation Examination::run_first(Rig& rig, const Expectation& expectation) {
@@ -137,6 +140,7 @@ bool Examination::accept(const Observation& seen, Expectation& expectation, cons
     result_.error_ratio = std::max(result_.error_ratio.value_or(0), judgement.error_ratio);
     if (judgement.failure) {
         if (judgement.failure->check == expectation.check_name()) judgement.failure->check = check_name;
+        cause_ = std::move(judgement.cause);
         fail(std::move(*judgement.failure), expectation, seen);
         return false;
     }
@@ -178,9 +182,9 @@ bool Examination::check_repeat(const Observation& first, Rig& rig, Expectation& 
                                  : expectation.judge(again.outputs, plan_.promise).failure);
     });
     if (stale_read) {
-        result_.reason.replace(0, result_.failure->check.size(), check::memory);
-        result_.failure->check = check::memory;
-        std::erase(result_.checks, check::memory);
+        Failure failure = *result_.failure;
+        failure.check = check::memory;
+        set_failure(std::move(failure));
     }
     if (stale_read || !seen.stray_write) add_finding(stale_read.value_or(differs_between_runs));
     return false;
@@ -216,22 +220,21 @@ bool Examination::check_further_steps(const Observation& first, Arena& arena, Ex
     return !has_failed();
 }
 
-void Examination::prepare(Expectation& expectation) {
+void Examination::prepare(Expectation& expectation, bool will_be_timed) {
+    const PhaseTimer timer(phases_.reference);
     expectation.prepare_bounds(plan_.promise);
-    zero_guard_.add_trial(expectation, plan_.promise);
+    zero_guard_.add_trial(expectation, plan_.promise, plan_.omits);
+    if (will_be_timed && !has_failed()) expectation.timed_sample().prepare_bounds(plan_.promise);
 }
 
 bool Examination::confirm_checkable() {
     auto reason = zero_guard_.why_uncheckable(plan_.promise);
-    if (!reason) return true;
-    result_.verdict = Verdict::unsupported;
-    result_.reason = std::move(*reason);
-    result_.checks.clear();
-    result_.error_ratio.reset();
-    return false;
+    if (reason) set_unsupported(std::move(*reason));
+    return !has_failed();
 }
 
 void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch) {
+    const PhaseTimer timer(phases_.timing);
     auto [timing, seen] = rig.time(expectation, stopwatch, [&] {
         // A new reference is the host's work, and must not count against the kernel's time limit.
         auto prepared =
@@ -240,10 +243,7 @@ void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch)
         prepared.get();
     });
     Expectation& sample = expectation.timed_sample();
-    if (!seen.stray_write && overflows_on_variation(rig, expectation, plan_.promise, seen)) {
-        result_.timing = std::move(timing);
-        return;
-    }
+    result_.timing_method = rig.timing_method();
     // The sample's data does not follow from the seed, and the ratio of a pass does.
     const std::optional<double> seeded_ratio = result_.error_ratio;
     if (accept(seen, sample, check::timed_output)) {
@@ -257,31 +257,57 @@ void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch)
 
 /// Hard data mixes many effects, so ordinary data often shows the cause better.
 void Examination::explain_on_real_data(Rig& rig, Expectation& expectation) {
-    const auto again = expectation.judge(rig.run(expectation.inputs()).outputs, plan_.promise).failure;
-    const std::string cause = again ? telling_finding(*again) : "";
-    if (!cause.empty() && !result_.failure->pattern.contains(factor_finding))
-        add_finding("on real-valued data, " + cause);
+    const PhaseTimer timer(phases_.check);
+    const auto cause = expectation.judge(rig.run(expectation.inputs()).outputs, plan_.promise).cause;
+    if (cause && !(cause_ && cause_->kind == Cause::Kind::common_factor))
+        add_finding("on real-valued data, " + cause->text);
+}
+
+void Examination::with_rig(Arena& arena, const Expectation& expectation,
+                           const std::function<void(Rig&)>& work) {
+    try {
+        Rig rig = [&] {
+            const PhaseTimer timer(phases_.check);
+            return bind(arena, plan_);
+        }();
+        work(rig);
+        return;
+    } catch (const OutputError& error) {
+        if (!has_failed())
+            set_failure({.check = check::output, .trial = expectation.trial().name, .pattern = error.what()});
+    } catch (const UnsupportedError& error) {
+        if (!has_failed()) set_unsupported(error.what());
+    }
+    has_ended_ = true;
+    arena.repair();
 }
 
 void Examination::check(Arena& arena, Expectation& expectation) {
-    Rig rig = bind(arena, plan_);
-    accept_first(run_first(rig, expectation), rig, expectation);
+    with_rig(arena, expectation, [&](Rig& rig) {
+        const PhaseTimer timer(phases_.check);
+        accept_first(run_first(rig, expectation), rig, expectation);
+    });
+}
+
+bool Examination::check_real_trial(Rig& rig, Arena& arena, Expectation& expectation, bool is_timed) {
+    const PhaseTimer timer(phases_.check);
+    const Observation first = run_first(rig, expectation);
+    if (!accept_first(first, rig, expectation)) return false;
+    if (dump_) dump_outputs(*dump_, result_, first.outputs);
+    const DeviceInfo& device = arena.backend().info();
+    const int repeats = count_repeats(expectation.problem(), device, is_timed);
+    return check_repeats(first, rig, expectation, repeats, device.is_cpu) &&
+           check_further_steps(first, arena, expectation) && confirm_checkable();
 }
 
 void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch) {
-    Rig rig = bind(arena, plan_);
-    if (has_failed()) {
-        explain_on_real_data(rig, expectation);
-        return;
-    }
-    const Observation first = run_first(rig, expectation);
-    if (!accept_first(first, rig, expectation)) return;
-    if (dump_) dump_outputs(*dump_, result_, first.outputs);
-    const int repeats = count_repeats(expectation.problem(), arena.backend().info(), stopwatch != nullptr);
-    if (check_repeats(first, rig, expectation, repeats, arena.backend().info().is_cpu) &&
-        check_further_steps(first, arena, expectation) && confirm_checkable() && stopwatch != nullptr) {
-        time(rig, expectation, *stopwatch);
-    }
+    with_rig(arena, expectation, [&](Rig& rig) {
+        if (has_failed()) {
+            explain_on_real_data(rig, expectation);
+        } else if (check_real_trial(rig, arena, expectation, stopwatch != nullptr) && stopwatch != nullptr) {
+            time(rig, expectation, *stopwatch);
+        }
+    });
 }
 
 }  // namespace nnbench

@@ -90,12 +90,19 @@ Judgement Expectation::judge(const Snapshots& actual, const Promise& promise) {
     std::vector<std::size_t> wrong;
     for (std::size_t output = 0; output < outputs().size(); ++output) {
         const Expected& expected = outputs()[output];
-        const Errors errors =
-            compare_elements(actual.at(expected.tensor), expected, bounds_of(output, promise));
+        const auto found = actual.find(expected.tensor);
+        if (found == actual.end()) continue;
+        const auto& [name, tensor] = *found;
+        if (exactly_right_.contains(name) && tensor.is_copy_of(exactly_right_.at(name))) continue;
+        const Errors errors = compare_elements(tensor, expected, bounds_of(output, promise));
         judgement.error_ratio = std::max(judgement.error_ratio, errors.worst_ratio);
-        if (errors.wrong > 0) wrong.push_back(output);
+        if (errors.wrong > 0) {
+            wrong.push_back(output);
+        } else if (trial_.kind == Trial::Kind::exact) {
+            exactly_right_.insert_or_assign(name, tensor);
+        }
     }
-    if (!wrong.empty()) judgement.failure = diagnose(actual, wrong, promise);
+    if (!wrong.empty()) diagnose(actual, wrong, promise, judgement);
     return judgement;
 }
 
@@ -131,9 +138,9 @@ void Expectation::renew_timed_variation() {
     timed_sample_.reset();
 }
 
-Failure Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t> wrong,
-                              const Promise& promise) {
-    Failure failure;
+void Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t> wrong,
+                           const Promise& promise, Judgement& judgement) {
+    Failure& failure = judgement.failure.emplace();
     std::vector<std::string> findings;
     std::vector<std::string> others;
     // Only ordinary data has bounds that can tell.
@@ -147,6 +154,8 @@ Failure Expectation::diagnose(const Snapshots& actual, std::span<const std::size
         const Errors errors = compare_elements(tensor, outputs()[output], bounds_of(output, promise),
                                                [&](const WrongElement& element) { pattern.add(element); });
         const std::string values = pattern.values();
+        if (!judgement.cause && pattern.common_factor())
+            judgement.cause = {Cause::Kind::common_factor, fmt::format("{} is {}", name, values)};
         may_be_precision = may_be_precision && values.empty();
         is_widespread = is_widespread || looks_like_rounding(pattern, errors, tensor.spec().dtype);
         if (output != wrong.front()) {
@@ -161,12 +170,14 @@ Failure Expectation::diagnose(const Snapshots& actual, std::span<const std::size
                    .checked_elements = errors.checked,
                    .worst = errors.worst};
     }
-    if (may_be_precision && is_widespread) findings.push_back(explain_by_precision(actual, wrong, promise));
+    if (may_be_precision && is_widespread) {
+        findings.push_back(explain_by_precision(actual, wrong, promise));
+        if (!findings.back().empty()) judgement.cause = {Cause::Kind::lost_precision, findings.back()};
+    }
     std::erase(findings, "");
     if (findings.empty()) findings.emplace_back("spread over the tensor");
     if (!others.empty()) findings.push_back(fmt::format("also wrong: {}", fmt::join(others, ", ")));
     failure.pattern = fmt::to_string(fmt::join(findings, "; "));
-    return failure;
 }
 
 std::string Expectation::explain_by_precision(const Snapshots& actual, std::span<const std::size_t> wrong,
@@ -180,7 +191,7 @@ std::string Expectation::explain_by_precision(const Snapshots& actual, std::span
         if (weaker >= promised || (weaker == Precision::tf32 && problem_.dtype == DType::f16)) continue;
         promise.accumulate = weaker;
         if (!std::ranges::all_of(wrong, fits)) continue;
-        return fmt::format("{}{}accumulated in f16", precision_finding,
+        return fmt::format("as if {}accumulated in f16",
                            weaker == Precision::tf32 ? "computed in TF32 or " : "");
     }
     return {};

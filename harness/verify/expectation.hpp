@@ -19,17 +19,24 @@ inline constexpr const char* hard_data = "hard-data";
 inline constexpr const char* memory = "memory";
 inline constexpr const char* repeatability = "repeatability";
 inline constexpr const char* timed_output = "timed-output";
+inline constexpr const char* output = "output";
 }  // namespace check
 
 /// The name in Failure::trial of the timed run that is checked.
 inline constexpr const char* timed_trial = "timed sample";
 
-/// How a pattern starts to say that a weaker promise would explain the errors.
-inline constexpr std::string_view precision_finding = "as if ";
+/// A part of a failure's pattern that points to the mistake.
+struct Cause {
+    enum class Kind { common_factor, lost_precision };
+
+    Kind kind = Kind::common_factor;
+    std::string text;  ///< It stands alone: "y is 0.5 times the expected value".
+};
 
 struct Judgement {
     double error_ratio = 0;
     std::optional<Failure> failure;
+    std::optional<Cause> cause;
 };
 
 /// One trial's inputs and their reference, shared by every kernel that takes the trial.
@@ -56,7 +63,8 @@ public:
     /// The same for a range of its expected values.
     bool admits_zeros(std::size_t output, IndexRange part, const Promise& promise);
 
-    /// Compares a kernel's outputs with the reference, and diagnoses the tensors that are wrong.
+    /// Compares a kernel's outputs with the reference, and diagnoses the tensors that are wrong. Those that
+    /// `actual` lacks were omitted.
     Judgement judge(const Snapshots& actual, const Promise& promise);
 
     /// The operation's next step, from the state in `outputs`; null if it has none or the state is not
@@ -76,7 +84,8 @@ private:
     const Bounds& bounds_for(Promise promise);
     std::span<const float> bounds_of(std::size_t output, const Promise& promise);
     /// `wrong` lists the outputs that have wrong elements.
-    Failure diagnose(const Snapshots& actual, std::span<const std::size_t> wrong, const Promise& promise);
+    void diagnose(const Snapshots& actual, std::span<const std::size_t> wrong, const Promise& promise,
+                  Judgement& judgement);
     std::string explain_by_precision(const Snapshots& actual, std::span<const std::size_t> wrong,
                                      Promise promise);
 
@@ -85,6 +94,8 @@ private:
     Tensors inputs_;
     Reference reference_;
     std::map<Promise, Bounds> bounds_;
+    /// Outputs that passed this trial, if it is exact. Right kernels mostly leave the same bits.
+    Snapshots exactly_right_;
     int step_ = 1;
     std::unique_ptr<Expectation> next_;
     Variation timed_variation_;

@@ -12,39 +12,54 @@ BufferRef original_of(const TensorSpec& tensor) {
     return {"original " + tensor.name};
 }
 
-std::vector<Step> variation_steps(std::span<const TensorSpec> tensors, Signs signs, bool leave_in_cache,
-                                  const DeviceInfo& device) {
-    std::vector<Step> steps{next_key_launch({keys_name}, device)};
-    for (const TensorSpec& tensor : tensors)
-        steps.emplace_back(vary_launch(original_of(tensor), tensor, {keys_name}, signs, device));
-    // The originals have just passed through the cache too, and may have pushed the inputs out.
-    for (const TensorSpec& tensor : tensors) {
-        if (leave_in_cache) steps.emplace_back(prefetch_launch(tensor, {keys_name}, device));
-    }
-    return steps;
+/// A placed tensor's variation is made dense first, so that it does not depend on the placement.
+BufferRef varied_copy_of(const TensorSpec& tensor) {
+    return {"varied " + tensor.name};
 }
 
 }  // namespace
 
-FreshInputs::FreshInputs(Arena& arena, Signs signs)
+FreshInputs::FreshInputs(Arena& arena, const Tensors& originals, Signs signs)
     : arena_(arena),
       signs_(signs),
       tensors_(arena.inputs()),
       keys_(arena.add_scratch(keys_name, sizeof(KeySequence))) {
+    arena.load(originals);
     std::vector<Step> save;
-    for (const TensorSpec& tensor : tensors_) {
-        const BufferRef original = original_of(tensor);
-        const Index padded = round_up(tensor.bytes(), variation_vector_bytes);
-        arena.add_scratch(original.name, padded);
-        save.emplace_back(Fill{{original.name, padded - variation_vector_bytes}, variation_vector_bytes, 0});
-        save.emplace_back(Copy{{tensor.name}, original, tensor.bytes()});
+    for (const GuardedBuffer* tensor : tensors_) {
+        const TensorSpec& spec = tensor->spec();
+        const Index padded = round_up(spec.bytes(), variation_vector_bytes);
+        Buffer& copy = *arena.add_scratch(original_of(spec).name, padded).buffer;
+        constexpr std::array<std::byte, variation_vector_bytes> zeros{};
+        copy.write(padded - variation_vector_bytes, zeros);
+        if (tensor->placement()) {
+            arena.add_scratch(varied_copy_of(spec).name, padded);
+            copy.write(0, originals.at(spec.name).bytes());
+        } else {
+            save.emplace_back(Copy{{spec.name}, original_of(spec), spec.bytes()});
+        }
     }
     run(save);
     write_keys(std::numeric_limits<std::uint32_t>::max(), 0);
 }
 
 std::vector<Step> FreshInputs::steps(bool leave_in_cache) const {
-    return variation_steps(tensors_, signs_, leave_in_cache, arena_.backend().info());
+    const DeviceInfo& device = arena_.backend().info();
+    std::vector<Step> all{next_key_launch({keys_name}, device)};
+    for (const GuardedBuffer* tensor : tensors_) {
+        const TensorSpec& spec = tensor->spec();
+        const BufferRef varied = tensor->placement() ? varied_copy_of(spec) : BufferRef{spec.name};
+        all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, signs_, device));
+        if (tensor->placement()) all.push_back(arena_.copy_into(*tensor, varied));
+    }
+    if (!leave_in_cache) return all;
+    // The originals have just passed through the cache too, and may have pushed the inputs out.
+    for (const GuardedBuffer* tensor : tensors_) {
+        const BufferRef aligned{Arena::room_of(tensor->spec()).name, guard_bytes};
+        const Index offset = tensor->view().offset - tensor->whole_room().offset - guard_bytes;
+        all.emplace_back(prefetch_launch(aligned, offset + tensor->view().bytes, {keys_name}, device));
+    }
+    return all;
 }
 
 void FreshInputs::schedule_check(std::uint32_t key, Index other_runs) {
@@ -54,8 +69,8 @@ void FreshInputs::schedule_check(std::uint32_t key, Index other_runs) {
 void FreshInputs::restore() {
     std::vector<Step> copies;
     copies.reserve(tensors_.size());
-    for (const TensorSpec& tensor : tensors_)
-        copies.emplace_back(Copy{original_of(tensor), {tensor.name}, tensor.bytes()});
+    for (const GuardedBuffer* tensor : tensors_)
+        copies.push_back(arena_.copy_into(*tensor, original_of(tensor->spec())));
     run(copies);
 }
 
@@ -71,7 +86,9 @@ void FreshInputs::run(const std::vector<Step>& steps) const {
 }
 
 std::vector<Step> fresh_input_programs(bool leave_in_cache, const DeviceInfo& device) {
-    return variation_steps(std::array{TensorSpec{.shape = {1}}}, Signs::kept, leave_in_cache, device);
+    std::vector<Step> steps{next_key_launch({}, device), vary_launch({}, {}, {}, {}, Signs::kept, device)};
+    if (leave_in_cache) steps.emplace_back(prefetch_launch({}, 1, {}, device));
+    return steps;
 }
 
 }  // namespace nnbench

@@ -5,11 +5,12 @@
 
 namespace nnbench {
 
-/// Gives each timed run its own variation of the inputs that an arena holds. It is made on the device, from a
+/// Gives each timed run its own variation of the inputs. It is made on the device, from a
 /// copy of them.
 class FreshInputs {
 public:
-    FreshInputs(Arena& arena, Signs signs);
+    /// Loads `originals`.
+    FreshInputs(Arena& arena, const Tensors& originals, Signs signs);
 
     /// Steps that make the next run's inputs and state.
     [[nodiscard]] std::vector<Step> steps(bool leave_in_cache) const;
@@ -24,7 +25,7 @@ private:
 
     Arena& arena_;
     Signs signs_;
-    std::vector<TensorSpec> tensors_;
+    std::vector<const GuardedBuffer*> tensors_;
     BufferView keys_;
 };
 

@@ -61,14 +61,20 @@ std::string Pattern::values() const {
     if (infinite_ + not_numbers_ == count_) return "infinite, as from an overflow";
     if (infinite_ + not_numbers_ > 0) return fmt::format("{} of them not finite", infinite_ + not_numbers_);
     if (zeros_ == count_) return "zero";
+    const auto factor = common_factor();
+    if (!factor) return {};
+    // Enough digits to show how far from 1 it is.
+    const int digits = std::max(4, 2 - static_cast<int>(std::log10(std::abs(*factor - 1))));
+    return fmt::format("{:.{}g} times the expected value", *factor, digits);
+}
+
+std::optional<double> Pattern::common_factor() const {
+    if (count_ < enough_for_a_trend || unchanged_ == count_ || infinite_ + not_numbers_ > 0)
+        return std::nullopt;
     const double factor = (lowest_factor_ + highest_factor_) / 2;
-    if (count_ >= enough_for_a_trend &&
-        highest_factor_ - lowest_factor_ < 0.05 * std::min(std::abs(factor - 1), std::abs(factor))) {
-        // Enough digits to show how far from 1 it is.
-        const int digits = std::max(4, 2 - static_cast<int>(std::log10(std::abs(factor - 1))));
-        return fmt::format("{:.{}g} {}", factor, digits, factor_finding);
-    }
-    return {};
+    if (highest_factor_ - lowest_factor_ < 0.05 * std::min(std::abs(factor - 1), std::abs(factor)))
+        return factor;
+    return std::nullopt;
 }
 
 std::string Pattern::axis_name(std::size_t axis) const {

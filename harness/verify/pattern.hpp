@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,9 +9,6 @@
 #include "harness/verify/comparator.hpp"
 
 namespace nnbench {
-
-/// How a pattern ends when the wrong values are all off by one factor.
-inline constexpr std::string_view factor_finding = "times the expected value";
 
 /// Gathers a tensor's wrong elements, and says what they have in common.
 class Pattern {
@@ -24,6 +22,8 @@ public:
     [[nodiscard]] std::string values() const;
     /// "only the last column"; empty if they are spread over the whole tensor.
     [[nodiscard]] std::string places() const;
+    /// The factor by which they are all off, if `values` names one.
+    [[nodiscard]] std::optional<double> common_factor() const;
     [[nodiscard]] bool is_unwritten() const { return unwritten_ == count_; }
 
     /// The norm of the wrong elements' errors over that of their expected values.

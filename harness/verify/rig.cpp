@@ -31,9 +31,9 @@ std::vector<Step> with_shared_poison(std::span<const Step> steps, const DeviceIn
 Rig::Rig(Arena& arena, const Plan& plan) : arena_(arena), plan_(plan) {
     Backend& backend = arena.backend();
     if (plan.workspace_bytes > 0) {
-        workspace_.emplace(backend, TensorSpec{.name = workspace_name,
-                                               .role = Role::output,
-                                               .shape = {ceil_div(plan.workspace_bytes, 4)}});
+        const TensorSpec spec{
+            .name = workspace_name, .role = Role::output, .shape = {ceil_div(plan.workspace_bytes, 4)}};
+        workspace_.emplace(arena.lend_workspace(GuardedBuffer::room(spec)), 0, spec);
     }
     arena.add_scratch(shared_poison_name, 8);
     poisoned_between_launches_ = backend.prepare(with_shared_poison(plan.steps, backend.info()), bindings());
@@ -51,13 +51,17 @@ std::vector<Step> Rig::fill_global_memory(Prefill prefill) const {
     return steps;
 }
 
+TimingMethod Rig::timing_method() {
+    return as_planned().timing_method();
+}
+
 Executable& Rig::as_planned() {
     if (!as_planned_) as_planned_ = arena_.backend().prepare(plan_.steps, bindings());
     return *as_planned_;
 }
 
-Observation Rig::observe() {
-    Observation seen = arena_.observe();
+Observation Rig::complete(Observation seen) const {
+    for (const std::string& omitted : plan_.omits) seen.outputs.erase(omitted);
     if (workspace_ && !seen.stray_write) seen.stray_write = workspace_->check_guards();
     return seen;
 }
@@ -71,13 +75,12 @@ Observation Rig::run(const Tensors& inputs, Prefill prefill) {
     if (!prefill.between_launches) fills.emplace_back(poison_shared_memory(backend.info()));
     Executable& kernel = prefill.between_launches ? *poisoned_between_launches_ : as_planned();
     backend.run(std::array{backend.prepare(fills, bindings()).get(), &kernel});
-    return observe();
+    return complete(arena_.observe());
 }
 
 std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch,
                                          const std::function<void()>& prepare_sample) {
-    arena_.load(expectation.inputs());
-    FreshInputs fresh(arena_, expectation.timed_variation().signs);
+    FreshInputs fresh(arena_, expectation.inputs(), expectation.timed_variation().signs);
     std::vector<Step> prelude = fresh.steps(!stopwatch.method().cold_cache);
     std::ranges::move(fill_global_memory({}), std::back_inserter(prelude));
     bool is_retry = false;
@@ -88,21 +91,22 @@ std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& st
     });
 
     prepare_sample();
-    arena_.assume_loaded(expectation.timed_sample().inputs());
-    Observation seen = observe();
-    arena_.forget_inputs();
-    if (!seen.stray_write) {
+    Observation seen = complete(
+        arena_.observe_variation(expectation.timed_sample().inputs(), expectation.timed_variation().key));
+    if (seen.stray_write) {
+        arena_.forget_inputs();
+    } else {
         fresh.restore();
-        arena_.assume_loaded(expectation.inputs());
     }
     return {std::move(timing), std::move(seen)};
 }
 
-Plan rig_programs(const Method& method, const DeviceInfo& device) {
-    Plan plan;
-    if (method.timed) plan.steps = fresh_input_programs(!method.cold_cache, device);
-    plan.steps.emplace_back(poison_shared_memory(device));
-    return plan;
+Plan rig_programs(const Case& problem, const Plan& plan, const Method& method, const DeviceInfo& device) {
+    Plan own{.steps = arena_programs(plan.placements, best_readback(problem, device), device)};
+    own.steps.emplace_back(poison_shared_memory(device));
+    if (method.timed)
+        std::ranges::move(fresh_input_programs(!method.cold_cache, device), std::back_inserter(own.steps));
+    return own;
 }
 
 }  // namespace nnbench

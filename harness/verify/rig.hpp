@@ -10,7 +10,7 @@ namespace nnbench {
 /// One plan, bound to an arena and to a workspace of its own.
 class Rig {
 public:
-    /// The plan must outlive it.
+    /// The plan must outlive it, and the arena must have the plan's `bindable_placements`.
     Rig(Arena& arena, const Plan& plan);
 
     Observation run(const Tensors& inputs, Prefill prefill = {});
@@ -18,12 +18,15 @@ public:
     /// That may be a new one, so `prepare_sample` is called before it is used.
     std::pair<Timing, Observation> time(Expectation& expectation, Stopwatch& stopwatch,
                                         const std::function<void()>& prepare_sample);
+    /// After `time`.
+    [[nodiscard]] TimingMethod timing_method();
 
 private:
     [[nodiscard]] Bindings bindings() const;
     [[nodiscard]] std::vector<Step> fill_global_memory(Prefill prefill) const;
     Executable& as_planned();
-    Observation observe();
+    /// Adds the check of the workspace, and drops the outputs that the plan omits.
+    [[nodiscard]] Observation complete(Observation seen) const;
 
     Arena& arena_;
     const Plan& plan_;
@@ -32,7 +35,7 @@ private:
     std::unique_ptr<Executable> as_planned_;
 };
 
-/// Launches with the programs that a Rig adds to a plan's own, to compile them ahead.
-Plan rig_programs(const Method& method, const DeviceInfo& device);
+/// Launches with the programs that a Rig and its arena add to a plan's own, to compile them ahead.
+Plan rig_programs(const Case& problem, const Plan& plan, const Method& method, const DeviceInfo& device);
 
 }  // namespace nnbench

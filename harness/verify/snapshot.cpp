@@ -4,18 +4,16 @@
 #include <cstring>
 #include <mutex>
 
+#include "harness/core/copy.hpp"
+
 namespace nnbench {
-namespace {
-
-constexpr Index byte_grain = Index{4} << 20;
-
-}  // namespace
 
 Snapshot::Snapshot(TensorSpec spec)
     : spec_(std::move(spec)),
       bytes_(spec_.bytes()),
       first_(guard_bytes / size_of(spec_.dtype)),
-      image_({.dtype = spec_.dtype, .shape = {spec_.elements() + 2 * first_}}) {}
+      image_(std::make_shared<HostTensor>(
+          TensorSpec{.dtype = spec_.dtype, .shape = {spec_.elements() + 2 * first_}})) {}
 
 bool Snapshot::is_unwritten(Index index) const {
     const Index size = size_of(spec_.dtype);
@@ -24,9 +22,7 @@ bool Snapshot::is_unwritten(Index index) const {
 
 HostTensor Snapshot::to_tensor() const {
     HostTensor tensor(spec_);
-    parallel_for(bytes_, byte_grain, [&](Index begin, Index end) {
-        std::memcpy(&tensor.bytes()[begin], &bytes()[begin], end - begin);
-    });
+    copy_on_all_cores(tensor.bytes().data(), bytes().data(), bytes_);
     return tensor;
 }
 

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "harness/core/tensor.hpp"
 
 namespace nnbench {
 
-// Each word repeats one 16-bit pattern, so that it suits both dtypes at any even offset.
+// Each word repeats one 16-bit pattern, so that it suits every dtype at any even offset.
 /// A NaN, which outputs start as. Arithmetic does not make this payload.
 inline constexpr std::uint32_t unwritten_word = 0xffe5ffe5;
 /// Another NaN, for the workspace, shared memory and the guard bands of inputs.
@@ -22,23 +23,21 @@ static_assert(std::ranges::all_of(all_dtypes, [](DType dtype) {
 
 inline constexpr Index guard_bytes = Index{32} << 10;
 
-/// A tensor and the guard bands around it, as read back from a device.
+/// A tensor as read back from a device, with room for its guard bands. Copies share the memory.
 class Snapshot {
 public:
     explicit Snapshot(TensorSpec spec);
 
     [[nodiscard]] const TensorSpec& spec() const { return spec_; }
-    [[nodiscard]] std::span<std::byte> with_guards() { return image_.bytes(); }
-    [[nodiscard]] std::span<const std::byte> guard_before() const {
-        return image_.bytes().first(guard_bytes);
-    }
-    [[nodiscard]] std::span<const std::byte> guard_after() const { return image_.bytes().last(guard_bytes); }
+    /// To fill it, before it is copied.
+    [[nodiscard]] std::span<std::byte> with_guards() { return image_->bytes(); }
     [[nodiscard]] std::span<const std::byte> bytes() const {
-        return image_.bytes().subspan(guard_bytes, bytes_);
+        return image_->bytes().subspan(guard_bytes, bytes_);
     }
+    [[nodiscard]] bool is_copy_of(const Snapshot& other) const { return image_ == other.image_; }
 
-    [[nodiscard]] double operator[](Index index) const { return image_[first_ + index]; }
-    void load(Index first, std::span<double> values) const { image_.load(first_ + first, values); }
+    [[nodiscard]] double operator[](Index index) const { return (*image_)[first_ + index]; }
+    void load(Index first, std::span<double> values) const { image_->load(first_ + first, values); }
     [[nodiscard]] bool is_unwritten(Index index) const;
     [[nodiscard]] HostTensor to_tensor() const;
 
@@ -46,7 +45,7 @@ private:
     TensorSpec spec_;
     Index bytes_;
     Index first_;
-    HostTensor image_;
+    std::shared_ptr<HostTensor> image_;
 };
 
 using Snapshots = std::map<std::string, Snapshot, std::less<>>;
@@ -58,6 +57,7 @@ struct Difference {
     Index last = 0;
 };
 
+/// `other` may be the longer one.
 Difference find_difference(std::span<const std::byte> one, std::span<const std::byte> other, DType dtype);
 
 }  // namespace nnbench

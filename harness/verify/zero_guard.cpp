@@ -21,9 +21,11 @@ bool is_rightly_zero(Expectation& expectation, std::size_t output, IndexRange pa
 
 }  // namespace
 
-void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise) {
+void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise,
+                          std::span<const std::string> omitted) {
     for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
         const Expected& expected = expectation.outputs()[output];
+        if (std::ranges::contains(omitted, expected.tensor)) continue;
         std::vector<IndexRange> parts = expected.parts;
         if (parts.empty()) parts.push_back({0, std::ssize(expected.values)});
         for (const IndexRange& part : parts) {

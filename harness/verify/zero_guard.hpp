@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
 #include "harness/verify/expectation.hpp"
@@ -12,7 +13,8 @@ namespace nnbench {
 /// kernel's trials, and finds the outputs in which zeros would pass all of them.
 class ZeroGuard {
 public:
-    void add_trial(Expectation& expectation, const Promise& promise);
+    void add_trial(Expectation& expectation, const Promise& promise,
+                   std::span<const std::string> omitted = {});
 
     /// Why the trials so far cannot give a pass, if that is so.
     [[nodiscard]] std::optional<std::string> why_uncheckable(const Promise& promise) const;

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "harness/core/backend.hpp"
-#include "harness/timing/probes/variation.hpp"
 
 namespace nnbench::test {
 
@@ -64,16 +63,13 @@ private:
         }
 
         void launch(const Launch& own) const {
-            const auto buffer = [&](int index) { return address(std::get<BufferRef>(own.arguments[index])); };
-            const auto word = [&](int index) { return std::get<std::uint32_t>(own.arguments[index]); };
-            const auto keys = [&](int index) { return reinterpret_cast<KeySequence*>(buffer(index)); };
-            if (own.program.name.contains("shared_poison")) std::memcpy(shared, buffer(0), 4);
-            if (own.program.name.contains("next_key")) keys(0)->advance();
-            if (own.program.name.contains("vary")) {
-                const auto bytes = static_cast<std::size_t>(std::get<std::int64_t>(own.arguments[3]));
-                vary({buffer(0), bytes}, {buffer(1), bytes}, word(4) == 16 ? DType::f16 : DType::f32,
-                     {keys(2)->key, word(6) == 0 ? Signs::kept : Signs::borrowed});
+            std::vector<void*> addresses;
+            for (const Argument& argument : own.arguments) {
+                if (const auto* buffer = std::get_if<BufferRef>(&argument))
+                    addresses.push_back(address(*buffer));
             }
+            if (own.program.name.contains("shared_poison")) std::memcpy(shared, addresses[0], 4);
+            if (own.on_host) own.on_host(addresses);
         }
 
         void run(const Step& step) const {

@@ -1,10 +1,8 @@
 #include "harness/backends/vulkan/context.hpp"
 
-#include <cstring>
-
 #include <fmt/format.h>
 
-#include "harness/core/parallel.hpp"
+#include "harness/core/copy.hpp"
 
 namespace nnbench::vulkan {
 namespace {
@@ -37,12 +35,6 @@ VmaAllocator create_allocator(const PhysicalDevice& physical, vk::Device device)
     if (vmaCreateAllocator(&request, &allocator) != VK_SUCCESS)
         throw DeviceError("cannot create Vulkan's memory allocator");
     return allocator;
-}
-
-void copy_on_all_cores(std::byte* to, const std::byte* from, Index bytes) {
-    constexpr Index grain = Index{4} << 20;
-    parallel_for(bytes, grain,
-                 [&](Index begin, Index end) { std::memcpy(to + begin, from + begin, end - begin); });
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ struct VariedTensor {
     Index bytes;
     std::uint32_t element_bits;
     std::uint32_t exponent_mask;
-    std::uint32_t farthest_donor;  ///< In vectors.
+    std::uint32_t farthest_donor;  ///< In vectors. With no donor, elements shrink.
 };
 
 /// The finaliser of MurmurHash3.
@@ -45,7 +45,9 @@ std::uint32_t vary_element(std::uint32_t word, std::uint32_t donor, std::uint32_
     const std::uint32_t exponent = tensor.exponent_mask << place;
     const std::uint32_t low = ((tensor.exponent_mask & -tensor.exponent_mask) / 8 - 1) << place;
     const std::uint32_t sign = (donor & exponent) == 0 ? 0 : 1U << (place + tensor.element_bits - 1);
-    return (word & exponent) == 0 ? word : (word & ~(low | sign)) | (noise & low) | (donor & sign);
+    const std::uint32_t moved =
+        tensor.farthest_donor == 0 ? word - (noise & low) : (word & ~low) | (noise & low);
+    return (word & exponent) == 0 ? word : (moved & ~sign) | (donor & sign);
 }
 
 constexpr Index block_bytes = 4096;
@@ -62,13 +64,14 @@ WordBlock load_block(std::span<const std::byte> bytes, Index first) {
 }
 
 Launch variation_launch(const std::string& entry, Index items, std::vector<Argument> arguments,
-                        const DeviceInfo& device) {
+                        const DeviceInfo& device, std::function<void(std::span<void* const>)> on_host) {
     return {.program = device.api == Api::vulkan
                            ? slang_program("harness/timing/probes/" + entry)
                            : hip_program("harness/timing/probes/variation.hip", entry, DType::f32),
             .arguments = std::move(arguments),
             .grid = folded_grid(ceil_div(items, vary_threads), device),
-            .workgroup = {vary_threads, 1, 1}};
+            .workgroup = {vary_threads, 1, 1},
+            .on_host = std::move(on_host)};
 }
 
 }  // namespace
@@ -98,22 +101,32 @@ void vary(std::span<const std::byte> original, std::span<std::byte> varied, DTyp
 }
 
 Launch next_key_launch(const BufferRef& keys, const DeviceInfo& device) {
-    return variation_launch("next_key", 1, {keys}, device);
+    return variation_launch("next_key", 1, {keys}, device, [](std::span<void* const> addresses) {
+        static_cast<KeySequence*>(addresses[0])->advance();
+    });
 }
 
-Launch vary_launch(const BufferRef& original, const TensorSpec& tensor, const BufferRef& keys, Signs signs,
-                   const DeviceInfo& device) {
-    const VariedTensor varied(tensor.bytes(), tensor.dtype, signs);
-    return variation_launch("vary", varied.vectors(),
-                            {original, BufferRef{tensor.name}, keys, varied.bytes, varied.element_bits,
-                             varied.exponent_mask, varied.farthest_donor},
-                            device);
+Launch vary_launch(const BufferRef& original, const BufferRef& varied, const TensorSpec& tensor,
+                   const BufferRef& keys, Signs signs, const DeviceInfo& device) {
+    const VariedTensor layout(tensor.bytes(), tensor.dtype, signs);
+    const auto on_host = [tensor, signs](std::span<void* const> addresses) {
+        const auto bytes = [&](int index) {
+            return std::span(static_cast<std::byte*>(addresses[index]), tensor.bytes());
+        };
+        vary(bytes(0), bytes(1), tensor.dtype, {static_cast<KeySequence*>(addresses[2])->key, signs});
+    };
+    return variation_launch("vary", layout.vectors(),
+                            {original, varied, keys, layout.bytes, layout.element_bits, layout.exponent_mask,
+                             layout.farthest_donor},
+                            device, on_host);
 }
 
-Launch prefetch_launch(const TensorSpec& tensor, const BufferRef& keys, const DeviceInfo& device) {
-    const Index vectors = ceil_div(tensor.bytes(), variation_vector_bytes);
+Launch prefetch_launch(const BufferRef& memory, Index bytes, const BufferRef& keys,
+                       const DeviceInfo& device) {
+    const Index vectors = ceil_div(bytes, variation_vector_bytes);
+    // The host's caches hold what they can of the variation that it has just written.
     return variation_launch("prefetch", prefetch_readers * round_up(vectors, vary_threads),
-                            {BufferRef{tensor.name}, keys, vectors}, device);
+                            {memory, keys, vectors}, device, [](std::span<void* const>) {});
 }
 
 }  // namespace nnbench

@@ -1,18 +1,13 @@
 // The device's side of variation.cpp, which must give the same bits. A thread takes 16 bytes.
-#include "kernels/common/portable.hiph"
+#include "harness/timing/probes/eviction.hiph"
+#include "harness/timing/probes/scramble.hiph"
 
 struct KeySequence {
     uint32_t key, counter, counted_keys, last_key;
 };
 
-DEVICE uint32_t scramble(uint32_t bits) {
-    bits = (bits ^ bits >> 16) * 0x85ebca6b;
-    bits = (bits ^ bits >> 13) * 0xc2b2ae35;
-    return bits ^ bits >> 16;
-}
-
 DEVICE uint32_t vary_word(uint32_t word, uint32_t donor, uint32_t noise, uint32_t element_bits,
-                          uint32_t exponent_mask) {
+                          uint32_t exponent_mask, bool shrinks) {
 #pragma unroll
     for (uint32_t place = 0; place < 32; place += 16) {
         if (place != 0 && element_bits == 32) break;
@@ -20,7 +15,7 @@ DEVICE uint32_t vary_word(uint32_t word, uint32_t donor, uint32_t noise, uint32_
         const uint32_t sign = 1U << (place + element_bits - 1);
         const uint32_t low = ((exponent_mask & -exponent_mask) / 8 - 1) << place;
         if ((word & exponent) == 0) continue;
-        word = (word & ~low) | (noise & low);
+        word = shrinks ? word - (noise & low) : (word & ~low) | (noise & low);
         if ((donor & exponent) != 0) word = (word & ~sign) | (donor & sign);
     }
     return word;
@@ -37,21 +32,14 @@ extern "C" __global__ void vary(const uint4* original, uint4* varied, const KeyS
     const int64_t vector = folded_workgroup() * blockDim.x + threadIdx.x;
     const int64_t vectors = (bytes + 15) / 16;
     if (vector >= vectors) return;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    // Lines that a kernel loaded as `evict_last` would outlive the flush, with their new contents.
-    if (vector % 8 == 0) {
-        asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(
-                         __cvta_generic_to_global(varied + vector))
-                     : "memory");
-    }
-#endif
+    if (vector % 8 == 0) evict_normally(varied + vector);
     const uint32_t key = keys->key;
     const int64_t donor = vector + (farthest_donor == 0 ? 0 : 1 + key % farthest_donor);
     const uint4 own = original[vector];
     const uint4 other = original[donor < vectors ? donor : donor - vectors];
     const auto word = [&](uint32_t bits, uint32_t donor_bits, uint32_t i) {
         const uint32_t noise = scramble(key + 4 * static_cast<uint32_t>(vector) + i);
-        return vary_word(bits, donor_bits, noise, element_bits, exponent_mask);
+        return vary_word(bits, donor_bits, noise, element_bits, exponent_mask, farthest_donor == 0);
     };
     const uint32_t words[4] = {word(own.x, other.x, 0), word(own.y, other.y, 1), word(own.z, other.z, 2),
                                word(own.w, other.w, 3)};

@@ -12,7 +12,11 @@
 // Zeros, the range and the share of each sign stay, and with them a GPU's power draw and clocks.
 namespace nnbench {
 
-enum class Signs { borrowed, kept };
+enum class Signs {
+    borrowed,
+    /// For a user's data, which may have no room to grow. The random bits are subtracted, so no value does.
+    kept,
+};
 
 struct Variation {
     std::uint32_t key = 0;
@@ -37,10 +41,10 @@ void vary(std::span<const std::byte> original, std::span<std::byte> varied, DTyp
 
 /// KeySequence::advance.
 Launch next_key_launch(const BufferRef& keys, const DeviceInfo& device);
-/// `vary` with the current key, into the tensor's own buffer.
-Launch vary_launch(const BufferRef& original, const TensorSpec& tensor, const BufferRef& keys, Signs signs,
-                   const DeviceInfo& device);
-/// Reads the tensor, and up to 15 bytes after it, into the cache.
-Launch prefetch_launch(const TensorSpec& tensor, const BufferRef& keys, const DeviceInfo& device);
+/// `vary` with the current key.
+Launch vary_launch(const BufferRef& original, const BufferRef& varied, const TensorSpec& tensor,
+                   const BufferRef& keys, Signs signs, const DeviceInfo& device);
+/// Reads the bytes, and up to 15 after them, into the cache. They start at a multiple of 16.
+Launch prefetch_launch(const BufferRef& memory, Index bytes, const BufferRef& keys, const DeviceInfo& device);
 
 }  // namespace nnbench

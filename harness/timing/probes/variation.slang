@@ -1,4 +1,5 @@
 // The device's side of variation.cpp, which must give the same bits. A thread takes 16 bytes.
+import harness.timing.probes.scramble;
 import kernels.common.element;
 import kernels.common.grid;
 
@@ -8,18 +9,12 @@ struct KeySequence {
     uint key, counter, countedKeys, lastKey;
 }
 
-uint scramble(uint bits) {
-    bits = (bits ^ (bits >> 16)) * 0x85ebca6bu;
-    bits = (bits ^ (bits >> 13)) * 0xc2b2ae35u;
-    return bits ^ (bits >> 16);
-}
-
-uint varyElement(uint word, uint donor, uint noise, uint place, uint elementBits, uint exponentMask) {
+uint varyElement(uint word, uint donor, uint noise, uint place, uint elementBits, uint exponentMask, bool shrinks) {
     const uint exponent = exponentMask << place;
     const uint sign = 1u << (place + elementBits - 1);
     const uint low = ((exponentMask & (0u - exponentMask)) / 8 - 1) << place;
     if ((word & exponent) == 0) return word;
-    word = (word & ~low) | (noise & low);
+    word = shrinks ? word - (noise & low) : (word & ~low) | (noise & low);
     return (donor & exponent) == 0 ? word : (word & ~sign) | (donor & sign);
 }
 
@@ -31,7 +26,7 @@ void nextKey(uniform KeySequence* keys) {
     }
     keys->countedKeys -= 1;
     keys->counter += 1;
-    keys->key = scramble(keys->counter);
+    keys->key = scrambled(keys->counter);
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
@@ -43,12 +38,13 @@ void vary(uniform uint4* original, uniform uint4* varied, uniform KeySequence* k
     if (at >= vectors) return;
     const uint key = keys->key;
     const int64_t donor = at + (farthestDonor == 0 ? 0 : 1 + key % max(farthestDonor, 1u));
+    const bool shrinks = farthestDonor == 0;
     uint4 words = loadBits(original + at);
     const uint4 donors = loadBits(original + (donor < vectors ? donor : donor - vectors));
     [ForceUnroll] for (int i = 0; i < 4; ++i) {
-        const uint noise = scramble(key + 4 * uint(at) + i);
-        words[i] = varyElement(words[i], donors[i], noise, 0, elementBits, exponentMask);
-        if (elementBits == 16) words[i] = varyElement(words[i], donors[i], noise, 16, 16, exponentMask);
+        const uint noise = scrambled(key + 4 * uint(at) + i);
+        words[i] = varyElement(words[i], donors[i], noise, 0, elementBits, exponentMask, shrinks);
+        if (elementBits == 16) words[i] = varyElement(words[i], donors[i], noise, 16, 16, exponentMask, shrinks);
     }
     const int64_t room = bytes - 16 * at;
     if (room >= 16) {

@@ -1,20 +1,13 @@
 #include "harness/backends/hip/module/queue.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-#include "harness/core/parallel.hpp"
+#include "harness/core/copy.hpp"
 
 namespace nnbench::hip {
 namespace {
 
 constexpr std::size_t stage_bytes = std::size_t{32} << 20;
-
-/// One core copies at a fraction of the bus's rate, and less where it first touches the pages.
-void copy_on_all_cores(std::byte* to, const std::byte* from, std::size_t bytes) {
-    parallel_for(static_cast<Index>(bytes), Index{2} << 20,
-                 [&](Index begin, Index end) { std::memcpy(to + begin, from + begin, end - begin); });
-}
 
 }  // namespace
 
@@ -41,7 +34,7 @@ void Queue::upload(std::byte* to, std::span<const std::byte> bytes) {
         const Stage& stage = stages_[offset / stage_bytes % 2];
         const std::size_t size = std::min(stage_bytes, bytes.size() - offset);
         if (offset >= 2 * stage_bytes) check(hipEventSynchronize(stage.crossed.get()), action);
-        copy_on_all_cores(stage.memory.get(), bytes.data() + offset, size);
+        copy_on_all_cores(stage.memory.get(), bytes.data() + offset, static_cast<Index>(size));
         check(hipMemcpyHtoDAsync(to + offset, stage.memory.get(), size, stream()), action);
         check(hipEventRecord(stage.crossed.get(), stream()), action);
     }
@@ -63,7 +56,8 @@ void Queue::download(std::byte* from, std::span<std::byte> bytes) {
     for (std::size_t offset = 0; offset < bytes.size(); offset += stage_bytes) {
         request(offset + stage_bytes);
         check(hipEventSynchronize(stage_at(offset).crossed.get()), action);
-        copy_on_all_cores(bytes.data() + offset, stage_at(offset).memory.get(), size_at(offset));
+        copy_on_all_cores(bytes.data() + offset, stage_at(offset).memory.get(),
+                          static_cast<Index>(size_at(offset)));
     }
 }
 
