@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
+#include "harness/core/precision_order.hpp"
 #include "references/algorithms.hpp"
 #include "reports/counterparts.hpp"
 #include "reports/describe.hpp"
@@ -45,9 +46,16 @@ bool went_wrong(const Result& result) {
 /// Each way in which the new promise allows more than the old. Empty if there is none.
 std::string describe_weakening(const Promise& before, const Promise& after) {
     std::vector<std::string> ways;
-    if (after.accumulate < before.accumulate)
-        ways.push_back(
-            fmt::format("accumulate {} → {}", to_string(before.accumulate), to_string(after.accumulate)));
+    if (!is_as_precise(after, before)) {
+        const auto add = [&](std::string_view name, Precision Promise::* part) {
+            if (!format_of(after.*part).holds(format_of(before.*part)))
+                ways.push_back(
+                    fmt::format("{} {} → {}", name, to_string(before.*part), to_string(after.*part)));
+        };
+        add("accumulate", &Promise::accumulate);
+        add("factors", &Promise::factors);
+        add("intermediates", &Promise::intermediates);
+    }
     if (!algorithms::errs_no_more(after.algorithm, before.algorithm))
         ways.push_back(
             fmt::format("algorithm {} → {}", to_string(before.algorithm), to_string(after.algorithm)));

@@ -88,7 +88,7 @@ void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) 
     if (any(&Standing::speedup_over_tf32)) header.over_tf32 = "vs tf32";
     if (ranking.front().result->verdict != Verdict::unsupported) print_row(out, header);
 
-    Precision precision = Precision::f32;
+    Promise precision;
     std::map<std::string, std::vector<std::string>> unsupported;
     for (const Standing& standing : ranking) {
         const Result& result = *standing.result;
@@ -98,7 +98,7 @@ void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) 
         }
         if (result.verdict == Verdict::pass &&
             std::exchange(precision, standing.precision) != standing.precision)
-            out << fmt::format("  ranked apart, at {} precision:\n", to_string(precision));
+            out << fmt::format("  ranked apart, at {} precision:\n", precision_name(precision));
         print_row(out, row_of(standing));
         if (result.verdict != Verdict::pass) print_diagnosis(out, result);
     }

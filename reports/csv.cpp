@@ -66,7 +66,9 @@ std::vector<std::pair<std::string_view, std::string>> cells_of(const Standing& s
             {"flops", fmt::format("{:.0f}", problem.flops)},
             {"bytes", fmt::format("{:.0f}", problem.bytes)},
             {"note", text_cell(result.note)},
-            {"speedup_over_tf32_peer", number_cell(standing.speedup_over_tf32)}};
+            {"speedup_over_tf32_peer", number_cell(standing.speedup_over_tf32)},
+            {"factors", text_cell(to_string(result.promise.factors))},
+            {"intermediates", text_cell(to_string(result.promise.intermediates))}};
 }
 
 }  // namespace

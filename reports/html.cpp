@@ -64,7 +64,7 @@ Json result_json(const Standing& standing) {
     const Result& result = *standing.result;
     Json json{{"kernel", printable(result.kernel)},
               {"verdict", to_string(result.verdict)},
-              {"precision", to_string(standing.precision)}};
+              {"precision", precision_name(standing.precision)}};
     const auto number = [&](const char* key, std::optional<double> value) {
         // As text, since JSON has no infinity, and so that it has no more digits than are shown.
         if (value) json[key] = std::isinf(*value) ? "Infinity" : fmt::format("{:.5g}", *value);

@@ -141,8 +141,8 @@ std::string cases_section(const ResultSet& set, std::span<const Ranking> ranking
             const Result& result = *standing.result;
             const Rates& rates = *standing.rates;
             std::vector<std::string> notes = standing.flags();
-            if (standing.precision != Precision::f32)
-                notes.push_back(fmt::format("{} precision", to_string(standing.precision)));
+            if (standing.precision != Promise{})
+                notes.push_back(fmt::format("{} precision", precision_name(standing.precision)));
             if (standing.speedup_over_tf32)
                 notes.push_back(format_ratio(*standing.speedup_over_tf32) + " over the tf32 peer");
             entries.push_back(

@@ -14,17 +14,27 @@
 namespace nnbench {
 namespace {
 
-Precision ranked_precision(const Result& result) {
-    // Rounding to tf32 leaves f16 factors as they are.
-    const bool is_lossless =
-        result.promise.accumulate == Precision::tf32 && result.problem.dtype == DType::f16;
-    return is_lossless ? Precision::f32 : result.promise.accumulate;
+constexpr Promise full_precision;
+constexpr Promise tf32_precision{.accumulate = Precision::tf32};
+
+Promise ranked_precision(const Result& result) {
+    const CaseRecord& problem = result.problem;
+    // A tensor with a dtype of its own may be wider than the case's.
+    return effective_precision(result.promise, problem.form.empty() ? problem.dtype : DType::f32,
+                               problem.is_matrix_work);
 }
 
+/// A precision comes before those that it is as precise as.
 auto order_of(const Standing& standing) {
     const Verdict verdict = standing.result->verdict;
-    return std::tuple(verdict, verdict == Verdict::pass ? -std::to_underlying(standing.precision) : 0,
-                      !standing.rates, standing.rates ? standing.rates->time_us : 0);
+    const Promise precision = verdict == Verdict::pass ? standing.precision : full_precision;
+    const auto coarseness = [](const NumberFormat& format) {
+        return std::pair(format.step(), -format.largest);
+    };
+    const PromisedFormats formats = formats_of(precision, DType::f32);
+    return std::tuple(verdict, coarseness(formats.accumulator), coarseness(formats.factors),
+                      coarseness(formats.intermediates), precision, !standing.rates,
+                      standing.rates ? standing.rates->time_us : 0);
 }
 
 std::string variant_of(const CaseRecord& problem) {
@@ -33,10 +43,10 @@ std::string variant_of(const CaseRecord& problem) {
 }
 
 /// The fastest result of our own, or of a peer, that is at least this precise.
-const Standing* fastest(const Ranking& ranking, bool of_peers, Precision least) {
+const Standing* fastest(const Ranking& ranking, bool of_peers, const Promise& least) {
     const Standing* found = nullptr;
     for (const Standing& each : ranking) {
-        if (each.rates && each.result->is_peer == of_peers && each.precision >= least &&
+        if (each.rates && each.result->is_peer == of_peers && is_as_precise(each.precision, least) &&
             (found == nullptr || each.rates->time_us < found->rates->time_us))
             found = &each;
     }
@@ -45,7 +55,7 @@ const Standing* fastest(const Ranking& ranking, bool of_peers, Precision least) 
 
 const Standing* tf32_peer(const Ranking& ranking) {
     const auto found = std::ranges::find_if(ranking, [](const Standing& each) {
-        return each.rates && each.result->is_peer && each.precision == Precision::tf32;
+        return each.rates && each.result->is_peer && each.precision == tf32_precision;
     });
     return found == ranking.end() ? nullptr : &*found;
 }
@@ -83,12 +93,12 @@ Ranking rank_case(std::span<const Result* const> results, const DeviceRecord& de
 
     const Standing* rounding_peer = tf32_peer(ranking);
     const Standing* peer = nullptr;
-    std::optional<Precision> precision;
+    std::optional<Promise> precision;
     for (Standing& standing : ranking) {
         if (!standing.rates) continue;
         standing.is_best = std::exchange(precision, standing.precision) != standing.precision;
         if (standing.is_best) peer = fastest(ranking, true, standing.precision);
-        if (rounding_peer != nullptr && standing.precision == Precision::f32)
+        if (rounding_peer != nullptr && standing.precision == full_precision)
             standing.speedup_over_tf32 = speedup_of(standing, *rounding_peer);
         if (peer == nullptr) continue;
         standing.best_peer = peer->result;
@@ -121,7 +131,7 @@ std::vector<Ranking> rank_cases(const ResultSet& set) {
 std::vector<PeerScore> score_against_peers(std::span<const Ranking> rankings) {
     std::map<std::tuple<const DeviceRecord*, std::string, std::string>, std::vector<double>> groups;
     for (const Ranking& ranking : rankings) {
-        const auto add = [&](Precision least, const char* suffix) {
+        const auto add = [&](const Promise& least, const char* suffix) {
             const Standing* own = fastest(ranking, false, least);
             const Standing* peer = fastest(ranking, true, least);
             if (own == nullptr || peer == nullptr) return;
@@ -129,8 +139,8 @@ std::vector<PeerScore> score_against_peers(std::span<const Ranking> rankings) {
             groups[{own->device, problem.operation, variant_of(problem) + suffix}].push_back(
                 speedup_of(*own, *peer));
         };
-        add(Precision::f32, "");
-        if (tf32_peer(ranking) != nullptr) add(Precision::tf32, ", tf32");
+        add(full_precision, "");
+        if (tf32_peer(ranking) != nullptr) add(tf32_precision, ", tf32");
     }
     std::vector<PeerScore> scores;
     for (const auto& [key, speedups] : groups) {

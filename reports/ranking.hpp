@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/core/precision_order.hpp"
 #include "harness/core/result.hpp"
 #include "reports/roofline.hpp"
 
@@ -18,7 +19,7 @@ struct Standing {
     std::optional<Rates> rates;  ///< Absent if it has no time, or an impossible one.
     bool has_impossible_rate = false;
     /// Only results of one precision rank together.
-    Precision precision = Precision::f32;
+    Promise precision;
     bool is_best = false;
     /// The fastest peer that is at least as precise, and its time over this one's.
     const Result* best_peer = nullptr;

@@ -12,12 +12,23 @@
 namespace nnbench {
 namespace {
 
+/// Whether its factors fit one of the 16-bit formats, which all go through matrix units at the rate of f16.
+bool has_16_bit_factors(const Result& result) {
+    const NumberFormat factors = formats_of(result.promise, result.problem.dtype).factors;
+    return std::ranges::any_of(
+        all_dtypes, [&](DType dtype) { return size_of(dtype) <= 2 && format_of(dtype).holds(factors); });
+}
+
+bool has_tf32_factors(const Result& result) {
+    return format_of(Precision::tf32).holds(formats_of(result.promise, result.problem.dtype).factors);
+}
+
 /// The measured rate of the unit that suits the result.
 double roof_tflops(const Result& result, const Limits& limits) {
     if (!result.problem.is_matrix_work) return limits.f32_tflops;
-    if (result.problem.dtype == DType::f16) return std::max(limits.f32_tflops, limits.f16_matrix_tflops);
+    if (has_16_bit_factors(result)) return std::max(limits.f32_tflops, limits.f16_matrix_tflops);
     // Matrix units take tf32 at half the f16 rate, and three tf32 products of split factors make an f32 one.
-    const double products = result.promise.accumulate == Precision::f32 ? 3 : 1;
+    const double products = has_tf32_factors(result) ? 1 : 3;
     return std::max(limits.f32_tflops, limits.f16_matrix_tflops / 2 / products);
 }
 
@@ -31,14 +42,14 @@ double ceiling_tflops(const Result& result, const Limits& limits) {
     constexpr double most_matrix_over_vector = 16;
     const double matrix =
         limits.f16_matrix_tflops > 0 ? limits.f16_matrix_tflops : limits.f32_tflops * most_matrix_over_vector;
-    const bool is_half = result.problem.dtype == DType::f16;
-    const Precision accumulate = result.promise.accumulate;
+    // A tensor with a dtype of its own may be narrower than the case's.
+    const bool is_half = has_16_bit_factors(result) || !result.problem.form.empty();
+    const bool has_narrow_sums =
+        !formats_of(result.promise, result.problem.dtype).accumulator.holds(format_of(DType::f32));
     double rate = limits.f32_tflops * vector_headroom * (is_half ? 2 : 1);
     if (result.problem.is_matrix_work) {
         // Split factors give f32 accuracy in three f16 products. Some cards sum in f16 at twice the rate.
-        const double share = accumulate == Precision::f16               ? 2
-                             : is_half || accumulate == Precision::tf32 ? 1
-                                                                        : 1 / 3.0;
+        const double share = (is_half || has_tf32_factors(result) ? 1 : 1 / 3.0) * (has_narrow_sums ? 2 : 1);
         rate = std::max(rate, matrix * matrix_headroom * share);
     }
     return rate * result.promise.algorithm.most_saving;

@@ -33,6 +33,7 @@ float asBfloat(float value) {
 
 float product(Flaw flaw, float x, float w) {
     if (flaw == Flaw.f16_products) return asHalf(x * w);
+    if (flaw == Flaw.bf16_weights) return x * asfloat(asuint(w) & ~0xffff);
     if (flaw == Flaw.tf32_weights) return x * asfloat(asuint(w) & ~0x1fff);
     if (flaw == Flaw.split_into_halves) return asHalf(x) * w + asHalf(x - asHalf(x)) * w;
     if (flaw == Flaw.two_bfloats) return (asBfloat(x) + asBfloat(x - asBfloat(x))) * w;
@@ -58,6 +59,7 @@ float sumProducts<T : IElement>(Problem<T> p, int sample, int filter, int3 outpu
     float sum = 0;
     for (int channel = 0; channel < count; ++channel) {
         if (p.flaw == Flaw.f16_split && channel == channels / 2) sum = asHalf(sum);
+        if (p.flaw == Flaw.bf16_split && channel == channels / 2) sum = asfloat(asuint(sum) & ~0xffff);
         for (int number = 0; number < volume(p.filter()); ++number) {
             const int3 tap = pointAt(number, p.filter());
             float w = 0;

@@ -13,7 +13,7 @@ struct Entry {
     ConvFlaw flaw;
     FaultKind kind;
     std::string_view description;
-    std::optional<DType> only_dtype;  ///< For a flaw that is gross, or no flaw, in the other.
+    std::optional<DType> only_dtype;  ///< For a flaw that is gross, or no flaw, in the others.
 };
 
 using enum ConvShader;
@@ -46,6 +46,10 @@ constexpr auto entries = std::to_array<Entry>({
     {"conv2d", "f16-sum", direct, f16_sum, low_precision, "accumulates in f16", DType::f16},
     {"conv3d", "f16-split", direct, f16_split, low_precision, "holds one partial sum in f16", DType::f16},
     {"conv2d", "f16-products", direct, f16_products, low_precision, "multiplies in f16", DType::f16},
+    {"conv2d", "bf16-split", direct, bf16_split, low_precision, "truncates one partial sum to bf16",
+     DType::bf16},
+    {"conv2d", "bf16-weights", direct, bf16_weights, low_precision, "truncates f16 weights to bf16",
+     DType::f16},
     {"conv3d", "tf32-weights", direct, tf32_weights, low_precision, "truncates w to TF32", DType::f32},
     {"conv2d", "two-halves", direct, split_into_halves, low_precision, "holds x as two unscaled f16",
      DType::f32},
@@ -59,6 +63,8 @@ constexpr auto entries = std::to_array<Entry>({
     {"conv3d", "clamped", direct, clamped_output, model_data, "takes 1e30 for the largest f32", DType::f32},
     {"conv2d", "lost-tile", direct, lost_channel_tile, lost_tile,
      "loses 16 of 128 or more channels at one tap"},
+    {"conv2d", "bf16-lost-tile", direct, lost_channel_tile, lost_tile, "loses such a tile in bf16",
+     DType::bf16},
     {"conv2d", "wide-subgroup", cooperative, one_subgroup, subgroup_assumption, "assumes a subgroup of 128"},
     {"conv3d", "tree", cooperative, power_of_two_tree, subgroup_assumption,
      "assumes a power of two of channels"},
@@ -77,9 +83,8 @@ void register_faults_conv(Registry& registry) {
     for (const Entry& entry : entries) {
         Kernel kernel = flawed_conv_kernel("fault.conv-" + std::string(entry.name), entry.shader, entry.flaw);
         kernel.operations = {std::string(entry.operation)};
+        if (entry.only_dtype) kernel.dtypes = {*entry.only_dtype};
         kernel.plan = [&entry, plan = kernel.plan](const Case& problem, const DeviceInfo& device) -> Planned {
-            if (problem.dtype != entry.only_dtype.value_or(problem.dtype))
-                return unsupported("its fault is planted in the other dtype");
             if (entry.flaw == one_subgroup && device.subgroup_size >= 128)
                 return unsupported("its assumption holds on this device");
             return plan(problem, device);

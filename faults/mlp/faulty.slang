@@ -7,7 +7,7 @@ import kernels.mlp.vulkan.activation;
 enum Fault : int {
     none, halfSums, narrowedFactors, tanhOverflow, rowMajorOnly, wholeVectors, writePastEnd, shortGrid,
     hiddenActivationLast, smallLeak, slopeAtZero, droppedSample, noBiasGradient, addsToGradient, squareInHalf,
-    oneSubgroupOfUnits, clampedActivation, unusedUnit, lostGradientTile, repeatedLossTile
+    oneSubgroupOfUnits, clampedActivation, unusedUnit, lostGradientTile, repeatedLossTile, bfloatSums, bfloatGradient
 }
 
 enum Stage : uint { forward, residual, backward, gradient }
@@ -22,6 +22,10 @@ bool has(Fault fault) {
 /// To 11 bits. A driver may drop a conversion to half and back.
 float narrowed(float value) {
     return asfloat((asuint(value) + 0x1000) & 0xffffe000);
+}
+
+float truncatedToBfloat(float value) {
+    return asfloat(asuint(value) & 0xffff0000);
 }
 
 struct Layer<T : IElement> {
@@ -70,6 +74,7 @@ void forward<T : IElement>(Layer<T> layer, int at) {
         const float value = layer.input(sample, input);
         z += has(Fault.narrowedFactors) ? narrowed(weight) * narrowed(value) : weight * value;
         if (has(Fault.halfSums)) z = narrowed(z);
+        if (has(Fault.bfloatSums)) z = truncatedToBfloat(z);
     }
     if (has(Fault.clampedActivation) && T.perVector == 8) z = min(z, 16384);
     const Activation kind = has(Fault.hiddenActivationLast) && layer.isFirst != 0 ? layer.hiddenActivation : layer.activation;
@@ -129,6 +134,7 @@ void gradient<T : IElement>(Layer<T> layer, int at) {
             isUnused = isUnused && layer.weights[layer.place(unit, input)].widen() == 0;
         if (isUnused && layer.isFirst == 0) sum = 0;
     }
+    if (has(Fault.bfloatGradient) && !isLoss) sum = truncatedToBfloat(sum);
     if (isLoss) {
         *layer.loss = layer.scale * sum;
     } else if (input < layer.inputs) {

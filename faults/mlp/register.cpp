@@ -1,4 +1,5 @@
 #include <array>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -16,6 +17,7 @@ struct Planted {
     const char* operation;
     FaultKind kind;
     const char* description;
+    std::optional<DType> only_dtype;
 };
 
 /// In the order of `Fault` in faulty.slang, after `none`.
@@ -42,6 +44,9 @@ constexpr auto planted = std::to_array<Planted>({
      "leaves 32 samples of a large batch out of the first layer's dw"},
     {"repeated-tile", "mlp-train", FaultKind::lost_tile,
      "counts 32 samples of a large batch twice in the loss"},
+    {"bf16-sums", "mlp-infer", FaultKind::low_precision, "truncates each partial sum to bf16", DType::bf16},
+    {"bf16-gradient", "mlp-train", FaultKind::low_precision,
+     "truncates the sums over the batch to bf16 at their end", DType::bf16},
 });
 
 enum class Stage { forward, residual, backward, gradient };
@@ -106,6 +111,7 @@ void register_faults_mlp(Registry& registry) {
                                               .plan = std::bind_front(mlp::plan_faulty, ++number)},
                                    .kind = fault.kind,
                                    .description = fault.description});
+        if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
     }
 }
 

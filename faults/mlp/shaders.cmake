@@ -1,1 +1,1 @@
-nnbench_shader(faulty.slang DTYPES f16 f32)
+nnbench_shader(faulty.slang DTYPES f16 bf16 f32)

@@ -33,6 +33,7 @@ enum Fault {
     skipsDeadGroup,
     halfDeviation,
     lostTile,
+    bfloatSum,
 }
 
 [vk::constant_id(0)] const int faultNumber = 0;
@@ -115,6 +116,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform
         if (!isLost(i, size)) sum += tensors.x[shape.offset(group, i)].widen();
     }
     if (has(Fault.readPastEnd) && size + thread < padded) sum += zero * tensors.x[(group + 1) * size + thread].widen();
+    if (has(Fault.bfloatSum)) sum = asfloat(asuint(sum) & ~0xffff);
     sum = workgroupSum(sum, thread);
     const float mean = (has(Fault.halfSum) ? roundToHalf(sum, zero) : sum) / float(summed - lost);
 

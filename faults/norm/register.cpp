@@ -1,5 +1,6 @@
 #include <array>
 #include <limits>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -17,6 +18,7 @@ struct Planted {
     const char* operation;
     FaultKind kind;
     const char* description;
+    std::optional<DType> only_dtype;
 };
 
 constexpr const char* layer = "layernorm-swish";
@@ -52,6 +54,7 @@ constexpr auto planted = std::to_array<Planted>({
     {"dead-group", group, model_data, "skips a group of zeros, and so leaves out beta"},
     {"f16-deviation", layer, model_data, "saturates x - mean at the largest f16"},
     {"lost-tile", layer, lost_tile, "leaves 16 elements of a long row out of its statistics and their count"},
+    {"bf16-sum", layer, low_precision, "truncates each thread's sum to bf16", DType::bf16},
 });
 
 }  // namespace
@@ -83,6 +86,7 @@ void register_faults_norm(Registry& registry) {
                                               .plan = std::bind_front(norm::plan_faulty, ++number)},
                                    .kind = fault.kind,
                                    .description = fault.description});
+        if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
     }
 }
 

@@ -24,6 +24,7 @@ enum Fault {
     skipsZeroTile,
     seedsMoment,
     clippedGradient,
+    bfloatMoment,
 }
 
 [vk::constant_id(0)] const int faultNumber = 0;
@@ -67,7 +68,7 @@ void main<T : IElement>(uniform T* w, uniform T* g, uniform float* m, uniform fl
         const float newM = isFresh ? gradient : s.beta1 * m[at] + s.complement1 * gradient;
         const float newV = s.beta2 * v[at] + s.complement2 * square;
         direction = adamDirection(newM, newV, s);
-        m[at] = newM;
+        m[at] = has(Fault.bfloatMoment) ? asfloat(asuint(newM) & ~0xffff) : newM;
         if (!has(Fault.staleV)) v[at] = newV;
     } else if (rule != sgd) {
         const float blend = s.beta1 * m[at] + s.complement1 * gradient;

@@ -1,4 +1,5 @@
 #include <array>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -17,6 +18,7 @@ struct Planted {
     const char* operation;
     FaultKind kind;
     const char* description;
+    std::optional<DType> only_dtype;
 };
 
 using enum FaultKind;
@@ -40,6 +42,7 @@ constexpr auto planted = std::to_array<Planted>({
     {"sparse-gradient", "lion", model_data, "skips 32 elements whose gradients are all zero"},
     {"zero-moments", "adam", model_data, "starts m at g where both moments are zero"},
     {"clipped-gradient", "sgd", model_data, "clips an f16 gradient to the range of a 16-bit integer"},
+    {"bf16-moment", "adam", low_precision, "truncates the new m to bf16", DType::bf16},
 });
 
 }  // namespace
@@ -63,6 +66,7 @@ void register_faults_optim(Registry& registry) {
                                               .plan = std::bind_front(optim::plan_faulty, ++number)},
                                    .kind = fault.kind,
                                    .description = fault.description});
+        if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
     }
 }
 

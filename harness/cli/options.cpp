@@ -86,7 +86,7 @@ void add_run_options(CLI::App& app, RunRequest& request) {
     app.add_option_function<std::string>(
            "--dtype", [&](const std::string& text) { selection.dtype = parse_dtype(text); },
            "Only this dtype")
-        ->type_name("f16|f32");
+        ->type_name("f16|bf16|f32");
     app.add_option_function<std::string>(
            "--shard", [&](const std::string& text) { request.shard = parse_shard(text); },
            "Only the Ith of N parts of equal cost, from 1")

@@ -100,10 +100,12 @@ HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& sp
         return type.decode(bytes, position, is_big_endian);
     };
     HostTensor tensor(spec);
-    // Going from f64 to f16 by way of f32 would round twice.
-    const bool is_direct = spec.dtype == DType::f16 && type.code == "f8";
-    tensor.generate([&](Index index) {
-        return is_direct ? static_cast<double>(static_cast<Half>(stored(index))) : stored(index);
+    tensor.generate([&, format = format_of(spec.dtype)](Index index) {
+        const double value = stored(index);
+        if (type.code != "f8" || !std::isfinite(value)) return value;
+        // A tensor rounds by way of f32, which from f64 would be twice.
+        const double spacing = format.spacing(value);
+        return std::nearbyint(value / spacing) * spacing;
     });
     for (Index index = 0, count = tensor.elements(); index < count; ++index) {
         if (std::isfinite(tensor[index])) continue;
@@ -119,7 +121,13 @@ HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& sp
 }  // namespace
 
 void write_npy(const std::filesystem::path& path, const HostTensor& tensor) {
-    write_array(path, tensor.spec().dtype == DType::f16 ? "<f2" : "<f4", tensor.spec().shape, tensor.bytes());
+    TensorSpec spec = tensor.spec();
+    spec.dtype = format_of(spec.dtype).npy_dtype;
+    const std::string type = fmt::format("<f{}", size_of(spec.dtype));
+    if (spec.dtype == tensor.spec().dtype) return write_array(path, type, spec.shape, tensor.bytes());
+    HostTensor wider(spec);
+    wider.generate([&](Index index) { return tensor[index]; });
+    write_array(path, type, spec.shape, wider.bytes());
 }
 
 void write_npy(const std::filesystem::path& path, std::span<const Index> shape,

@@ -13,18 +13,52 @@
 namespace nnbench {
 namespace {
 
-using SuiteKey = std::pair<const Operation*, Resolution>;
+struct SuiteKey {
+    const Operation* operation = nullptr;
+    Resolution resolution = Resolution::coarse;
+    DType featured = DType::f16;
+
+    auto operator<=>(const SuiteKey&) const = default;
+};
 
 struct FittingTask {
     const Kernel* kernel = nullptr;
     SuiteKey suite;
+    std::vector<DType> dtypes;  ///< Of the cases that it contributes.
     FittedCases fitted;
 };
 
+/// A suite has one dtype of each size, so a kernel gets one for each that it takes of the smallest size.
+std::vector<FittingTask> tasks_for(const Kernel& kernel, const Operation& operation,
+                                   std::optional<DType> only) {
+    constexpr DType usual = default_dtypes.front();
+    std::vector<DType> featured;
+    for (const DType dtype : all_dtypes) {
+        const bool is_asked_for = dtype == usual || dtype == only || !kernel.is_builtin;
+        if (size_of(dtype) == size_of(usual) && is_asked_for && std::ranges::contains(kernel.dtypes, dtype))
+            featured.push_back(dtype);
+    }
+    if (featured.empty()) featured.push_back(usual);
+    std::vector<FittingTask> tasks;
+    for (const DType dtype : featured) {
+        FittingTask task{&kernel,
+                         {&operation, kernel.is_builtin ? Resolution::coarse : Resolution::fine, dtype}};
+        for (const DType other : all_dtypes) {
+            const bool is_its_own =
+                std::ranges::contains(featured, other) ? other == dtype : dtype == featured.front();
+            if (is_its_own && other == only.value_or(other)) task.dtypes.push_back(other);
+        }
+        if (!task.dtypes.empty()) tasks.push_back(std::move(task));
+    }
+    return tasks;
+}
+
 /// Most filters rule a kernel out whatever its cases turn out to be, which saves their search.
-bool may_select_fitted(const Filter& filter, const Operation& operation, const Kernel& kernel) {
+bool may_select_fitted(const Filter& filter, const FittingTask& task) {
+    const Kernel& kernel = *task.kernel;
+    const Operation& operation = *task.suite.operation;
     if (kernel.takes_views || !kernel.tensor_dtypes.empty()) return true;
-    for (const DType dtype : {DType::f16, DType::f32}) {
+    for (const DType dtype : task.dtypes) {
         for (const Layout layout : {Layout::none, Layout::first, Layout::last}) {
             if (operation.has_layouts() == (layout == Layout::none)) continue;
             const Case unnamed{.operation = &operation,
@@ -56,17 +90,18 @@ EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* con
         if (operation->shape_space() == nullptr) continue;
         for (const Kernel* kernel : registry.kernels_for(*operation)) {
             // A peer searches for a plan on each shape, and its faults are not ours to find.
-            if (kernel->is_peer || device.adapter(kernel->api) == nullptr ||
-                !may_select_fitted(filter, *operation, *kernel))
-                continue;
-            tasks.push_back(
-                {kernel, {operation, kernel->is_builtin ? Resolution::coarse : Resolution::fine}});
-            suites.try_emplace(tasks.back().suite);
+            if (kernel->is_peer || device.adapter(kernel->api) == nullptr) continue;
+            for (FittingTask& task : tasks_for(*kernel, *operation, selection.dtype)) {
+                if (!may_select_fitted(filter, task)) continue;
+                suites.try_emplace(task.suite);
+                tasks.push_back(std::move(task));
+            }
         }
     }
     run_in_parallel(suites.size(), [&](std::size_t index) {
         auto& [key, suite] = *std::next(suites.begin(), static_cast<Index>(index));
-        suite = std::make_unique<EdgeSuite>(*key.first, registry, key.second, selection.seed);
+        suite = std::make_unique<EdgeSuite>(*key.operation, registry, key.resolution, selection.seed,
+                                            key.featured);
     });
     run_in_parallel(tasks.size(), [&](std::size_t index) {
         FittingTask& task = tasks[index];
@@ -75,21 +110,24 @@ EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* con
     });
 
     EdgeCases edge;
-    for (auto& [kernel, suite, fitted] : tasks) {
+    for (auto& [kernel, suite, dtypes, fitted] : tasks) {
         bool is_selected = fitted.cases.empty();
         std::vector<Case> formed;
         for (const Case& problem : fitted.cases)
             std::ranges::move(forms_for(problem, *kernel, true), std::back_inserter(formed));
         for (Case& problem : formed) {
             const std::string id = problem.id();
-            if (problem.dtype != selection.dtype.value_or(problem.dtype) || !filter.selects(id, kernel->name))
-                continue;
+            if (!std::ranges::contains(dtypes, problem.dtype) || !filter.selects(id, kernel->name)) continue;
             if (!edge.kernels.contains(id)) edge.cases.push_back(std::move(problem));
             edge.kernels[id].push_back(kernel);
             is_selected = true;
         }
-        if (is_selected && !fitted.untried.empty())
-            edge.untried.push_back({kernel->name, device.name, std::string(suite.first->name()),
+        // The suites of one kernel differ only in a dtype's name, and so leave the same hazards.
+        const bool is_reported = std::ranges::any_of(edge.untried, [&](const UntriedHazards& each) {
+            return each.kernel == kernel->name && each.operation == suite.operation->name();
+        });
+        if (is_selected && !is_reported && !fitted.untried.empty())
+            edge.untried.push_back({kernel->name, device.name, std::string(suite.operation->name()),
                                     std::move(fitted.untried), !kernel->is_builtin});
     }
     return edge;

@@ -15,8 +15,17 @@ double hunting_cost(const Case& problem) {
 }
 
 /// The cheapest first, since most faults fall early.
-std::vector<SelectedCase> suite_by_cost(const std::string& suite, const Registry& registry) {
+std::vector<SelectedCase> suite_by_cost(const std::string& suite, std::span<const Fault* const> faults,
+                                        const Registry& registry) {
     auto cases = select_cases({.suites = {suite}}, registry).cases;
+    for (const DType dtype : all_dtypes) {
+        const auto takes_it = [&](const Fault* fault) {
+            return fault->suite == suite && std::ranges::contains(fault->kernel.dtypes, dtype);
+        };
+        if (std::ranges::contains(default_dtypes, dtype) || std::ranges::none_of(faults, takes_it)) continue;
+        std::ranges::move(select_cases({.suites = {suite}, .dtype = dtype}, registry).cases,
+                          std::back_inserter(cases));
+    }
     std::ranges::stable_sort(cases, {}, [](const SelectedCase& each) { return hunting_cost(each.problem); });
     return cases;
 }
@@ -64,12 +73,15 @@ public:
         const Kernel& kernel = outcome.fault->kernel;
         const Adapter* adapter = supervisor_.device().adapter(kernel.api);
         if (adapter == nullptr || outcome.fault->suite != "edge") return;
+        const auto narrow = std::ranges::find(kernel.dtypes, size_of(default_dtypes.front()), size_of);
+        const DType featured = narrow == kernel.dtypes.end() ? default_dtypes.front() : *narrow;
         for (const std::string& name : kernel.operations) {
             const Operation& operation = registry_.operation(name);
             if (outcome.catch_result || operation.shape_space() == nullptr) continue;
-            const EdgeSuite& suite =
-                suites_.try_emplace(name, operation, registry_, Resolution::fine, settings_.seed)
-                    .first->second;
+            const EdgeSuite& suite = suites_
+                                         .try_emplace({name, featured}, operation, registry_,
+                                                      Resolution::fine, settings_.seed, featured)
+                                         .first->second;
             std::vector<Case> cases = fit_edge_suite(suite, kernel, adapter->info).cases;
             std::ranges::stable_sort(cases, {}, hunting_cost);
             // Only the time to the catch depends on the order.
@@ -85,7 +97,7 @@ private:
     const Registry& registry_;
     Supervisor& supervisor_;
     const Settings& settings_;
-    std::map<std::string, EdgeSuite> suites_;
+    std::map<std::pair<std::string, DType>, EdgeSuite> suites_;
 };
 
 bool depends_on_shape_search(FaultKind kind) {
@@ -121,7 +133,7 @@ std::vector<FaultOutcome> run_faults(std::span<const Fault* const> faults, const
     // Each fault gets the rows and its fitted cases, and first those that are likelier to catch it.
     hunt_fitted(true);
     for (const std::string& suite : suites) {
-        for (const SelectedCase& each : suite_by_cost(suite, registry)) {
+        for (const SelectedCase& each : suite_by_cost(suite, faults, registry)) {
             show_caught();
             try_case(each.problem, suite, outcomes, supervisor, settings);
         }

@@ -22,14 +22,17 @@ void note_skipped(SelectedCases& selected, const SkippedRows& rows) {
     selected.skipped.push_back(rows);
 }
 
+/// The first `suite_rows` are those of built-in suites.
 std::vector<CaseRequest> gather_requests(const CaseSelection& selection, const Registry& registry,
-                                         SelectedCases& selected, ForeignRows& foreign) {
+                                         SelectedCases& selected, ForeignRows& foreign,
+                                         std::size_t& suite_rows) {
     std::vector<CaseRequest> requests;
     const auto add = [&](const std::string& source, CaseList&& list) {
         std::ranges::move(list.requests, std::back_inserter(requests));
         for (const auto& [reason, count] : list.skipped) note_skipped(selected, {source, reason, count});
     };
     for (const std::string& suite : selection.suites) add(suite, read_suite(suite, registry));
+    suite_rows = requests.size();
     for (const auto& path : selection.files) {
         CaseFile file = read_case_file(path, registry);
         if (file.is_foreign) {
@@ -57,16 +60,17 @@ void skip_foreign_cases(const CaseSelection& selection, const ForeignRows& forei
         fmt::format("{}: this asks for {:.0f} cases in all, and the limit is {}", origin, count, max_cases));
 }
 
-void add_random_cases(const Operation& operation, const CaseSelection& selection,
+void add_random_cases(const Operation& operation, const CaseSelection& selection, const Registry& registry,
                       std::vector<SelectedCase>& cases) {
     Random random(Noise(selection.seed).stream("random cases").stream(operation.name()));
     const std::string origin = fmt::format("--random with --seed {}", selection.seed);
+    const std::vector<DType> dtypes = SweptDTypes(selection.dtype, registry).of(operation);
     std::set<std::string> drawn;
     // A repeat is drawn again, but an operation may have fewer small cases than were asked for.
     for (Index tries = 20 * selection.random_count; tries > 0 && std::ssize(drawn) < selection.random_count;
          --tries) {
         Parameters parameters = operation.random_parameters(random);
-        const DType dtype = selection.dtype.value_or(random.pick({DType::f16, DType::f32}));
+        const DType dtype = dtypes[random.integer(0, std::ssize(dtypes) - 1)];
         const Layout layout = random.pick({Layout::first, Layout::last});
         Case problem = make_case(operation, std::move(parameters), dtype, layout);
         if (drawn.insert(problem.id()).second) cases.push_back({std::move(problem), origin});
@@ -78,13 +82,16 @@ void add_random_cases(const Operation& operation, const CaseSelection& selection
 SelectedCases select_cases(const CaseSelection& selection, const Registry& registry) {
     SelectedCases selected;
     ForeignRows foreign;
-    const std::vector<CaseRequest> requests = gather_requests(selection, registry, selected, foreign);
+    std::size_t suite_rows = 0;
+    const std::vector<CaseRequest> requests =
+        gather_requests(selection, registry, selected, foreign, suite_rows);
 
     double count = static_cast<double>(selection.random_count) * std::ssize(registry.operations);
     if (count > max_cases) refuse_count("--random", count);
     std::vector<Sweep> sweeps;
     for (const CaseRequest& request : requests) {
-        count += sweeps.emplace_back(request, selection.dtype, registry).count();
+        const SweptDTypes swept(selection.dtype, registry, sweeps.size() < suite_rows);
+        count += sweeps.emplace_back(request, swept, registry).count();
         if (count > max_cases) refuse_count(request.origin, count);
     }
 
@@ -93,7 +100,8 @@ SelectedCases select_cases(const CaseSelection& selection, const Registry& regis
         selected.notes.push_back(
             fmt::format("skipped {}: the dtype is not {}", idle, to_string(*selection.dtype)));
     }
-    for (const auto& operation : registry.operations) add_random_cases(*operation, selection, selected.cases);
+    for (const auto& operation : registry.operations)
+        add_random_cases(*operation, selection, registry, selected.cases);
 
     if (const auto repeats = merge_repeats(selected.cases); repeats > 0)
         selected.notes.push_back(fmt::format("merged {} repeated case{}", repeats, repeats == 1 ? "" : "s"));

@@ -23,7 +23,7 @@ std::vector<std::string> alternatives(std::string_view key, std::string_view cel
 
 }  // namespace
 
-Sweep::Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const Registry& registry)
+Sweep::Sweep(const CaseRequest& request, const SweptDTypes& swept, const Registry& registry)
     : origin_(request.origin) {
     try {
         Parameters cells = request.cells;
@@ -39,16 +39,11 @@ Sweep::Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const 
         }
         if (!choices_.contains("op")) throw RequestError("the operation is missing");
         choices_.insert({"layout", {"first", "last"}});
-        if (!choices_.contains("dtype")) {
-            dtypes_ = only_dtype ? std::vector{*only_dtype}
-                                 : std::vector(default_dtypes.begin(), default_dtypes.end());
-        }
         for (const std::string& name : choices_["op"]) operations_.push_back(&registry.operation(name));
         for (const std::string& name : choices_["layout"]) layouts_.push_back(parse_layout(name));
-        for (const std::string& name : choices_["dtype"]) {
-            const DType dtype = parse_dtype(name);
-            if (dtype == only_dtype.value_or(dtype)) dtypes_.push_back(dtype);
-        }
+        std::vector<DType> named;
+        for (const std::string& name : choices_["dtype"]) named.push_back(parse_dtype(name));
+        for (const Operation* operation : operations_) dtypes_[operation] = swept.of(*operation, named);
         for (const char* key : {"op", "layout", "dtype"}) choices_.erase(key);
     } catch (const RequestError& error) {
         throw RequestError(fmt::format("{}: {}", origin_, error.what()));
@@ -66,14 +61,14 @@ double Sweep::combinations() const {
 }
 
 double Sweep::count() const {
-    if (dtypes_.empty()) return 0;
     std::size_t variants = 0;
-    for (const Operation* operation : operations_) variants += dtypes_.size() * layouts_of(*operation).size();
-    return combinations() * static_cast<double>(variants);
+    for (const Operation* operation : operations_)
+        variants += dtypes_.at(operation).size() * layouts_of(*operation).size();
+    return variants == 0 ? 0 : combinations() * static_cast<double>(variants);
 }
 
 void Sweep::expand(std::vector<SelectedCase>& cases) const {
-    if (dtypes_.empty()) return;
+    if (count() == 0) return;
     const auto total = static_cast<Index>(combinations());
     for (const Operation* operation : operations_) {
         for (Index number = 0; number < total; ++number) add_combination(*operation, number, cases);
@@ -90,7 +85,7 @@ void Sweep::add_combination(const Operation& operation, Index number,
         if (values.size() > 1) swept = fmt::format(" {}={}{}", key, parameters[key], swept);
     }
     try {
-        for (const DType dtype : dtypes_) {
+        for (const DType dtype : dtypes_.at(&operation)) {
             for (const Layout layout : layouts_of(operation)) {
                 cases.push_back({make_case(operation, parameters, dtype, layout, name_, form_), origin_});
                 cases.back().problem.hazard = hazard_;

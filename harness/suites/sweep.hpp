@@ -1,22 +1,22 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "harness/suites/selection.hpp"
+#include "harness/suites/swept_dtypes.hpp"
 
 namespace nnbench {
 
 /// What an edge case probes; see harness/suites/edge/hazard.hpp.
 inline constexpr std::string_view hazard_column = "hazard";
 
-/// The cases that one request stands for: every combination of its "a|b|c" values, with both dtypes and
+/// The cases that one request stands for: every combination of its "a|b|c" values, with the swept dtypes and
 /// both layouts where it gives none. They can be counted before any is made. Errors start with the origin.
 class Sweep {
 public:
-    Sweep(const CaseRequest& request, std::optional<DType> only_dtype, const Registry& registry);
+    Sweep(const CaseRequest& request, const SweptDTypes& swept, const Registry& registry);
 
     /// A double, since a careless sweep overflows any integer.
     [[nodiscard]] double count() const;
@@ -32,7 +32,7 @@ private:
     std::string hazard_;
     TensorForm form_;
     std::vector<const Operation*> operations_;
-    std::vector<DType> dtypes_;
+    std::map<const Operation*, std::vector<DType>> dtypes_;
     std::vector<Layout> layouts_;
     std::map<std::string, std::vector<std::string>> choices_;
 };

@@ -186,6 +186,9 @@ TensorSettings read_tensors(const toml::node* tables, const Operation& operation
 Promise read_promise(const Section& section) {
     Promise promise;
     if (const auto value = section.one("accumulate")) promise.accumulate = parsed(*value, parse_precision);
+    if (const auto value = section.one("factors")) promise.factors = parsed(*value, parse_precision);
+    if (const auto value = section.one("intermediates"))
+        promise.intermediates = parsed(*value, parse_precision);
     if (const auto value = section.one("algorithm")) promise.algorithm = parsed(*value, algorithms::parse);
     if (const auto value = section.one("deterministic")) promise.deterministic = read_flag(*value);
     return promise;
@@ -232,9 +235,10 @@ void check_kernel_name(std::string_view name) {
 
 ManifestFile read_manifest_file(const std::filesystem::path& path, const Registry& registry) {
     const toml::table table = parse_toml(path);
-    const Section top(table, path.string(),
-                      {"name", "op", "source", "dtypes", "layouts", "accumulate", "algorithm",
-                       "deterministic", "when", "workspace", "tune", "launch", "tensor", "views"});
+    const Section top(
+        table, path.string(),
+        {"name", "op", "source", "dtypes", "layouts", "accumulate", "factors", "intermediates", "algorithm",
+         "deterministic", "when", "workspace", "tune", "launch", "tensor", "views"});
     top.require({"name", "op", "source", "dtypes", "launch"});
     parsed(*top.one("name"), check_kernel_name);
 

@@ -1,5 +1,7 @@
 #include "harness/suites/edge/edge_suite.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
@@ -9,13 +11,21 @@
 namespace nnbench {
 namespace {
 
-ShapeSpace with_formats(const Operation& operation) {
+ShapeSpace with_formats(const Operation& operation, const std::vector<DType>& dtypes) {
+    std::vector<Range> sizes;
+    for (const DType dtype : dtypes)
+        sizes.push_back({static_cast<double>(size_of(dtype)), static_cast<double>(size_of(dtype))});
     ShapeSpace space = *operation.shape_space();
     space.add({.name = "element_bytes",
                .kind = Quantity::Kind::setting,
                .get = [](const Point& point) { return static_cast<double>(size_of(point.dtype)); },
-               .set = [](Point& point, double bytes) { point.dtype = bytes <= 2 ? DType::f16 : DType::f32; },
-               .classes = each_of({2, 4})});
+               .set =
+                   [dtypes](Point& point, double bytes) {
+                       const auto found = std::ranges::find_if(
+                           dtypes, [&](DType dtype) { return static_cast<double>(size_of(dtype)) >= bytes; });
+                       point.dtype = found == dtypes.end() ? dtypes.back() : *found;
+                   },
+               .classes = {sizes, sizes}});
     if (!operation.has_layouts()) return space;
     space.smallest.layout = Layout::last;
     space.add(
@@ -30,13 +40,13 @@ ShapeSpace with_formats(const Operation& operation) {
 }  // namespace
 
 EdgeSuite::EdgeSuite(const Operation& operation, const Registry& registry, Resolution resolution,
-                     std::uint64_t seed)
+                     std::uint64_t seed, DType featured)
     : operation_(operation),
       resolution_(resolution),
       noise_(Noise(seed).stream("edge").stream(operation.name())),
-      space_(with_formats(operation)),
+      space_(with_formats(operation, dtypes_featuring(featured))),
       coverage_(space_, resolution) {
-    read_suites(registry);
+    read_suites(registry, featured);
     for (const EdgeRow& row : rows_) {
         for (const Point& point : row.points) coverage_.add(point);
     }
@@ -51,16 +61,23 @@ EdgeSuite::EdgeSuite(const Operation& operation, const Registry& registry, Resol
     coverage_ = array.coverage();
 }
 
-void EdgeSuite::read_suites(const Registry& registry) {
+void EdgeSuite::read_suites(const Registry& registry, DType featured) {
+    // Users' kernels must not change the suite that every kernel gets.
+    const Registry without_kernels;
+    const SweptDTypes swept(std::nullopt, without_kernels);
     for (const std::string_view suite : {"edge", "smoke", "standard", "headline", "networks"}) {
         if (!std::ranges::contains(suite_names(), suite)) continue;
         for (CaseRequest& request : read_suite(suite, registry).requests) {
             if (!request.cells["op"].contains(operation_.name())) continue;
             std::vector<SelectedCase> cases;
-            Sweep(request, std::nullopt, registry).expand(cases);
+            Sweep(request, swept, registry).expand(cases);
             std::vector<Point>& points = suite == "edge" ? rows_.emplace_back().points : realistic_;
             for (const auto& [problem, origin] : cases) {
-                if (problem.operation == &operation_) points.push_back(point_of(problem));
+                if (problem.operation != &operation_) continue;
+                Point& point = points.emplace_back(point_of(problem));
+                if (size_of(point.dtype) == size_of(featured) &&
+                    std::ranges::contains(default_dtypes, point.dtype))
+                    point.dtype = featured;
             }
             if (suite != "edge") continue;
             EdgeRow& row = rows_.back();

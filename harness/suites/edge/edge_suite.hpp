@@ -19,9 +19,10 @@ struct EdgeRow {
 /// The part of one operation's `edge` suite that is the same for every kernel.
 class EdgeSuite {
 public:
-    /// The operation has a shape space.
-    EdgeSuite(const Operation& operation, const Registry& registry, Resolution resolution,
-              std::uint64_t seed);
+    /// The operation has a shape space. The suite has the default dtypes, with `featured` for the one of its
+    /// size.
+    EdgeSuite(const Operation& operation, const Registry& registry, Resolution resolution, std::uint64_t seed,
+              DType featured = default_dtypes.front());
     // The coverage points at the space.
     EdgeSuite(const EdgeSuite&) = delete;
     EdgeSuite& operator=(const EdgeSuite&) = delete;
@@ -46,7 +47,7 @@ public:
     [[nodiscard]] std::optional<Case> case_at(const Point& point) const;
 
 private:
-    void read_suites(const Registry& registry);
+    void read_suites(const Registry& registry, DType featured);
 
     const Operation& operation_;
     Resolution resolution_;
