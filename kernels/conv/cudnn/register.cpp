@@ -30,7 +30,8 @@ void register_kernels_conv_cudnn(Registry& registry) {
                       .api = Api::hip,
                       .plan = [=](const Case& problem,
                                   const DeviceInfo& device) { return plan(problem, device, precision); },
-                      .is_peer = true});
+                      .is_peer = true,
+                      .dtypes = every_dtype()});
     };
     add("cudnn", Precision::f32);
     add("cudnn-tf32", Precision::tf32);

@@ -55,8 +55,9 @@ Planned plan_direct(const Job& job, const DeviceInfo& device) {
 
 Planned plan_igemm(const Job& job, const DeviceInfo& device) {
     if (job.is_depthwise()) return unsupported(depthwise_reason);
-    if (job.dtype == DType::f16 && device.has(feature::wgmma)) {
-        return unsupported("in f16 this device's tensor cores are ten times as fast as its FMA units");
+    if (size_of(job.dtype) == 2 && device.has(feature::wgmma)) {
+        return unsupported(
+            "on 16-bit factors this device's tensor cores are ten times as fast as its FMA units");
     }
     const GemmTile tile = std::ranges::min(gemm_tiles, {}, [&](const GemmTile& candidate) {
         const Index rounds = ceil_div(workgroups(job, candidate), device.compute_units);

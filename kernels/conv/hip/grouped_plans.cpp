@@ -31,7 +31,7 @@ std::vector<GroupedTiling> ranked_tilings(const ConvShape& shape, const DeviceIn
 Planned plan_grouped(const Job& job, const DeviceInfo& device, int rank) {
     const ConvShape& shape = job.shape;
     if (!device.has(feature::mma)) return unsupported("needs NVIDIA's mma instructions");
-    if (job.dtype == DType::f32) return unsupported("its tensor cores take 16-bit factors");
+    if (size_of(job.dtype) != 2) return unsupported("its tensor cores take 16-bit factors");
     if (const char* reason = conv::why_not_small_groups(shape)) return unsupported(reason);
     if (shape.c % 2 != 0 || shape.k % 2 != 0) return unsupported("needs even counts of channels and filters");
 

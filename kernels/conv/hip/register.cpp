@@ -6,12 +6,13 @@ namespace nnbench {
 void register_kernels_conv_hip(Registry& registry) {
     using namespace conv_hip;
     const auto add = [&](const char* name, auto planner, auto... options) {
-        registry.add({.name = name,
-                      .operations = {"conv2d", "conv3d"},
-                      .api = Api::hip,
-                      .plan = [=](const Case& problem, const DeviceInfo& device) {
-                          return planner(Job::of(problem), device, options...);
-                      }});
+        registry.add(
+            {.name = name,
+             .operations = {"conv2d", "conv3d"},
+             .api = Api::hip,
+             .plan = [=](const Case& problem,
+                         const DeviceInfo& device) { return planner(Job::of(problem), device, options...); },
+             .dtypes = every_dtype()});
     };
     add("hip.direct", plan_direct);
     add("hip.igemm", plan_igemm);
