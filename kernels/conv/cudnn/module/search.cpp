@@ -2,11 +2,9 @@
 
 #include "kernels/conv/cudnn/search.hpp"
 
-#include <limits>
-
 #include <fmt/format.h>
 
-#include "harness/timing/probes/probes.hpp"
+#include "kernels/common/fastest_plan.hpp"
 #include "kernels/conv/cudnn/module/engine.hpp"
 
 namespace nnbench::cudnn {
@@ -19,20 +17,15 @@ constexpr int fused_candidates = 3;
 constexpr double tiny_flops = 1e8;
 constexpr double tiny_bytes = 1 << 20;
 constexpr int tiny_candidates = 2;
-/// An engine this many times slower than the best is not timed again.
-constexpr double hopeless_ratio = 1.5;
-constexpr int samples = 5;
 
 class Search {
 public:
     Search(const Case& problem, Precision precision, Backend& backend)
         : problem_(problem),
           precision_(precision),
-          backend_(backend),
+          most_workspace_bytes_(backend.info().memory_bytes / 4),
           is_tiny_(problem.flops < tiny_flops && problem.bytes() < tiny_bytes),
-          nothing_(backend.prepare({}, {})) {
-        for (const TensorSpec& tensor : problem.tensors) bind(tensor.name, round_up(tensor.bytes(), 4));
-    }
+          fastest_(problem, backend) {}
 
     Planned run() {
         attempt([&] {
@@ -40,11 +33,12 @@ public:
             attempt([&] {
                 try_engines(Graph(handle, problem_, false), is_tiny_ ? tiny_candidates : plain_candidates);
             });
-            if (problem_.has_tensor("bias") && (!is_tiny_ || !best_)) {
+            if (problem_.has_tensor("bias") && (!is_tiny_ || !fastest_.best())) {
                 try_engines(Graph(handle, problem_, true), fused_candidates);
             }
         });
-        return best_;
+        if (!fastest_.best()) return unsupported(reason_);
+        return *fastest_.best();
     }
 
 private:
@@ -54,19 +48,9 @@ private:
             work();
             return true;
         } catch (const Refusal& refusal) {
-            if (!best_) best_ = unsupported(refusal.what());
+            reason_ = refusal.what();
             return false;
         }
-    }
-
-    /// Not with zeros, on which a GPU draws less power and runs faster.
-    void bind(const std::string& name, Index bytes) {
-        auto& buffer = buffers_[name];
-        buffer.reset();
-        buffer = backend_.allocate(bytes);
-        bindings_[name] = {buffer.get(), 0, bytes};
-        const std::array<Step, 1> fill{Fill{{name}, bytes, probe_word}};
-        backend_.run(std::array{backend_.prepare(fill, bindings_).get()});
     }
 
     void try_engines(const Graph& graph, int wanted) {
@@ -78,29 +62,18 @@ private:
     }
 
     void try_plan(Plan plan) {
-        if (plan.workspace_bytes > backend_.info().memory_bytes / 4) {
+        if (plan.workspace_bytes > most_workspace_bytes_) {
             throw Refusal(fmt::format("cuDNN needs a workspace of {} bytes", plan.workspace_bytes));
         }
-        if (plan.workspace_bytes > bindings_[workspace_name].bytes)
-            bind(workspace_name, plan.workspace_bytes);
-        const auto executable = backend_.prepare(plan.steps, bindings_);
-        if (backend_.time(*nothing_, *executable, 1).front() > hopeless_ratio * best_us_) return;
-        std::vector<double> times = backend_.time(*nothing_, *executable, samples);
-        std::ranges::sort(times);
-        if (times[samples / 2] >= best_us_) return;
-        best_us_ = times[samples / 2];
-        best_ = std::move(plan);
+        fastest_.offer(std::move(plan));
     }
 
     const Case& problem_;
     Precision precision_;
-    Backend& backend_;
+    Index most_workspace_bytes_;
     bool is_tiny_;
-    std::map<std::string, std::unique_ptr<Buffer>> buffers_;
-    Bindings bindings_;
-    std::unique_ptr<Executable> nothing_;
-    Planned best_ = unsupported("cuDNN has no engine that keeps this case's precision");
-    double best_us_ = std::numeric_limits<double>::infinity();
+    FastestPlan fastest_;
+    std::string reason_ = "cuDNN has no engine that keeps this case's precision";
 };
 
 }  // namespace
