@@ -206,16 +206,16 @@ hipError_t allow_launch(hipFunction_t, const Launch&) {
 }
 
 hipError_t launch_kernel(hipFunction_t function, const Launch& launch, void** arguments, hipStream_t stream) {
-    // As a driver does, take the values now. All that the emulator has room for are scalars and addresses.
-    std::vector<std::uint64_t> values(launch.arguments.size());
+    // As a driver does, take the values now.
+    std::vector<ArgumentBytes> values(launch.arguments.size());
     for (std::size_t index = 0; index < values.size(); ++index) {
-        std::memcpy(&values[index], arguments[index], sizeof(std::uint64_t));
+        values[index] = *static_cast<const ArgumentBytes*>(arguments[index]);
     }
     const Noise order(stream->seeds.bits(stream->launches++));
     return stream->add([function, launch, values, order]() mutable {
         std::vector<void*> pointers;
         pointers.reserve(values.size());
-        for (std::uint64_t& value : values) pointers.push_back(&value);
+        for (ArgumentBytes& value : values) pointers.push_back(&value);
         emulate(*function, launch, pointers.data(), chosen_wave_size(), order);
     });
 }
