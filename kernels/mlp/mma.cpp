@@ -13,7 +13,7 @@ namespace nnbench::mlp {
 Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
     if (!device.has(feature::mma)) return unsupported("needs NVIDIA's mma.sync");
-    if (network.dtype != DType::f16) return unsupported("needs f16");
+    if (format_of(network.dtype).bits != 16) return unsupported("needs f16 or bf16");
     if (network.hidden > max_unrolled_hidden)
         return unsupported(fmt::format("needs at most {} hidden layers", max_unrolled_hidden));
     if (rank > 0 && network.batch < 64 * device.compute_units)

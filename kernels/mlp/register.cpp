@@ -5,14 +5,22 @@ namespace nnbench {
 
 void register_kernels_mlp(Registry& registry) {
     const std::vector<std::string> both{"mlp-infer", "mlp-train"};
-    registry.add({"vulkan.layers", both, Api::vulkan, mlp::plan_layers});
-    registry.add({"vulkan.per-sample", {"mlp-infer"}, Api::vulkan, mlp::plan_per_sample});
-    registry.add({"vulkan.autodiff", {"mlp-train"}, Api::vulkan, mlp::plan_per_sample});
-    registry.add({"hip.layers", both, Api::hip, mlp::plan_layers});
-    registry.add({"hip.fused", both, Api::hip, mlp::plan_fused});
-    registry.add({"hip.mma", both, Api::hip, std::bind_front(mlp::plan_mma, 0)});
-    registry.add({"hip.mma-2", both, Api::hip, std::bind_front(mlp::plan_mma, 1)});
-    registry.add({"hip.mma-f32", {"mlp-infer"}, Api::hip, mlp::plan_split_mma});
+    const auto add = [&](const char* name, std::vector<std::string> operations, Api api,
+                         decltype(Kernel::plan) plan) {
+        registry.add({.name = name,
+                      .operations = std::move(operations),
+                      .api = api,
+                      .plan = std::move(plan),
+                      .dtypes = every_dtype()});
+    };
+    add("vulkan.layers", both, Api::vulkan, mlp::plan_layers);
+    add("vulkan.per-sample", {"mlp-infer"}, Api::vulkan, mlp::plan_per_sample);
+    add("vulkan.autodiff", {"mlp-train"}, Api::vulkan, mlp::plan_per_sample);
+    add("hip.layers", both, Api::hip, mlp::plan_layers);
+    add("hip.fused", both, Api::hip, mlp::plan_fused);
+    add("hip.mma", both, Api::hip, std::bind_front(mlp::plan_mma, 0));
+    add("hip.mma-2", both, Api::hip, std::bind_front(mlp::plan_mma, 1));
+    add("hip.mma-f32", {"mlp-infer"}, Api::hip, mlp::plan_split_mma);
 }
 
 }  // namespace nnbench

@@ -1,5 +1,5 @@
-// A whole f16 network on tensor cores. Each warp takes TILES x 16 samples at a time through all the layers in
-// registers, with the weights in shared memory, while its next samples load. The grid is persistent.
+// A whole 16-bit network on tensor cores. Each warp takes TILES x 16 samples at a time through all the layers
+// in registers, with the weights in shared memory, while its next samples load. The grid is persistent.
 // Device memory bounds narrow networks, and the tensor cores wide ones.
 #include "kernels/mlp/hip/products.hiph"
 
@@ -12,7 +12,7 @@ DEVICE Fragments<layer_count> evaluate(const char* shared, const Fragments<depth
     }
 }
 
-DEVICE void store_samples(half* y, int64_t first, int64_t batch, Fragments<layer_count> values) {
+DEVICE void store_samples(T* y, int64_t first, int64_t batch, Fragments<layer_count> values) {
     constexpr int run = run_at(layer_count);
 #pragma unroll
     for (int rows = 0; rows < 2 * TILES; ++rows) {
@@ -21,23 +21,24 @@ DEVICE void store_samples(half* y, int64_t first, int64_t batch, Fragments<layer
         for (int columns = 0; columns < 2 * tiles_at(layer_count); columns += run) {
             const int unit = 8 * columns + lane_column() * run;
             if (sample >= batch || (run == 1 && unit >= OUTPUTS)) continue;
-            half* to = y + sample * OUTPUTS + unit;
+            T* to = y + sample * OUTPUTS + unit;
             Words<run> stored;
 #pragma unroll
             for (int word = 0; word < run; ++word) stored.words[word] = values.pair(rows, columns + word);
             if constexpr (OUTPUTS % 2 == 0) {
                 *reinterpret_cast<Words<run>*>(to) = stored;
             } else {
-                to[0] = __ushort_as_half(stored.words[0]);
-                if (unit + 1 < OUTPUTS) to[1] = __ushort_as_half(stored.words[0] >> 16);
+                auto* bits = reinterpret_cast<uint16_t*>(to);
+                bits[0] = stored.words[0];
+                if (unit + 1 < OUTPUTS) bits[1] = stored.words[0] >> 16;
             }
         }
     }
 }
 
 extern "C" __global__ void __launch_bounds__(threads, RESIDENT)
-    infer(const half* __restrict__ x, const half* __restrict__ w, const half* __restrict__ b,
-          half* __restrict__ y, int64_t batch) {
+    infer(const T* __restrict__ x, const T* __restrict__ w, const T* __restrict__ b, T* __restrict__ y,
+          int64_t batch) {
     char* shared = dynamic_shared<char>();
     const int64_t stride = static_cast<int64_t>(gridDim.x) * WARPS * warp_samples;
     int64_t first = (blockIdx.x * WARPS + threadIdx.x / 32) * warp_samples;

@@ -1,4 +1,4 @@
-// A whole f16 training step on tensor cores. Each warp takes TILES x 16 samples forward and back in
+// A whole 16-bit training step on tensor cores. Each warp takes TILES x 16 samples forward and back in
 // registers, and leaves their activations and deltas in shared memory, beside the weights. The workgroup sums
 // its gradients from there into registers, and stores them once. Reads of shared memory bound it.
 #include "kernels/mlp/hip/gradients.hiph"
@@ -34,9 +34,9 @@ DEVICE void share(char* shared, Fragments<level> values) {
 
 template <Activation kind>
 DEVICE uint32_t differentiate_pair(uint32_t outputs, float low, float high) {
-    if constexpr (kind == Activation::relu) return pack_pair<half>(low, high) & positive_mask<half>(outputs);
-    const float2 output = unpack_pair<half>(outputs);
-    return pack_pair<half>(differentiate(kind, output.x, low), differentiate(kind, output.y, high));
+    if constexpr (kind == Activation::relu) return pack_pair<T>(low, high) & positive_mask<T>(outputs);
+    const float2 output = unpack_pair<T>(outputs);
+    return pack_pair<T>(differentiate(kind, output.x, low), differentiate(kind, output.y, high));
 }
 
 /// The deltas of the layer below `depth`.
@@ -54,8 +54,8 @@ DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>&
             ldmatrix<true>(factor, weights + Weights<depth>::tile(step, column));
 #pragma unroll
             for (int tile = 0; tile < TILES; ++tile) {
-                mma_16x8x16<half>(sums[tile][0], deltas.words[tile][step], factor[0], factor[1]);
-                mma_16x8x16<half>(sums[tile][1], deltas.words[tile][step], factor[2], factor[3]);
+                mma_16x8x16<T>(sums[tile][0], deltas.words[tile][step], factor[0], factor[1]);
+                mma_16x8x16<T>(sums[tile][1], deltas.words[tile][step], factor[2], factor[3]);
             }
         }
 #pragma unroll
@@ -75,7 +75,7 @@ DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>&
 
 struct Step {
     char* shared;
-    const half* target;
+    const T* target;
     int64_t batch;
     int64_t first;  ///< The warp's first sample.
     float squares = 0;
@@ -110,8 +110,8 @@ struct Step {
             const bool is_sample = first + 8 * rows + lane_row() < batch;
             const int units = OUTPUTS % 16 == 0 ? 2 : OUTPUTS - 8 * columns - lane_column();
             uint32_t& pair = values.pair(rows, columns);
-            const float2 output = unpack_pair<half>(pair);
-            const float2 goal = unpack_pair<half>(wanted.pair(rows, columns));
+            const float2 output = unpack_pair<T>(pair);
+            const float2 goal = unpack_pair<T>(wanted.pair(rows, columns));
             const float low = is_sample && units > 0 ? output.x - goal.x : 0;
             const float high = is_sample && units > 1 ? output.y - goal.y : 0;
             squares += low * low + high * high;
@@ -123,7 +123,7 @@ struct Step {
 
 /// Brings the warp's samples from `first` on into the L2 cache, which takes no registers.
 template <int units>
-DEVICE void prefetch_samples(const half* tensor, int64_t first, int64_t batch) {
+DEVICE void prefetch_samples(const T* tensor, int64_t first, int64_t batch) {
 #pragma unroll
     for (int start = 0; start < warp_samples * units; start += 32 * 32) {
         const int offset = start + threadIdx.x % 32 * 32;
@@ -133,8 +133,8 @@ DEVICE void prefetch_samples(const half* tensor, int64_t first, int64_t batch) {
 }
 
 extern "C" __global__ void __launch_bounds__(threads, RESIDENT)
-    train(const half* __restrict__ x, const half* __restrict__ w, const half* __restrict__ b,
-          const half* __restrict__ target, float* __restrict__ sums, int64_t batch) {
+    train(const T* __restrict__ x, const T* __restrict__ w, const T* __restrict__ b,
+          const T* __restrict__ target, float* __restrict__ sums, int64_t batch) {
     Step step{dynamic_shared<char>(), target, batch};
     stage_network(step.shared, w, b);
     const int64_t stride = static_cast<int64_t>(gridDim.x) * group_samples;

@@ -39,11 +39,15 @@ Index max_passes(const Network& network, const CoopmatTiling& tiling, const Devi
     return left / iterations_per_pass(network, tiling);
 }
 
+std::string shader_of(const char* stage, const Network& network, const CoopmatTiling& tiling) {
+    return fmt::format("kernels/mlp/matrix/coopmat_{}.{}.{}", stage, tiling.side, to_string(network.dtype));
+}
+
 Launch launch_of(const char* stage, const Network& network, const CoopmatTiling& tiling,
                  const DeviceInfo& device) {
     return {
         .program = specialised_for(
-            network, fmt::format("kernels/mlp/matrix/coopmat_{}.{}", stage, tiling.side),
+            network, shader_of(stage, network, tiling),
             {device.subgroup_size, tiling.subgroups, tiling.subgroups * device.subgroup_size,
              tiling.own_tiles, tiling.sample_tiles, tiling.tiles.inputs, tiling.tiles.outputs,
              tiling.kept_levels, tiling.shared_vectors(), tiling.weight_fragments(), tiling.bias_tiles()}),
@@ -59,7 +63,7 @@ std::vector<Argument> add_packing(const Network& network, const CoopmatTiling& t
     std::vector<Argument> packed{reserve(plan, 2 * fragments * side * side),
                                  reserve(plan, 4 * tiling.tiles.bias_count() * side)};
     // It takes the network as arguments, so that one pipeline serves every case.
-    Launch launch{.program = slang_program(fmt::format("kernels/mlp/matrix/coopmat_pack.{}", side),
+    Launch launch{.program = slang_program(shader_of("pack", network, tiling),
                                            {0, 0, 0, 0, 0, 0, 0, 0, device.subgroup_size}),
                   .arguments = packed,
                   .grid = folded_grid(fragments, device),
@@ -108,7 +112,6 @@ Plan plan_training(const Network& network, const CoopmatTiling& tiling, const De
 
 Planned plan_coopmat(SampleGroups groups, const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
-    if (network.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
     if (problem.bytes() > static_cast<double>(device.memory_bytes))
         return unsupported("does not fit the device");
     const auto tiling = coopmat_tiling(groups, network, device);

@@ -1,4 +1,4 @@
-// Inference on cooperative matrices: f16 factors, f32 sums, all layers in one launch.
+// Inference on cooperative matrices: 16-bit factors, f32 sums, all layers in one launch.
 //
 // A workgroup takes `passes` groups of samples in turn, and reads the next group into registers while it works.
 // Activations pass from layer to layer through shared memory, and weights come from the cache. Narrow networks are
@@ -7,7 +7,7 @@ import kernels.common.grid;
 import kernels.mlp.matrix.layers;
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main(uniform Packed packed, uniform half* x, uniform half* y, uniform int64_t batch, uniform int passes,
+void main(uniform Packed packed, uniform Element* x, uniform Element* y, uniform int64_t batch, uniform int passes,
           uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const int64_t begin = foldedWorkgroup(workgroup) * passes * samples;
     const int64_t end = min(begin + passes * samples, batch);

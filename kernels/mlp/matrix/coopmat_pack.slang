@@ -23,7 +23,7 @@ struct Block {
     }
 
     /// A product sums over the rows.
-    half element(Parameters parameters, int row, int column) {
+    Element element(Parameters parameters, int row, int column) {
         if (isBackward) return parameters.weight(layer, output * side + row, input * side + column);
         return parameters.weight(layer, output * side + column, input * side + row);
     }
@@ -42,15 +42,18 @@ void main(uniform uint4* packed, uniform float* biases, uniform Parameters param
         if (pair >= side * side / 2) break;
         const int row = 2 * pair % side;
         const int column = 2 * pair / side;
-        half2 values = column == selected ? 1.0h : 0.0h;
-        if (selected < 0)
-            values = half2(block.element(parameters, row, column), block.element(parameters, row + 1, column));
-        storeShared(__getAddress(pairs[pair]), bit_cast<uint>(values));
+        Element low = Element.narrow(column == selected ? 1 : 0);
+        Element high = low;
+        if (selected < 0) {
+            low = block.element(parameters, row, column);
+            high = block.element(parameters, row + 1, column);
+        }
+        storeShared(__getAddress(pairs[pair]), uint(bit_cast<uint16_t>(low)) | uint(bit_cast<uint16_t>(high)) << 16);
     }
     GroupMemoryBarrierWithGroupSync();
     storeFragment(packed, number, Right.loadShared<Order.ColumnMajor>(__getAddress(pairs[0]), side / 2));
 
     if (block.isBackward || block.input != 0) return;
     for (int unit = block.output * side + lane; unit < (block.output + 1) * side; unit += lanes)
-        biases[tiles.firstBias(block.layer) * side + unit] = parameters.bias(block.layer, unit);
+        biases[tiles.firstBias(block.layer) * side + unit] = parameters.bias(block.layer, unit).widen();
 }

@@ -1,7 +1,5 @@
 #include "kernels/mlp/matrix/coopmat_tiling.hpp"
 
-#include <optional>
-
 #include <fmt/format.h>
 
 namespace nnbench::mlp {
@@ -15,15 +13,24 @@ constexpr Index max_resident_workgroups = 16;
 constexpr Index min_batch_to_tune = Index{1} << 16;
 
 /// The side of the largest square shape that the device has and the shaders are built for.
-std::optional<Index> matrix_side(const DeviceInfo& device) {
-    for (const int side : {16, 8}) {
-        const auto offers = [&](DType sums) {
-            return std::ranges::contains(device.matrix_shapes, MatrixShape{side, side, side, sums});
-        };
-        // The sums are rounded as a matrix, which needs the f16 type too.
-        if (offers(DType::f32) && offers(DType::f16)) return side;
+std::expected<Index, std::string> matrix_side(DType dtype, const DeviceInfo& device) {
+    const auto offers = [&](int side, DType sums) {
+        return std::ranges::contains(device.matrix_shapes, MatrixShape{side, side, side, sums, dtype});
+    };
+    // The sums are rounded as a matrix: to sums of f16, or to a factor of bf16.
+    switch (dtype) {
+        case DType::f16:
+            for (const int side : {16, 8}) {
+                if (offers(side, DType::f32) && offers(side, dtype)) return side;
+            }
+            return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+        case DType::bf16:
+            if (offers(16, DType::f32) && device.has(feature::matrix_conversions)) return 16;
+            return unsupported("the device has no bf16 cooperative matrices of 16x16x16 with conversions");
+        case DType::f32:
+            return unsupported("cooperative matrices take f16 or bf16 factors");
     }
-    return std::nullopt;
+    std::unreachable();
 }
 
 CoopmatTiling tile(const Network& network, Index side, Index own_tiles, Index sample_tiles) {
@@ -84,8 +91,8 @@ Index CoopmatTiling::shared_vectors() const {
 
 std::expected<CoopmatTiling, std::string> coopmat_tiling(SampleGroups groups, const Network& network,
                                                          const DeviceInfo& device) {
-    const auto side = matrix_side(device);
-    if (!side) return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+    const auto side = matrix_side(network.dtype, device);
+    if (!side) return unsupported(side.error());
     if (network.is_training && network.hidden > max_unrolled_hidden)
         return unsupported(fmt::format("trains at most {} hidden layers", max_unrolled_hidden));
     if (groups == SampleGroups::halved && network.batch < min_batch_to_tune)

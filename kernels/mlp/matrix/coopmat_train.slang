@@ -1,4 +1,4 @@
-// A whole training step on cooperative matrices: f16 factors, f32 sums, no atomics.
+// A whole training step on cooperative matrices: 16-bit factors, f32 sums, no atomics.
 //
 // A workgroup takes groups of samples forward and back in shared memory, where deltas replace the activations.
 // Its subgroups keep the gradients in registers over the whole batch, and store them once, into the workgroup's
@@ -20,7 +20,7 @@ void differentiateLoss(uint4 targets[outputShare], int present, uint thread, ino
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main(uniform Packed packed, uniform half* x, uniform half* target, uniform float* slices, uniform int64_t begin,
+void main(uniform Packed packed, uniform Element* x, uniform Element* target, uniform float* slices, uniform int64_t begin,
           uniform int64_t end, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     Sums weightSums[maxFragments];
     Sums biasSums[biasFragments];

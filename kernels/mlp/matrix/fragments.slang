@@ -3,6 +3,7 @@ module fragments;
 
 __exported import kernels.common.shared_matrix;
 import kernels.mlp.matrix.sizes;
+import kernels.mlp.vulkan.activation;
 
 /// Slang takes no specialization constant in a matrix type, so each side is a build of its own.
 public static const int side = MATRIX_SIZE;
@@ -12,10 +13,52 @@ public static const int fragmentVectors = side * sideVectors;
 
 [vk::constant_id(8)] public const int lanes = 32;
 
-public typealias Left = linalg.CoopMat<half, MemoryScope.Subgroup, side, side, Use.MatrixA>;
-public typealias Right = linalg.CoopMat<half, MemoryScope.Subgroup, side, side, Use.MatrixB>;
+public typealias Left = linalg.CoopMat<Factor, MemoryScope.Subgroup, side, side, Use.MatrixA>;
+public typealias Right = linalg.CoopMat<Factor, MemoryScope.Subgroup, side, side, Use.MatrixB>;
 public typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
-public typealias Rounded = linalg.CoopMat<half, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
+typealias Pair = vector<Factor, 2>;
+
+#ifdef ROUND_AS_FACTOR
+/// For a type that no device sums in. VK_NV_cooperative_matrix2 makes a factor of sums, but not the reverse.
+public typealias Rounded = Left;
+
+[ForceInline]
+public Rounded rounded(Sums sums) {
+    return spirv_asm {
+        OpExtension "SPV_NV_cooperative_matrix2";
+        OpCapability CooperativeMatrixConversionsNV;
+        result:$$Left = OpFConvert $sums;
+    };
+}
+
+/// `feedback` times the activation's slope where its result is `results`.
+[ForceInline]
+public Rounded differentiated(Activation kind, Rounded results, Sums feedback) {
+    Rounded deltas = rounded(feedback);
+    [UNROLL] for (int i = 0; i < Rounded.GetLength(); i += 2) {
+        const float2 result = float2(Pair(results[i], results[i + 1]));
+        const float2 slope = float2(slopeAt(kind, result.x), slopeAt(kind, result.y));
+        const Pair delta = Pair(float2(Pair(deltas[i], deltas[i + 1])) * slope);
+        deltas[i] = delta.x;
+        deltas[i + 1] = delta.y;
+    }
+    return deltas;
+}
+#else
+public typealias Rounded = linalg.CoopMat<Factor, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
+
+[ForceInline]
+public Rounded rounded(Sums sums) {
+    return Rounded(sums);
+}
+
+[ForceInline]
+public Rounded differentiated(Activation kind, Rounded results, Sums feedback) {
+    const Sums widened = Sums(results);
+    [UNROLL] for (int i = 0; i < Sums.GetLength(); ++i) feedback[i] = feedback[i] * slopeAt(kind, widened[i]);
+    return rounded(feedback);
+}
+#endif
 
 [ForceInline]
 public Sums multiplyAdd(Left left, Right right, Sums sums) {
@@ -48,10 +91,10 @@ public void storeFragment(uint4* packed, int number, Right fragment) {
     uint4* first = packed + number * fragmentVectors;
     if (inLaneOrder()) {
         uint4 bits;
-        [ForceUnroll] for (int i = 0; i < 4; ++i) bits[i] = bit_cast<uint>(half2(fragment[2 * i], fragment[2 * i + 1]));
+        [ForceUnroll] for (int i = 0; i < 4; ++i) bits[i] = bit_cast<uint>(Pair(fragment[2 * i], fragment[2 * i + 1]));
         storeAligned<16>(first + WaveGetLaneIndex(), bits);
     } else {
-        fragment.Store<Order.ColumnMajor>((half*)first, 0, side);
+        fragment.Store<Order.ColumnMajor>((Factor*)first, 0, side);
     }
 }
 
@@ -59,9 +102,9 @@ public void storeFragment(uint4* packed, int number, Right fragment) {
 [ForceInline]
 public Right loadFragment(uint4* packed, int number, int offset) {
     uint4* first = packed + number * fragmentVectors;
-    if (!inLaneOrder()) return Right.Load<Order.ColumnMajor>((half*)(first + offset * fragmentVectors), 0, side);
+    if (!inLaneOrder()) return Right.Load<Order.ColumnMajor>((Factor*)(first + offset * fragmentVectors), 0, side);
     const uint4 bits = loadAligned<16>(first + WaveGetLaneIndex() + offset * fragmentVectors);
-    Right fragment = Right(0.0h);
-    [ForceUnroll] for (int i = 0; i < 8; ++i) fragment[i] = bit_cast<half2>(bits[i / 2])[i % 2];
+    Right fragment = Right(Factor(0.0f));
+    [ForceUnroll] for (int i = 0; i < 8; ++i) fragment[i] = bit_cast<Pair>(bits[i / 2])[i % 2];
     return fragment;
 }

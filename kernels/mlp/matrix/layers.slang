@@ -19,10 +19,10 @@ public struct Packed {
 }
 
 [ForceInline]
-Sums activated(Activation kind, Sums sums) {
+Rounded activated(Activation kind, Sums sums) {
     [UNROLL] for (int i = 0; i < Sums.GetLength(); ++i)
         sums[i] = kind == Activation.relu ? max(sums[i], 0) : activate(kind, sums[i]);
-    return sums;
+    return rounded(sums);
 }
 
 /// Adds the product of a level of `steps` tiles with the subgroup's part of the matrix at fragment `first`.
@@ -82,14 +82,12 @@ public void backward(Packed packed, int layer, int steps) {
     Sums sums[sumCount];
     [UNROLL] for (int i = 0; i < sumCount; ++i) sums[i] = Sums(0.0f);
     multiply(packed, backwardFragment(tiles(), layer, 0, 0), layer + 1, steps, sums);
+    Rounded deltas[sumCount];
     [UNROLL] for (int i = 0; i < sumCount; ++i) {
-        const Sums results = Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).widened();
-        Sums deltas = sums[i];
-        [UNROLL] for (int j = 0; j < Sums.GetLength(); ++j)
-            deltas[j] = deltas[j] * slopeAt(hiddenActivation(), results[j]);
-        sums[i] = deltas;
+        const Rounded results = Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).load();
+        deltas[i] = differentiated(hiddenActivation(), results, sums[i]);
     }
     GroupMemoryBarrierWithWaveSync();
-    [UNROLL] for (int i = 0; i < sumCount; ++i) Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).store(sums[i]);
+    [UNROLL] for (int i = 0; i < sumCount; ++i) Tile(layer, i % sampleTiles, ownTile(i / sampleTiles)).store(deltas[i]);
     GroupMemoryBarrierWithGroupSync();
 }

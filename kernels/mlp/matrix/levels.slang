@@ -58,10 +58,8 @@ public struct Tile {
     [ForceInline] public Left asLeft() { return Left.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
     [ForceInline] public Left transposed() { return Left.loadShared<Order.ColumnMajor>(stagedVector(first), pitch); }
     [ForceInline] public Right asRight() { return Right.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
-    [ForceInline] public Sums widened() { return Sums(Rounded.loadShared<Order.RowMajor>(stagedVector(first), pitch)); }
-
-    [ForceInline]
-    public void store(Sums values) { Rounded(values).storeShared<Order.RowMajor>(stagedVector(first), pitch); }
+    [ForceInline] public Rounded load() { return Rounded.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
+    [ForceInline] public void store(Rounded values) { values.storeShared<Order.RowMajor>(stagedVector(first), pitch); }
 }
 
 /// One of a thread's vectors of the first or the last level.
@@ -82,12 +80,12 @@ public struct Slot {
     [ForceInline] public Shared<uint4> address() { return stagedVector(place(level, sample, vector)); }
 
     /// `rows` is the workgroup's first in the tensor, and `present` of its samples lie within the batch.
-    public uint4 read(half* rows, int present) {
+    public uint4 read(Element* rows, int present) {
         if (!isBefore(present)) return 0;
         return loadUnits(rows + sample * units().at(level), units().at(level), firstUnit());
     }
 
-    public void write(half* rows, int present) {
+    public void write(Element* rows, int present) {
         if (isBefore(present)) storeUnits(rows + sample * outputs, outputs, firstUnit(), loadShared(address()));
     }
 }
@@ -105,7 +103,7 @@ public void clearInputPadding(uint thread) {
 }
 
 [ForceInline]
-public void readInputs(half* x, int64_t first, int64_t end, uint thread, out uint4 vectors[inputShare]) {
+public void readInputs(Element* x, int64_t first, int64_t end, uint thread, out uint4 vectors[inputShare]) {
     [UNROLL] for (int i = 0; i < inputShare; ++i)
         vectors[i] = Slot(0, i, thread).read(x + first * inputs, samplesPresent(first, end));
 }

@@ -1,7 +1,6 @@
 // The network that a pipeline is specialised for, and the rows of its samples as vectors of 8 units.
 module network;
 
-import kernels.common.element;
 __exported import kernels.mlp.matrix.sizes;
 __exported import kernels.mlp.vulkan.activation;
 
@@ -27,7 +26,7 @@ public Activation lastActivation() {
 }
 
 /// The units from `first` on of a row of `count`, with zeros past its end.
-public uint4 loadUnits(half* row, int count, int first) {
+public uint4 loadUnits(Element* row, int count, int first) {
     uint4 bits = 0;
     if (count % 8 == 0) {
         if (first < count) bits = loadBits(row + first);
@@ -37,13 +36,13 @@ public uint4 loadUnits(half* row, int count, int first) {
         }
     } else {
         [ForceUnroll] for (int i = 0; i < 8; ++i) {
-            if (first + i < count) bits[i / 2] |= uint(bit_cast<uint16_t>(row[first + i])) << (i % 2 * 16);
+            if (first + i < count) bits[i / 2] |= uint(((uint16_t*)row)[first + i]) << (i % 2 * 16);
         }
     }
     return bits;
 }
 
-public void storeUnits(half* row, int count, int first, uint4 bits) {
+public void storeUnits(Element* row, int count, int first, uint4 bits) {
     if (count % 8 == 0) {
         if (first < count) storeBits(row + first, bits);
     } else if (count % 2 == 0) {
@@ -52,7 +51,7 @@ public void storeUnits(half* row, int count, int first, uint4 bits) {
         }
     } else {
         [ForceUnroll] for (int i = 0; i < 8; ++i) {
-            if (first + i < count) row[first + i] = bit_cast<half2>(bits[i / 2])[i % 2];
+            if (first + i < count) ((uint16_t*)row)[first + i] = uint16_t(bits[i / 2] >> (i % 2 * 16));
         }
     }
 }
@@ -61,10 +60,10 @@ public void storeUnits(half* row, int count, int first, uint4 bits) {
 public uint4 outputDeltas(uint4 results, uint4 targets, int first, inout float squares) {
     float deltas[maxPerVector];
     [ForceUnroll] for (int i = 0; i < 8; ++i) {
-        const float result = half.unpack(results, i);
-        const float residual = first + i < outputs ? result - half.unpack(targets, i) : 0;
+        const float result = Element.unpack(results, i);
+        const float residual = first + i < outputs ? result - Element.unpack(targets, i) : 0;
         squares += residual * residual;
         deltas[i] = residual * slopeAt(lastActivation(), result);
     }
-    return half.pack(deltas);
+    return Element.pack(deltas);
 }

@@ -6,10 +6,15 @@ namespace nnbench {
 void register_kernels_mlp_matrix(Registry& registry) {
     using enum mlp::SampleGroups;
     const std::vector<std::string> both{"mlp-infer", "mlp-train"};
-    registry.add({"vulkan.coopmat", both, Api::vulkan, std::bind_front(mlp::plan_coopmat, largest)});
-    registry.add(
-        {"vulkan.coopmat-2", {"mlp-train"}, Api::vulkan, std::bind_front(mlp::plan_coopmat, halved)});
-    registry.add({"vulkan.coopvec", both, Api::vulkan, mlp::plan_coopvec});
+    const auto add = [&](const char* name, std::vector<std::string> operations, decltype(Kernel::plan) plan) {
+        registry.add({.name = name,
+                      .operations = std::move(operations),
+                      .plan = std::move(plan),
+                      .dtypes = every_dtype()});
+    };
+    add("vulkan.coopmat", both, std::bind_front(mlp::plan_coopmat, largest));
+    add("vulkan.coopmat-2", {"mlp-train"}, std::bind_front(mlp::plan_coopmat, halved));
+    add("vulkan.coopvec", both, mlp::plan_coopvec);
 }
 
 }  // namespace nnbench

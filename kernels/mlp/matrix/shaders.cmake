@@ -2,10 +2,11 @@
 # Side 8 is lavapipe's, which takes a long time to compile each product, and gains nothing from either.
 set(loops_16 UNROLL=unroll UNFOLD=ForceUnroll)
 set(loops_8 UNROLL=loop UNFOLD=loop)
-foreach(side 8 16)
-    foreach(stage pack infer train)
-        nnbench_shader(coopmat_${stage}.slang VARIANT ${side} DEFINES MATRIX_SIZE=${side} ${loops_${side}})
+foreach(stage pack infer train)
+    foreach(side 8 16)
+        nnbench_shader(coopmat_${stage}.slang VARIANT ${side}.f16 DEFINES MATRIX_SIZE=${side} ${loops_${side}})
     endforeach()
+    nnbench_shader(coopmat_${stage}.slang VARIANT 16.bf16 DEFINES MATRIX_SIZE=16 ${loops_16} BF16 ROUND_AS_FACTOR)
 endforeach()
 
 nnbench_shader(coopvec_pad.slang)

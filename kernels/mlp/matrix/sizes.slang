@@ -1,6 +1,17 @@
 // Where a network's layers lie in its tensors. Layer `n` reads level `n` and writes level `n + 1`.
 module sizes;
 
+__exported import kernels.common.element;
+
+// The case's dtype in memory, and in a cooperative matrix.
+#ifdef BF16
+public typealias Element = bfloat16;
+public typealias Factor = BFloat16;
+#else
+public typealias Element = half;
+public typealias Factor = half;
+#endif
+
 /// The levels' sizes in any one measure: units, padded units or tiles.
 public struct Sizes {
     public int inputs;
@@ -45,19 +56,19 @@ public struct Place {
 
 /// The case's weights and biases, with zeros past the end of each layer.
 public struct Parameters {
-    half* w;
-    half* b;
+    Element* w;
+    Element* b;
     Sizes units;
     uint hasBias;
     uint isColumnMajor;
 
-    public half weight(int layer, int output, int input) {
-        if (!units.contains(layer, output, input)) return 0;
+    public Element weight(int layer, int output, int input) {
+        if (!units.contains(layer, output, input)) return Element.narrow(0);
         return w[units.weight(layer, output, input, isColumnMajor != 0)];
     }
 
-    public half bias(int layer, int output) {
-        if (hasBias == 0 || output >= units.at(layer + 1)) return 0;
+    public Element bias(int layer, int output) {
+        if (hasBias == 0 || output >= units.at(layer + 1)) return Element.narrow(0);
         return b[units.firstBias(layer) + output];
     }
 }
