@@ -28,7 +28,8 @@ def values_of(case: Case) -> dict[str, Any]:
     values = {
         name: int(value) if float(value).is_integer() else value for name, value in case["values"].items()
     }
-    values |= {name: parse_key(text) for name, text in case["parameters"].items() if text}
+    # A key that is `auto` keeps the number that the operation has worked out for it.
+    values |= {name: parse_key(text) for name, text in case["parameters"].items() if text not in ("", "auto")}
     return values | {"layout": case["layout"]} | dict.fromkeys(case["absent_tensors"])
 
 

@@ -101,16 +101,19 @@ Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem) {
         Descriptor execution;
     };
     call.enqueue = [owned = Owned{graph, execution}](std::span<void* const> addresses, void* stream) {
-        std::vector<std::int64_t> ids(owned.graph.tensors.size());
+        const std::size_t tensors = owned.graph.tensors.size();
+        std::vector<void*> pointers(addresses.begin(),
+                                    addresses.begin() + static_cast<std::ptrdiff_t>(tensors));
+        std::vector<std::uint32_t> scalars = owned.graph.scalars;
+        for (std::uint32_t& scalar : scalars) pointers.push_back(&scalar);
+        std::vector<std::int64_t> ids(pointers.size());
         std::iota(ids.begin(), ids.end(), 0);
-        const Descriptor pack =
-            Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-                .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR,
-                     std::vector<void*>(addresses.begin(), addresses.begin() + std::ssize(ids)))
-                .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, ids)
-                .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
-                     addresses.size() > ids.size() ? addresses.back() : nullptr)
-                .finalize("a set of buffers");
+        const Descriptor pack = Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
+                                    .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers)
+                                    .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, ids)
+                                    .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
+                                         addresses.size() > tensors ? addresses.back() : nullptr)
+                                    .finalize("a set of buffers");
         cudnnHandle_t handle = owned.graph.handle.get();
         check(cudnnSetStream(handle, static_cast<cudaStream_t>(stream)), "use the stream");
         check(cudnnBackendExecute(handle, owned.execution.get(), pack.get()), "run this convolution");

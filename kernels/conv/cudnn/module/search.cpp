@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/core/operation.hpp"
+#include "kernels/attention/cudnn/module/attention_graph.hpp"
 #include "kernels/common/fastest_plan.hpp"
 #include "kernels/conv/cudnn/module/engine.hpp"
 
@@ -30,6 +32,10 @@ public:
     Planned run() {
         attempt([&] {
             const Handle handle = make_handle();
+            if (problem_.operation->name() == "attention") {
+                try_engines(attention_graph(handle, problem_), is_tiny_ ? 1 : fused_candidates);
+                return;
+            }
             attempt([&] {
                 try_engines(Graph(handle, problem_, false), is_tiny_ ? tiny_candidates : plain_candidates);
             });
