@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 
 #include "references/conv/indexing.hpp"
+#include "references/matrix_product.hpp"
 
 namespace nnbench {
 namespace {
@@ -98,7 +99,8 @@ void compute_tile(const ConvShape& shape, const ConvCoverage& coverage, const Te
             }
             for (Index filter = 0; filter < count; ++filter)
                 w.load((first + filter) * reduction + done, std::span(&weights(0, filter), terms));
-            sums.noalias() += columns.leftCols(terms) * weights.topRows(terms);
+            multiply_matrices(StridedMatrix::of(columns.leftCols(terms)),
+                              StridedMatrix::of(weights.topRows(terms)), sums.data(), OldSums::added_to);
         }
         for (Index filter = 0; filter < count; ++filter) {
             const double bias = shape.bias ? inputs.at("bias")[first + filter] : 0;

@@ -12,15 +12,21 @@ inline Array positive(const Array& values) {
 
 /// A matrix, with what the errors of its products depend on.
 struct Matrix {
-    explicit Matrix(Array values)
+    /// Values below `flushed` may be flushed to zero.
+    Matrix(Array values, double flushed)
         : matrix(std::move(values)),
           squares(matrix.square()),
+          largest_square(squares.rowwise().maxCoeff()),
+          flushed_squares((squares * positive(flushed * flushed - squares)).rowwise().sum()),
           // Adding a zero rounds nothing. Short sums keep their count, as room for emulated products.
           terms(std::min(static_cast<double>(matrix.cols()),
                          std::max(64.0, positive(squares).rowwise().sum().maxCoeff()))) {}
 
     Array matrix;
     Array squares;
+    /// For each row.
+    Array largest_square;
+    Array flushed_squares;
     double terms;  ///< Of the longest sum.
 };
 
@@ -33,12 +39,24 @@ public:
     [[nodiscard]] double step() const { return step_; }
     /// A share of each product.
     [[nodiscard]] double narrowing() const { return narrowing_; }
+    [[nodiscard]] double flushed() const { return flushed_; }
     [[nodiscard]] const NumberFormat& accumulator() const { return formats_.accumulator; }
     /// What is left of a value once it has been stored and has entered the next product.
     [[nodiscard]] NumberFormat operands() const {
         return intersection(formats_.factors, formats_.intermediates);
     }
     [[nodiscard]] const NumberFormat& intermediates() const { return formats_.intermediates; }
+
+    /// The variance of values that may be subnormal within their `bound`. A flush loses the whole value,
+    /// where a rounding loses less than half of its step on average, so it counts double. Like the next, it
+    /// is an expression that refers to its arguments: a pass over the arrays costs more than the arithmetic.
+    [[nodiscard]] auto flush(const Array& values, const Array& bound) const {
+        return (values.abs() < flushed_ + bound).select((2 * values.abs().min(flushed_)).square(), 0.0);
+    }
+
+    /// The variance of a leak that is computed as 0.505·z + 0.495·|z|. Two constants and two products are
+    /// rounded at half the size of z, though they cancel to a hundredth of it.
+    [[nodiscard]] auto cancelling_leak(const Array& values) const { return (sum_step_ * values).square(); }
 
     /// The values are rounded `times` times to the intermediates, and may be flushed to zero.
     void store(const Array& values, Error& error, int times = 1) const {
@@ -47,32 +65,23 @@ public:
         error.add(flush(values, error.bound(values)));
     }
 
-    /// The variance of values that may be subnormal within their `bound`. A flush loses the whole value,
-    /// where a rounding loses less than half of its step on average, so it counts double.
-    [[nodiscard]] Array flush(const Array& values, const Array& bound) const {
-        return (2 * values.abs().min(flushed_) * positive(flushed_ + bound - values.abs())).square();
-    }
-
-    /// The variance of a leak that is computed as 0.505·z + 0.495·|z|. Two constants and two products are
-    /// rounded at half the size of z, though they cancel to a hundredth of it.
-    [[nodiscard]] Array cancelling_leak(const Array& values) const { return (sum_step_ * values).square(); }
-
     /// Turns the error of `values` into that of `sums` = matrix · `values`.
     void multiply(const Matrix& factor, const Array& values, const Array& sums, Error& error) const {
-        const Array& squares = factor.squares;
         // Partial sums are a random walk, unless the terms are sorted by sign: that is the second part.
         const double walk = factor.terms * sum_step_ * sum_step_ / 4;
         const double each_term = walk * (2 + factor.terms / 64) + narrowing_ * narrowing_ / 2;
-        const Array energy = values.square();
+        const auto energy = values.square();
         error.add(each_term * energy);
-        error.transform(factor.matrix, squares);
+        error.transform(factor.matrix, factor.squares);
         error.add_drift(narrowing_ / 2 + factor.terms * sum_drift_, sums);
         // Subnormal weights and products may be flushed.
-        Array fresh = walk * sums.square() + product(squares.rowwise().maxCoeff(), energy.colwise().sum())
-                                                 .min(factor.terms * flushed_sum_ * flushed_sum_);
-        const Array lost = (squares * positive(flushed_ * flushed_ - squares)).rowwise().sum();
-        if (lost.maxCoeff() > 0) fresh += product(lost, energy.colwise().maxCoeff());
-        error.add(fresh);
+        const Array products = product(factor.largest_square, energy.colwise().sum());
+        const auto fresh = walk * sums.square() + products.min(factor.terms * flushed_sum_ * flushed_sum_);
+        if (factor.flushed_squares.maxCoeff() > 0) {
+            error.add(fresh + product(factor.flushed_squares, energy.colwise().maxCoeff()));
+        } else {
+            error.add(fresh);
+        }
     }
 
     /// The bias may be the first term of the sum, and so be part of every partial sum.

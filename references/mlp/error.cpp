@@ -17,10 +17,7 @@ Error::Error(const Array& values, bool follows_correlation)
     shift_ = variance_;
 }
 
-void Error::add(const Array& variance) {
-    variance_ += variance;
-    if (probes_.empty()) return;
-    const Array size = variance.sqrt();
+void Error::add_to_probes(const Array& size) {
     for (Index at = 0; at < size.size(); ++at) {
         std::uint64_t signs = Noise(0).bits(signs_drawn_++);
         for (Array& probe : probes_) {
@@ -55,9 +52,10 @@ void Error::turn_back(const Array& outputs, const Array& output_bound) {
 }
 
 Array Error::bound(const Array& values) const {
-    Array found = drift_ * values.abs();
-    if (shift_.size() > 0) found = is_backward_ ? Array(found + shift_.abs()) : found.max(shift_.abs());
-    if (probes_.empty()) return found + safety * variance_.sqrt();
+    const auto drifted = drift_ * values.abs();
+    if (probes_.empty() && !is_backward_) return drifted + safety * variance_.sqrt();
+    if (probes_.empty()) return drifted + shift_.abs() + safety * variance_.sqrt();
+    const Array found = is_backward_ ? Array(drifted + shift_.abs()) : drifted.max(shift_.abs());
     Array squares = Array::Zero(values.rows(), values.cols());
     for (const Array& probe : probes_) squares += probe.square();
     return found + safety * variance_.max(squares / double{probe_count}).sqrt();

@@ -18,7 +18,10 @@ public:
     Error(const Array& values, bool follows_correlation);
 
     /// A cause that is independent of all others.
-    void add(const Array& variance);
+    void add(const auto& variance) {
+        variance_ += variance;
+        if (!probes_.empty()) add_to_probes(variance.sqrt());
+    }
     /// One-sided rounding takes this share of each value. It has one sign, so a sum does not average it.
     void add_drift(double share, const Array& values);
     void scale(const Array& gain);
@@ -31,6 +34,8 @@ public:
     [[nodiscard]] Array bound(const Array& values) const;
 
 private:
+    void add_to_probes(const Array& size);
+
     /// The sum of the squares of the causes.
     Array variance_;
     double drift_ = 0;

@@ -21,11 +21,11 @@ inline void add_linear_errors(const LayerValues& layer, const FactorErrors& erro
                               Totals& totals, Totals& kinks) {
     const Array input = layer.input.abs() + errors.input;
     const Array delta = errors.delta + share * layer.delta.abs();
-    totals.weights[errors.depth] +=
-        outer_product(delta, input) + outer_product(layer.delta.abs(), errors.input);
+    add_outer_product(delta, input, totals.weights[errors.depth]);
+    add_outer_product(layer.delta.abs(), errors.input, totals.weights[errors.depth]);
     totals.biases[errors.depth] += delta.rowwise().sum();
     if (errors.kinks.size() == 0) return;
-    kinks.weights[errors.depth] += outer_product(errors.kinks, input.square());
+    add_outer_product(errors.kinks, input.square(), kinks.weights[errors.depth]);
     kinks.biases[errors.depth] += errors.kinks.rowwise().sum();
 }
 

@@ -136,10 +136,10 @@ private:
         const Array size = layer.delta.abs();
         Array variance = ((errors.delta + narrowing_ * size) / divisor).square();
         if (errors.kinks.size() > 0) variance += errors.kinks;
-        squares.weights[depth] += outer_product(variance, input.square()) +
-                                  outer_product(size.square(), (errors.input / divisor).square());
+        add_outer_product(variance, input.square(), squares.weights[depth]);
+        add_outer_product(size.square(), (errors.input / divisor).square(), squares.weights[depth]);
         squares.biases[depth] += variance.rowwise().sum();
-        linear.weights[depth] += summation_ * outer_product(size, input);
+        add_outer_product(summation_ * size, input, linear.weights[depth]);
         linear.biases[depth] += summation_ * size.rowwise().sum();
     }
 

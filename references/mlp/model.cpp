@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "references/matrix_product.hpp"
+
 namespace nnbench::mlp {
 namespace {
 
@@ -11,22 +13,25 @@ Array load_samples(const HostTensor& tensor, Index units, IndexRange samples) {
     return values;
 }
 
-}  // namespace
-
-Array product(const Array& left, const Array& right) {
-    Array result(left.rows(), right.cols());
-    result.matrix().noalias() = left.matrix() * right.matrix();
+Array product_of(const StridedMatrix& left, const StridedMatrix& right) {
+    Array result(left.rows, right.columns);
+    multiply_matrices(left, right, result.data(), OldSums::replaced);
     return result;
 }
 
-// A transposed copy costs little beside the product, and each further kind of product is slow to compile.
+}  // namespace
 
-Array transposed_product(const Array& left, const Array& right) {
-    return product(left.transpose(), right);
+Array product(const Array& left, const Array& right) {
+    return product_of(StridedMatrix::of(left), StridedMatrix::of(right));
 }
 
-Array outer_product(const Array& left, const Array& right) {
-    return product(left, right.transpose());
+Array transposed_product(const Array& left, const Array& right) {
+    return product_of(StridedMatrix::of(left.transpose()), StridedMatrix::of(right));
+}
+
+void add_outer_product(const Array& left, const Array& right, Array& sums) {
+    multiply_matrices(StridedMatrix::of(left), StridedMatrix::of(right.transpose()), sums.data(),
+                      OldSums::added_to);
 }
 
 Array activate(Activation activation, const Array& argument) {
@@ -163,7 +168,7 @@ void Totals::add(const Block& block) {
     squares += block.layers.back().feedback.square().sum();
     for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
         const LayerValues& layer = block.layers[depth];
-        weights[depth] += outer_product(layer.delta, layer.input);
+        add_outer_product(layer.delta, layer.input, weights[depth]);
         biases[depth] += layer.delta.rowwise().sum();
     }
 }

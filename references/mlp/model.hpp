@@ -16,7 +16,8 @@ using Array = Eigen::ArrayXXd;
 
 Array product(const Array& left, const Array& right);
 Array transposed_product(const Array& left, const Array& right);  ///< leftᵀ · right
-Array outer_product(const Array& left, const Array& right);       ///< left · rightᵀ
+/// sums += left · rightᵀ
+void add_outer_product(const Array& left, const Array& right, Array& sums);
 
 /// What one layer sees of a block.
 struct LayerValues {

@@ -22,8 +22,9 @@ Propagation::Propagation(const Model& model, const Arithmetic& arithmetic)
       arithmetic_(arithmetic),
       follows_correlation_(model.network.hidden >= correlating_layers) {
     for (const Array& matrix : model.weights) {
-        weights_.emplace_back(matrix);
-        if (model.network.is_training) transposed_weights_.emplace_back(matrix.transpose());
+        weights_.emplace_back(matrix, arithmetic.flushed());
+        if (model.network.is_training)
+            transposed_weights_.emplace_back(matrix.transpose(), arithmetic.flushed());
     }
 }
 
@@ -44,8 +45,9 @@ std::vector<LayerErrors> Propagation::forward(const Block& block, Error& error) 
 
         const Array sums = layer.argument.colwise() - model_.biases[depth];
         arithmetic_.multiply(weights_[depth], layer.input, sums, error);
-        error.add(
-            arithmetic_.bias_variance(model_.biases[depth], weights_[depth].terms).replicate(1, x.cols()));
+        error.add(arithmetic_.bias_variance(model_.biases[depth], weights_[depth].terms)
+                      .rowwise()
+                      .replicate(x.cols()));
         const double drift = error.drift();
         // With identity and ReLU, to round the argument is to round the output.
         arithmetic_.store(layer.argument, error);
@@ -62,9 +64,10 @@ std::vector<LayerErrors> Propagation::forward(const Block& block, Error& error) 
             } else {
                 own += arithmetic_.cancelling_leak(layer.argument);
             }
-            const auto own_bound = [&] { return Array(safety * own.sqrt() + step / 2 * output.abs()); };
-            own += arithmetic_.flush(output, output_bound + own_bound());
-            output_bound += own_bound();
+            // An expression, so it follows `own`.
+            const auto own_bound = safety * own.sqrt() + step / 2 * output.abs();
+            own += arithmetic_.flush(output, output_bound + own_bound);
+            output_bound += own_bound;
             error.add(own);
             error.add_drift(step / 2, output);
         }
@@ -94,8 +97,11 @@ ResidualErrors Propagation::backward(const Block& block,
         if (depth == 0) break;
         const Matrix& weights = transposed_weights_[depth];
         arithmetic_.multiply(weights, layer.delta, block.layers[depth - 1].feedback, error);
-        kinks =
-            has_kinks ? product(weights.squares, kinks) : Array::Zero(layer.input.rows(), layer.input.cols());
+        if (has_kinks) {
+            kinks = product(weights.squares, kinks);
+        } else {
+            kinks.setZero(layer.input.rows(), layer.input.cols());
+        }
     }
     return found;
 }
@@ -118,7 +124,7 @@ void Propagation::differentiate(Activation activation, const LayerValues& layer,
         return;
     }
     if (activation == Activation::leaky_relu) error.add(arithmetic_.cancelling_leak(feedback));
-    const Array at_kink = positive(forward.argument - layer.argument.abs());
+    const Array at_kink = (layer.argument.abs() < forward.argument).cast<double>();
     // Equal samples fall together, and m of them weigh m times their squares. The block stands in for the
     // batch in counting them. Chance alone brings under 1% of the samples to a kink; 4% must be equal.
     const Eigen::ArrayXd others = (at_kink.rowwise().sum() - 1) / static_cast<double>(at_kink.cols());
