@@ -4,9 +4,9 @@ cmake_policy(VERSION 3.25...4.4)
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
 set(folder "$ENV{DESTDIR}${prefix}")
 
-# The modules are left out of the search: all that they add is the vendors' libraries.
+# The other modules are left out of the search: all that they add is the vendors' libraries.
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_COMMAND "${CMAKE_OBJDUMP}")
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${built_program}" RESOLVED_DEPENDENCIES_VAR needed
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${built_program}" MODULES "${built_onnx_module}" RESOLVED_DEPENDENCIES_VAR needed
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|mvec|dl|rt|pthread|util|resolv)\\.so")
 
 set(binaries "${folder}/bin/nnbench")

@@ -24,6 +24,7 @@ foreach(module IN LISTS modules)
 endforeach()
 install(CODE "
     set(built_program \"$<TARGET_FILE:nnbench-program>\")
+    set(built_onnx_module \"$<TARGET_FILE:nnbench-onnx>\")
     set(installed_libraries \"${installed_libraries}\")
     set(strip \"${CMAKE_STRIP}\")
     set(CMAKE_OBJDUMP \"${CMAKE_OBJDUMP}\")")

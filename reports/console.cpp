@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "reports/describe.hpp"
+#include "reports/model_totals.hpp"
 #include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
@@ -118,6 +119,21 @@ void print_peer_scores(std::ostream& out, std::span<const Ranking> rankings) {
     }
 }
 
+void print_table(std::ostream& out, const TextTable& table) {
+    std::vector<std::size_t> widths(table.front().size());
+    for (const auto& row : table) {
+        for (std::size_t column = 0; column < row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
+    }
+    for (const auto& row : table) {
+        out << fmt::format("{:<{}}", row.front(), widths.front());
+        for (std::size_t column = 1; column < row.size(); ++column)
+            out << fmt::format("  {:>{}}", row[column], widths[column]);
+        out << '\n';
+    }
+    out << '\n';
+}
+
 void print_legend(std::ostream& out, std::span<const Ranking> rankings) {
     const std::map<std::string, std::string_view> meanings{
         {"impossible rate", "faster than the measured limits allow, so it is not ranked"},
@@ -179,6 +195,7 @@ void print_summary(std::ostream& out, const ResultSet& set) {
     out << '\n';
     if (!rankings.empty()) print_legend(out, rankings);
     print_peer_scores(out, rankings);
+    for (const TextTable& table : model_tables(rankings, set.devices.size() > 1, 5)) print_table(out, table);
     print_notes(out, set);
 
     std::size_t failures = 0;

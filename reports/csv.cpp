@@ -77,16 +77,17 @@ std::string to_csv(const ResultSet& set, const GateDecision& decision) {
     const Result blank;
     const DeviceRecord nowhere;
     const auto columns = cells_of({.result = &blank, .device = &nowhere});
-    std::string text =
-        fmt::format("{},allowed,hazard,stands_in_for,run_notes\n", fmt::join(std::views::keys(columns), ","));
+    std::string text = fmt::format("{},allowed,hazard,stands_in_for,repeats,run_notes\n",
+                                   fmt::join(std::views::keys(columns), ","));
     // On the first row, since rows of their own would be taken for results.
     std::string notes = text_cell(fmt::to_string(fmt::join(notes_of(set, decision), " | ")));
     for (const Ranking& ranking : rank_cases(set)) {
         for (const Standing& standing : ranking) {
             const auto cells = cells_of(standing);
-            text += fmt::format("{},{},{},{},{}\n", fmt::join(std::views::values(cells), ","),
+            text += fmt::format("{},{},{},{},{},{}\n", fmt::join(std::views::values(cells), ","),
                                 standing.result->allowed, text_cell(standing.result->problem.hazard),
-                                text_cell(standing.result->problem.stands_in_for), std::exchange(notes, ""));
+                                text_cell(standing.result->problem.stands_in_for),
+                                standing.result->problem.repeats(), std::exchange(notes, ""));
         }
     }
     return text;

@@ -9,6 +9,7 @@
 #include "reports/comparison.hpp"
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/model_totals.hpp"
 #include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
@@ -214,6 +215,7 @@ std::string to_html(const ResultSet& set, const GateDecision& decision) {
                        {"counts", counts_json(set)},
                        {"untried", untried_json(set)},
                        {"failures", failures_json(set)},
+                       {"models", model_tables(rankings, devices.size() > 1, 20)},
                        {"scores", scores_json(rankings)},
                        {"comparison", set.comparison ? comparison_json(*set.comparison) : Json()}};
 

@@ -5,6 +5,7 @@
 #include "reports/comparison.hpp"
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/model_totals.hpp"
 #include "reports/notes.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
@@ -18,7 +19,8 @@ constexpr std::size_t warnings_budget = 7000;
 constexpr std::size_t failures_budget = 14000;
 constexpr std::size_t changes_budget = 14000;
 constexpr std::size_t peers_budget = 5000;
-constexpr std::size_t cases_budget = 20000;
+constexpr std::size_t models_budget = 4000;
+constexpr std::size_t cases_budget = 16000;
 
 std::string shortened(std::string_view bytes) {
     const std::string text = printable(bytes);
@@ -133,6 +135,19 @@ std::string peers_section(const ResultSet& set, std::span<const Ranking> ranking
         entries, peers_budget);
 }
 
+std::string models_section(const ResultSet& set, std::span<const Ranking> rankings) {
+    std::vector<std::string> entries;
+    for (TextTable& table : model_tables(rankings, set.devices.size() > 1, 5)) {
+        std::string rule = "|---|";
+        for (std::size_t column = 1; column < table.front().size(); ++column) rule += "--:|";
+        for (std::vector<std::string>& cells : table) {
+            std::ranges::transform(cells, cells.begin(), prose);
+            entries.push_back(&cells == &table.front() ? "\n" + row(cells) + rule + "\n" : row(cells));
+        }
+    }
+    return section("### Whole models\n", entries, models_budget);
+}
+
 std::string cases_section(const ResultSet& set, std::span<const Ranking> rankings) {
     std::vector<std::string> entries;
     for (const Ranking& ranking : rankings) {
@@ -172,7 +187,7 @@ std::string to_markdown(const ResultSet& set, const GateDecision& decision) {
     if (comparison) text += ". " + conclusion_of(*comparison);
     text += "\n\n" + devices_section(set) + warnings_section(set, decision) + failures_section(set);
     if (comparison) text += changes_section(set, *comparison);
-    return text + peers_section(set, rankings) + cases_section(set, rankings);
+    return text + models_section(set, rankings) + peers_section(set, rankings) + cases_section(set, rankings);
 }
 
 }  // namespace nnbench

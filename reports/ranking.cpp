@@ -42,17 +42,6 @@ std::string variant_of(const CaseRecord& problem) {
     return fmt::format("{}{}{}{}", to_string(problem.dtype), problem.form, space, to_string(problem.layout));
 }
 
-/// The fastest result of our own, or of a peer, that is at least this precise.
-const Standing* fastest(const Ranking& ranking, bool of_peers, const Promise& least) {
-    const Standing* found = nullptr;
-    for (const Standing& each : ranking) {
-        if (each.rates && each.result->is_peer == of_peers && is_as_precise(each.precision, least) &&
-            (found == nullptr || each.rates->time_us < found->rates->time_us))
-            found = &each;
-    }
-    return found;
-}
-
 const Standing* tf32_peer(const Ranking& ranking) {
     const auto found = std::ranges::find_if(ranking, [](const Standing& each) {
         return each.rates && each.result->is_peer && each.precision == tf32_precision;
@@ -112,6 +101,16 @@ const DeviceRecord& device_named(const ResultSet& set, std::string_view name) {
     if (found == set.devices.end())
         throw RequestError(fmt::format("the results describe no device \"{}\"", name));
     return *found;
+}
+
+const Standing* fastest(const Ranking& ranking, bool of_peers, const Promise& least) {
+    const Standing* found = nullptr;
+    for (const Standing& each : ranking) {
+        if (each.rates && each.result->is_peer == of_peers && is_as_precise(each.precision, least) &&
+            (found == nullptr || each.rates->time_us < found->rates->time_us))
+            found = &each;
+    }
+    return found;
 }
 
 std::vector<Ranking> rank_cases(const ResultSet& set) {

@@ -37,6 +37,9 @@ using Ranking = std::vector<Standing>;
 
 Ranking rank_case(std::span<const Result* const> results, const DeviceRecord& device, bool cold_cache);
 
+/// The fastest result of our own, or of a peer, that is at least this precise.
+const Standing* fastest(const Ranking& ranking, bool of_peers, const Promise& least);
+
 /// By case, in order of first appearance, and within a case by device.
 std::vector<Ranking> rank_cases(const ResultSet& set);
 

@@ -76,8 +76,22 @@ void add_run_options(CLI::App& app, RunRequest& request) {
         ->type_name("NAME");
     app.add_option("--case", selection.specifications, "A case; a|b|c sweeps a key")
         ->type_name("'OP KEY=VALUE ...'");
-    app.add_option("--cases", selection.files, "Cases from CSV, a MIOpenDriver log or a benchdnn batch")
+    app.add_option("--cases", selection.files,
+                   "Cases from CSV, an ONNX model, a MIOpenDriver log or a benchdnn batch")
         ->type_name("FILE");
+    app.add_option_function<std::vector<std::string>>(
+           "--dim",
+           [&](const std::vector<std::string>& words) {
+               for (const std::string& word : words) {
+                   const auto equals = word.rfind('=');
+                   if (equals == std::string::npos) throw RequestError("--dim takes NAME=N, not " + word);
+                   selection.model.dimensions[word.substr(0, equals)] =
+                       parse_integer("--dim", word.substr(equals + 1));
+               }
+           },
+           "The size of a model's symbolic axis")
+        ->type_name("NAME=N");
+    app.add_flag("--training", selection.model.is_training, "With a model, also its layers' gradients");
     app.add_option_function<std::string>(
            "--random",
            [&](const std::string& text) { selection.random_count = parse_integer("--random", text, 0); },

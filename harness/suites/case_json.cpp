@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/core/operation.hpp"
+#include "harness/core/result.hpp"
 
 namespace nnbench {
 namespace {
@@ -33,6 +34,7 @@ Json describe(const ListedCase& listed) {
             {"flops", problem.flops},
             {"bytes", problem.bytes()},
             {"is_matrix_work", problem.is_matrix_work},
+            {"repeats", record_of(problem).repeats()},
             {"kernels", listed.kernels}};
 }
 

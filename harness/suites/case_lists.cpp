@@ -52,7 +52,11 @@ CaseList read_suite(std::string_view name, const Registry& registry) {
     return list;
 }
 
-CaseFile read_case_file(const std::filesystem::path& path, const Registry& registry) {
+CaseFile read_case_file(const std::filesystem::path& path, const Registry& registry,
+                        const ModelOptions& model) {
+    if (const std::string suffix = lowercase(path.extension().string());
+        suffix == ".onnx" || suffix == ".onnxtxt")
+        return {registry.read_model(path, model), true};
     const std::string bytes = read_file(path, max_case_file_bytes);
     std::string_view text = bytes;
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());

@@ -19,8 +19,9 @@ struct CaseFile : CaseList {
     bool is_foreign = false;  ///< Written for another program, and so perhaps for a larger machine.
 };
 
-/// A CSV file, or a file in one of the registry's formats.
-CaseFile read_case_file(const std::filesystem::path& path, const Registry& registry);
+/// A CSV file, an ONNX model, or a file in one of the registry's formats.
+CaseFile read_case_file(const std::filesystem::path& path, const Registry& registry,
+                        const ModelOptions& model = {});
 
 /// What `--case` takes: "OP KEY=VALUE ...".
 CaseRequest parse_specification(const std::string& text);

@@ -152,7 +152,7 @@ Parameters read_cells(const Row& header, const Row& row, char delimiter) {
                                            column + 1,
                                            delimiter == ',' ? "; a cell with a comma needs quotes" : ""));
         }
-        cells[key] = key == "name" ? cell : plain_value(key, cell, delimiter);
+        cells[key] = key == "name" || key == "model" ? cell : plain_value(key, cell, delimiter);
         if (cells.size() > max_filled_cells)
             throw RequestError(fmt::format("the row has more values than the limit of {}", max_filled_cells));
     }

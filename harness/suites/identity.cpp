@@ -56,16 +56,27 @@ std::string case_name(std::string_view text) {
 }
 
 std::size_t merge_repeats(std::vector<SelectedCase>& cases) {
-    std::map<std::string, std::set<std::string>> names_by_problem;
-    for (const auto& [problem, origin] : cases)
-        names_by_problem[problem.specification()].insert(problem.name);
-
-    std::set<std::pair<std::string, std::string>> seen;
+    std::map<std::string, std::string> first_names;
+    for (const auto& [problem, origin] : cases) {
+        if (!is_unnamed(problem)) first_names.emplace(problem.specification(), problem.name);
+    }
+    std::map<std::pair<std::string, std::string>, std::size_t> places;
+    // A list that is given twice runs its layers no more often.
+    std::set<std::pair<std::size_t, std::string>> counted;
     std::vector<SelectedCase> kept;
     for (SelectedCase& selected : cases) {
-        const Case& problem = selected.problem;
-        if (names_by_problem[problem.specification()].size() > 1 && is_unnamed(problem)) continue;
-        if (seen.emplace(problem.specification(), problem.name).second) kept.push_back(std::move(selected));
+        Case& problem = selected.problem;
+        const std::string specification = problem.specification();
+        const auto named = first_names.find(specification);
+        if (named != first_names.end() && is_unnamed(problem)) problem.name = named->second;
+        const auto [place, is_new] = places.try_emplace({specification, problem.name}, kept.size());
+        if (!counted.emplace(place->second, selected.origin).second) continue;
+        if (is_new) {
+            kept.push_back(std::move(selected));
+            continue;
+        }
+        for (const auto& [model, repeats] : problem.models)
+            kept[place->second].problem.models[model] += repeats;
     }
     cases.swap(kept);
     return kept.size() - cases.size();

@@ -22,6 +22,19 @@ void note_skipped(SelectedCases& selected, const SkippedRows& rows) {
     selected.skipped.push_back(rows);
 }
 
+/// A file that gives repeats is a model, and its rows that name no other belong to it.
+void name_model(CaseFile& file, const std::filesystem::path& path, const CaseSelection& selection) {
+    const auto has_repeats = [](const CaseRequest& request) {
+        return request.cells.contains(repeats_column);
+    };
+    if (std::ranges::none_of(file.requests, has_repeats)) return;
+    const bool has_namesake = std::ranges::any_of(selection.files, [&](const std::filesystem::path& other) {
+        return other != path && other.stem() == path.stem();
+    });
+    for (CaseRequest& request : file.requests)
+        request.cells.emplace(model_column, has_namesake ? path : path.stem());
+}
+
 /// The first `suite_rows` are those of built-in suites.
 std::vector<CaseRequest> gather_requests(const CaseSelection& selection, const Registry& registry,
                                          SelectedCases& selected, ForeignRows& foreign,
@@ -33,13 +46,20 @@ std::vector<CaseRequest> gather_requests(const CaseSelection& selection, const R
     };
     for (const std::string& suite : selection.suites) add(suite, read_suite(suite, registry));
     suite_rows = requests.size();
+    ModelOptions model = selection.model;
+    model.keeps_dtype = !selection.dtype;
+    auto unused = model.dimensions;
     for (const auto& path : selection.files) {
-        CaseFile file = read_case_file(path, registry);
+        CaseFile file = read_case_file(path, registry, model);
+        name_model(file, path, selection);
+        for (const std::string& name : file.dimensions) unused.erase(name);
         if (file.is_foreign) {
             for (const CaseRequest& request : file.requests) foreign.emplace(request.origin, path);
         }
         add(path, std::move(file));
     }
+    if (!unused.empty())
+        throw RequestError(fmt::format("--dim: no model has a symbolic axis {:?}", unused.begin()->first));
     for (const std::string& text : selection.specifications) requests.push_back(parse_specification(text));
     return requests;
 }

@@ -20,6 +20,7 @@ struct CaseSelection {
     std::optional<DType> dtype;
     Index random_count = 0;  ///< For each operation.
     std::uint64_t seed = 0;
+    ModelOptions model;
     /// Cases from other programs' lists are skipped where this gives a reason.
     std::function<std::optional<std::string>(const Case&)> why_skip_foreign;
 };

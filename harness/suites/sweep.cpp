@@ -21,6 +21,14 @@ std::vector<std::string> alternatives(std::string_view key, std::string_view cel
     return values;
 }
 
+std::map<std::string, Index> take_models(Parameters& cells) {
+    const auto model = cells.extract(std::string(model_column));
+    const auto repeats = cells.extract(std::string(repeats_column));
+    if (!model && !repeats) return {};
+    return {{model ? model.mapped() : "cases",
+             repeats ? parse_integer(repeats_column, repeats.mapped(), 1, 1'000'000) : 1}};
+}
+
 }  // namespace
 
 Sweep::Sweep(const CaseRequest& request, const SweptDTypes& swept, const Registry& registry)
@@ -28,6 +36,7 @@ Sweep::Sweep(const CaseRequest& request, const SweptDTypes& swept, const Registr
     try {
         Parameters cells = request.cells;
         form_ = take_tensor_form(cells);
+        models_ = take_models(cells);
         for (const auto& [key, cell] : cells) {
             if (key == "name") {
                 name_ = case_name(cell);
@@ -89,6 +98,7 @@ void Sweep::add_combination(const Operation& operation, Index number,
             for (const Layout layout : layouts_of(operation)) {
                 cases.push_back({make_case(operation, parameters, dtype, layout, name_, form_), origin_});
                 cases.back().problem.hazard = hazard_;
+                cases.back().problem.models = models_;
             }
         }
     } catch (const RequestError& error) {

@@ -11,6 +11,8 @@ namespace nnbench {
 
 /// What an edge case probes; see harness/suites/edge/hazard.hpp.
 inline constexpr std::string_view hazard_column = "hazard";
+inline constexpr std::string_view model_column = "model";
+inline constexpr std::string_view repeats_column = "repeats";
 
 /// The cases that one request stands for: every combination of its "a|b|c" values, with the swept dtypes and
 /// both layouts where it gives none. They can be counted before any is made. Errors start with the origin.
@@ -31,6 +33,7 @@ private:
     std::string name_;
     std::string hazard_;
     TensorForm form_;
+    std::map<std::string, Index> models_;
     std::vector<const Operation*> operations_;
     std::map<const Operation*, std::vector<DType>> dtypes_;
     std::vector<Layout> layouts_;

@@ -11,6 +11,7 @@ namespace {
 Case with_form(const Case& problem, TensorForm form) {
     Case formed = make_case(*problem.operation, problem.parameters, problem.dtype, problem.layout,
                             problem.name, std::move(form));
+    formed.models = problem.models;
     formed.hazard = problem.hazard;
     formed.stands_in_for = problem.stands_in_for;
     return formed;

@@ -9,3 +9,8 @@ endfunction()
 
 add_example_test(row-norm "layernorm-swish rows=5 cols=260 dtype=f16")
 add_example_test(hip-sgd "sgd count=1001" --device emulator)
+
+set(test "user: tensors in their own dtype and order, and views")
+add_test(NAME ${test} COMMAND pytest -q -p no:cacheprovider ${CMAKE_CURRENT_LIST_DIR}/tensors_test.py)
+set_tests_properties(${test} PROPERTIES LABELS user ENVIRONMENT
+    "NNBENCH_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;NNBENCH_PROGRAM=$<TARGET_FILE:nnbench-program>")

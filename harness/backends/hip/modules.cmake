@@ -92,7 +92,7 @@ if(found)
 endif()
 
 # A vendor's library that runs as a kernel declares its own module.
-nnbench_glob(module_lists kernels/*module.cmake)
+nnbench_glob(module_lists kernels/*module.cmake cases/*module.cmake)
 foreach(module_list IN LISTS module_lists)
     include(${PROJECT_SOURCE_DIR}/${module_list})
 endforeach()

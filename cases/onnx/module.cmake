@@ -1,0 +1,5 @@
+# A module, so that only a command that reads a model pays for loading protobuf.
+find_package(ONNX 1.18 REQUIRED)
+nnbench_add_module(nnbench-onnx ${CMAKE_CURRENT_LIST_DIR}/module/read.cpp)
+target_link_libraries(nnbench-onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+add_dependencies(nnbench-program nnbench-onnx)

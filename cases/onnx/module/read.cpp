@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include <fmt/ranges.h>
+#include <onnx/defs/parser.h>
+#include <onnx/inliner/inliner.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "cases/onnx/graph.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/files.hpp"
+#include "harness/core/names.hpp"
+
+namespace nnbench::onnx_graph {
+namespace {
+
+constexpr Index max_nodes = 100'000;
+
+onnx::ModelProto parse(const std::filesystem::path& path) {
+    const std::string bytes = read_file(path, std::numeric_limits<int>::max());
+    onnx::ModelProto model;
+    if (lowercase(path.extension().string()) == ".onnxtxt") {
+        const auto status = onnx::OnnxParser::Parse(model, bytes.c_str());
+        if (!status.IsOK())
+            throw RequestError(fmt::format("it is not ONNX text: {:.400}", status.ErrorMessage()));
+    } else if (!model.ParseFromString(bytes) || !model.has_graph() || model.opset_import().empty()) {
+        throw RequestError("it is not an ONNX model, or is cut short");
+    }
+    return model;
+}
+
+/// The nodes that there are once functions are inlined, or a number past the limit.
+Index count_nodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes,
+                  const onnx::ModelProto& model, int depth) {
+    if (depth > 64) throw RequestError("its functions nest deeper than the limit of 64");
+    Index count = 0;
+    for (const onnx::NodeProto& node : nodes) {
+        const auto called = std::ranges::find_if(model.functions(), [&](const onnx::FunctionProto& function) {
+            return function.name() == node.op_type() && function.domain() == node.domain() &&
+                   function.overload() == node.overload();
+        });
+        count += 1 + (called == model.functions().end() ? 0 : count_nodes(called->node(), model, depth + 1));
+        for (const onnx::AttributeProto& attribute : node.attribute())
+            count += count_nodes(attribute.g().node(), model, depth + 1);
+        if (count > max_nodes) break;
+    }
+    return count;
+}
+
+std::vector<std::string> fix_dimensions(onnx::GraphProto& graph, const std::map<std::string, Index>& sizes) {
+    std::set<std::string> names;
+    for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
+        if (!input.type().tensor_type().has_shape()) continue;
+        auto& axes = *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim();
+        for (int axis = 0; axis < axes.size(); ++axis) {
+            auto& dimension = axes[axis];
+            if (dimension.dim_value() > 0) continue;
+            const std::string name =
+                dimension.has_dim_param() ? dimension.dim_param() : fmt::format("{}:{}", input.name(), axis);
+            names.insert(name);
+            if (sizes.contains(name)) dimension.set_dim_value(sizes.at(name));
+        }
+    }
+    std::vector<std::string> all(names.begin(), names.end());
+    std::erase_if(names, [&](const std::string& name) { return sizes.contains(name); });
+    if (!names.empty())
+        throw RequestError(fmt::format("the axes {::?} have no size; give each with --dim NAME=N", names));
+    return all;
+}
+
+std::optional<DType> dtype_of(int element) {
+    if (element == onnx::TensorProto::FLOAT16) return DType::f16;
+    if (element == onnx::TensorProto::BFLOAT16) return DType::bf16;
+    if (element == onnx::TensorProto::FLOAT) return DType::f32;
+    return std::nullopt;
+}
+
+Value value_of(const onnx::TypeProto::Tensor& type) {
+    Value value{.dtype = dtype_of(type.elem_type())};
+    if (!type.has_shape()) return value;
+    std::vector<Index> shape;
+    for (const auto& dimension : type.shape().dim()) {
+        if (dimension.dim_value() <= 0) return value;
+        shape.push_back(dimension.dim_value());
+    }
+    value.shape = std::move(shape);
+    return value;
+}
+
+std::map<std::string, Value> values_of(const onnx::GraphProto& graph) {
+    std::map<std::string, Value> values;
+    for (const auto* described : {&graph.input(), &graph.value_info(), &graph.output()}) {
+        for (const onnx::ValueInfoProto& each : *described)
+            values[each.name()] = value_of(each.type().tensor_type());
+    }
+    for (const onnx::ValueInfoProto& input : graph.input()) values[input.name()].follows_input = true;
+    for (const onnx::TensorProto& weight : graph.initializer()) {
+        const auto dtype = dtype_of(weight.data_type());
+        values[weight.name()] = {.shape = std::vector<Index>(weight.dims().begin(), weight.dims().end()),
+                                 .dtype = dtype,
+                                 .follows_weight = dtype && !weight.dims().empty()};
+    }
+    return values;
+}
+
+Node node_of(const onnx::NodeProto& from, std::map<std::string, Value>& values) {
+    const bool is_standard = from.domain().empty() || from.domain() == "ai.onnx";
+    Node node{.type = is_standard ? from.op_type() : from.domain() + "." + from.op_type()};
+    for (const std::string& name : from.input())
+        node.inputs.emplace_back(values[name]).is_present = !name.empty();
+    for (const std::string& name : from.output()) {
+        if (!name.empty()) {
+            values[name].follows_input = std::ranges::any_of(node.inputs, &Value::follows_input);
+            values[name].follows_weight = std::ranges::any_of(node.inputs, &Value::follows_weight);
+        }
+        node.outputs.emplace_back(values[name]).is_present = !name.empty();
+    }
+    for (const onnx::AttributeProto& attribute : from.attribute()) {
+        if (attribute.type() == onnx::AttributeProto::INT) node.integers[attribute.name()] = {attribute.i()};
+        if (attribute.type() == onnx::AttributeProto::INTS)
+            node.integers[attribute.name()].assign(attribute.ints().begin(), attribute.ints().end());
+        if (attribute.type() == onnx::AttributeProto::FLOAT) node.reals[attribute.name()] = attribute.f();
+        if (attribute.type() == onnx::AttributeProto::STRING) node.texts[attribute.name()] = attribute.s();
+    }
+    return node;
+}
+
+}  // namespace
+}  // namespace nnbench::onnx_graph
+
+void nnbench_read_onnx(const std::filesystem::path& path, const nnbench::ModelOptions& options,
+                       nnbench::onnx_graph::Graph& graph) {
+    using namespace nnbench::onnx_graph;
+    onnx::ModelProto model = parse(path);
+    if (count_nodes(model.graph().node(), model, 0) > max_nodes)
+        throw nnbench::RequestError(fmt::format("it has more nodes than the limit of {}", max_nodes));
+    graph.dimensions = fix_dimensions(*model.mutable_graph(), options.dimensions);
+    try {
+        onnx::inliner::InlineLocalFunctions(model);
+        const onnx::ShapeInferenceOptions with_data(false, 0, true);
+        onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), with_data);
+    } catch (const std::exception& error) {
+        throw nnbench::RequestError(fmt::format("its shapes cannot be inferred: {:.400}", error.what()));
+    }
+    for (const onnx::OperatorSetIdProto& imported : model.opset_import()) {
+        if (imported.domain().empty() || imported.domain() == "ai.onnx") graph.opset = imported.version();
+    }
+    auto values = values_of(model.graph());
+    for (const onnx::NodeProto& node : model.graph().node()) graph.nodes.push_back(node_of(node, values));
+}
