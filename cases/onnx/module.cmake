@@ -3,3 +3,7 @@ find_package(ONNX 1.18 REQUIRED)
 nnbench_add_module(nnbench-onnx ${CMAKE_CURRENT_LIST_DIR}/module/read.cpp)
 target_link_libraries(nnbench-onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 add_dependencies(nnbench-program nnbench-onnx)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # Abseil's inline hash changes with the instruction set, and must agree with protobuf's library.
+    target_compile_options(nnbench-onnx PRIVATE -march=x86-64)
+endif()
