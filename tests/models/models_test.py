@@ -89,7 +89,7 @@ def test_each_kind_of_layer(tmp_path, inputs, node, operation, tensor, shape):
 @pytest.mark.parametrize(
     ("name", "content", "words", "cause"),
     [
-        ("a.onnxtxt", HEADER + NET, [], '["batch"] have no size'),
+        ("a.onnxtxt", HEADER + NET, [], '{"batch"} have no size'),
         ("a.onnxtxt", HEADER + NET, ["--dim", "batch=1", "bach=2"], 'no model has a symbolic axis "bach"'),
         ("a.onnxtxt", HEADER + NET[:150], [], "a.onnxtxt: it is not ONNX text"),
         ("a.ONNX", "op,count\nsgd,4\n", [], "a.ONNX: it is not an ONNX model"),
