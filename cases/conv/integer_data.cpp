@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cases/conv/random_values.hpp"
 #include "cases/trial_series.hpp"
 #include "references/conv/indexing.hpp"
 
@@ -20,13 +21,6 @@ Index sum_limit(const IntegerRecipe& recipe) {
     return (recipe.capacity.sums.integer_range() - 4 * max_bias) / (recipe.survives_winograd ? 64 : 1);
 }
 
-/// How many products of magnitude up to `product`, with random signs, give a result that `results` holds.
-/// By Hoeffding's inequality a sum is past 8·√count·product with a probability below 3e-14.
-Index representable_terms(const NumberFormat& results, Index product) {
-    const Index steps = (results.integer_range() - max_bias) / product;
-    return std::max(steps, (steps / 8) * (steps / 8));
-}
-
 struct Magnitudes {
     Index x = 1;
     Index w = 1;
@@ -37,8 +31,9 @@ struct Magnitudes {
 Magnitudes ordinary_magnitudes(const IntegerRecipe& recipe, Index reduction) {
     const Index room = sum_limit(recipe) / (recipe.special == Special::none ? 1 : 3);
     const auto terms = [&](Index product) {
-        return std::min(
-            {room / product, representable_terms(recipe.capacity.results, product), recipe.max_terms});
+        return std::min({room / product,
+                         exact_terms(recipe.capacity.results.integer_range() - max_bias, product),
+                         recipe.max_terms});
     };
     for (const Magnitudes choice : {Magnitudes{7, 7}, {7, 3}, {3, 3}, {3, 2}, {2, 2}, {2, 1}}) {
         if (terms(choice.x * choice.w) >= reduction) return choice;
@@ -76,16 +71,16 @@ public:
           place_noise_(recipe.trials > 1 ? Noise(0) : noise.stream("places")) {}
 
     [[nodiscard]] Index x(Index index) const {
-        if (special_ == Special::none) return draw(x_noise_, index, 1, ordinary_.x);
+        if (special_ == Special::none) return signed_integer(x_noise_, index, 1, ordinary_.x);
         const auto [sample, channel, position] = x_indexing_.place(index);
         const Index group = channel / w_indexing_.channels;
         const Part part = part_of(group, channel % w_indexing_.channels);
-        if (part == Part::ordinary) return draw(x_noise_, index, 1, ordinary_.x);
+        if (part == Part::ordinary) return signed_integer(x_noise_, index, 1, ordinary_.x);
         if (special_ == Special::outliers) {
             const Index first = x_indexing_.index(sample, group * w_indexing_.channels, position);
-            return outlier_unit_ * draw(x_noise_, first, 300 / outlier_unit_, 320 / outlier_unit_);
+            return outlier_unit_ * signed_integer(x_noise_, first, 300 / outlier_unit_, 320 / outlier_unit_);
         }
-        return part == Part::first ? wide(x_noise_, index) : draw(x_noise_, index, 1, 1);
+        return part == Part::first ? wide(x_noise_, index) : signed_integer(x_noise_, index, 1, 1);
     }
 
     [[nodiscard]] Index w(Index index) const {
@@ -96,20 +91,14 @@ public:
             const Index term = shape_.reduction() - 1 - (channel * shape_.taps() + tap);
             const bool is_used = term % stride_ == 0 && is_kept(first_hand_ + filter, term / stride_,
                                                                 std::min(ordinary_.period, hands_));
-            return is_used ? draw(w_noise_, index, 1, ordinary_.w) : 0;
+            return is_used ? signed_integer(w_noise_, index, 1, ordinary_.w) : 0;
         }
         if (special_ == Special::outliers) {
             if (!is_kept(filter, tap, shape_.taps())) return 0;
             return part == Part::first ? outlier_weight : -outlier_weight;
         }
         if (!is_kept(filter, tap, wide_period_)) return 0;
-        return part == Part::second ? wide(w_noise_, index) : draw(w_noise_, index, 1, 1);
-    }
-
-    /// A magnitude from `low` to `high`, with either sign.
-    static Index draw(Noise noise, Index index, Index low, Index high) {
-        const Index choice = noise.integer(index, 2 * low, 2 * high + 1);
-        return choice % 2 == 0 ? choice / 2 : -(choice / 2);
+        return part == Part::second ? wide(w_noise_, index) : signed_integer(w_noise_, index, 1, 1);
     }
 
 private:
@@ -132,7 +121,7 @@ private:
 
     /// Odd, and in the top third of the range.
     [[nodiscard]] Index wide(Noise noise, Index index) const {
-        const Index half = draw(noise, index, (max_wide_ + 1) / 3, (max_wide_ - 1) / 2);
+        const Index half = signed_integer(noise, index, (max_wide_ + 1) / 3, (max_wide_ - 1) / 2);
         return 2 * half + (half < 0 ? -1 : 1);
     }
 
@@ -168,7 +157,7 @@ Tensors conv_integer_inputs(const Case& problem, const IntegerRecipe& recipe, No
     inputs.at("w").generate([&](Index index) { return data.w(index); });
     if (problem.has_tensor("bias")) {
         inputs.at("bias").generate([stream = noise.stream("bias")](Index index) {
-            return IntegerData::draw(stream, index, 1, max_bias);
+            return signed_integer(stream, index, 1, max_bias);
         });
     }
     return inputs;

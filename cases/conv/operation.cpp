@@ -33,7 +33,7 @@ void set_values(Case& problem, const ConvShape& shape) {
     }
 }
 
-void set_tensors(Case& problem, const ConvShape& shape, int rank) {
+void set_tensors(Case& problem, const ConvShape& shape, int rank, ConvDirection direction) {
     const auto add = [&](std::string name, Role role, Index items, Index channels, Index ConvAxis::* extent) {
         constexpr std::array axis_words{"slice", "row", "column"};
         TensorSpec spec{.name = std::move(name),
@@ -50,10 +50,36 @@ void set_tensors(Case& problem, const ConvShape& shape, int rank) {
         spec.axes.insert(spec.axes.begin() + channel_axis, "channel");
         problem.tensors.push_back(std::move(spec));
     };
-    add("x", Role::input, shape.n, shape.c, &ConvAxis::in);
-    add("w", Role::input, shape.k, shape.channels_per_group(), &ConvAxis::filter);
-    if (shape.bias) problem.tensors.push_back({"bias", Role::input, problem.dtype, {shape.k}, {"channel"}});
-    add("y", Role::output, shape.n, shape.k, &ConvAxis::out);
+    const auto add_x = [&](const char* name, Role role) { add(name, role, shape.n, shape.c, &ConvAxis::in); };
+    const auto add_y = [&](const char* name, Role role) {
+        add(name, role, shape.n, shape.k, &ConvAxis::out);
+    };
+    const auto add_w = [&](const char* name, Role role) {
+        add(name, role, shape.k, shape.channels_per_group(), &ConvAxis::filter);
+    };
+    const auto add_bias = [&](const char* name, Role role, Index channels) {
+        if (shape.bias) problem.tensors.push_back({name, role, problem.dtype, {channels}, {"channel"}});
+    };
+    switch (direction) {
+        case ConvDirection::forward:
+            add_x("x", Role::input);
+            add_w("w", Role::input);
+            add_bias("bias", Role::input, shape.k);
+            add_y("y", Role::output);
+            return;
+        case ConvDirection::dgrad:
+            add_y("dy", Role::input);
+            add_w("w", Role::input);
+            add_bias("bias", Role::input, shape.c);
+            add_x("dx", Role::output);
+            return;
+        case ConvDirection::wgrad:
+            add_x("x", Role::input);
+            add_y("dy", Role::input);
+            add_w("dw", Role::output);
+            add_bias("dbias", Role::output, shape.k);
+            return;
+    }
 }
 
 }  // namespace
@@ -77,9 +103,10 @@ void Convolution::describe(Case& problem) const {
     shape.layout = problem.layout;
     problem.parameters = conv_parameters(shape, rank_);
     set_values(problem, shape);
-    set_tensors(problem, shape, rank_);
-    const Index outputs = problem.tensor("y").elements();
-    const Index reduction = problem.tensor("w").elements() / shape.k;
+    set_tensors(problem, shape, rank_, direction_);
+    const ConvTensorNames names = tensor_names(direction_);
+    const Index outputs = problem.tensor(names.y).elements();
+    const Index reduction = problem.tensor(names.w).elements() / shape.k;
     problem.flops = 2 * static_cast<double>(outputs) * static_cast<double>(reduction);
     problem.is_matrix_work = true;
     set_skippable_work(problem, shape);

@@ -1,5 +1,4 @@
-#include "cases/conv/lists/formats.hpp"
-#include "cases/conv/operation.hpp"
+#include "cases/conv/gradients/operations.hpp"
 #include "harness/core/registry.hpp"
 
 namespace nnbench {
@@ -7,8 +6,10 @@ namespace nnbench {
 void register_cases_conv(Registry& registry) {
     registry.operations.push_back(std::make_shared<Convolution>(3));
     registry.operations.push_back(std::make_shared<Convolution>(2));
-    registry.case_formats.push_back(miopen_format());
-    registry.case_formats.push_back(benchdnn_format());
+    for (const int rank : {3, 2}) {
+        registry.operations.push_back(std::make_shared<DataGradient>(rank));
+        registry.operations.push_back(std::make_shared<WeightGradient>(rank));
+    }
 }
 
 }  // namespace nnbench

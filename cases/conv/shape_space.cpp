@@ -95,7 +95,7 @@ double positions_at(const Point& point) {
     return AxisSlots(0).out(point) * AxisSlots(1).out(point) * AxisSlots(2).out(point);
 }
 
-double conv_cost(const Point& point) {
+double conv_cost(const Point& point, ConvDirection direction) {
     double inputs = point[Slot::n] * point[Slot::groups] * point[Slot::channels];
     for (std::size_t axis = 0; axis < 3; ++axis) {
         if (AxisSlots(axis).reads_only_padding(point)) return unbounded;
@@ -104,7 +104,9 @@ double conv_cost(const Point& point) {
     const double filters = point[Slot::groups] * point[Slot::filters];
     const double reduction = point[Slot::channels] * taps_at(point);
     const double outputs = point[Slot::n] * positions_at(point) * filters;
-    return 1.5e-8 * outputs * reduction + 2.5e-7 * (inputs + filters * reduction + outputs);
+    // dgrad tries each tap at every input, also where the stride leaves it no product.
+    const double tries = direction == ConvDirection::dgrad ? inputs * taps_at(point) : 0;
+    return 1.5e-8 * std::max(outputs * reduction, tries) + 2.5e-7 * (inputs + filters * reduction + outputs);
 }
 
 void add_axis(ShapeSpace& space, std::size_t axis) {
@@ -175,7 +177,7 @@ void add_axis(ShapeSpace& space, std::size_t axis) {
         {{pad, same_pad, "same", 0.25}, {pad, full_pad, "full", 0.08}, {stride, filter, "patch", 0.05}});
 }
 
-void add_channels(ShapeSpace& space) {
+void add_channels(ShapeSpace& space, ConvDirection direction) {
     using enum Quantity::Kind;
     constexpr Range sizes{1, 0x1p26};
     constexpr Range past_16_bits{65'537, 131'072};
@@ -203,24 +205,25 @@ void add_channels(ShapeSpace& space) {
     };
     add_product("c", Slot::groups, [](const Point& point) { return point[Slot::channels]; });
     add_product("k", Slot::groups, [](const Point& point) { return point[Slot::filters]; });
-    add_product("reduction", Slot::channels, taps_at);
+    add_product("reduction", direction == ConvDirection::dgrad ? Slot::filters : Slot::channels, taps_at);
     add_product("pixels", Slot::n, positions_at);
     // More than 65535 tiles of up to 64 pixels.
     space.quantities[space.find("pixels")].classes.fine = {{0x1p22 + 1, 0x1p22 + 0x1p20}};
 }
 
-ShapeSpace conv_space(int rank) {
+ShapeSpace conv_space(int rank, ConvDirection direction) {
     ShapeSpace space{
         .point_of = conv_point,
         .parameters_of = [rank](const Point& point) { return conv_parameters(shape_at(point), rank); },
         .mend = mend_axes,
-        .cost = conv_cost};
+        .cost = [direction](const Point& point) { return conv_cost(point, direction); }};
     const AxisSlots depth(0);
     for (const std::size_t slot : {depth.in, depth.filter, depth.stride, depth.dilation})
         space.smallest[slot] = 1;
     for (int axis = 3 - rank; axis < 3; ++axis) add_axis(space, axis);
-    add_channels(space);
-    space.tiled_reduction = space.find("reduction");
+    add_channels(space, direction);
+    // wgrad sums over the pixels, and kernels split that sum.
+    if (direction != ConvDirection::wgrad) space.tiled_reduction = space.find("reduction");
     for (const std::string_view stem : {"filter", "stride", "dilation", "pad", "extra_pad", "in", "out"}) {
         const auto along = [&](char axis) { return space.find(fmt::format("{}_{}", stem, axis)); };
         const bool is_size = stem == "in" || stem == "out";
@@ -235,8 +238,13 @@ ShapeSpace conv_space(int rank) {
 }  // namespace
 
 const ShapeSpace* Convolution::shape_space() const {
-    static const std::array spaces{conv_space(2), conv_space(3)};
-    return &spaces.at(rank_ - 2);
+    static const std::vector<ShapeSpace> spaces = [] {
+        std::vector<ShapeSpace> all;
+        for (const ConvDirection direction : all_conv_directions)
+            all.insert(all.end(), {conv_space(2, direction), conv_space(3, direction)});
+        return all;
+    }();
+    return &spaces.at(2 * std::to_underlying(direction_) + rank_ - 2);
 }
 
 }  // namespace nnbench

@@ -3,6 +3,7 @@
 
 #include "cases/conv/integer_data.hpp"
 #include "cases/conv/operation.hpp"
+#include "cases/conv/random_values.hpp"
 #include "cases/conv/trained_data.hpp"
 #include "cases/trial_series.hpp"
 #include "references/algorithms.hpp"
@@ -28,17 +29,6 @@ constexpr const char* trained_f2 = "trained-winograd";
 constexpr const char* pruned = "pruned";
 constexpr const char* partly_pruned = "partly-pruned";
 constexpr const char* real_values = "real";
-
-/// Each trial costs a reference, so only these cases get the ones aimed at a single kind of fault.
-bool is_small(const Case& problem) {
-    return problem.flops <= 0x1p31 && problem.largest_tensor() <= Index{1} << 22;
-}
-
-/// A magnitude from 1/8 to 1. It is never zero, so every product counts.
-double signed_value(Noise noise, Index index, double positive_share) {
-    const double draw = noise.uniform(index, positive_share - 1, positive_share);
-    return draw < 0 ? -0.125 + 0.875 * draw / (1 - positive_share) : 0.125 + 0.875 * draw / positive_share;
-}
 
 /// The mean of w shrinks with the reduction, so that the mean of y stays near its deviation.
 Tensors real_inputs(const Case& problem, Noise noise) {
@@ -91,7 +81,7 @@ Index series_length(const Case& problem, const Capacity& capacity, std::string_v
     const bool is_transformed = series == sparse_exact || series == sparse;
     if (!is_transformed && series != short_sums && series != integers) return 1;
     const Index wanted = conv_integer_trials(problem, recipe_of(problem, capacity, series), is_transformed);
-    return std::min<Index>(wanted, is_small(problem) ? 16 : series == integers ? 8 : 2);
+    return std::min<Index>(wanted, is_small_conv(problem) ? 16 : series == integers ? 8 : 2);
 }
 
 }  // namespace
@@ -117,12 +107,12 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
     } else if (Capacity::of(problem, promise).throughout().holds(format_of(DType::f32))) {
         add(wide_integers, exact);
         if (shape.c == 1) add(wide_weights, exact);
-        if (is_small(problem)) add(is_direct ? bits_20 : bits_17, exact);
+        if (is_small_conv(problem)) add(is_direct ? bits_20 : bits_17, exact);
     } else {
         add(integers, exact);
-        if (is_small(problem) && shape.channels_per_group() > 1) add(outliers, exact);
+        if (is_small_conv(problem) && shape.channels_per_group() > 1) add(outliers, exact);
     }
-    if (is_small(problem)) {
+    if (is_small_conv(problem)) {
         // An FFT may transform two real signals as one complex one, and so leak errors into one that is
         // empty.
         const char* pruning = promise.algorithm == algorithms::fft ? partly_pruned : pruned;

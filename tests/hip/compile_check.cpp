@@ -104,7 +104,7 @@ Survey survey(const hip::Compiler& compiler) {
                 if (launch == nullptr) continue;
                 const std::string variant =
                     options.is_explicit() ? compiler.key(*launch)
-                                          : fmt::format("{} {} {} {}", fmt::ptr(kernel), launch->program.name,
+                                          : fmt::format("{} {} {} {}", kernel->name, launch->program.name,
                                                         launch->program.entry, to_string(problem.dtype));
                 if (seen.insert(variant).second)
                     found.samples.push_back({problem.id() + "/" + kernel->name, *launch});

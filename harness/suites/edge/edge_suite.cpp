@@ -1,6 +1,7 @@
 #include "harness/suites/edge/edge_suite.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -68,7 +69,8 @@ void EdgeSuite::read_suites(const Registry& registry, DType featured) {
     for (const std::string_view suite : {"edge", "smoke", "standard", "headline", "networks"}) {
         if (!std::ranges::contains(suite_names(), suite)) continue;
         for (CaseRequest& request : read_suite(suite, registry).requests) {
-            if (!request.cells["op"].contains(operation_.name())) continue;
+            const auto is_own = [&](auto name) { return std::string_view(name) == operation_.name(); };
+            if (std::ranges::none_of(std::views::split(request.cells["op"], '|'), is_own)) continue;
             std::vector<SelectedCase> cases;
             Sweep(request, swept, registry).expand(cases);
             std::vector<Point>& points = suite == "edge" ? rows_.emplace_back().points : realistic_;

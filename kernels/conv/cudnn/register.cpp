@@ -26,7 +26,8 @@ Planned plan(const Case& problem, const DeviceInfo& device, Precision precision)
 void register_kernels_conv_cudnn(Registry& registry) {
     const auto add = [&](const char* name, Precision precision) {
         registry.add({.name = name,
-                      .operations = {"conv3d", "conv2d"},
+                      .operations = {"conv3d", "conv2d", "conv3d-dgrad", "conv2d-dgrad", "conv3d-wgrad",
+                                     "conv2d-wgrad"},
                       .api = Api::hip,
                       .plan = [=](const Case& problem,
                                   const DeviceInfo& device) { return plan(problem, device, precision); },

@@ -1,4 +1,5 @@
 #include "harness/core/registry.hpp"
+#include "kernels/conv/hip/gradients/plans.hpp"
 #include "kernels/conv/hip/plans.hpp"
 
 namespace nnbench {
@@ -29,6 +30,8 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.wgmma-tf32", plan_wgmma_tf32, 0);
     add("hip.wgmma-tf32-2", plan_wgmma_tf32, 1);
     add("hip.wgmma-tf32-3", plan_wgmma_tf32, 2);
+    add_dgrad_kernels(registry);
+    add_wgrad_kernels(registry);
 }
 
 }  // namespace nnbench

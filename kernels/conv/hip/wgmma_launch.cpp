@@ -4,54 +4,19 @@
 
 #include <fmt/format.h>
 
+#include "kernels/conv/hip/tensor_maps.hpp"
 #include "kernels/conv/hip/wgmma_tiling.hpp"
 
 namespace nnbench::conv_hip {
 namespace {
 
-bool has_depth(const ConvShape& shape) {
-    return shape.axes[0] != ConvAxis{};
-}
-
-/// How far the last filter position lies from the end of the input.
-Index upper_corner(const ConvAxis& axis) {
-    return axis.pad_end - (axis.filter - 1) * axis.dilation;
-}
-
-TensorMap dense_map(const BufferRef& buffer, DType dtype, const std::vector<Index>& shape, Index row_bytes) {
-    TensorMap map{
-        .buffer = buffer, .dtype = dtype, .shape = shape, .swizzle_bytes = static_cast<int>(row_bytes)};
-    Index stride = size_of(dtype);
-    for (std::size_t axis = 0; axis + 1 < shape.size(); ++axis)
-        map.stride_bytes.push_back(stride *= shape[axis]);
-    map.box = {row_bytes / size_of(dtype)};
-    return map;
-}
-
 TensorMap input_map(const Job& job, const WgmmaTiling& tiling) {
+    if (tiling.feed == Feed::im2col) return im2col_map(job, tiling.row_bytes, tiling.pixels());
     const ConvShape& shape = job.shape;
-    if (is_pointwise(shape)) {
-        TensorMap map = dense_map(job.x, job.dtype, {shape.c, job.pixels()}, tiling.row_bytes);
-        map.box.push_back(tiling.pixels() / ceil_div(tiling.pixels(), 256));
-        return map;
-    }
-    const int outermost = tiling.feed == Feed::halo || has_depth(shape) ? 0 : 1;
-    std::vector<Index> sizes{shape.c};
-    for (int axis = 2; axis >= outermost; --axis) sizes.push_back(shape.axes[axis].in);
-    sizes.push_back(shape.n);
-    TensorMap map = dense_map(job.x, job.dtype, sizes, tiling.row_bytes);
-    if (tiling.feed == Feed::halo) {
-        map.box.insert(map.box.end(), {tiling.halo(shape, 2), tiling.halo(shape, 1), tiling.box[0], 1});
-        return map;
-    }
-    map.box.push_back(tiling.pixels());
-    map.steps = {1};
-    for (int axis = 2; axis >= outermost; --axis) {
-        map.steps.push_back(shape.axes[axis].stride);
-        map.lower_corner.push_back(static_cast<int>(-shape.axes[axis].pad));
-        map.upper_corner.push_back(static_cast<int>(upper_corner(shape.axes[axis])));
-    }
-    map.steps.push_back(1);
+    const auto& [depth, height, width] = shape.axes;
+    TensorMap map =
+        dense_map(job.x, job.dtype, {shape.c, width.in, height.in, depth.in, shape.n}, tiling.row_bytes);
+    map.box.insert(map.box.end(), {tiling.halo(shape, 2), tiling.halo(shape, 1), tiling.box[0], 1});
     return map;
 }
 

@@ -36,7 +36,7 @@ struct SubgroupTiling {
     }
     [[nodiscard]] Index staged_rows() const { return loads() * threads() / stage_vectors(); }
 
-    /// A stage's inputs, and later each subgroup's two fragment rows of outputs.
+    /// A stage's inputs, and later each subgroup's outputs: two rows of fragments, or one in f32.
     [[nodiscard]] Index shared_vectors() const {
         return std::max(staged_rows() * (stage_vectors() | 1),
                         row_subgroups * filter_subgroups * 2 * size * (filter_fragments * size / 8 | 1));
@@ -77,7 +77,7 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 
     BufferRef packed = reserve(plan, bytes);
     Launch launch{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_fragments.{}", fit.size),
-                                           {fit.lanes, fit.filter_fragments, fit.steps, 1}),
+                                           operands.dtype, {fit.lanes, fit.filter_fragments, fit.steps, 1}),
                   .arguments = {operands.w, packed},
                   .grid = folded_grid(steps, device),
                   .full_subgroups = true};
@@ -113,7 +113,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     const bool vector_output =
         !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
     Launch product{
-        .program = slang_program(fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size),
+        .program = slang_program(fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size), problem.dtype,
                                  {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments,
                                   fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
                                   fit.shared_vectors(), vector_output, gemm->is_split()}),

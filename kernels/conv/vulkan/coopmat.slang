@@ -1,4 +1,4 @@
-// Implicit GEMM on cooperative matrices: f16 factors, f32 sums.
+// Implicit GEMM on cooperative matrices: 16-bit factors, f32 sums.
 //
 // A subgroup holds rowFragments x filterFragments sums in registers. A stage gathers `steps` fragments of the
 // reduction for the tile's rows, and for the halo after them, into padded shared memory; each tap of the halo
@@ -31,8 +31,8 @@ static const int stagedRows = loads * rowsPerLoad;
 // An odd pitch spreads eight rows over all banks.
 static const int stagePitch = stageVectors | 1;
 static const int outputVectors = subgroupFilters / 8;
-static const int outputPitch = outputVectors | 1;
-static const int passFragments = 2;
+static const int outputPitch = outputVectors * stagedOctet | 1;
+static const int passFragments = 2 / stagedOctet;
 static const int passRows = passFragments * matrixM;
 
 groupshared uint4 staged[sharedVectors];
@@ -49,7 +49,7 @@ struct Halo {
     uint rows;
 }
 
-void describeTile(Geometry geometry, Halo halo, Tile tile, half* bias, uint thread) {
+void describeTile(Geometry geometry, Halo halo, Tile tile, Element* bias, uint thread) {
     for (uint row = thread; row < stagedRows; row += threads) {
         Source source = { 0, 0 };
         if (row < tileRows + halo.rows) source = geometry.rowSource(tile.firstRow + row, tile.group);
@@ -60,7 +60,7 @@ void describeTile(Geometry geometry, Halo halo, Tile tile, half* bias, uint thre
     for (uint i = thread; i < tileFilters; i += threads) {
         const uint filter = tile.firstFilter + i;
         float value = 0;
-        if (bias != nullptr && filter < geometry.filters) value = bias[tile.group * geometry.filters + filter];
+        if (bias != nullptr && filter < geometry.filters) value = bias[tile.group * geometry.filters + filter].widen();
         storeShared(__getAddress(biases[i]), value);
     }
 }
@@ -79,7 +79,7 @@ void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out uint4
 }
 
 /// Copies a subgroup's pass of outputs from shared memory. `y` is at the first of the `filters` that remain.
-void writePass(half* y, uint filterStride, int filters, uint firstRow, uint scratch) {
+void writePass(Element* y, uint filterStride, int filters, uint firstRow, uint scratch) {
     [unroll] for (int first = 0; first < passRows * outputVectors; first += lanes) {
         // Lanes run along whichever axis is contiguous in y.
         const uint slot = first + WaveGetLaneIndex();
@@ -87,21 +87,23 @@ void writePass(half* y, uint filterStride, int filters, uint firstRow, uint scra
         const int vector = vectorOutput != 0 ? slot % outputVectors : slot / passRows;
         if (slot >= passRows * outputVectors) continue;
         const int64_t target = loadShared(__getAddress(targets[firstRow + row]));
-        const uint4 bits = loadShared(__getAddress(staged[scratch + row * outputPitch + vector]));
+        const uint octet = scratch + row * outputPitch + vector * stagedOctet;
+        const uint4 bits =
+            roundOctet(loadShared(__getAddress(staged[octet])), loadShared(__getAddress(staged[octet + stagedOctet - 1])));
         if (target < 0 || vector * 8 >= filters) continue;
         if (vectorOutput != 0) {
             storeBits(y + (target + vector * 8), bits);
         } else {
             [ForceUnroll] for (int i = 0; i < 8; ++i) {
                 const int filter = vector * 8 + i;
-                if (filter < filters) y[target + int64_t(filterStride) * filter] = bit_cast<half2>(bits[i / 2])[i % 2];
+                if (filter < filters) ((uint16_t*)y)[target + int64_t(filterStride) * filter] = bit_cast<uint16_t2>(bits[i / 2])[i % 2];
             }
         }
     }
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform half* y, uniform Split split,
+void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, uniform Element* y, uniform Split split,
           uniform Geometry geometry, uniform Halo halo, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     let found = geometry.tile(foldedWorkgroup(workgroup), tileRows, tileFilters);
     if (!found.hasValue) return;
@@ -172,13 +174,14 @@ void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform h
     }
 
     const uint scratch = subgroup * passRows * outputPitch;
-    half* outputs = y + int64_t(geometry.filterStride()) * (tile.group * geometry.filters + firstFilter);
+    Element* outputs = y + int64_t(geometry.filterStride()) * (tile.group * geometry.filters + firstFilter);
     [unroll] for (int pass = 0; pass < rowFragments / passFragments; ++pass) {
         [unroll] for (int j = 0; j < filterFragments; ++j) {
             const Sums offsets = Sums.loadShared<Order.RowMajor>(__getAddress(biases[filterInTile + j * matrixN]), 0);
             [unroll] for (int i = 0; i < passFragments; ++i) {
-                const Outputs rounded = Outputs(sums[(pass * passFragments + i) * filterFragments + j] + offsets);
-                rounded.storeShared<Order.RowMajor>(__getAddress(staged[scratch + i * matrixM * outputPitch + j * matrixN / 8]), outputPitch);
+                const Outputs results = Outputs(sums[(pass * passFragments + i) * filterFragments + j] + offsets);
+                const uint corner = scratch + i * matrixM * outputPitch + j * matrixN / 8 * stagedOctet;
+                results.storeShared<Order.RowMajor>(__getAddress(staged[corner]), outputPitch);
             }
         }
         GroupMemoryBarrierWithWaveSync();

@@ -41,8 +41,13 @@ struct Channels {
 float4 loadTogether<T : IElement>(T* address) {
     if (together == 4) return loadFour(address);
     if (together == 1) return float4(address[0].widen(), 0, 0, 0);
-    if (T.perVector == 8) return float4(unpackHalves(loadAligned<4>((uint*)address)), 0, 0);
-    return float4(loadAligned<8>((float2*)address), 0, 0);
+    uint4 bits = 0;
+    if (T.perVector == 8) {
+        bits.x = loadAligned<4>((uint*)address);
+    } else {
+        bits.xy = loadAligned<8>((uint2*)address);
+    }
+    return float4(T.unpack(bits, 0), T.unpack(bits, 1), 0, 0);
 }
 
 void storeTogether<T : IElement>(T* address, float4 values) {
@@ -51,9 +56,9 @@ void storeTogether<T : IElement>(T* address, float4 values) {
     } else if (together == 1) {
         address[0] = T.narrow(values.x);
     } else if (T.perVector == 8) {
-        storeAligned<4>((uint*)address, packHalves(values.x, values.y));
+        storeAligned<4>((uint*)address, T.pack({ values.x, values.y, 0, 0, 0, 0, 0, 0 }).x);
     } else {
-        storeAligned<8>((float2*)address, values.xy);
+        storeAligned<8>((uint2*)address, T.pack({ values.x, values.y, 0, 0, 0, 0, 0, 0 }).xy);
     }
 }
 

@@ -2,39 +2,11 @@
 // in registers; nothing is shared but through the caches. Bound by its loads.
 import kernels.common.element;
 import kernels.common.grid;
+import kernels.conv.vulkan.sizes;
 
-[vk::constant_id(0)] const int channelsFirst = 0;
-[vk::constant_id(1)] const int block = 1;
+[vk::constant_id(2)] const int block = 1;
 /// Whether channels are contiguous and come in fours.
-[vk::constant_id(2)] const int loadsFour = 0;
-/// Whether some size needs more than 32 bits.
-[vk::constant_id(3)] const int wide = 0;
-
-static const int threads = 64;
-
-/// 128 bytes of push constants hold only the sizes' low words. The high ones, if any, are in memory.
-struct Sizes {
-    uint* high;
-    uint low[22];
-
-    [ForceInline] int64_t at(int index) { return (wide != 0 ? int64_t(high[index]) << 32 : 0) | int64_t(low[index]); }
-}
-
-struct Axis {
-    int64_t size, out, taps, stride, dilation, pad;
-
-    [ForceInline]
-    static Axis of(Sizes sizes, int first) {
-        return { sizes.at(first),     sizes.at(first + 1), sizes.at(first + 2),
-                 sizes.at(first + 3), sizes.at(first + 4), sizes.at(first + 5) };
-    }
-
-    /// The input under a tap, or -1 in the padding.
-    int64_t input(int64_t output, int64_t tap) {
-        const int64_t at = output * stride - pad + tap * dilation;
-        return at >= 0 && at < size ? at : -1;
-    }
-}
+[vk::constant_id(3)] const int loadsFour = 0;
 
 /// Adds one tap's products over the channels. Each pointer is at the first of them.
 [ForceInline]

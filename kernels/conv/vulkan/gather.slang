@@ -169,3 +169,9 @@ public struct Gathered {
 public Gathered gatherVector(uint4* x, Source row, Source column) {
     return Gathered.load(x, row.offset + column.offset, (row.taps & column.taps) == column.taps);
 }
+
+/// Four of the elements in a vector.
+public float4 quadOf<T : IElement>(uint4 bits, int quad) {
+    return float4(T.unpack(bits, 4 * quad), T.unpack(bits, 4 * quad + 1), T.unpack(bits, 4 * quad + 2),
+                  T.unpack(bits, 4 * quad + 3));
+}

@@ -5,6 +5,30 @@
 #include <fmt/format.h>
 
 namespace nnbench::conv::vulkan {
+namespace {
+
+std::array<ConvAxis, 3> gathered_axes(const ConvShape& shape, const RowSpace& space) {
+    auto axes = shape.axes;
+    axes[1].filter /= space.halo_height;
+    axes[2].filter /= space.halo_width;
+    return axes;
+}
+
+}  // namespace
+
+const char* why_not_gathered(const ConvShape& shape, const RowSpace& space) {
+    const auto [depth, height, width] = gathered_axes(shape, space);
+    return depth.filter + height.filter + width.filter > 31 ? "the filter's sides add up to more than 31"
+                                                            : nullptr;
+}
+
+void push_geometry(Launch& launch, const Operands& operands, const RowSpace& space) {
+    const ConvShape& shape = operands.shape;
+    for (const ConvAxis& axis : gathered_axes(shape, space)) push_axis(launch, axis);
+    push_words(launch, {shape.n, shape.groups, operands.vectors(), shape.filters_per_group(),
+                        space.pitch_height, space.pitch_width, space.strips, space.strip_width, space.rows,
+                        shape.layout == Layout::first});
+}
 
 std::expected<Gemm, std::string> Gemm::of(const Operands& operands, const RowSpace& space, GemmTile tile,
                                           const DeviceInfo& device) {
@@ -12,9 +36,7 @@ std::expected<Gemm, std::string> Gemm::of(const Operands& operands, const RowSpa
     gemm.operands_ = operands;
     gemm.space_ = space;
     gemm.tile_ = tile;
-    const auto [depth, height, width] = gemm.gathered_axes();
-    if (depth.filter + height.filter + width.filter > 31)
-        return unsupported("the filter's sides add up to more than 31");
+    if (const char* reason = why_not_gathered(operands.shape, space)) return unsupported(reason);
     if (std::max(space.rows, 2 * gemm.tiles()) > max_count) return unsupported(too_large);
     if (const Index sums = gemm.tiles() * tile.rows * tile.filters;
         sums > (1 << 22) && sums / 16 > space.rows * operands.shape.k)
@@ -26,13 +48,6 @@ std::expected<Gemm, std::string> Gemm::of(const Operands& operands, const RowSpa
     const Index length = gemm.stages() * space.halo_taps() * tile.stage_vectors;
     gemm.parts_ = std::max<Index>(1, std::min({room, length / shortest_part_vectors, gemm.stages()}));
     return gemm;
-}
-
-std::array<ConvAxis, 3> Gemm::gathered_axes() const {
-    auto axes = operands_.shape.axes;
-    axes[1].filter /= space_.halo_height;
-    axes[2].filter /= space_.halo_width;
-    return axes;
 }
 
 Index Gemm::stages() const {
@@ -58,10 +73,7 @@ void Gemm::add_to(Plan& plan, Launch product, const BufferRef& weights, const De
                       is_split() ? Argument{reserve(plan, parts_ * part_pitch * 4)} : null_pointer},
         .grid = folded_grid(ceil_div(space_.rows * shape.groups * ceil_div(filters, 4), 128), device)};
     push_words(merge, {parts_, row_pitch, group_pitch, part_pitch});
-    for (const ConvAxis& axis : gathered_axes()) push_axis(merge, axis);
-    push_words(merge,
-               {shape.n, shape.groups, operands_.vectors(), filters, space_.pitch_height, space_.pitch_width,
-                space_.strips, space_.strip_width, space_.rows, shape.layout == Layout::first});
+    push_geometry(merge, operands_, space_);
 
     product.arguments.insert(product.arguments.begin(), merge.arguments.begin(), merge.arguments.end());
     product.arguments.insert(product.arguments.begin(), {operands_.x, weights});

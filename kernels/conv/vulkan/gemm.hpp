@@ -5,6 +5,11 @@
 
 namespace nnbench::conv::vulkan {
 
+/// Why gather.slang cannot describe the shape, or null.
+const char* why_not_gathered(const ConvShape& shape, const RowSpace& space);
+/// Appends the Geometry of gather.slang.
+void push_geometry(Launch& launch, const Operands& operands, const RowSpace& space);
+
 struct GemmTile {
     Index rows = 0;
     Index filters = 0;
@@ -25,7 +30,6 @@ public:
     void add_to(Plan& plan, Launch product, const BufferRef& weights, const DeviceInfo& device) const;
 
 private:
-    [[nodiscard]] std::array<ConvAxis, 3> gathered_axes() const;
     [[nodiscard]] Index tiles() const;
 
     Operands operands_;

@@ -13,6 +13,7 @@ namespace {
 struct BoxTiling {
     const ConvShape* shape;
     Index size;  ///< Of a fragment's side.
+    Index staged_octet;
     Index slices;
     Index steps;
     Index block_octets;
@@ -43,7 +44,7 @@ struct BoxTiling {
     }
 
     [[nodiscard]] Index shared_vectors() const {
-        return staged_slots() * (block_octets | 1) + subgroups() * size * (size / 8 | 1);
+        return staged_slots() * (block_octets | 1) + subgroups() * size * (size / 8 * staged_octet | 1);
     }
 
     [[nodiscard]] Index shared_bytes() const { return shared_vectors() * 16 + slices * size * 4; }
@@ -63,7 +64,8 @@ struct BoxTiling {
     }
 };
 
-std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, Index size, const DeviceInfo& device) {
+std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, Index size,
+                                         const DeviceInfo& device) {
     const auto& [depth, height, width] = shape.axes;
     std::optional<BoxTiling> best;
     const auto consider = [&](const BoxTiling& tiling) {
@@ -76,7 +78,8 @@ std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, Index size, con
     for (Index slices = 1; slices <= std::min<Index>(4, ceil_div(shape.k, size)); ++slices) {
         const ChannelWindow window = ChannelWindow::of(shape, size, slices);
         const Index steps = ceil_div(window.octets * 8, size);
-        BoxTiling tiling{&shape, size, slices, steps, window.furthest + steps * size / 8};
+        BoxTiling tiling{&shape, size,  dtype == DType::bf16 ? 2 : 1,
+                         slices, steps, window.furthest + steps * size / 8};
         for (tiling.tiles = 1; tiling.tiles <= 4; ++tiling.tiles) {
             const Index columns = tiling.tiles * size;
             tiling.width = ceil_div(width.out, ceil_div(width.out, columns));
@@ -105,7 +108,7 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
         shape.n * std::max(shape.in_positions() * shape.c, shape.out_positions() * shape.k) / 8;
     if (!has_small_indices(shape) || vectors > max_count) return unsupported(too_large);
 
-    const auto tiling = cheapest_tiling(shape, *size, device);
+    const auto tiling = cheapest_tiling(shape, problem.dtype, *size, device);
     if (!tiling) return unsupported("the inputs of one fragment of outputs do not fit in shared memory");
     const Index fragments = ceil_div(shape.k, *size) * shape.taps() * tiling->steps;
     if (std::max(fragments * *size * *size, 2 * tiling->workgroups()) > max_count)
@@ -116,37 +119,38 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
     const BufferRef packed = reserve(plan, fragments * *size * *size * size_of(problem.dtype));
     const Index lanes = device.subgroup_size;
     Launch pack{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_groups.{}", *size),
-                                         {lanes, 1, tiling->steps, 1}),
+                                         problem.dtype, {lanes, 1, tiling->steps, 1}),
                 .arguments = {BufferRef{"w"}, packed},
                 .grid = folded_grid(fragments, device),
                 .full_subgroups = true};
     push_words(pack, {shape.k, shape.filters_per_group(), shape.channels_per_group(), depth.filter,
                       height.filter, width.filter});
 
-    Launch product{.program = slang_program(fmt::format("kernels/conv/vulkan/grouped.{}", *size),
-                                            {lanes,
-                                             1,
-                                             tiling->steps,
-                                             1,
-                                             tiling->subgroups() * lanes,
-                                             tiling->slices,
-                                             tiling->block_octets,
-                                             tiling->shared_vectors(),
-                                             tiling->samples,
-                                             tiling->depth,
-                                             tiling->rows,
-                                             tiling->width,
-                                             tiling->tiles,
-                                             span(depth, tiling->depth),
-                                             height.filter,
-                                             height.stride,
-                                             height.dilation,
-                                             width.stride,
-                                             tiling->reach(),
-                                             device.is_cpu ? 1 : 8}),
-                   .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
-                   .grid = folded_grid(tiling->workgroups(), device),
-                   .full_subgroups = true};
+    Launch product{
+        .program = slang_program(fmt::format("kernels/conv/vulkan/grouped.{}", *size), problem.dtype,
+                                 {lanes,
+                                  1,
+                                  tiling->steps,
+                                  1,
+                                  tiling->subgroups() * lanes,
+                                  tiling->slices,
+                                  tiling->block_octets,
+                                  tiling->shared_vectors(),
+                                  tiling->samples,
+                                  tiling->depth,
+                                  tiling->rows,
+                                  tiling->width,
+                                  tiling->tiles,
+                                  span(depth, tiling->depth),
+                                  height.filter,
+                                  height.stride,
+                                  height.dilation,
+                                  width.stride,
+                                  tiling->reach(),
+                                  device.is_cpu ? 1 : 8}),
+        .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
+        .grid = folded_grid(tiling->workgroups(), device),
+        .full_subgroups = true};
     for (const ConvAxis& axis : shape.axes) push_axis(product, axis);
     const auto boxes = tiling->boxes();
     push_words(product, {shape.n, shape.c / 8, shape.k, shape.channels_per_group(), shape.filters_per_group(),

@@ -1,4 +1,4 @@
-// Depthwise convolution and small groups on cooperative matrices: f16 with channels last, and f32 sums.
+// Depthwise convolution and small groups on cooperative matrices: 16-bit elements with channels last, and f32 sums.
 //
 // A subgroup owns a slice of one fragment of filters, whose weights are a block-diagonal matrix over the `steps`
 // fragments of channels that they read. A workgroup stages the inputs under a box of outputs for `slices` slices.
@@ -39,7 +39,7 @@ static const int slotPitch = blockOctets | 1;
 static const int linePitch = lineSlots * slotPitch;
 static const int inputVectors = stagedPlanes * stagedRows * linePitch;
 static const int outputVectors = matrixN / 8;
-static const int outputPitch = outputVectors | 1;
+static const int outputPitch = outputVectors * stagedOctet | 1;
 
 /// The inputs, then a fragment of outputs for each subgroup.
 groupshared uint4 staged[sharedVectors];
@@ -114,14 +114,15 @@ void writeRow(uint4* y, Problem problem, uint4 first, uint firstColumn, uint fir
         if (index >= matrixM * outputVectors || column % sampleSlots >= boxWidth || column / sampleSlots >= boxSamples) continue;
         if (any(at >= size) || octet >= problem.filters / 8) continue;
         const uint position = ((at.w * size.z + at.z) * size.y + at.y) * size.x + at.x;
+        const uint slot = scratch + index / outputVectors * outputPitch + index % outputVectors * stagedOctet;
         storeAligned<16>(y + (position * (problem.filters / 8) + octet),
-                         loadShared(__getAddress(staged[scratch + index / outputVectors * outputPitch + index % outputVectors])));
+                         roundOctet(loadShared(__getAddress(staged[slot])), loadShared(__getAddress(staged[slot + stagedOctet - 1]))));
     }
 }
 
 /// `bias` is null if there is none. `boxes` counts them along the width, height and depth.
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform uint4* y, uniform Problem problem,
+void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, uniform uint4* y, uniform Problem problem,
           uniform uint blocks, uniform uint3 boxes, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const uint box = uint(foldedWorkgroup(workgroup)) / blocks;
     const uint blockFilter = uint(foldedWorkgroup(workgroup)) % blocks * slices * matrixN;
@@ -131,7 +132,7 @@ void main(uniform uint4* x, uniform uint4* packed, uniform half* bias, uniform u
 
     for (uint i = thread; i < slices * matrixN; i += threads) {
         float value = 0;
-        if (bias != nullptr && blockFilter + i < problem.filters) value = bias[blockFilter + i];
+        if (bias != nullptr && blockFilter + i < problem.filters) value = bias[blockFilter + i].widen();
         storeShared(__getAddress(biases[i]), value);
     }
     stageInputs(x, problem, corner, problem.firstOctet(blockFilter), thread);

@@ -1,4 +1,4 @@
-// Implicit GEMM on the f32 units, for either dtype.
+// Implicit GEMM on the f32 units, for any dtype.
 //
 // A thread keeps 8 x 8 sums in registers. A stage holds 16 elements of the reduction for the tile's rows and
 // filters in padded shared memory, as f32, while the next stage is gathered into registers. A thread reads
@@ -30,11 +30,6 @@ groupshared int64_t targets[tileRows];
 uint filterInSlot(uint slot) {
     const uint j = slot / filterThreads;
     return (j / 4 * filterThreads + slot % filterThreads) * 4 + j % 4;
-}
-
-float4 quadOf<T : IElement>(uint4 bits, int quad) {
-    return float4(T.unpack(bits, 4 * quad), T.unpack(bits, 4 * quad + 1), T.unpack(bits, 4 * quad + 2),
-                  T.unpack(bits, 4 * quad + 3));
 }
 
 /// One thread's share of a stage, on its way from global to shared memory.

@@ -14,15 +14,24 @@ bool has_small_indices(const ConvShape& shape) {
 }
 
 std::expected<Index, std::string> matrix_size(const Case& problem, const DeviceInfo& device) {
-    if (problem.dtype != DType::f16) return unsupported("cooperative matrices take f16 factors");
-    for (const int size : {16, 8}) {
-        const auto offers = [&](DType sums) {
-            return std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, sums});
-        };
-        // The sums are rounded as a matrix, which needs the f16 type too.
-        if (offers(DType::f32) && offers(DType::f16)) return size;
+    const auto offers = [&](int size, DType sums) {
+        return std::ranges::contains(device.matrix_shapes,
+                                     MatrixShape{size, size, size, sums, problem.dtype});
+    };
+    switch (problem.dtype) {
+        case DType::f16:
+            for (const int size : {16, 8}) {
+                // The sums are rounded as a matrix, which needs the f16 type too.
+                if (offers(size, DType::f32) && offers(size, DType::f16)) return size;
+            }
+            return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+        case DType::bf16:
+            if (offers(16, DType::f32)) return 16;
+            return unsupported("the device has no cooperative matrices of 16x16x16 in bf16");
+        case DType::f32:
+            return unsupported("cooperative matrices take 16-bit factors");
     }
-    return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+    std::unreachable();
 }
 
 void push_words(Launch& launch, std::initializer_list<Index> values) {
@@ -31,6 +40,27 @@ void push_words(Launch& launch, std::initializer_list<Index> values) {
 
 void push_axis(Launch& launch, const ConvAxis& axis) {
     push_words(launch, {axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
+}
+
+Launch generic_launch(std::string_view stem, const ConvShape& shape, DType dtype,
+                      std::vector<Argument> arguments, Index threads, const DeviceInfo& device, Plan& plan) {
+    constexpr Index workgroup = 64;
+    std::vector<Index> sizes{shape.n, shape.groups, shape.channels_per_group(), shape.filters_per_group()};
+    for (const ConvAxis& axis : shape.axes)
+        sizes.insert(sizes.end(), {axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
+    const bool wide = std::ranges::max(sizes) >> 32 != 0;
+    const BufferRef high_words = wide ? reserve(plan, 4 * std::ssize(sizes)) : BufferRef{};
+
+    Launch launch{.program = slang_program(stem, dtype, {wide, shape.layout == Layout::first}),
+                  .arguments = std::move(arguments),
+                  .grid = folded_grid(ceil_div(threads, workgroup), device)};
+    launch.arguments.push_back(wide ? Argument{high_words} : null_pointer);
+    for (Index offset = high_words.offset; const Index size : sizes) {
+        push_words(launch, {size});
+        if (wide) plan.steps.emplace_back(Fill{workspace(offset), 4, static_cast<std::uint32_t>(size >> 32)});
+        offset += 4;
+    }
+    return launch;
 }
 
 Argument bias_pointer(const ConvShape& shape) {

@@ -26,6 +26,11 @@ void push_words(Launch& launch, std::initializer_list<Index> values);
 /// Appends size, out, taps, stride, dilation and pad.
 void push_axis(Launch& launch, const ConvAxis& axis);
 
+/// A launch of a shader that imports sizes.slang, with its two constants, and its Sizes after `arguments`.
+/// Sizes past 32 bits add steps to the plan, which must come first.
+Launch generic_launch(std::string_view stem, const ConvShape& shape, DType dtype,
+                      std::vector<Argument> arguments, Index threads, const DeviceInfo& device, Plan& plan);
+
 /// The bias, or a null pointer.
 Argument bias_pointer(const ConvShape& shape);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "references/conv/direction.hpp"
+
 namespace nnbench::conv::vulkan {
 namespace {
 
@@ -75,7 +77,19 @@ std::expected<Operands, std::string> repack_operands(const Case& problem, const 
             {packed.x, shape.n, depth.in * height.in, shape.groups, folds ? width : pointwise(width.in)},
             shape, packed, device, plan);
     }
-    if (filled != channels || (first && shape.taps() > 1)) {
+    if (conv_direction(problem) == ConvDirection::wgrad) {
+        ConvShape gradients = shape;
+        gradients.c = shape.k;
+        Operands rows{.shape = gradients, .dtype = problem.dtype};
+        rows.shape.c = shape.groups * round_up(shape.filters_per_group(), per_vector);
+        if (shape.n * shape.out_positions() > max_count / (shape.groups * rows.vectors()))
+            return unsupported(too_large);
+        packed.y = {"dy"};
+        if (rows.shape.c != shape.k || (first && shape.out_positions() > 1)) {
+            packed.y = add_repack({packed.y, shape.n, 1, shape.groups, pointwise(shape.out_positions())},
+                                  gradients, rows, device, plan);
+        }
+    } else if (filled != channels || (first && shape.taps() > 1)) {
         const ConvAxis taps =
             folds ? ConvAxis{.in = width.filter, .filter = width.filter} : pointwise(width.filter);
         packed.w = add_repack({packed.w, shape.k, depth.filter * height.filter, 1, taps}, shape, packed,

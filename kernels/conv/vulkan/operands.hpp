@@ -8,7 +8,7 @@
 namespace nnbench::conv::vulkan {
 
 /// A convolution as the implicit GEMMs take it: x and w are channels last, and a group's channels are whole
-/// vectors of 16 bytes. `shape.layout` is that of y alone.
+/// vectors of 16 bytes. `shape.layout` is that of y alone. In wgrad, y is dy and has the form of x.
 struct Operands {
     ConvShape shape;
     DType dtype = DType::f32;

@@ -59,8 +59,8 @@ Planned plan_winograd(Index tile, const Case& problem, const DeviceInfo& device)
     const ConvShape shape = ConvShape::of(problem);
     if (!shape.suits_winograd())
         return unsupported("needs a filter of 3x3, with stride and dilation 1, in height and width");
-    if (tile == 4 && problem.dtype == DType::f16)
-        return unsupported("is for f32: f16 gains more from matrix units");
+    if (tile == 4 && problem.dtype != DType::f32)
+        return unsupported("is for f32: 16-bit formats gain more from matrix units");
     if (!has_small_indices(shape)) return unsupported(too_large);
     const auto& [depth, height, width] = shape.axes;
     const Index points = (tile + 2) * (tile + 2);

@@ -6,10 +6,19 @@
 #include <fmt/format.h>
 
 #include "references/algorithms.hpp"
+#include "references/conv/direction.hpp"
 #include "references/conv/shape.hpp"
 
 namespace nnbench::cudnn {
 namespace {
+
+/// With a stride, a transform leaks errors from one phase of dx into the others.
+bool has_transform_bounds(const Case& problem) {
+    const ConvDirection direction = conv_direction(problem);
+    return direction == ConvDirection::forward ||
+           (direction == ConvDirection::dgrad &&
+            std::ranges::count(ConvShape::of(problem).axes, 1, &ConvAxis::stride) == 3);
+}
 
 std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem, Precision precision) {
     const auto notes = engine.values<cudnnBackendNumericalNote_t>(
@@ -29,6 +38,7 @@ std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem,
         promise.algorithm =
             has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? algorithms::winograd_f2 : algorithms::winograd_f4;
     }
+    if (!promise.algorithm.is_direct() && !has_transform_bounds(problem)) return std::nullopt;
     return promise;
 }
 
@@ -119,8 +129,8 @@ Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem) {
         check(cudnnBackendExecute(handle, owned.execution.get(), pack.get()), "run this convolution");
     };
     plan.steps.emplace_back(std::move(call));
-    if (problem.has_tensor("bias") && !graph.fuses_bias)
-        plan.steps.emplace_back(add_bias(graph.handle, problem));
+    if ((problem.has_tensor("bias") && !graph.fuses_bias) || problem.has_tensor("dbias"))
+        plan.steps.emplace_back(bias_pass(graph.handle, problem));
     return plan;
 }
 

@@ -1,7 +1,10 @@
 #include "kernels/conv/cudnn/module/graph.hpp"
 
+#include <array>
 #include <limits>
+#include <utility>
 
+#include "references/conv/direction.hpp"
 #include "references/conv/shape.hpp"
 
 namespace nnbench::cudnn {
@@ -45,7 +48,7 @@ class Geometry {
 public:
     explicit Geometry(const Case& problem)
         : shape_(ConvShape::of(problem)),
-          axes_(shape_.axes.end() - (std::ssize(problem.tensor("x").shape) - 2), shape_.axes.end()) {
+          axes_(shape_.axes.end() - (std::ssize(problem.tensors.front().shape) - 2), shape_.axes.end()) {
         // Fewer engines take uneven padding, and with a stride some of it is never read.
         for (ConvAxis& axis : axes_) {
             const Index slack = axis.in + 2 * axis.pad - axis.dilation * (axis.filter - 1) - 1;
@@ -66,7 +69,9 @@ public:
         return {shape_.k, shape_.channels_per_group(), each(&ConvAxis::filter), shape_.layout};
     }
     [[nodiscard]] Extents y() const { return {shape_.n, shape_.k, each(&ConvAxis::out), shape_.layout}; }
-    [[nodiscard]] Extents bias() const { return {1, shape_.k, Sizes(axes_.size(), 1), shape_.layout}; }
+    [[nodiscard]] Extents bias(const Extents& of) const {
+        return {1, of.sizes[1], Sizes(axes_.size(), 1), shape_.layout};
+    }
 
 private:
     ConvShape shape_;
@@ -84,7 +89,45 @@ Descriptor tensor(TensorId id, DType dtype, const Extents& extents) {
         .finalize("a tensor");
 }
 
-Descriptor convolution(const Geometry& geometry, DType dtype, const Descriptor& output) {
+/// What cuDNN calls the parts of one direction's operation.
+struct OperationNames {
+    cudnnBackendDescriptorType_t type;
+    Descriptor::Name x, w, y, settings, alpha, beta;
+};
+
+OperationNames operation_names(ConvDirection direction) {
+    switch (direction) {
+        case ConvDirection::forward:
+            return {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA};
+        case ConvDirection::dgrad:
+            return {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA};
+        case ConvDirection::wgrad:
+            return {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+                    CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA};
+    }
+    std::unreachable();
+}
+
+/// `tensors` have the shapes of x, w and y.
+Descriptor convolution(const Geometry& geometry, ConvDirection direction,
+                       const std::array<Descriptor, 3>& tensors) {
     const Sizes strides = geometry.each(&ConvAxis::stride);
     const Descriptor settings =
         Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
@@ -96,13 +139,14 @@ Descriptor convolution(const Geometry& geometry, DType dtype, const Descriptor& 
             .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, geometry.each(&ConvAxis::dilation))
             .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, strides)
             .finalize("this convolution");
-    return Descriptor(CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR)
-        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, {tensor(x_id, dtype, geometry.x())})
-        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, {tensor(w_id, dtype, geometry.w())})
-        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, {output})
-        .refer(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, {settings})
-        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1.0F)
-        .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 0.0F)
+    const OperationNames names = operation_names(direction);
+    return Descriptor(names.type)
+        .refer(names.x, {tensors[x_id]})
+        .refer(names.w, {tensors[w_id]})
+        .refer(names.y, {tensors[y_id]})
+        .refer(names.settings, {settings})
+        .set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F)
+        .set(names.beta, CUDNN_TYPE_FLOAT, 0.0F)
         .finalize("this convolution");
 }
 
@@ -123,7 +167,7 @@ Descriptor addition(const Descriptor& left, const Descriptor& right, const Descr
 /// For cuDNN's older calls, which count in 32 bits.
 std::shared_ptr<cudnnTensorStruct> plain_tensor(DType dtype, const Extents& extents) {
     if (checked_product(extents.sizes) > std::numeric_limits<int>::max()) {
-        throw Refusal("cuDNN cannot add a bias to 2^31 elements or more");
+        throw Refusal("cuDNN has no bias pass for 2^31 elements or more");
     }
     cudnnTensorDescriptor_t created = nullptr;
     check(cudnnCreateTensorDescriptor(&created), "create a descriptor");
@@ -139,34 +183,53 @@ std::shared_ptr<cudnnTensorStruct> plain_tensor(DType dtype, const Extents& exte
 }  // namespace
 
 Graph::Graph(const Handle& owner, const Case& problem, bool with_bias)
-    : handle(owner), fuses_bias(with_bias), tensors{"x", "w", "y"} {
+    : handle(owner), fuses_bias(with_bias) {
     const Geometry geometry(problem);
-    const Descriptor y = tensor(y_id, problem.dtype, geometry.y());
+    const ConvDirection direction = conv_direction(problem);
+    const auto [x, w, y] = tensor_names(direction);
+    tensors = {x, w, y};
+    std::array operands{tensor(x_id, problem.dtype, geometry.x()), tensor(w_id, problem.dtype, geometry.w()),
+                        tensor(y_id, problem.dtype, geometry.y())};
     std::vector<Descriptor> operations;
     if (fuses_bias) {
         tensors.emplace_back("bias");
-        const Descriptor sum = tensor(sum_id, DType::f32, geometry.y());
-        operations = {convolution(geometry, problem.dtype, sum),
-                      addition(sum, tensor(bias_id, problem.dtype, geometry.bias()), y)};
+        const bool is_dgrad = direction == ConvDirection::dgrad;
+        const Extents extents = is_dgrad ? geometry.x() : geometry.y();
+        const Descriptor sum = tensor(sum_id, DType::f32, extents);
+        const Descriptor output = std::exchange(operands.at(is_dgrad ? x_id : y_id), sum);
+        operations = {convolution(geometry, direction, operands),
+                      addition(sum, tensor(bias_id, problem.dtype, geometry.bias(extents)), output)};
     } else {
-        operations = {convolution(geometry, problem.dtype, y)};
+        operations = {convolution(geometry, direction, operands)};
     }
     descriptor.refer(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
         .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle.get())
         .finalize("a graph of this convolution");
 }
 
-LibraryCall add_bias(const Handle& handle, const Case& problem) {
+LibraryCall bias_pass(const Handle& handle, const Case& problem) {
     const Geometry geometry(problem);
-    return {.buffers = {{"bias"}, {"y"}},
-            .enqueue = [handle, bias = plain_tensor(problem.dtype, geometry.bias()),
-                        y = plain_tensor(problem.dtype, geometry.y())](std::span<void* const> addresses,
-                                                                       void* stream) {
+    const ConvDirection direction = conv_direction(problem);
+    const bool is_dgrad = direction == ConvDirection::dgrad;
+    const bool is_wgrad = direction == ConvDirection::wgrad;
+    const Extents extents = is_dgrad ? geometry.x() : geometry.y();
+    const ConvTensorNames names = tensor_names(direction);
+    return {.buffers = {{is_wgrad ? "dbias" : "bias"}, {is_dgrad ? names.x : names.y}},
+            .enqueue = [handle, is_wgrad, bias = plain_tensor(problem.dtype, geometry.bias(extents)),
+                        whole = plain_tensor(problem.dtype, extents)](std::span<void* const> addresses,
+                                                                      void* stream) {
+                const float zero = 0;
                 const float one = 1;
                 check(cudnnSetStream(handle.get(), static_cast<cudaStream_t>(stream)), "use the stream");
-                check(
-                    cudnnAddTensor(handle.get(), &one, bias.get(), addresses[0], &one, y.get(), addresses[1]),
-                    "add the bias");
+                if (is_wgrad) {
+                    check(cudnnConvolutionBackwardBias(handle.get(), &one, whole.get(), addresses[1], &zero,
+                                                       bias.get(), addresses[0]),
+                          "sum the bias's gradient");
+                } else {
+                    check(cudnnAddTensor(handle.get(), &one, bias.get(), addresses[0], &one, whole.get(),
+                                         addresses[1]),
+                          "add the bias");
+                }
             }};
 }
 

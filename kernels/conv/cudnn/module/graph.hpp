@@ -25,7 +25,7 @@ struct Graph {
     Descriptor descriptor{CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR};
 };
 
-/// y += bias, as a pass of its own.
-LibraryCall add_bias(const Handle& handle, const Case& problem);
+/// Adds the bias to the result, or sums dy into dbias.
+LibraryCall bias_pass(const Handle& handle, const Case& problem);
 
 }  // namespace nnbench::cudnn

@@ -1,8 +1,9 @@
-#include "cases/conv/lists/miopen_commands.hpp"
+#include "cases/lists/miopen_commands.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "cases/lists/miopen_problems.hpp"
 #include "harness/suites/csv_rows.hpp"
 
 namespace nnbench {
@@ -40,13 +41,12 @@ bool names_program(std::string_view word) {
     return word.ends_with("MIOpenDriver") || word.ends_with("MIOpenDriver.exe");
 }
 
-/// "conv -n", or the same of another data type.
-bool starts_convolution(std::string_view text) {
-    if (!text.starts_with("conv")) return false;
+/// "conv -n", or the same of another operation or data type.
+bool starts_problem(std::string_view text) {
     const std::string_view name = first_word(text);
+    if (!find_miopen_driver(name)) return false;
     const std::string_view flag = first_word(without_blanks(text.substr(name.size())));
-    const bool has_type = name.contains("fp") || name.contains("int");
-    return (name == "conv" || has_type) && flag.size() > 1 && flag.starts_with('-');
+    return flag.size() > 1 && flag.starts_with('-');
 }
 
 /// Also a colour code, the \n in a string, and the next line of a log that several processes write.
@@ -61,7 +61,7 @@ bool is_command(const MiopenCommand& command) {
     const auto& words = command.words;
     if (words.empty()) return false;
     if (command.is_logged || words[0].starts_with('$')) return true;
-    return words.size() == 1 ? words[0].starts_with("conv")
+    return words.size() == 1 ? words[0].starts_with("conv") || find_miopen_driver(words[0]).has_value()
                              : words[1].starts_with('-') || words[1].starts_with('$');
 }
 
@@ -100,8 +100,7 @@ bool MiopenCommands::skip_to_arguments() {
             continue;
         }
         // Scripts keep the program's path in a variable, and some lists have only the arguments.
-        if ((std::exchange(starts_line_, false) || follows_variable) && starts_convolution(rest_))
-            return true;
+        if ((std::exchange(starts_line_, false) || follows_variable) && starts_problem(rest_)) return true;
         if (names_program(word)) {
             rest_.remove_prefix(word.size() - (word.ends_with('\\') ? 1 : 0));
             return true;

@@ -1,10 +1,13 @@
-#include "cases/conv/lists/benchdnn_descriptor.hpp"
+#include "cases/lists/benchdnn_descriptor.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
+#include <ranges>
 
 #include <fmt/format.h>
 
+#include "cases/lists/builder.hpp"
 #include "harness/core/error.hpp"
 
 namespace nnbench {
@@ -43,7 +46,7 @@ Values take_values(std::string_view& rest) {
 }
 
 /// Nothing if the axis has only default values. The pads may be negative.
-std::optional<ConvAxis> read_axis(const Values& values, char letter) {
+std::optional<ConvAxis> described_axis(const Values& values, char letter, bool is_transposed) {
     const auto get = [&](char key, std::optional<Index> fallback) {
         return value_or(values, {key, letter}, fallback);
     };
@@ -58,8 +61,14 @@ std::optional<ConvAxis> read_axis(const Values& values, char letter) {
     if (axis.stride == 0) throw RequestError(fmt::format("s{} must be at least 1", letter));
     const Index span = checked_product(std::array{axis.filter - 1, axis.dilation}) + 1;
     const bool states_output = axis.out != 0;
-    if (!states_output) axis.out = (axis.in - span + 2 * get('p', 0)) / axis.stride + 1;
-    if (axis.out < 1) throw RequestError("the output is empty");
+    if (is_transposed) {
+        std::swap(axis.in, axis.out);
+        if (!states_output)
+            axis.in = checked_product(std::array{axis.out - 1, axis.stride}) + span - 2 * get('p', 0);
+    } else if (!states_output) {
+        axis.out = (axis.in - span + 2 * get('p', 0)) / axis.stride + 1;
+    }
+    if (axis.out < 1 || (is_transposed && axis.in < 1)) throw RequestError("the output is empty");
     const Index both_pads = checked_product(std::array{axis.out - 1, axis.stride}) + span - axis.in;
     axis.pad = get('p', states_output ? both_pads / 2 : 0);
     axis.pad_end = both_pads - axis.pad;
@@ -80,24 +89,30 @@ std::string name_in(std::string_view rest) {
 
 }  // namespace
 
-bool looks_like_descriptor(std::string_view word) {
+bool starts_with_key(std::string_view word) {
     const auto digit = word.find_first_of(digits);
     return digit != std::string_view::npos && is_key(word.substr(0, digit));
 }
 
-BenchdnnDescriptor parse_descriptor(std::string_view word) try {
+bool starts_with_dims(std::string_view word) {
+    const auto cross = word.find_first_not_of(digits);
+    return cross > 0 && cross != std::string_view::npos && word[cross] == 'x' &&
+           word.find_first_of(digits, cross) == cross + 1;
+}
+
+ConvDescriptor parse_conv_descriptor(std::string_view word, bool is_transposed) {
     std::string_view rest = word;
     const Values values = take_values(rest);
-    const auto depth = read_axis(values, 'd');
-    auto height = read_axis(values, 'h');
-    auto width = read_axis(values, 'w');
+    const auto depth = described_axis(values, 'd', is_transposed);
+    auto height = described_axis(values, 'h', is_transposed);
+    auto width = described_axis(values, 'w', is_transposed);
     if (!depth && !height && !width) throw RequestError("it has no spatial size");
     if (depth && height.has_value() != width.has_value())
         throw RequestError("with a depth it needs both a height and a width, or neither");
     if (!height) height = depth;
     if (!width) width = height;
 
-    BenchdnnDescriptor descriptor{
+    ConvDescriptor descriptor{
         .shape = {.n = value_or(values, "mb", 2),
                   .c = value_or(values, "ic", {}),
                   .k = value_or(values, "oc", {}),
@@ -107,9 +122,38 @@ BenchdnnDescriptor parse_descriptor(std::string_view word) try {
         .name = name_in(rest)};
     descriptor.is_cropped = std::ranges::any_of(
         descriptor.shape.axes, [](const ConvAxis& axis) { return axis.pad < 0 || axis.pad_end < 0; });
+    if (is_transposed) std::swap(descriptor.shape.c, descriptor.shape.k);
     return descriptor;
-} catch (const RequestError& error) {
-    throw RequestError(fmt::format("bad descriptor '{}': {}", word, error.what()));
+}
+
+GroupNormDescriptor parse_group_norm_descriptor(std::string_view word) {
+    GroupNormDescriptor descriptor;
+    std::string keys(word.substr(0, word.find('n')));
+    descriptor.name = name_in(word.substr(keys.size()));
+    if (const std::size_t eps = keys.find("eps"); eps != std::string::npos) {
+        const std::size_t end = std::min(keys.find_first_not_of("0123456789.e+-", eps + 3), keys.size());
+        descriptor.eps = keys.substr(eps + 3, end - eps - 3);
+        keys.erase(eps, end - eps + (keys[end] == '_' ? 1 : 0));
+    }
+    std::string_view rest = keys;
+    const Values values = take_values(rest);
+    const Index depth = value_or(values, "id", 0);
+    const Index height = value_or(values, "ih", depth);
+    const std::array spatial{depth, height, value_or(values, "iw", height)};
+    descriptor.sizes = {value_or(values, "mb", 2), value_or(values, "ic", {})};
+    std::ranges::copy_if(spatial, std::back_inserter(descriptor.sizes), [](Index size) { return size > 0; });
+    descriptor.groups = value_or(values, "g", {});
+    return descriptor;
+}
+
+DimsDescriptor parse_dims_descriptor(std::string_view word) {
+    std::string_view tensors = word.substr(0, word.find('n'));
+    DimsDescriptor descriptor{.name = name_in(word.substr(tensors.size()))};
+    if (tensors.ends_with('_')) tensors.remove_suffix(1);
+    for (const auto tensor : std::views::split(tensors, ':'))
+        descriptor.tensors.push_back(parse_sizes("a size", std::string_view(tensor), 0));
+    if (descriptor.tensors.empty()) throw RequestError("it has no sizes");
+    return descriptor;
 }
 
 }  // namespace nnbench

@@ -3,10 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "cases/conv/lists/benchdnn_descriptor.hpp"
-#include "cases/conv/lists/benchdnn_options.hpp"
-#include "cases/conv/lists/builder.hpp"
-#include "cases/conv/lists/formats.hpp"
+#include "cases/lists/benchdnn_descriptor.hpp"
+#include "cases/lists/benchdnn_problems.hpp"
+#include "cases/lists/formats.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 #include "harness/suites/csv_rows.hpp"
@@ -102,12 +101,8 @@ private:
             include(word.substr(batch.size()));
         } else if (word.starts_with('-')) {
             options_.apply(word);
-        } else if (options_.driver() == "deconv") {
-            list_.skip(skip_reason::transposed);
-        } else if (options_.driver() != "conv") {
-            list_.skip(fmt::format("{} is not a convolution", options_.driver()));
         } else if (!is_program(word)) {
-            add_problems(parse_descriptor(word), origin);
+            add_problems(word, origin);
         }
     }
 
@@ -139,8 +134,12 @@ private:
         read(path, text);
     }
 
-    void add_problems(const BenchdnnDescriptor& descriptor, const std::string& origin) {
-        const double count = options_.count();
+    void add_problems(std::string_view descriptor, const std::string& origin) {
+        const std::string driver = options_.driver_for(descriptor, open_files_.front());
+        if (!has_benchdnn_reader(driver))
+            return list_.skip(fmt::format("{} is not an operation of nnbench", driver));
+        const BenchdnnReader add_problem = benchdnn_reader(driver, descriptor);
+        const double count = options_.count(driver);
         problems_ += count;
         if (count > max_cases)
             throw RequestError(
@@ -148,20 +147,12 @@ private:
         if (problems_ > max_problems)
             throw RequestError(fmt::format("the sweeps pass the limit of {} problems in all", max_problems));
         for (Index number = 0; number < static_cast<Index>(count); ++number) {
-            const auto variant = options_.variant(number);
-            if (!variant || descriptor.is_cropped) {
-                list_.skip(variant ? "negative padding" : variant.error());
-                continue;
-            }
-            ConvShape shape = descriptor.shape;
-            shape.bias = variant->bias;
-            shape.layout = variant->layout;
-            if (variant->batch != 0) shape.n = variant->batch;
-            list_.add(shape, descriptor.rank, variant->dtype, descriptor.name, origin);
+            if (const auto added = add_problem(options_.variant(driver, number), origin, list_); !added)
+                list_.skip(added.error());
         }
     }
 
-    ConvListBuilder list_;
+    CaseListBuilder list_;
     BenchdnnOptions options_;
     std::vector<fs::path> open_files_;
     Index includes_ = 0;
@@ -172,7 +163,7 @@ private:
 bool starts_as_batch(std::string_view text) {
     const std::string first = Tokens(text).next().text;
     const bool is_option = first.starts_with("--") && first.find_first_not_of('-') == 2;
-    return is_option || is_program(first) || looks_like_descriptor(first);
+    return is_option || is_program(first) || starts_with_key(first) || starts_with_dims(first);
 }
 
 CaseList read_batch(const fs::path& path, std::string_view text) {

@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "kernels/conv/dgrad_as_forward.hpp"
+#include "kernels/conv/hip/gradients/plans.hpp"
+#include "references/conv/direction.hpp"
+
+namespace nnbench::conv_hip {
+namespace {
+
+using conv::DgradAsForward;
+
+/// Without a bias, any valid pointer will do.
+BufferRef dgrad_bias(const ConvShape& shape) {
+    return {shape.bias ? "bias" : "dx"};
+}
+
+Planned plan_dgrad_direct(const Case& problem, const DeviceInfo& device) {
+    const Job job = Job::of(problem);
+    return Plan{
+        .steps = {gradient_launch("dgrad_direct", job, {},
+                                  {BufferRef{"dy"}, BufferRef{"w"}, dgrad_bias(job.shape), BufferRef{"dx"}},
+                                  ceil_div(problem.tensor("dx").elements(), default_threads), device)}};
+}
+
+/// A thread for each `run` of the elements that it writes, with the macros of phases.hiph.
+Launch phase_launch(const std::string& stem, const DgradAsForward& form, DType dtype, Index elements,
+                    Index run, std::vector<Argument> arguments, const DeviceInfo& device) {
+    Launch launch = gradient_launch(stem, {.shape = form.shape, .dtype = dtype}, {{"RUN", run}},
+                                    std::move(arguments), ceil_div(elements / run, default_threads), device);
+    for (int number = 0; number < 3; ++number) {
+        const conv::PhaseAxis& axis = form.axes[number];
+        launch.program.defines[fmt::format("PHASES_{}", "DHW"[number])] =
+            fmt::format("Axis<{}>, {}, {}, {}, {}", axis_macro(form.forward.axes[number]), axis.phases,
+                        axis.spacing, axis.lead, axis.first_block);
+    }
+    return launch;
+}
+
+Index contiguous_run(const ConvShape& shape, Index channels, DType dtype) {
+    return shape.layout == Layout::last ? widest_dividing(channels, 16 / size_of(dtype)) : 1;
+}
+
+Launch pack_dgrad_filters(const DgradAsForward& form, DType dtype, const BufferRef& filters,
+                          const DeviceInfo& device) {
+    return phase_launch("dgrad_filters", form, dtype, form.forward.k * form.forward.reduction(),
+                        contiguous_run(form.shape, form.shape.filters_per_group(), dtype),
+                        {BufferRef{"w"}, filters}, device);
+}
+
+Launch interleave_phases(const DgradAsForward& form, DType dtype, const BufferRef& blocks,
+                         const DeviceInfo& device) {
+    const ConvShape& shape = form.shape;
+    return phase_launch("dgrad_interleave", form, dtype, shape.n * shape.c * shape.in_positions(),
+                        contiguous_run(shape, shape.channels_per_group(), dtype),
+                        {blocks, dgrad_bias(shape), BufferRef{"dx"}}, device);
+}
+
+}  // namespace
+
+void add_dgrad_kernels(Registry& registry) {
+    registry.add({.name = "hip.direct",
+                  .operations = conv_operation_names(ConvDirection::dgrad),
+                  .api = Api::hip,
+                  .plan = plan_dgrad_direct,
+                  .dtypes = every_dtype()});
+    conv::add_dgrad_by_forward_kernels(registry, Api::hip, {pack_dgrad_filters, interleave_phases});
+}
+
+}  // namespace nnbench::conv_hip
