@@ -31,6 +31,12 @@ struct Capacity {
 /// Factors of up to 11 bits are the same in TF32, so with such data a kernel can share the trials of f32.
 Promise without_tf32_factors(Promise promise);
 
+/// For an operation with no matrix product, whose factors could be narrowed.
+inline Capacity capacity_without_products(const Case& problem, const Promise& promise) {
+    return Capacity::of(problem, without_tf32_factors({.accumulate = promise.accumulate,
+                                                       .intermediates = promise.intermediates}));
+}
+
 /// Kernels share a trial's data by its name, so the name says where `capacity` is less than the default
 /// promise's: "integers+f16-sums".
 Trial trial_for(const Case& problem, const Capacity& capacity, Trial trial);

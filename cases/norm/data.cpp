@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cases/hard_patterns.hpp"
+#include "cases/norm/affine_data.hpp"
 #include "cases/norm/spikes.hpp"
 #include "references/norm/shape.hpp"
 
@@ -25,34 +26,6 @@ enum class Pattern {
 constexpr Index hard_patterns = static_cast<Index>(Pattern::ordinary);
 
 constexpr const char* spikes_name = "spikes";
-
-/// The β of successive channels in hard data, where an activation overflows or is cut short. Zero leaves a
-/// channel ordinary. The length is prime, so that each meets every lane of a vector.
-double hard_beta(Index channel, double ordinary, double top) {
-    const std::array<double, 17> shifts{0, 100, -100, 0, 20, -20, 0, 12, -12, 0, 0, top, -top, 0, 0, 0, 0};
-    const double shift = shifts[channel % shifts.size()];
-    // The product keeps the sign, as a mask does.
-    return shift == 0 && channel > 0 && channel % 3 == 0 ? 0 * ordinary : ordinary + shift;
-}
-
-/// What training leaves of γ: channels that are shut, fading, untouched or loud, and a whole block that is
-/// shut.
-double hard_gamma(Index channel, Index channels, double ordinary, Noise noise) {
-    constexpr Index period = 13;
-    if (channels >= 32 && channel >= channels / 2 && channel < channels - channels / 4) return 0;
-    switch ((channel + period - noise.integer(0, 0, std::clamp<Index>(channels, 2, period) - 1)) % period) {
-        case 0:
-            return 0 * ordinary;
-        case 3:
-            return 1e-8 * ordinary;
-        case 5:
-            return 1;
-        case 8:
-            return 32 * ordinary;
-        default:
-            return ordinary;
-    }
-}
 
 /// The other patterns overflow or stall 16-bit sums, or rest on an eps that they would flush.
 bool suits_narrow_sums(Pattern pattern, const Shape& shape, const NumberFormat& sums) {
@@ -122,10 +95,7 @@ private:
 
 std::vector<Trial> trials(const Case& problem, const Promise& promise) {
     const Shape shape = shape_of(problem);
-    // There is no matrix product whose factors could be narrowed.
-    const Capacity capacity = Capacity::of(
-        problem,
-        without_tf32_factors({.accumulate = promise.accumulate, .intermediates = promise.intermediates}));
+    const Capacity capacity = capacity_without_products(problem, promise);
     std::vector<Trial> list;
     add_series(list, trial_for(problem, capacity, {spikes_name, Trial::Kind::hard}),
                Spikes(shape, capacity, hard_patterns).trials());
@@ -170,20 +140,9 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
             x.set(index, std::abs(value) < x_format.smallest_normal ? 0 : value);
         }
     });
-    inputs.at("gamma").generate(
-        [&, gains = noise.stream("gamma"), turn = noise.stream("shut")](Index channel) {
-            const double draw = gains.uniform(channel, -1, 1);
-            const double gain = draw + std::copysign(0.5, draw);
-            return is_hard ? hard_gamma(channel, shape.channels, gain, turn) : gain;
-        });
     // Where the arithmetic has no more range than y, it may need twice u.
-    const double top =
-        std::min(0.75 * intersection(capacity.results, format_of(problem.tensor("beta").dtype)).largest,
-                 0.4 * capacity.sums.largest);
-    inputs.at("beta").generate([&, shifts = noise.stream("beta")](Index channel) {
-        const double shift = shifts.uniform(channel, -1, 1);
-        return is_hard ? hard_beta(channel, shift, top) : shift;
-    });
+    fill_affine(inputs, is_hard, std::min(0.75 * capacity.results.largest, 0.4 * capacity.sums.largest),
+                noise);
     return inputs;
 }
 

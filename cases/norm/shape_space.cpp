@@ -5,30 +5,14 @@
 
 #include <fmt/ranges.h>
 
+#include "cases/row_classes.hpp"
+
 namespace nnbench::norm {
 namespace {
-
-constexpr Range any_size{1, 0x1p26};
 
 void add_eps(ShapeSpace& space, std::size_t slot) {
     space.add_coordinate(slot, "eps", Quantity::Kind::real, {1e-16, 1e3}, each_of({1e-6, 1e-5, 1e-12, 0.01}));
     space.smallest[slot] = 1e-6;
-}
-
-/// For rows, samples and groups, of which a workgroup takes one or a few. The last classes pass 65535
-/// workgroups of 1, 16 and 64.
-KeyClasses count_classes(bool reaches_millions) {
-    KeyClasses classes{.coarse = classes_from({1, 2, 8}, 300),
-                       .fine = classes_from({1, 2, 3, 4, 5, 8, 9, 32, 33, 256}, 4096)};
-    classes.coarse.push_back({65'537, 0x1p17});
-    classes.fine.push_back({65'537, 0x1p17});
-    if (reaches_millions)
-        classes.fine.insert(classes.fine.end(), {{0x1p20 + 1, 0x1p21}, {0x1p22 + 1, 0x1p23}});
-    return classes;
-}
-
-double norm_cost(double groups, double group_size) {
-    return 3.5e-7 * groups * (group_size + 1);
 }
 
 /// Lengths with this product, as even as its factors allow.
@@ -45,13 +29,36 @@ std::string spell_axes(Index positions, Index axes) {
     return fmt::to_string(fmt::join(lengths, "x"));
 }
 
-ShapeSpace make_layer_space() {
+/// The keys that only some of the operations have, as coordinates after all the others.
+void add_choices(ShapeSpace& space, std::span<const Choice> choices) {
+    constexpr std::size_t first_slot = 8;
+    for (std::size_t slot = first_slot; const Choice& choice : choices) {
+        const auto count = static_cast<double>(choice.names.size());
+        space.add_coordinate(slot++, std::string(choice.key), Quantity::Kind::setting, {0, count - 1},
+                             count == 2 ? each_of({0, 1}) : each_of({0, 1, 2}));
+    }
+    const std::vector<Choice> kept(choices.begin(), choices.end());
+    space.point_of = [kept, others = space.point_of](const Case& problem) {
+        Point point = others(problem);
+        for (std::size_t slot = first_slot; const Choice& choice : kept)
+            point[slot++] = problem.value(choice.key);
+        return point;
+    };
+    space.parameters_of = [kept, others = space.parameters_of](const Point& point) {
+        Parameters parameters = others(point);
+        for (std::size_t slot = first_slot; const Choice& choice : kept)
+            parameters.emplace(choice.key, choice.names[static_cast<std::size_t>(point[slot++])]);
+        return parameters;
+    };
+}
+
+}  // namespace
+
+ShapeSpace layer_space(std::span<const Choice> choices) {
     enum : std::size_t { rows, cols, eps };
     ShapeSpace space;
-    KeyClasses widths = tiled_size_classes(8192);
-    widths.coarse = tiled_size_classes(1024).coarse;
-    space.add_coordinate(cols, "cols", Quantity::Kind::size, any_size, widths);
-    space.add_coordinate(rows, "rows", Quantity::Kind::size, any_size, count_classes(true));
+    space.add_coordinate(cols, "cols", Quantity::Kind::size, any_row_size, row_length_classes());
+    space.add_coordinate(rows, "rows", Quantity::Kind::size, any_row_size, row_count_classes(true));
     add_eps(space, eps);
     space.ties = {{space.find("rows"), space.find("cols")}};
     space.point_of = [](const Case& problem) {
@@ -62,18 +69,19 @@ ShapeSpace make_layer_space() {
                 {"cols", fmt::to_string(point[cols])},
                 {"eps", fmt::to_string(point[eps])}};
     };
-    space.cost = [](const Point& point) { return norm_cost(point[rows], point[cols]); };
+    space.cost = [](const Point& point) { return row_cost(point[rows], point[cols]); };
+    add_choices(space, choices);
     return space;
 }
 
-ShapeSpace make_group_space() {
+ShapeSpace group_space(std::span<const Choice> choices) {
     enum : std::size_t { samples, groups, channels, spatial, axes, eps };
     using enum Quantity::Kind;
     ShapeSpace space;
-    space.add_coordinate(channels, "group_channels", size, any_size, tiled_size_classes(128));
-    space.add_coordinate(groups, "groups", size, any_size, count_classes(false));
-    space.add_coordinate(spatial, "spatial", size, any_size, tiled_size_classes(1024));
-    space.add_coordinate(samples, "n", size, any_size, count_classes(true));
+    space.add_coordinate(channels, "group_channels", size, any_row_size, tiled_size_classes(128));
+    space.add_coordinate(groups, "groups", size, any_row_size, row_count_classes(false));
+    space.add_coordinate(spatial, "spatial", size, any_row_size, tiled_size_classes(1024));
+    space.add_coordinate(samples, "n", size, any_row_size, row_count_classes(true));
     space.add_coordinate(axes, "axes", setting, {1, 3}, each_of({2, 1, 3}));
     add_eps(space, eps);
     const auto add_product = [&](const char* name, std::size_t slot, std::size_t factor) {
@@ -99,20 +107,9 @@ ShapeSpace make_group_space() {
                 {"eps", fmt::to_string(point[eps])}};
     };
     space.cost = [](const Point& point) {
-        return norm_cost(point[samples] * point[groups], point[channels] * point[spatial]);
+        return row_cost(point[samples] * point[groups], point[channels] * point[spatial]);
     };
-    return space;
-}
-
-}  // namespace
-
-const ShapeSpace& layer_space() {
-    static const ShapeSpace space = make_layer_space();
-    return space;
-}
-
-const ShapeSpace& group_space() {
-    static const ShapeSpace space = make_group_space();
+    add_choices(space, choices);
     return space;
 }
 

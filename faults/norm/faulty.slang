@@ -1,4 +1,4 @@
-// Normalisation + swish with one planted fault, chosen by a specialization constant. A workgroup takes one
+// Normalisation with one planted fault, chosen by a specialization constant. A workgroup takes one
 // group and reads it three times. No fault hangs, and a stray access stays within 16 bytes of its tensor.
 import kernels.common.element;
 import kernels.common.grid;
@@ -34,6 +34,8 @@ enum Fault {
     halfDeviation,
     lostTile,
     bfloatSum,
+    centredRms,
+    gammaPlusOne,
 }
 
 [vk::constant_id(0)] const int faultNumber = 0;
@@ -90,14 +92,14 @@ bool isLost(int i, int size) {
     return has(Fault.lostTile) && size > 16384 && i / 16 == size / 24;
 }
 
-float activate(float u) {
+float faultyActivation(Form form, float u) {
     if (has(Fault.overflowingSwish)) return u * exp(u) / (1 + exp(u));
     if (has(Fault.clampedSwish)) return u / (1 + exp(-clamp(u, -10, 10)));
-    return swish(u);
+    return activate(form, u);
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform float eps, uniform float zero,
+void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform Form form, uniform float eps, uniform float zero,
                         uint3 workgroup : SV_GroupID, uint index : SV_GroupIndex) {
     const int group = has(Fault.gridLimit) ? int(workgroup.x) : int(foldedWorkgroup(workgroup));
     if (group >= shape.totalGroups) return;
@@ -118,6 +120,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform
     if (has(Fault.readPastEnd) && size + thread < padded) sum += zero * tensors.x[(group + 1) * size + thread].widen();
     if (has(Fault.bfloatSum)) sum = asfloat(asuint(sum) & ~0xffff);
     sum = workgroupSum(sum, thread);
+    if (!form.isCentred() && !has(Fault.centredRms)) sum = 0;
     const float mean = (has(Fault.halfSum) ? roundToHalf(sum, zero) : sum) / float(summed - lost);
 
     float squares = 0;
@@ -140,10 +143,11 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform
         float deviation = tensors.x[at].widen() - mean;
         if (has(Fault.halfDeviation)) deviation = clamp(deviation, -65504, 65504);
         if (has(Fault.centredInPlace)) tensors.x[at] = T.narrow(deviation);
-        const float gamma = tensors.gamma[channel];
-        float y = activate(deviation * rstd * gamma + tensors.beta[channel]);
+        const float2 affine = tensors.affine.at(form, channel);
+        const float gamma = affine.x + (has(Fault.gammaPlusOne) && form.hasGamma() ? 1 : 0);
+        float y = faultyActivation(form, deviation * rstd * gamma + affine.y);
         // Without `zero`, the compiler may cancel the two gammas.
-        if (has(Fault.dividesByGamma)) y = activate(gamma * (deviation * rstd + tensors.beta[channel] / (gamma + zero)));
+        if (has(Fault.dividesByGamma)) y = faultyActivation(form, gamma * (deviation * rstd + affine.y / (gamma + zero)));
         if (has(Fault.skipsDeadGroup) && mean == 0 && variance == 0) y = 0;
         if (has(Fault.blendedOutput)) y += zero * tensors.y[at].widen();
         tensors.y[at] = T.narrow(y);
@@ -151,7 +155,7 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Shape shape, uniform
     if (has(Fault.writePastEnd) && group == shape.totalGroups - 1 && size + thread < padded)
         tensors.y[(group + 1) * size + thread] = T.narrow(0);
     if (thread == 0) {
-        tensors.mean[group] = mean;
+        if (form.isCentred()) tensors.mean[group] = mean;
         if (!has(Fault.unwrittenRstd)) tensors.rstd[group] = rstd;
     }
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <optional>
@@ -7,7 +8,7 @@
 #include "faults/norm/faulty.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/common/programs.hpp"
-#include "references/norm/shape.hpp"
+#include "kernels/norm/arguments.hpp"
 
 namespace nnbench {
 namespace norm {
@@ -55,6 +56,20 @@ constexpr auto planted = std::to_array<Planted>({
     {"f16-deviation", layer, model_data, "saturates x - mean at the largest f16"},
     {"lost-tile", layer, lost_tile, "leaves 16 elements of a long row out of its statistics and their count"},
     {"bf16-sum", layer, low_precision, "truncates each thread's sum to bf16", DType::bf16},
+    {"centred-rms", "rmsnorm", fast_path, "subtracts the mean, as layer norm does"},
+    {"gamma-plus-one", "rmsnorm", model_data, "multiplies by 1 + gamma, as some models store it"},
+});
+
+/// Some of those are planted again in the operations without a swish.
+struct Replanted {
+    const char* operation;
+    std::array<std::string_view, 5> names;
+};
+
+constexpr auto replanted = std::to_array<Replanted>({
+    {"layernorm", {"raw-moments", "unbiased", "eps-outside-root", "dropped-tail", "lost-tile"}},
+    {"rmsnorm", {"f16-squares", "fixed-eps", "eps-outside-root", "dropped-tail", "lost-tile"}},
+    {"groupnorm", {"shared-gamma", "wrong-layout", "one-channel-a-vector", "padded-variance", "raw-moments"}},
 });
 
 }  // namespace
@@ -65,28 +80,34 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
         return unsupported("its indices are 32-bit");
     constexpr Index portable_axis = 65'535;
     const auto word = [](Index value) { return static_cast<std::int32_t>(value); };
-    return Plan{
-        .steps = {Launch{.program = slang_program("faults/norm/faulty", problem.dtype,
-                                                  {number, device.subgroup_size == 32 ? 64 : 32}),
-                         .arguments = {BufferRef{"x"}, BufferRef{"gamma"}, BufferRef{"beta"}, BufferRef{"y"},
-                                       BufferRef{"mean"}, BufferRef{"rstd"}, word(shape.total_groups()),
-                                       word(shape.groups), word(shape.group_channels()), word(shape.spatial),
-                                       word(shape.channels_last), static_cast<float>(shape.eps), 0.0F},
-                         .grid = {std::min(shape.total_groups(), portable_axis),
-                                  ceil_div(shape.total_groups(), portable_axis), 1}}}};
+    return Plan{.steps = {Launch{
+                    .program = slang_program("faults/norm/faulty", problem.dtype,
+                                             {number, device.subgroup_size == 32 ? 64 : 32}),
+                    .arguments = tensors_then(problem, {word(shape.total_groups()), word(shape.groups),
+                                                        word(shape.group_channels()), word(shape.spatial),
+                                                        word(shape.channels_last), form_bits(problem),
+                                                        static_cast<float>(shape.eps), 0.0F}),
+                    .grid = {std::min(shape.total_groups(), portable_axis),
+                             ceil_div(shape.total_groups(), portable_axis), 1}}}};
 }
 
 }  // namespace norm
 
 void register_faults_norm(Registry& registry) {
-    Index number = 0;
-    for (const norm::Planted& fault : norm::planted) {
-        registry.faults.push_back({.kernel = {.name = fmt::format("fault.norm-{}", fault.name),
-                                              .operations = {fault.operation},
-                                              .plan = std::bind_front(norm::plan_faulty, ++number)},
-                                   .kind = fault.kind,
-                                   .description = fault.description});
+    using norm::planted;
+    const auto add = [&](const norm::Planted& fault, const char* prefix, const char* operation) {
+        registry.faults.push_back(
+            {.kernel = {.name = fmt::format("fault.{}-{}", prefix, fault.name),
+                        .operations = {operation},
+                        .plan = std::bind_front(norm::plan_faulty, &fault - planted.data() + 1)},
+             .kind = fault.kind,
+             .description = fault.description});
         if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
+    };
+    for (const norm::Planted& fault : planted) add(fault, "norm", fault.operation);
+    for (const auto& [operation, names] : norm::replanted) {
+        for (const std::string_view name : names)
+            add(*std::ranges::find(planted, name, &norm::Planted::name), operation, operation);
     }
 }
 

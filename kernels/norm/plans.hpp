@@ -1,12 +1,17 @@
 #pragma once
 
-#include "harness/core/plan.hpp"
-#include "kernels/norm/tiling.hpp"
+#include "harness/core/case.hpp"
+#include "kernels/common/reduction_launch.hpp"
 
-// The Slang and HIP kernels take the same arguments and sizes, so one plan serves both.
 namespace nnbench::norm {
 
 Plan plan_generic(const Case& problem, const DeviceInfo& device);
-Plan plan_tiled(const Case& problem, const DeviceInfo& device, const Tiling& tiling);
+reduction::Tiled tile_forward(const Case& problem, const DeviceInfo& device, const reduction::Budget& budget);
+Plan plan_tiled(const Case& problem, const DeviceInfo& device, const reduction::Tiling& tiling);
+
+Plan plan_generic_backward(const Case& problem, const DeviceInfo& device);
+reduction::Tiled tile_backward(const Case& problem, const DeviceInfo& device,
+                               const reduction::Budget& budget);
+Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const reduction::Tiling& tiling);
 
 }  // namespace nnbench::norm

@@ -15,7 +15,7 @@ Planned plan_step(const Case& problem, const DeviceInfo& device) {
     const Index rule = std::to_underlying(settings.rule);
     const Index threads = std::min<Index>(256, device.max_workgroup_size);
     // Runs of four elements for each thread: enough to keep 32 bytes of loads in flight.
-    const Index depth = settings.rule == Rule::sgd && problem.dtype == DType::f16 ? 2 : 1;
+    const Index depth = settings.rule == Rule::sgd && size_of(problem.dtype) == 2 ? 2 : 1;
     Launch launch{
         .program = device.api == Api::vulkan
                        ? slang_program("kernels/optim/vulkan/step", problem.dtype, {rule, threads, depth})
@@ -32,8 +32,11 @@ Planned plan_step(const Case& problem, const DeviceInfo& device) {
 
 void register_kernels_optim(Registry& registry) {
     for (const Api api : {Api::vulkan, Api::hip}) {
-        registry.add(
-            {fmt::format("{}.vector", to_string(api)), {"sgd", "adam", "lion"}, api, optim::plan_step});
+        registry.add({.name = fmt::format("{}.vector", to_string(api)),
+                      .operations = {"sgd", "adam", "lion"},
+                      .api = api,
+                      .plan = optim::plan_step,
+                      .dtypes = every_dtype()});
     }
 }
 

@@ -4,6 +4,8 @@
 
 #include <Eigen/Core>
 
+#include "references/norm/form.hpp"
+#include "references/norm/optional_input.hpp"
 #include "references/norm/statistics.hpp"
 #include "references/pieces.hpp"
 #include "references/rules/map.hpp"
@@ -27,11 +29,12 @@ class Solution {
 public:
     Solution(const Case& problem, const Tensors& inputs, std::vector<IndexRange> elements)
         : shape_(shape_of(problem)),
+          form_(form_of(problem)),
           x_(inputs.at("x")),
-          gamma_(inputs.at("gamma")),
-          beta_(inputs.at("beta")),
+          gamma_(inputs, "gamma", 1),
+          beta_(inputs, "beta", 0),
           y_format_(format_of(problem.tensor("y").dtype)),
-          mean_format_(format_of(problem.tensor("mean").dtype)),
+          mean_format_(format_of(form_.is_centred ? problem.tensor("mean").dtype : DType::f32)),
           rstd_format_(format_of(problem.tensor("rstd").dtype)),
           elements_(std::move(elements)),
           group_ranges_(groups_under(shape_, elements_)) {
@@ -39,7 +42,9 @@ public:
             for (Index group = range.begin; group < range.end; ++group) groups_.push_back(group);
         }
         statistics_.resize(groups_.size());
-        for_each_group([&](Index slot) { statistics_[slot] = group_statistics(shape_, x_, groups_[slot]); });
+        for_each_group([&](Index slot) {
+            statistics_[slot] = group_statistics(shape_, x_, groups_[slot], form_.is_centred);
+        });
     }
 
     [[nodiscard]] std::vector<Expected> outputs() const {
@@ -53,8 +58,10 @@ public:
         }
         for_each_piece(elements_, [&](const Piece& piece) {
             const Values u = preactivations(piece, [](auto&&...) {});
-            Values::Map(&all[0].values[piece.position], piece.size) = u * rules::each::sigmoid(u);
+            Values::Map(&all[0].values[piece.position], piece.size) =
+                form_.has_swish ? Values(u * rules::each::sigmoid(u)) : u;
         });
+        if (!form_.is_centred) all.erase(all.begin() + 1);
         return all;
     }
 
@@ -75,11 +82,13 @@ public:
         for_each_piece(elements_, [&](const Piece& piece) {
             const auto u =
                 bounded_preactivations(piece, errors, accumulator, format_of(promise.intermediates));
-            const rules::Bounded<Values> swish{Values::Map(&y.values[piece.position], piece.size),
-                                               rules::swish_error(accumulator, u)};
+            const rules::Bounded<Values> activated{
+                Values::Map(&y.values[piece.position], piece.size),
+                form_.has_swish ? rules::swish_error(accumulator, u) : u.error};
             Eigen::ArrayXf::Map(&all[0][piece.position], piece.size) =
-                rules::store(y_format_, swish).error.cast<float>();
+                rules::store(y_format_, activated).error.cast<float>();
         });
+        if (!form_.is_centred) all.erase(all.begin() + 1);
         return all;
     }
 
@@ -117,8 +126,6 @@ private:
                                                                 const NumberFormat& accumulator,
                                                                 const NumberFormat& passed) const {
         const double step = accumulator.step();
-        const NumberFormat gamma_format = format_of(gamma_.spec().dtype);
-        const NumberFormat beta_format = format_of(beta_.spec().dtype);
         Values u_error(piece.size);
         const Values u = preactivations(piece, [&](Index i, Index slot, double x, double gamma, double beta) {
             const Statistics& exact = statistics_[slot];
@@ -129,16 +136,17 @@ private:
                                     step * (5 * std::abs(x - exact.mean) + 3 * std::abs(exact.mean))};
             const auto normalised = rules::narrow(
                 accumulator, passed, rules::product<double>(deviation, {exact.rstd, error.rstd}));
-            u_error[i] = rules::product(rules::load(gamma_format, gamma), normalised).error +
-                         rules::load(beta_format, beta).error + 2 * step * std::abs(beta);
+            u_error[i] = rules::product(rules::load(gamma_.format(), gamma), normalised).error +
+                         rules::load(beta_.format(), beta).error + 2 * step * std::abs(beta);
         });
         return rules::narrow<Values>(accumulator, passed, {u, u_error});
     }
 
     Shape shape_;
+    Form form_;
     const HostTensor& x_;
-    const HostTensor& gamma_;
-    const HostTensor& beta_;
+    OptionalInput gamma_;
+    OptionalInput beta_;
     NumberFormat y_format_;
     NumberFormat mean_format_;
     NumberFormat rstd_format_;
@@ -150,15 +158,17 @@ private:
 
 }  // namespace
 
-Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
+std::vector<IndexRange> checked_elements(const Case& problem, std::string_view output, Noise noise) {
     constexpr Index sample_run = 16'384;
     const Index count = shape_of(problem).elements();
-    const auto solution = std::make_shared<const Solution>(
-        problem, inputs,
-        is_sampled(problem)
-            ? sample_units(count, {size_of(problem.tensor("x").dtype), size_of(problem.tensor("y").dtype)},
-                           sample_run, noise)
-            : std::vector<IndexRange>{{0, count}});
+    if (!is_sampled(problem)) return {{0, count}};
+    return sample_units(count, {size_of(problem.tensor("x").dtype), size_of(problem.tensor(output).dtype)},
+                        sample_run, noise);
+}
+
+Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
+    const auto solution =
+        std::make_shared<const Solution>(problem, inputs, checked_elements(problem, "y", noise));
     return {solution->outputs(), [solution](const Promise& promise, const std::vector<Expected>& outputs) {
                 return solution->bounds(promise, outputs.front());
             }};

@@ -6,7 +6,10 @@
 
 namespace nnbench::norm {
 
-/// y, mean and rstd of groupnorm-swish or layernorm-swish.
+/// All the elements of an output that is shaped as x is, or a sample of them in a large case.
+std::vector<IndexRange> checked_elements(const Case& problem, std::string_view output, Noise noise);
+
+/// y, mean and rstd of a forward pass.
 Reference reference(const Case& problem, const Tensors& inputs, Noise noise);
 
 }  // namespace nnbench::norm

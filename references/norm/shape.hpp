@@ -4,8 +4,8 @@
 
 namespace nnbench::norm {
 
-/// A case of either normalisation. Layer norm is the one with a single group and a single position:
-/// its rows are the samples, and its columns the channels.
+/// The shape of any normalisation. Layer and RMS norm have a single group and a single position:
+/// their rows are the samples, and their columns the channels.
 struct Shape {
     Index samples = 0;
     Index channels = 0;
@@ -47,6 +47,8 @@ public:
           group_(channel_ / group_channels_) {}
 
     [[nodiscard]] Index channel() const { return channel_; }
+    /// Counted over all samples: the number of the element within its channel.
+    [[nodiscard]] Index row() const { return sample_ * shape_.spatial + position_; }
     /// Counted over all samples, as in `mean` and `rstd`.
     [[nodiscard]] Index group() const { return sample_ * shape_.groups + group_; }
     /// The element's number within its group, counted channels first.

@@ -133,13 +133,13 @@ SumErrors sum_errors(const Shape& shape, const HostTensor& x, Index group, const
 
 }  // namespace
 
-Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group) {
+Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group, bool is_centred) {
     const double smallest_normal = format_of(x.spec().dtype).smallest_normal;
-    Statistics all;
+    Statistics all{.is_centred = is_centred};
     double count = 0;
     for_each_part(shape, x, group, [&](const Values& part) {
         const auto size = static_cast<double>(part.size());
-        const double mean = part.mean();
+        const double mean = is_centred ? part.mean() : 0;
         const double gap = mean - all.mean;
         const double share = size / (count + size);
         all.mean += gap * share;
@@ -163,10 +163,10 @@ StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index 
     const double flush = static_cast<double>(shape.group_size()) * accumulator.smallest_normal;
     const SumErrors sums = sum_errors(shape, x, group, exact, accumulator);
     const double outside_sum = 4 * step * exact.magnitude + exact.denormal + flush;
-    const double mean = sums.mean + outside_sum;
+    const double mean = exact.is_centred ? sums.mean + outside_sum : 0;
 
     // Deviations from a wrong mean add its square. Those from a running mean also add a cross term.
-    const double running_mean = sums.running_mean + outside_sum;
+    const double running_mean = exact.is_centred ? sums.running_mean + outside_sum : exact.denormal;
     const double variance =
         sums.variance + 8 * step * exact.variance + flush + 2 * std::sqrt(exact.variance) * running_mean;
     const double highest = 1 / std::sqrt(std::max(exact.variance - variance, 0.0) + shape.eps);

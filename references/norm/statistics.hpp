@@ -7,6 +7,8 @@
 namespace nnbench::norm {
 
 struct Statistics {
+    /// If not, the mean is taken to be zero, and the variance is the mean square.
+    bool is_centred = true;
     double mean = 0;
     double variance = 0;
     double rstd = 0;
@@ -20,7 +22,7 @@ struct StatisticsError {
 };
 
 /// `group` is counted over all samples.
-Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group);
+Statistics group_statistics(const Shape& shape, const HostTensor& x, Index group, bool is_centred);
 
 StatisticsError statistics_error(const Shape& shape, const HostTensor& x, Index group,
                                  const Statistics& exact, const NumberFormat& accumulator);

@@ -1,56 +1,43 @@
-// Normalisation + swish for any shape on any device. A team of `lanes` threads reads its group three times,
-// an element at a time: for the mean, the variance and the output. Sums meet in a tree in shared memory.
-// Latency bounds it, and a few large groups leave most of the device idle.
+// Normalisation for any shape on any device. A team of `lanes` threads reads its group three times, an
+// element at a time: for the mean, the variance and the output. Sums meet in a tree in shared memory. Latency
+// bounds it, and a few large groups leave most of the device idle.
+#include "kernels/common/tree_reduction.hiph"
 #include "kernels/norm/hip/common.hiph"
+#include "kernels/norm/hip/geometry.hiph"
 
-DEVICE float team_sum(float value, int lanes) {
-    __shared__ float sums[THREADS];
-    const int thread = threadIdx.x;
-    const int lane = thread % lanes;
-    sums[thread] = value;
-    __syncthreads();
-    for (int reach = lanes / 2; reach > 0; reach /= 2) {
-        if (lane < reach) sums[thread] += sums[thread + reach];
-        __syncthreads();
-    }
-    const float total = sums[thread - lane];
-    __syncthreads();
-    return total;
-}
+struct Sum {
+    float value;
 
-/// A group is `size / run` runs of consecutive elements, `stride` apart.
-extern "C" __global__ __launch_bounds__(THREADS) void normalise(const T* x, const float* gamma,
-                                                                const float* beta, T* y, float* means,
-                                                                float* rstds, int64_t total_groups,
-                                                                int64_t groups, int64_t group_channels,
-                                                                int64_t size, int64_t run, int64_t stride,
-                                                                int channels_last, int lanes, float eps) {
+    DEVICE void add(const Sum& other) { value += other.value; }
+};
+
+extern "C" __global__ __launch_bounds__(THREADS) void normalise(const T* x, const void* gammas,
+                                                                const void* betas, T* y, float* means,
+                                                                float* rstds, int64_t samples,
+                                                                int64_t channels, int64_t spatial,
+                                                                int64_t groups, int channels_last,
+                                                                uint32_t form_bits, int lanes, float eps) {
+    const Geometry geometry{samples, channels, spatial, groups, channels_last};
+    const Form form{form_bits};
     const int lane = threadIdx.x % lanes;
     const int64_t group = folded_workgroup() * (THREADS / lanes) + threadIdx.x / lanes;
-    const int64_t in_sample = group % groups;
-    const int64_t start = (group - in_sample) * size + in_sample * (channels_last ? run : size);
-    const auto for_each_element = [&](auto visit) {
-        for (int64_t i = lane; group < total_groups && i < size; i += lanes) {
-            const int64_t outer = i / run;
-            const int64_t inner = i - outer * run;
-            visit(start + outer * stride + inner,
-                  in_sample * group_channels + (channels_last ? inner : outer));
-        }
+    const auto mean_of = [&](auto term) {
+        Sum sum{};
+        geometry.for_each_in_group(group, lane, lanes, [&](int64_t at, int64_t) { sum.add({term(x[at])}); });
+        return tree_merge(sum, lanes).value / float(geometry.group_size());
     };
+    const float mean = form.is_centred() ? mean_of([](float value) { return value; }) : 0;
+    const float rstd =
+        fast_rsqrt(mean_of([&](float value) { return (value - mean) * (value - mean); }) + eps);
 
-    float sum = 0;
-    for_each_element([&](int64_t at, int64_t) { sum += float(x[at]); });
-    const float mean = team_sum(sum, lanes) / float(size);
-
-    float squares = 0;
-    for_each_element([&](int64_t at, int64_t) { squares += (float(x[at]) - mean) * (float(x[at]) - mean); });
-    const float rstd = fast_rsqrt(team_sum(squares, lanes) / float(size) + eps);
-
-    for_each_element([&](int64_t at, int64_t channel) {
-        y[at] = T(swish((float(x[at]) - mean) * rstd * gamma[channel] + beta[channel]));
+    geometry.for_each_in_group(group, lane, lanes, [&](int64_t at, int64_t channel) {
+        float gamma;
+        float beta;
+        Affine{form, gammas, betas}.load(channel, gamma, beta);
+        y[at] = T(activate(form, (float(x[at]) - mean) * rstd * gamma + beta));
     });
-    if (lane == 0 && group < total_groups) {
-        means[group] = mean;
+    if (lane == 0 && group < samples * groups) {
+        if (form.is_centred()) means[group] = mean;
         rstds[group] = rstd;
     }
 }

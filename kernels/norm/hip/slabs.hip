@@ -1,51 +1,25 @@
-// Group normalisation + swish with channels last. A workgroup takes a slab of whole groups, ACROSS vectors
-// wide. Each thread keeps to one vector of channels, and holds it in registers at DEPTH positions at a time.
-// The last of its ROUNDS is read once, and earlier ones again from the cache. A vector may straddle groups:
-// it is cut into PARTS that do not, whose moments meet in shared memory. The positions are cut into CHUNKS,
-// for the workgroups of a cluster or for a split reduction. Memory bandwidth bounds it.
-#include "kernels/norm/hip/tile.hiph"
+// Group normalisation with channels last, in slabs. Each thread takes the moments of its parts, and these
+// meet in shared memory. Memory bandwidth bounds it.
+#include "kernels/norm/hip/common.hiph"
+#include "kernels/norm/hip/slab.hiph"
 
-constexpr int channels = GROUPS * GROUP_CHANNELS;
-constexpr int slabs = GROUPS / SLAB_GROUPS;
-constexpr int part_size = WIDTH / PARTS;
 constexpr int group_parts = GROUP_CHANNELS / part_size;
-constexpr int steps = ROUNDS * DEPTH;
-constexpr bool is_full = CHUNKS * steps * DOWN == SPATIAL;
 
-/// How many of its `steps` positions exist, for a thread whose first is `position`.
-DEVICE int positions_from(int position) {
-    return is_full ? steps : min(steps, max(SPATIAL - position + DOWN - 1, 0) / DOWN);
+/// Of one part of the first `count` vectors.
+DEVICE Moments moments_of(const Vector (&held)[DEPTH], int count, int part) {
+    const float size = max(0, min(DEPTH, count)) * part_size;
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < DEPTH * part_size; ++i) sum += held[i / part_size][part * part_size + i % part_size];
+    const float mean = sum * fast_reciprocal(fmaxf(size, 1));
+    float squares = 0;
+#pragma unroll
+    for (int i = 0; i < DEPTH * part_size; ++i) {
+        const float deviation = afresh(held[i / part_size], mean)[part * part_size + i % part_size] - mean;
+        if (i / part_size < count) squares += deviation * deviation;
+    }
+    return {size, mean, squares};
 }
-
-/// One round of a thread's positions, of which the first `count` exist.
-struct Held {
-    Vector vectors[DEPTH];
-    int count;
-
-    DEVICE void load(const T* x, int positions, int round) {
-        count = is_full && ACROSS * DOWN == THREADS ? DEPTH : positions - round * DEPTH;
-#pragma unroll
-        for (int d = 0; d < DEPTH; ++d)
-            vectors[d] = d < count ? load_x(x + (round * DEPTH + d) * DOWN * channels) : Vector{};
-    }
-
-    DEVICE Moments moments(int part) const {
-        const float size = max(0, min(DEPTH, count)) * part_size;
-        float sum = 0;
-#pragma unroll
-        for (int i = 0; i < DEPTH * part_size; ++i)
-            sum += vectors[i / part_size][part * part_size + i % part_size];
-        const float mean = sum * fast_reciprocal(fmaxf(size, 1));
-        float squares = 0;
-#pragma unroll
-        for (int i = 0; i < DEPTH * part_size; ++i) {
-            const float deviation =
-                afresh(vectors[i / part_size], mean)[part * part_size + i % part_size] - mean;
-            if (i / part_size < count) squares += deviation * deviation;
-        }
-        return {size, mean, squares};
-    }
-};
 
 /// Merges the workgroup's parts, MERGE_LANES threads to a group. One of those calls `use(group, moments)`.
 template <typename Use>
@@ -82,13 +56,13 @@ DEVICE void merge_chunks(const Moments* partials, Use use) {
 #pragma unroll 4
         for (int chunk = threadIdx.x % MERGE_LANES; chunk < CHUNKS; chunk += MERGE_LANES)
             own.add(partials[min(group, SLAB_GROUPS - 1) * CHUNKS + chunk]);
-        own = wave_merge<MERGE_LANES>(own);
+        own = own.wave_merged<MERGE_LANES>();
         if (threadIdx.x % MERGE_LANES == 0 && group < SLAB_GROUPS) use(group, own);
     }
 }
 
 extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
-    const T* __restrict__ x, const float* __restrict__ gammas, const float* __restrict__ betas,
+    const T* __restrict__ x, const void* __restrict__ gammas, const void* __restrict__ betas,
     T* __restrict__ y, float* __restrict__ means, float* __restrict__ rstds, Moments* __restrict__ partials,
     uint32_t tiles, uint32_t /*total_groups*/, float eps) {
     __shared__ float2 parts[DOWN * ACROSS * PARTS];  // Mean and squares; the count follows from the place.
@@ -96,57 +70,46 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     __shared__ float2 statistics[SLAB_GROUPS];  // Mean and rstd.
     if (folded_workgroup() >= tiles) return;
     cluster_arrive();
-    // Neighbouring workgroups share a cluster if there is one, and otherwise the same positions.
-    const uint32_t tile = tile_of_workgroup(tiles);
-    const int slab = tile / cluster_size % slabs;
-    const int chunk = (cluster_size > 1 ? tile : tile / slabs) % CHUNKS;
-    const int64_t sample = tile / slabs / CHUNKS;
-    const int64_t first_group = sample * GROUPS + slab * SLAB_GROUPS;
-    const uint32_t slab_channel = threadIdx.x % ACROSS * WIDTH;
-    const int channel = slab * SLAB_GROUPS * GROUP_CHANNELS + slab_channel;
-    const int first_position = chunk * steps * DOWN;
-    const int position = first_position + threadIdx.x / ACROSS;
-    const bool is_working = ACROSS * DOWN == THREADS || threadIdx.x < ACROSS * DOWN;
-    const int positions = is_working ? positions_from(position) : 0;
-    const int64_t start = (sample * SPATIAL + position) * channels + channel;
+    const Form form{FORM};
+    const SlabPlace place(tile_of_workgroup(tiles));
 
     const auto publish = [&](int group, const Moments& moments) {
         statistics[group] = make_float2(moments.mean, moments.rstd(eps));
-        if (chunk != 0) return;
-        means[first_group + group] = moments.mean;
-        rstds[first_group + group] = moments.rstd(eps);
+        if (place.chunk != 0) return;
+        means[place.first_group + group] = moments.mean;
+        rstds[place.first_group + group] = moments.rstd(eps);
     };
 
-    Held held;
+    Vector held[DEPTH];
     if constexpr (phase == Phase::apply) {
-        held.load(x + start, positions, ROUNDS - 1);
+        place.load(x, ROUNDS - 1, held);
         if constexpr (MERGES_LATE) {
-            merge_chunks(partials + first_group * CHUNKS, publish);
+            merge_chunks(partials + place.first_group * CHUNKS, publish);
             __syncthreads();
         }
     } else {
         Moments own[PARTS] = {};
 #pragma unroll 1
         for (int round = 0; round < ROUNDS; ++round) {
-            held.load(x + start, positions, round);
+            place.load(x, round, held);
 #pragma unroll
             for (int part = 0; part < PARTS; ++part) {
                 if constexpr (ROUNDS == 1) {
-                    own[part] = held.moments(part);
+                    own[part] = moments_of(held, place.count(round), part);
                 } else {
-                    own[part].add(held.moments(part));
+                    own[part].add(moments_of(held, place.count(round), part));
                 }
             }
         }
 #pragma unroll
         for (int part = 0; part < PARTS; ++part) {
-            if (is_working)
+            if (place.is_working)
                 parts[threadIdx.x * PARTS + part] = make_float2(own[part].mean, own[part].squares);
         }
         __syncthreads();
         if constexpr (phase == Phase::measure) {
-            merge_parts(parts, first_position, [&](int group, const Moments& moments) {
-                partials[(first_group + group) * CHUNKS + chunk] = moments;
+            merge_parts(parts, place.first_position, [&](int group, const Moments& moments) {
+                partials[(place.first_group + group) * CHUNKS + place.chunk] = moments;
             });
             return;
         }
@@ -154,9 +117,9 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
             merge_parts(parts, 0, publish);
         } else {
             cluster_wait();
-            merge_parts(parts, first_position, [&](int group, const Moments& moments) {
+            merge_parts(parts, place.first_position, [&](int group, const Moments& moments) {
                 for (int rank = 0; rank < cluster_size; ++rank)
-                    *in_rank(&chunk_moments[group][chunk], rank) = moments;
+                    *in_rank(&chunk_moments[group][place.chunk], rank) = moments;
             });
             cluster_sync();
             for (int group = threadIdx.x; group < SLAB_GROUPS; group += THREADS) {
@@ -170,28 +133,28 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
 
     float scale[WIDTH];
     float shift[WIDTH];
-    load_floats(gammas + channel, scale);
-    load_floats(betas + channel, shift);
+    Affine{form, gammas, betas}.load(place.channel(), scale, shift);
 #pragma unroll
     for (int i = 0; i < WIDTH; ++i) {
-        const int group = (slab_channel + i / part_size * part_size) / GROUP_CHANNELS;
-        const float2 own = phase == Phase::apply && !MERGES_LATE
-                               ? make_float2(means[first_group + group], rstds[first_group + group])
-                               : statistics[group];
+        const int group = place.group_of(i / part_size);
+        const float2 own =
+            phase == Phase::apply && !MERGES_LATE
+                ? make_float2(means[place.first_group + group], rstds[place.first_group + group])
+                : statistics[group];
         scale[i] *= own.y;
         shift[i] -= own.x * scale[i];
     }
 #pragma unroll 1
     for (int round = ROUNDS - 1; round >= 0; --round) {
-        if (round != ROUNDS - 1) held.load(x + start, positions, round);
+        if (round != ROUNDS - 1) place.load(x, round, held);
 #pragma unroll
         for (int d = 0; d < DEPTH; ++d) {
-            if (d >= unforeseen(held.count)) break;
-            const Vector own = afresh(held.vectors[d], scale[0]);
+            if (d >= unforeseen(place.count(round))) break;
+            const Vector own = afresh(held[d], scale[0]);
             float values[WIDTH];
 #pragma unroll
-            for (int i = 0; i < WIDTH; ++i) values[i] = swish(own[i] * scale[i] + shift[i]);
-            store_y(y + start + (round * DEPTH + d) * DOWN * channels, values);
+            for (int i = 0; i < WIDTH; ++i) values[i] = activate(form, own[i] * scale[i] + shift[i]);
+            store_tile(y + place.offset(round, d), values);
         }
     }
 }
