@@ -1,0 +1,1 @@
+nnbench_shader(faulty.slang DTYPES f16 f32)

@@ -1,0 +1,10 @@
+set(NNBENCH_CUBLASLT AUTO CACHE STRING "cuBLASLt as a peer: AUTO, ON (fail if it is not found) or OFF")
+
+find_library(NNBENCH_CUBLASLT_LIBRARY cublasLt HINTS ${CUDAToolkit_LIBRARY_DIR} NO_DEFAULT_PATH)
+nnbench_toolkit_found(found NNBENCH_CUBLASLT CUDAToolkit_FOUND NNBENCH_CUBLASLT_LIBRARY)
+if(found)
+    nnbench_add_module(nnbench-cublaslt ${CMAKE_CURRENT_LIST_DIR}/module/search.cpp)
+    target_include_directories(nnbench-cublaslt SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    nnbench_link_vendor(nnbench-cublaslt PRIVATE ${NNBENCH_CUBLASLT_LIBRARY})
+    add_dependencies(nnbench-program nnbench-cublaslt)
+endif()

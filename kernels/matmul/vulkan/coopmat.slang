@@ -1,0 +1,133 @@
+// A matrix product on cooperative matrices: 16-bit factors, f32 sums.
+//
+// Four subgroups make a square tile of one split, and each keeps fragments x fragments sums in registers. Shared
+// memory holds a step of 32 terms of each factor as it lies in memory, so a transposed factor differs only in the
+// layout of its loads. The next step is fetched into registers while this one is multiplied. Sums leave through
+// shared memory, a row of fragments at a time. Shared memory bounds it.
+import kernels.common.shared_matrix;
+import kernels.matmul.vulkan.problem;
+
+[vk::constant_id(0)] const int lanes = 32;
+[vk::constant_id(1)] const int fragments = 4;
+[vk::constant_id(2)] const int threads = 128;
+/// Vectors of each factor that a thread fetches in a step.
+[vk::constant_id(3)] const int loads = 4;
+[vk::constant_id(4)] const int factorVectors = 640;
+/// They repeat the problem's, so that the choice of a load costs nothing.
+[vk::constant_id(5)] const int aIsKMajor = 1;
+[vk::constant_id(6)] const int bIsKMajor = 1;
+
+// Slang takes no specialization constant in a matrix type, so each shape is a build of its own.
+static const int size = MATRIX_SIZE;
+typealias Left = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, size, MATRIX_TERMS, Use.MatrixA>;
+typealias Right = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, MATRIX_TERMS, size, Use.MatrixB>;
+typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, size, size, Use.MatrixAccumulator>;
+
+static const int subgroupSide = fragments * size;
+static const int side = 2 * subgroupSide;
+static const int stepTerms = 32;
+
+groupshared uint4 staged[2 * factorVectors];
+groupshared float outputs[4 * size * subgroupSide];
+
+/// In vectors. An odd pitch spreads eight rows over all banks.
+int pitchOf(bool isKMajor) {
+    return (isKMajor ? stepTerms : side) / 8 + 1;
+}
+
+int stagedAt(bool isKMajor, int line, int term) {
+    return isKMajor ? line * pitchOf(true) + term / 8 : term * pitchOf(false) + line / 8;
+}
+
+/// The line and the term at which a step's vector starts.
+int2 placeOf(bool isKMajor, int vector) {
+    return isKMajor ? int2(vector / (stepTerms / 8), vector % (stepTerms / 8) * 8) : int2(vector % (side / 8) * 8, vector / (side / 8));
+}
+
+[ForceInline]
+uint4 fetch<T : IElement>(Factor<T> factor, int line, int term, int vector) {
+    const int2 at = int2(line, term) + placeOf(factor.isKMajor, vector);
+    const int count = factor.run(at.x, at.y);
+    uint16_t* from = (uint16_t*)factor.at(at.x, at.y);
+    uint4 bits = 0;
+    if (factor.pitch() % 8 == 0) {
+        if (count > 0) bits = loadBits(from);
+    } else {
+        [ForceUnroll] for (int i = 0; i < 8; ++i) {
+            if (i < count) bits[i / 2] |= uint(from[i]) << (i % 2 * 16);
+        }
+    }
+    return bits;
+}
+
+[ForceInline]
+void stage(int start, bool isKMajor, int vector, uint4 bits) {
+    const int2 at = placeOf(isKMajor, vector);
+    storeShared(__getAddress(staged[start + stagedAt(isKMajor, at.x, at.y)]), bits);
+}
+
+[shader("compute")] [numthreads(threads, 1, 1)]
+void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+    const Tile tile = problem.tile(foldedWorkgroup(workgroup), side, side, stepTerms);
+    if (tile.split >= problem.splits) return;
+    Factor<T> a = problem.left(tile.matrix), b = problem.right(tile.matrix);
+    a.isKMajor = aIsKMajor != 0;
+    b.isKMajor = bIsKMajor != 0;
+    const int subgroup = WaveGetWaveIndex();
+    const int firstRow = subgroup / 2 * subgroupSide, firstColumn = subgroup % 2 * subgroupSide;
+
+    Sums sums[fragments * fragments];
+    [unroll] for (int i = 0; i < fragments * fragments; ++i) sums[i] = Sums(0.0f);
+    uint4 nextA[loads], nextB[loads];
+    [loop] for (int step = tile.firstStep; step <= tile.endStep; ++step) {
+        if (step < tile.endStep) {
+            [unroll] for (int i = 0; i < loads; ++i) {
+                nextA[i] = fetch(a, tile.firstRow, step * stepTerms, i * threads + thread);
+                nextB[i] = fetch(b, tile.firstColumn, step * stepTerms, i * threads + thread);
+            }
+        }
+        if (step > tile.firstStep) {
+            [unroll] for (int term = 0; term < stepTerms; term += MATRIX_TERMS) {
+                Left rows[fragments];
+                [unroll] for (int i = 0; i < fragments; ++i) {
+                    let first = __getAddress(staged[stagedAt(a.isKMajor, firstRow + i * size, term)]);
+                    if (a.isKMajor) {
+                        rows[i] = Left.loadShared<Order.RowMajor>(first, pitchOf(true));
+                    } else {
+                        rows[i] = Left.loadShared<Order.ColumnMajor>(first, pitchOf(false));
+                    }
+                }
+                [unroll] for (int j = 0; j < fragments; ++j) {
+                    let first = __getAddress(staged[factorVectors + stagedAt(b.isKMajor, firstColumn + j * size, term)]);
+                    Right columns;
+                    if (b.isKMajor) {
+                        columns = Right.loadShared<Order.ColumnMajor>(first, pitchOf(true));
+                    } else {
+                        columns = Right.loadShared<Order.RowMajor>(first, pitchOf(false));
+                    }
+                    [unroll] for (int i = 0; i < fragments; ++i)
+                        sums[i * fragments + j] = linalg.coopMatMulAdd<float, false>(rows[i], columns, sums[i * fragments + j]);
+                }
+            }
+        }
+        if (step == tile.endStep) break;
+        GroupMemoryBarrierWithGroupSync();
+        [unroll] for (int i = 0; i < loads; ++i) {
+            stage(0, a.isKMajor, i * threads + thread, nextA[i]);
+            stage(factorVectors, b.isKMajor, i * threads + thread, nextB[i]);
+        }
+        GroupMemoryBarrierWithGroupSync();
+    }
+
+    const int scratch = subgroup * size * subgroupSide;
+    [unroll] for (int i = 0; i < fragments; ++i) {
+        [unroll] for (int j = 0; j < fragments; ++j)
+            sums[i * fragments + j].storeShared<Order.RowMajor>(__getAddress(outputs[scratch + j * size]), subgroupSide);
+        GroupMemoryBarrierWithWaveSync();
+        [loop] for (int at = WaveGetLaneIndex(); at < size * subgroupSide; at += lanes) {
+            problem.store(tile, firstRow + i * size + at / subgroupSide, firstColumn + at % subgroupSide,
+                          loadShared(__getAddress(outputs[scratch + at])));
+        }
+        GroupMemoryBarrierWithWaveSync();
+    }
+}
