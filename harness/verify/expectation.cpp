@@ -8,14 +8,18 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/verify/lost_precision.hpp"
 #include "harness/verify/pattern.hpp"
 
 namespace nnbench {
 namespace {
 
-/// Lost precision makes small errors all over a tensor. One of f16 hides most of them in its own rounding.
+/// Lost precision makes small errors all over a tensor. One of 16 bits hides most of them in its own
+/// rounding.
 bool looks_like_rounding(const Pattern& pattern, const Errors& errors, DType dtype) {
-    return errors.wrong * (dtype == DType::f16 ? 50 : 2) >= errors.checked && pattern.relative_error() < 0.05;
+    const NumberFormat format = format_of(dtype);
+    return errors.wrong * (format.holds(format_of(DType::f32)) ? 2 : 50) >= errors.checked &&
+           pattern.relative_error() < std::max(0.05, 32 * format.step());
 }
 
 bool is_finite(const Snapshot& tensor) {
@@ -146,6 +150,7 @@ void Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t>
     // Only ordinary data has bounds that can tell.
     bool may_be_precision = trial_.kind == Trial::Kind::real;
     bool is_widespread = false;
+    bool is_in_bf16 = true;
     for (const std::size_t output : wrong) {
         const std::string& name = outputs()[output].tensor;
         const Snapshot& tensor = actual.at(name);
@@ -158,6 +163,7 @@ void Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t>
             judgement.cause = {Cause::Kind::common_factor, fmt::format("{} is {}", name, values)};
         may_be_precision = may_be_precision && values.empty();
         is_widespread = is_widespread || looks_like_rounding(pattern, errors, tensor.spec().dtype);
+        is_in_bf16 = is_in_bf16 && pattern.is_rounded_to_bf16();
         if (output != wrong.front()) {
             others.push_back(values.empty() ? name : fmt::format("{} ({})", name, values));
             continue;
@@ -171,7 +177,8 @@ void Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t>
                    .worst = errors.worst};
     }
     if (may_be_precision && is_widespread) {
-        findings.push_back(explain_by_precision(actual, wrong, promise));
+        findings.push_back(is_in_bf16 ? std::string(rounded_to_bf16)
+                                      : explain_by_precision(actual, wrong, promise));
         if (!findings.back().empty()) judgement.cause = {Cause::Kind::lost_precision, findings.back()};
     }
     std::erase(findings, "");
@@ -181,20 +188,24 @@ void Expectation::diagnose(const Snapshots& actual, std::span<const std::size_t>
 }
 
 std::string Expectation::explain_by_precision(const Snapshots& actual, std::span<const std::size_t> wrong,
-                                              Promise promise) {
-    const Precision promised = promise.accumulate;
-    const auto fits = [&](std::size_t output) {
-        const Expected& expected = outputs()[output];
-        return compare_elements(actual.at(expected.tensor), expected, bounds_of(output, promise)).wrong == 0;
-    };
-    for (const Precision weaker : {Precision::tf32, Precision::f16}) {
-        if (weaker >= promised || (weaker == Precision::tf32 && problem_.dtype == DType::f16)) continue;
-        promise.accumulate = weaker;
-        if (!std::ranges::all_of(wrong, fits)) continue;
-        return fmt::format("as if {}accumulated in f16",
-                           weaker == Precision::tf32 ? "computed in TF32 or " : "");
+                                              const Promise& promise) {
+    // Of the promises whose bounds hold the errors, the one whose bounds they come nearest to.
+    std::string_view best;
+    double best_ratio = 0;
+    for (const LostPrecision& weaker : weaker_promises(promise, problem_.dtype)) {
+        if (weaker.is_unlikely && !best.empty()) break;
+        double ratio = 0;
+        for (const std::size_t output : wrong) {
+            const Expected& expected = outputs()[output];
+            ratio = std::max(ratio, compare_elements(actual.at(expected.tensor), expected,
+                                                     bounds_of(output, weaker.promise))
+                                        .worst_ratio);
+        }
+        if (ratio > 1 || ratio <= best_ratio) continue;
+        best = weaker.finding;
+        best_ratio = ratio;
     }
-    return {};
+    return std::string(best);
 }
 
 }  // namespace nnbench

@@ -87,7 +87,7 @@ private:
     void diagnose(const Snapshots& actual, std::span<const std::size_t> wrong, const Promise& promise,
                   Judgement& judgement);
     std::string explain_by_precision(const Snapshots& actual, std::span<const std::size_t> wrong,
-                                     Promise promise);
+                                     const Promise& promise);
 
     Case problem_;
     Trial trial_;

@@ -28,6 +28,7 @@ void Pattern::add(const WrongElement& element) {
     not_numbers_ += std::isnan(element.value);
     infinite_ += std::isinf(element.value);
     zeros_ += element.value == 0;
+    in_bf16_ += round_to(DType::bf16, element.value) == element.value;
     error_squares_ += (element.value - element.expected) * (element.value - element.expected);
     expected_squares_ += element.expected * element.expected;
     unchanged_ += before_ != nullptr && (*before_)[element.index] == element.value;
@@ -75,6 +76,12 @@ std::optional<double> Pattern::common_factor() const {
     if (highest_factor_ - lowest_factor_ < 0.05 * std::min(std::abs(factor - 1), std::abs(factor)))
         return factor;
     return std::nullopt;
+}
+
+bool Pattern::is_rounded_to_bf16() const {
+    constexpr NumberFormat bf16 = format_of(DType::bf16);
+    return count_ >= enough_for_a_trend && in_bf16_ == count_ && relative_error() < bf16.step() &&
+           format_of(actual_.spec().dtype).significand_bits > bf16.significand_bits;
 }
 
 std::string Pattern::axis_name(std::size_t axis) const {

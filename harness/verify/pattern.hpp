@@ -20,6 +20,9 @@ public:
 
     /// "never written", "0.5 times the expected value"; empty if the values show nothing.
     [[nodiscard]] std::string values() const;
+    /// Whether they are all numbers of bf16, in a tensor that holds finer ones, and near their expected
+    /// values.
+    [[nodiscard]] bool is_rounded_to_bf16() const;
     /// "only the last column"; empty if they are spread over the whole tensor.
     [[nodiscard]] std::string places() const;
     /// The factor by which they are all off, if `values` names one.
@@ -48,6 +51,7 @@ private:
     Index infinite_ = 0;
     Index zeros_ = 0;
     Index unchanged_ = 0;
+    Index in_bf16_ = 0;
     double error_squares_ = 0;
     double expected_squares_ = 0;
     double lowest_factor_;

@@ -5,6 +5,8 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/core/precision_order.hpp"
+
 namespace nnbench {
 namespace {
 
@@ -46,8 +48,9 @@ void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise,
 std::optional<std::string> ZeroGuard::why_uncheckable(const Promise& promise) const {
     if (admit_zeros_.empty()) return std::nullopt;
     constexpr std::size_t most_named = 4;
+    const std::string precision = precision_name(promise);
     return fmt::format("{} {} promise cannot be checked at this size: zeros in {}{} would pass",
-                       promise.accumulate == Precision::tf32 ? "a" : "an", to_string(promise.accumulate),
+                       precision.starts_with('f') ? "an" : "a", precision,
                        fmt::join(admit_zeros_ | std::views::take(most_named), ", "),
                        admit_zeros_.size() > most_named ? " and elsewhere" : "");
 }

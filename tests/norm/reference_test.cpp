@@ -169,7 +169,7 @@ TEST_CASE("wrong kernels leave the bounds") {
     const auto [specification, style] = GENERATE(table<std::string, Style>({
         {"layernorm-swish rows=1 cols=64", Style::raw_moments},
         {"layernorm-swish rows=40 cols=64 dtype=f16", Style::raw_moments},
-        {"layernorm-swish rows=40 cols=64 dtype=bf16", Style::raw_moments},
+        {"layernorm-swish rows=40 cols=100 dtype=bf16", Style::raw_moments},
         {"layernorm-swish rows=5 cols=1024 dtype=bf16", Style::unbiased},
         {"layernorm-swish rows=40 cols=1024", Style::raw_moments},
         {"layernorm-swish rows=40 cols=4096", Style::raw_moments},
