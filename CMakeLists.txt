@@ -38,7 +38,7 @@ foreach(shader_list IN LISTS shader_lists)
     include(${shader_list})
 endforeach()
 nnbench_glob(data cases/*.csv harness/*.hip harness/*.hiph kernels/*.hip kernels/*.hiph kernels/*/starter/* faults/*.hip faults/*.hiph apps/*.hip
-             reports/templates/* harness/user/*.slang kernels/common/bfloat16.slang)
+             examples/manifests/* reports/templates/* harness/user/compilers/*.slang kernels/common/bfloat16.slang)
 foreach(file IN LISTS data)
     nnbench_embed(${file} ${PROJECT_SOURCE_DIR}/${file})
 endforeach()

@@ -18,6 +18,8 @@ find_path(NNBENCH_VMA_INCLUDE vk_mem_alloc.h PATH_SUFFIXES vma HINTS ${Vulkan_IN
 find_path(NNBENCH_XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(NNBENCH_CSV_INCLUDE csv.h REQUIRED)
 find_library(NNBENCH_CSV_LIBRARY csv REQUIRED)
+find_path(NNBENCH_FFI_INCLUDE ffi.h REQUIRED)
+find_library(NNBENCH_FFI_LIBRARY ffi REQUIRED)
 find_path(NNBENCH_SPIRV_HEADERS_INCLUDE spirv/unified1/spirv.hpp11 HINTS ${Vulkan_INCLUDE_DIRS} REQUIRED)
 find_path(NNBENCH_SPIRV_TOOLS_INCLUDE spirv-tools/libspirv.h HINTS ${Vulkan_INCLUDE_DIRS} REQUIRED)
 find_library(NNBENCH_SPIRV_TOOLS_LIBRARY NAMES SPIRV-Tools-shared SPIRV-Tools HINTS $ENV{VULKAN_SDK}/lib REQUIRED)
@@ -25,10 +27,10 @@ find_program(NNBENCH_SLANGC slangc HINTS $ENV{VULKAN_SDK}/bin REQUIRED)
 
 add_library(nnbench-dependencies INTERFACE)
 target_include_directories(nnbench-dependencies SYSTEM INTERFACE
-    ${NNBENCH_VMA_INCLUDE} ${NNBENCH_XXHASH_INCLUDE} ${NNBENCH_CSV_INCLUDE}
+    ${NNBENCH_VMA_INCLUDE} ${NNBENCH_XXHASH_INCLUDE} ${NNBENCH_CSV_INCLUDE} ${NNBENCH_FFI_INCLUDE}
     ${NNBENCH_SPIRV_HEADERS_INCLUDE} ${NNBENCH_SPIRV_TOOLS_INCLUDE})
 target_link_libraries(nnbench-dependencies INTERFACE
     Threads::Threads Vulkan::Vulkan benchmark::benchmark CLI11::CLI11 Eigen3::Eigen fmt::fmt
     pantor::inja muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
     pugixml::pugixml reproc++ tomlplusplus::tomlplusplus ${NNBENCH_CSV_LIBRARY} ${NNBENCH_SPIRV_TOOLS_LIBRARY}
-    ${CMAKE_DL_LIBS})
+    ${NNBENCH_FFI_LIBRARY} ${CMAKE_DL_LIBS})

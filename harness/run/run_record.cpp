@@ -10,8 +10,7 @@
 #include "harness/core/embedded.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/installation.hpp"
-#include "harness/user/manifest_file.hpp"
-#include "harness/user/slang_sources.hpp"
+#include "harness/user/manifest.hpp"
 #include "reports/shards.hpp"
 
 namespace nnbench {
@@ -85,9 +84,8 @@ std::string kernel_list_digest(const RunRequest& request, const Workload& worklo
     for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
     for (const std::filesystem::path& path : request.worker.kernels.files) {
         add(read_file(path, max_index));
-        // HIP spells its includes as Slang does.
-        const SlangSources sources(read_manifest_file(path, registry).source);
-        for (const std::filesystem::path& file : sources.files()) add(read_file(file, max_index));
+        for (const std::filesystem::path& file : source_files_of(path, registry))
+            add(read_file(file, max_index));
     }
     return fmt::format("{:016x}", sum);
 }

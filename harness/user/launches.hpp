@@ -1,33 +1,59 @@
 #pragma once
 
-#include <array>
-#include <filesystem>
-#include <span>
+#include <memory>
+#include <tuple>
 
+#include "harness/user/binaries/gpu_binary.hpp"
+#include "harness/user/case_context.hpp"
+#include "harness/user/memo.hpp"
 #include "harness/user/shader.hpp"
-#include "harness/user/slang.hpp"
 
+// Each class compiles a source when a case first needs it, and makes all of a step but its grid.
+// Errors are RequestErrors with the manifest's line.
 namespace nnbench {
 
-// Each makes all of a Launch but its grid, or throws RequestError with the manifest's line.
+/// What decides a launch's code: the variant, the architecture, and the assertions about its arguments.
+using BuildKey = std::tuple<const LaunchSettings*, Variant, std::string, std::string>;
 
-/// Matches the manifest's buffers, scalars and constants to what the shader declares, and the shader to the
-/// device.
-Launch vulkan_launch(const LaunchSettings& settings, const Shader& shader, const std::string& source_name,
-                     const Scope& scope, const DeviceInfo& device);
+class VulkanLaunches {
+public:
+    /// Validates a .spv file before any case needs it.
+    void read(const SourceFile& source);
+    /// Matches the buffers, scalars and constants to what the shader declares, and the shader to the device.
+    Launch make(const LaunchSettings& settings, const CaseContext& context);
 
-/// The backend compiles the program, and checks the arguments against the kernel's parameters.
-Launch hip_launch(const LaunchSettings& settings, Program source, const Variant& variant, const Scope& scope,
-                  const DeviceInfo& device);
+private:
+    std::map<std::filesystem::path, std::string> spirv_;
+    Memo<BuildKey, Shader> shaders_;
+};
 
-/// A HIP source, with the headers that it includes by paths relative to itself.
-Program read_hip_source(const std::filesystem::path& path);
+class HipLaunches {
+public:
+    /// The backend compiles what the run-time compiler can, and checks those arguments then.
+    Launch make(const LaunchSettings& settings, const CaseContext& context);
 
-/// Up to three sizes; an axis that is left out is 1.
-inline std::array<Index, 3> evaluate_axes(std::span<const Setting> axes, const Scope& scope) {
-    std::array<Index, 3> sizes{1, 1, 1};
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) sizes.at(axis) = scope.whole(axes[axis], 1);
-    return sizes;
-}
+private:
+    struct Code {
+        Program program;
+        std::vector<ParameterType> parameters;
+    };
+
+    /// By architecture. Nothing where the run-time compiler is not the one to use.
+    Memo<std::pair<const LaunchSettings*, std::string>, std::optional<Program>> run_time_sources_;
+    Memo<BuildKey, Code> binaries_;
+};
+
+class HostFunction;
+
+class HostCalls {
+public:
+    LibraryCall make(const LaunchSettings& settings, const CaseContext& context);
+
+private:
+    Memo<BuildKey, std::shared_ptr<HostFunction>> functions_;
+};
+
+/// A HIP source, with the headers that it includes from beside itself or from its include folders.
+Program read_hip_source(const SourceFile& source);
 
 }  // namespace nnbench

@@ -1,18 +1,15 @@
 #include "harness/user/manifest_file.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include <fmt/ranges.h>
-
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
 
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
 #include "harness/user/expression.hpp"
+#include "harness/user/toml_section.hpp"
 #include "references/algorithms.hpp"
 
 namespace nnbench {
@@ -22,99 +19,6 @@ constexpr Index max_manifest_bytes = Index{1} << 20;
 /// Each part of a dotted key is a level that the TOML library recurses through.
 constexpr Index max_manifest_dots = 5000;
 constexpr std::size_t max_tune_names = 64;
-constexpr std::size_t max_launches = 1024;
-
-std::string place_of(const toml::source_region& region) {
-    return fmt::format("{}:{}", *region.path, region.begin.line);
-}
-
-/// Strings, numbers and booleans all become text, since any of them may stand for an expression.
-Setting setting_of(const toml::node& node, std::string_view key) {
-    const std::string origin = fmt::format("{}: {}", place_of(node.source()), key);
-    if (const auto* text = node.as_string()) return {text->get(), origin};
-    if (const auto* whole = node.as_integer()) return {fmt::to_string(whole->get()), origin};
-    if (const auto* real = node.as_floating_point()) return {fmt::format("{:#}", real->get()), origin};
-    if (const auto* truth = node.as_boolean()) return {truth->get() ? "1" : "0", origin};
-    refuse(origin, "expected a string or a number");
-}
-
-template <typename Parser>
-decltype(auto) parsed(const Setting& setting, const Parser& parse) {
-    try {
-        return parse(setting.text);
-    } catch (const RequestError& error) {
-        refuse(setting.origin, error.what());
-    }
-}
-
-/// The top of the file, or one [[launch]].
-class Section {
-public:
-    Section(const toml::table& table, std::string origin, std::initializer_list<std::string_view> keys)
-        : table_(table), origin_(std::move(origin)) {
-        for (const auto& [key, node] : table) {
-            if (std::ranges::contains(keys, key.str())) continue;
-            refuse(place_of(key.source()), fmt::format("unknown key '{}'; the keys here are {}", key.str(),
-                                                       fmt::join(std::span(keys), ", ")));
-        }
-    }
-
-    void require(std::initializer_list<std::string_view> keys) const {
-        for (const std::string_view key : keys) {
-            const toml::node* node = table_.get(key);
-            if (node == nullptr) refuse(origin_, fmt::format("the key '{}' is missing", key));
-            if (node->is_array() && node->as_array()->empty())
-                refuse(place_of(node->source()), fmt::format("{}: the list is empty", key));
-        }
-    }
-
-    [[nodiscard]] std::optional<Setting> one(std::string_view key) const {
-        const toml::node* node = table_.get(key);
-        return node == nullptr ? std::nullopt : std::optional(setting_of(*node, key));
-    }
-
-    [[nodiscard]] std::vector<Setting> list(std::string_view key) const {
-        std::vector<Setting> settings;
-        const toml::node* node = table_.get(key);
-        if (node == nullptr) return settings;
-        if (!node->is_array()) refuse(setting_of(*node, key).origin, "expected a list in square brackets");
-        for (const toml::node& item : *node->as_array()) settings.push_back(setting_of(item, key));
-        return settings;
-    }
-
-private:
-    const toml::table& table_;
-    std::string origin_;
-};
-
-LaunchSettings read_launch(const toml::table& table, SourceKind kind) {
-    const std::string origin = place_of(table.source());
-    const Section section(
-        table, origin,
-        {"entry", "buffers", "scalars", "grid", "workgroup", "specialize", "constants", "shared_bytes"});
-    section.require({"grid"});
-    if (kind == SourceKind::hip) section.require({"workgroup"});
-    LaunchSettings launch{.origin = origin,
-                          .entry = section.one("entry").value_or(Setting{"main"}).text,
-                          .buffers = section.list("buffers"),
-                          .scalars = section.list("scalars"),
-                          .constants = section.list("constants"),
-                          .specialize = section.list("specialize"),
-                          .grid = section.list("grid"),
-                          .workgroup = section.list("workgroup"),
-                          .shared_bytes = section.one("shared_bytes")};
-    for (const auto* axes : {&launch.grid, &launch.workgroup}) {
-        if (axes->size() > 3) refuse(axes->back().origin, "there are at most three axes");
-    }
-    if (kind == SourceKind::hip && !launch.constants.empty())
-        refuse(launch.constants.front().origin,
-               "HIP has no specialization constants; use specialize or scalars");
-    if (kind == SourceKind::spirv && !launch.specialize.empty())
-        refuse(launch.specialize.front().origin, "SPIR-V has no generic entry points; use constants");
-    if (kind != SourceKind::hip && launch.shared_bytes)
-        refuse(launch.shared_bytes->origin, "only HIP has dynamic shared memory");
-    return launch;
-}
 
 std::vector<TuneValue> read_tune_values(std::string_view key, const toml::node& node) {
     const Setting name{std::string(key), fmt::format("{}: {}", place_of(node.source()), key)};
@@ -194,28 +98,48 @@ Promise read_promise(const Section& section) {
     return promise;
 }
 
-SourceKind source_kind_of(const std::filesystem::path& source) {
-    constexpr std::array<std::string_view, 3> suffixes{".slang", ".spv", ".hip"};
-    const auto kind = static_cast<SourceKind>(choose("suffix", source.extension().string(), suffixes));
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(source, ignored))
-        throw RequestError(fmt::format("there is no file {}", source.string()));
-    return kind;
-}
-
-toml::table parse_toml(const std::filesystem::path& path) {
-    const std::string text = read_file(path, max_manifest_bytes);
+toml::table parse_toml(std::string_view text, const std::string& origin) {
     if (std::ranges::count(text, '.') > max_manifest_dots) {
-        refuse(path.string(),
+        refuse(origin,
                fmt::format("it has more dots than the limit of {}, which bounds how deep dotted keys nest",
                            max_manifest_dots));
     }
     try {
-        return toml::parse(text, path.string());
+        return toml::parse(text, origin);
     } catch (const toml::parse_error& error) {
-        refuse(fmt::format("{}:{}", path.string(), error.source().begin.line),
+        refuse(fmt::format("{}:{}", origin, error.source().begin.line),
                fmt::format("the manifest is not valid TOML: {}", error.description()));
     }
+}
+
+/// All that does not depend on a source. `further_keys` are those that do.
+ManifestFile read_common_keys(const toml::table& table, const std::string& origin, const Registry& registry,
+                              std::span<const std::string_view> further_keys) {
+    std::vector<std::string_view> keys{
+        "name", "op",        "dtypes", "layouts", "accumulate", "factors", "intermediates", "algorithm", "deterministic",
+        "when", "workspace", "omits",  "views",   "tensor",     "tune"};
+    keys.insert(keys.end(), further_keys.begin(), further_keys.end());
+    const Section top(table, origin, keys);
+    top.require({"name", "op", "dtypes"});
+    parsed(*top.one("name"), check_kernel_name);
+
+    ManifestFile manifest{
+        .name = top.one("name")->text,
+        .operation =
+            parsed(*top.one("op"), [&](auto& name) { return std::string(registry.operation(name).name()); }),
+        .promise = read_promise(top),
+        .when = top.one("when"),
+        .workspace = top.one("workspace"),
+        .tunings = read_tunings(table.get("tune"))};
+    manifest.tensors = read_tensors(table.get("tensor"), registry.operation(manifest.operation));
+    if (const auto views = top.one("views")) manifest.tensors.takes_views = read_flag(*views);
+    for (const Setting& name : top.list("omits")) {
+        if (!std::ranges::contains(manifest.omits, name.text)) manifest.omits.push_back(name.text);
+    }
+    for (const Setting& dtype : top.list("dtypes")) manifest.dtypes.push_back(parsed(dtype, parse_dtype));
+    for (const Setting& layout : top.list("layouts"))
+        manifest.layouts.push_back(parsed(layout, parse_layout));
+    return manifest;
 }
 
 }  // namespace
@@ -234,39 +158,15 @@ void check_kernel_name(std::string_view name) {
 }
 
 ManifestFile read_manifest_file(const std::filesystem::path& path, const Registry& registry) {
-    const toml::table table = parse_toml(path);
-    const Section top(
-        table, path.string(),
-        {"name", "op", "source", "dtypes", "layouts", "accumulate", "factors", "intermediates", "algorithm",
-         "deterministic", "when", "workspace", "tune", "launch", "tensor", "views"});
-    top.require({"name", "op", "source", "dtypes", "launch"});
-    parsed(*top.one("name"), check_kernel_name);
-
-    ManifestFile manifest{
-        .name = top.one("name")->text,
-        .operation =
-            parsed(*top.one("op"), [&](auto& name) { return std::string(registry.operation(name).name()); }),
-        .source = path.parent_path() / top.one("source")->text,
-        .promise = read_promise(top),
-        .when = top.one("when"),
-        .workspace = top.one("workspace"),
-        .tunings = read_tunings(table.get("tune"))};
-    manifest.source_kind = parsed({manifest.source, top.one("source")->origin}, source_kind_of);
-    manifest.tensors = read_tensors(table.get("tensor"), registry.operation(manifest.operation));
-    if (const auto views = top.one("views")) manifest.tensors.takes_views = read_flag(*views);
-    for (const Setting& dtype : top.list("dtypes")) manifest.dtypes.push_back(parsed(dtype, parse_dtype));
-    for (const Setting& layout : top.list("layouts"))
-        manifest.layouts.push_back(parsed(layout, parse_layout));
-
-    const toml::node& launches = table.at("launch");
-    if (!launches.is_array_of_tables())
-        refuse(place_of(launches.source()), "write [[launch]], in double brackets");
-    if (launches.as_array()->size() > max_launches)
-        refuse(place_of(launches.source()),
-               fmt::format("there are more launches than the limit of {}", max_launches));
-    for (const toml::node& launch : *launches.as_array())
-        manifest.launches.push_back(read_launch(*launch.as_table(), manifest.source_kind));
+    const toml::table table = parse_toml(read_file(path, max_manifest_bytes), path);
+    ManifestFile manifest = read_common_keys(table, path, registry, source_keys);
+    read_source_keys(table, path, manifest);
     return manifest;
+}
+
+ManifestFile read_manifest_without_source(std::string_view text, const std::string& origin,
+                                          const Registry& registry) {
+    return read_common_keys(parse_toml(text, origin), origin, registry, {});
 }
 
 }  // namespace nnbench

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "harness/core/error.hpp"
 #include "harness/core/registry.hpp"
+#include "harness/user/source_file.hpp"
 #include "harness/user/tensor_settings.hpp"
 
 namespace nnbench {
@@ -20,16 +24,45 @@ struct Setting {
 /// Throws RequestError that starts with the origin.
 [[noreturn]] void refuse(std::string_view origin, std::string_view cause);
 
+/// Calls `work`, and puts the origin before the message of any RequestError.
+template <typename Work>
+decltype(auto) with_origin(std::string_view origin, const Work& work) {
+    try {
+        return work();
+    } catch (const RequestError& error) {
+        refuse(origin, error.what());
+    }
+}
+
+/// An item of `args`, `buffers` or `scalars`.
+struct ArgumentSetting {
+    enum class Kind {
+        buffer,     ///< "x", "bias?", "workspace + 1024", or the name of a [buffer]
+        scalar,     ///< "f32:eps"
+        structure,  ///< "struct:NAME": the values of a [buffer], passed by value. The text is the name.
+        null,
+        stream,
+    };
+
+    Kind kind = Kind::buffer;
+    Setting item;
+};
+
+/// A [[launch]], or the [call].
 struct LaunchSettings {
     std::string origin;
+    SourceFile source;
+    std::map<std::string, Setting> defines;
     std::string entry;
-    std::vector<Setting> buffers;
-    std::vector<Setting> scalars;
-    std::vector<Setting> constants;
+    std::vector<ArgumentSetting> arguments;
+    std::map<std::uint32_t, Setting> constants;  ///< By id.
     std::vector<Setting> specialize;
     std::vector<Setting> grid;
     std::vector<Setting> workgroup;
     std::optional<Setting> shared_bytes;
+    bool is_call = false;
+
+    [[nodiscard]] std::vector<Setting> arguments_of(ArgumentSetting::Kind kind) const;
 };
 
 struct TuneValue {
@@ -43,26 +76,28 @@ using Tuning = std::vector<TuneValue>;
 
 inline constexpr std::size_t max_tunings = 256;
 
-enum class SourceKind { slang, spirv, hip };
-
 /// What a manifest says, with its keys and their types checked.
 struct ManifestFile {
     std::string name;
     std::string operation;
-    std::filesystem::path source;
-    SourceKind source_kind = SourceKind::slang;
     std::vector<DType> dtypes;
     std::vector<Layout> layouts;  ///< Empty means any.
     Promise promise;
     TensorSettings tensors;
     std::optional<Setting> when;
     std::optional<Setting> workspace;
-    std::vector<Tuning> tunings;  ///< Every combination; a single empty one without [tune].
-    std::vector<LaunchSettings> launches;
+    std::vector<std::string> omits;
+    std::vector<Tuning> tunings;           ///< Every combination; a single empty one without [tune].
+    std::vector<LaunchSettings> launches;  ///< All for one API.
+    std::map<std::string, std::vector<Setting>, std::less<>> small_buffers;  ///< The values of each [buffer].
 };
 
 /// Throws RequestError with the file and the line.
 ManifestFile read_manifest_file(const std::filesystem::path& path, const Registry& registry);
+
+/// The same for a function's keys, which are all but those about sources and launches.
+ManifestFile read_manifest_without_source(std::string_view text, const std::string& origin,
+                                          const Registry& registry);
 
 /// Throws RequestError unless the text can follow "user." in a result id and name a file.
 void check_kernel_name(std::string_view name);

@@ -24,6 +24,8 @@ struct Scalar {
     Setting expression;
 };
 
+/// Whether it starts with a word and a colon, as a marked scalar does.
+bool has_type_mark(std::string_view text);
 Scalar parse_scalar(const Setting& item);
 
 /// A value that is too large for its integer type, which for a huge case is no fault of the manifest.
@@ -32,7 +34,10 @@ public:
     using RequestError::RequestError;
 };
 
-/// The value in an Argument of the right size; 64-bit types travel as their bits.
+/// The value in an Argument of the right size.
 Argument evaluate_scalar(const Scalar& scalar, const Scope& scope);
+
+/// What `evaluate_scalar` gave, as it lies in memory.
+std::string bytes_of_scalar(const Argument& value);
 
 }  // namespace nnbench

@@ -1,6 +1,9 @@
 #include "harness/user/shader.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
@@ -34,7 +37,7 @@ ScalarType scalar_type(const SpirvInstruction& type) {
 }
 
 void flatten(const SpirvModule& module, SpirvId type_id, const std::string& name, Index offset,
-             std::vector<PushField>& fields) {
+             std::vector<BlockField>& fields) {
     if (fields.size() > max_push_fields)
         throw RequestError("its push constants are too large for any device");
     const SpirvInstruction& type = module.definition(type_id);
@@ -49,7 +52,7 @@ void flatten(const SpirvModule& module, SpirvId type_id, const std::string& name
             fields.push_back({name, offset, scalar_type(type)});
             break;
         case Op::OpTypePointer:
-            fields.push_back({name, offset, {.bits = 64}, true});
+            fields.push_back({name, offset, {.bits = 64}, type.operands.at(1)});
             break;
         case Op::OpTypeVector:
             repeat(type.operands.at(1), scalar_type(module.definition(type.operands.at(0))).bits / 8);
@@ -74,10 +77,31 @@ void flatten(const SpirvModule& module, SpirvId type_id, const std::string& name
 std::string other_kind(const SpirvModule& module, StorageClass storage, SpirvId type) {
     if (storage == StorageClass::UniformConstant) return "an image, a texel buffer or a sampler";
     if (module.definition(type).opcode != Op::OpTypeStruct) return "an array of buffers";
-    // Before SPIR-V 1.3, a storage buffer was a Uniform variable whose type is a BufferBlock.
-    if (storage == StorageClass::Uniform && !module.decoration(type, Decoration::BufferBlock))
-        return "a uniform buffer";
     return {};
+}
+
+/// Before SPIR-V 1.3, a storage buffer was a Uniform variable whose type is a BufferBlock.
+bool is_uniform_block(const SpirvModule& module, StorageClass storage, SpirvId type) {
+    return storage == StorageClass::Uniform && !module.decoration(type, Decoration::BufferBlock);
+}
+
+/// What is left of a type after its arrays, vectors and structures of one member.
+const SpirvInstruction& innermost(const SpirvModule& module, SpirvId id) {
+    const SpirvInstruction& type = module.definition(id);
+    const bool is_wrapper = type.opcode == Op::OpTypeArray || type.opcode == Op::OpTypeRuntimeArray ||
+                            type.opcode == Op::OpTypeVector ||
+                            (type.opcode == Op::OpTypeStruct && type.operands.size() == 1);
+    return is_wrapper ? innermost(module, type.operands.front()) : type;
+}
+
+/// 0, 1 or 2 for what HLSL has in its t, u and b registers.
+int register_kind(const SpirvModule& module, SpirvId id) {
+    const SpirvInstruction& variable = module.definition(id);
+    const SpirvId type = module.definition(variable.type).operands.at(1);
+    if (is_uniform_block(module, static_cast<StorageClass>(variable.operands.at(0)), type)) return 2;
+    return module.decoration(id, Decoration::NonWritable) || module.member_has(type, Decoration::NonWritable)
+               ? 0
+               : 1;
 }
 
 std::map<std::uint32_t, ShaderConstant> find_constants(const SpirvModule& module) {
@@ -93,6 +117,71 @@ std::map<std::uint32_t, ShaderConstant> find_constants(const SpirvModule& module
 }
 
 }  // namespace
+
+std::string with_one_descriptor_set(std::string spirv, bool has_registers) {
+    const SpirvModule module(spirv);
+    const auto set_of = [&](SpirvId id) {
+        return module.decoration(id, Decoration::DescriptorSet).value_or(0);
+    };
+    const auto patch = [&](const SpirvInstruction* decoration, std::uint32_t value) {
+        std::memcpy(&spirv.at(4 * (decoration->end_word - 1)), &value, sizeof value);
+    };
+    std::vector<const SpirvInstruction*> numbers;
+    std::set<std::pair<std::uint32_t, std::uint32_t>> places;
+    for (const SpirvInstruction* decoration : module.all(Op::OpDecorate)) {
+        const auto kind = static_cast<Decoration>(decoration->operands.at(1));
+        if (kind == Decoration::DescriptorSet) patch(decoration, 0);
+        if (kind != Decoration::Binding) continue;
+        numbers.push_back(decoration);
+        places.emplace(set_of(decoration->operands.at(0)), decoration->operands.at(2));
+    }
+    const bool splits_kinds = has_registers && places.size() < numbers.size();
+    std::map<std::pair<std::uint32_t, int>, std::vector<const SpirvInstruction*>> groups;
+    for (const SpirvInstruction* number : numbers) {
+        const SpirvId variable = number->operands.at(0);
+        groups[{set_of(variable), splits_kinds ? register_kind(module, variable) : 0}].push_back(number);
+    }
+    std::uint32_t first = 0;
+    for (const auto& group : std::views::values(groups)) {
+        std::uint32_t end = first;
+        for (const SpirvInstruction* number : group) {
+            patch(number, first + number->operands.at(2));
+            end = std::max(end, first + number->operands.at(2) + 1);
+        }
+        first = end;
+    }
+    return spirv;
+}
+
+std::optional<std::vector<BlockField>> Shader::fields_of(SpirvId block) const {
+    std::vector<BlockField> fields;
+    try {
+        flatten(module, block, "", 0, fields);
+    } catch (const RequestError&) {
+        return std::nullopt;
+    }
+    std::ranges::stable_sort(fields, {}, &BlockField::offset);
+    return fields;
+}
+
+std::optional<DType> Shader::element_dtype(SpirvId type) const {
+    const SpirvInstruction& element = innermost(module, type);
+    if (element.opcode != Op::OpTypeFloat) return std::nullopt;
+    const auto reinterprets = [&](const SpirvInstruction* cast) {
+        return &innermost(module, cast->type) == &element ||
+               &innermost(module, module.definition(cast->operands.at(0)).type) == &element;
+    };
+    const auto is_absent = [&](Op opcode) { return module.all(opcode).empty(); };
+    if (std::ranges::any_of(module.all(Op::OpBitcast), reinterprets) ||
+        std::ranges::all_of(std::array{Op::OpFAdd, Op::OpFSub, Op::OpFMul, Op::OpFDiv, Op::OpFConvert},
+                            is_absent)) {
+        return std::nullopt;
+    }
+    if (element.operands.at(0) == 32) return DType::f32;
+    if (element.operands.at(0) != 16) return std::nullopt;
+    // A second operand names an encoding, and of 16 bits there is only that of bf16.
+    return element.operands.size() > 1 ? DType::bf16 : DType::f16;
+}
 
 Shader::Shader(std::string spirv, std::string entry_name)
     : code(std::move(spirv)),
@@ -113,24 +202,23 @@ Shader::Shader(std::string spirv, std::string entry_name)
             (is_used ? push_blocks : unread_push_blocks).push_back(type);
         if (const auto number = module.decoration(variable->result, Decoration::Binding)) {
             const std::string name = module.name(variable->result);
-            bindings.push_back(
-                {.name = name.empty() ? module.name(type) : name,
-                 .set = module.decoration(variable->result, Decoration::DescriptorSet).value_or(0),
-                 .number = *number,
-                 .other_kind = other_kind(module, storage, type),
-                 .is_used = is_used});
+            bindings.push_back({.name = name.empty() ? module.name(type) : name,
+                                .number = *number,
+                                .other_kind = other_kind(module, storage, type),
+                                .is_used = is_used,
+                                .is_uniform = is_uniform_block(module, storage, type),
+                                .type = type});
         }
     }
     if (push_blocks.size() > 1) {
         throw RequestError(
             "it reads two blocks of push constants, and Vulkan allows one; an entry point's uniform "
-            "parameters "
-            "are such a block");
+            "parameters are such a block");
     }
     reads_push_constants = !push_blocks.empty();
     for (const SpirvId block : reads_push_constants ? push_blocks : unread_push_blocks)
         flatten(module, block, "", 0, push_fields);
-    std::ranges::stable_sort(push_fields, {}, &PushField::offset);
+    std::ranges::stable_sort(push_fields, {}, &BlockField::offset);
 }
 
 }  // namespace nnbench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -11,7 +12,7 @@ namespace {
 
 using spv::Capability;
 using spv::Op;
-using Constants = std::span<const std::uint32_t>;
+using Constants = const SpecializationConstants&;
 
 std::optional<std::array<Index, 3>> shape_from_ids(const SpirvModule& module, std::span<const SpirvId> ids,
                                                    Constants constants) {
@@ -204,7 +205,7 @@ std::optional<std::string> exceeded_shader_limit(const Shader& shader, Constants
                            device.shared_memory_bytes);
     }
     if (shader.reads_push_constants && !shader.push_fields.empty()) {
-        const PushField& last = shader.push_fields.back();
+        const BlockField& last = shader.push_fields.back();
         if (const Index bytes = last.offset + last.type.bits / 8; bytes > device.max_argument_bytes) {
             return fmt::format("needs {} bytes of push constants, and the limit of {} is {}", bytes,
                                device.name, device.max_argument_bytes);

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "harness/core/device.hpp"
@@ -12,7 +11,7 @@ namespace nnbench {
 
 /// Nothing if it cannot be worked out from the specialization constants.
 std::optional<std::array<Index, 3>> workgroup_shape(const Shader& shader,
-                                                    std::span<const std::uint32_t> constants);
+                                                    const SpecializationConstants& constants);
 
 /// What is wrong with the shape on this device, if anything.
 std::optional<std::string> exceeded_workgroup_limit(const std::array<Index, 3>& shape,
@@ -21,7 +20,7 @@ std::optional<std::string> exceeded_workgroup_limit(const std::array<Index, 3>& 
 /// What the shader needs and the device lacks, if anything: threads, shared memory, push constants,
 /// a capability, a shape of cooperative matrix, or whole subgroups for one.
 std::optional<std::string> exceeded_shader_limit(const Shader& shader,
-                                                 std::span<const std::uint32_t> constants,
+                                                 const SpecializationConstants& constants,
                                                  const DeviceInfo& device);
 
 }  // namespace nnbench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -39,7 +40,11 @@ spv_result_t append_instruction(void* list, const spv_parsed_instruction_t* pars
         if (operand.type == SPV_OPERAND_TYPE_ID)
             instruction.references.push_back(parsed->words[operand.offset]);
     }
-    static_cast<std::vector<SpirvInstruction>*>(list)->push_back(std::move(instruction));
+    auto& instructions = *static_cast<std::vector<SpirvInstruction>*>(list);
+    constexpr std::size_t header_words = 5;
+    instruction.end_word =
+        (instructions.empty() ? header_words : instructions.back().end_word) + parsed->num_words;
+    instructions.push_back(std::move(instruction));
     return SPV_SUCCESS;
 }
 
@@ -140,6 +145,10 @@ std::optional<std::uint32_t> SpirvModule::decoration(SpirvId id, spv::Decoration
     return found->operands.size() > 2 ? found->operands[2] : 0;
 }
 
+bool SpirvModule::member_has(SpirvId structure, spv::Decoration wanted) const {
+    return find(Op::OpMemberDecorate, {structure, 0, std::to_underlying(wanted)}) != nullptr;
+}
+
 std::uint32_t SpirvModule::member_offset(SpirvId structure, std::uint32_t member) const {
     const auto* found =
         find(Op::OpMemberDecorate, {structure, member, std::to_underlying(spv::Decoration::Offset)});
@@ -171,9 +180,9 @@ std::set<SpirvId> SpirvModule::reachable_from(SpirvId function) const {
 }
 
 std::optional<std::int64_t> SpirvModule::constant(SpirvId id,
-                                                  std::span<const std::uint32_t> constants) const {
-    if (const auto slot = decoration(id, spv::Decoration::SpecId); slot && *slot < constants.size())
-        return constants[*slot];
+                                                  const SpecializationConstants& constants) const {
+    if (const auto slot = decoration(id, spv::Decoration::SpecId); slot && constants.contains(*slot))
+        return constants.at(*slot);
     const SpirvInstruction& defined = definition(id);
     switch (defined.opcode) {
         case Op::OpConstant:

@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +13,7 @@
 namespace nnbench {
 
 using SpirvId = std::uint32_t;
+using SpecializationConstants = std::map<std::uint32_t, std::uint32_t>;
 
 struct SpirvInstruction {
     spv::Op opcode = spv::Op::OpNop;
@@ -21,6 +21,7 @@ struct SpirvInstruction {
     SpirvId result = 0;
     std::vector<std::uint32_t> operands;  ///< The words after the type and the result.
     std::vector<SpirvId> references;      ///< Those of the operands that are ids.
+    std::size_t end_word = 0;             ///< Where the next instruction starts in the module.
 
     /// The literal string that starts at this operand.
     [[nodiscard]] std::string text(std::size_t operand) const;
@@ -38,6 +39,8 @@ public:
     [[nodiscard]] const SpirvInstruction& definition(SpirvId id) const;
     /// The decoration's first operand, or 0 if it has none.
     [[nodiscard]] std::optional<std::uint32_t> decoration(SpirvId id, spv::Decoration wanted) const;
+    /// Whether a structure's first member has it.
+    [[nodiscard]] bool member_has(SpirvId structure, spv::Decoration wanted) const;
     [[nodiscard]] std::uint32_t member_offset(SpirvId structure, std::uint32_t member) const;
     /// Empty where debug names were stripped.
     [[nodiscard]] std::string name(SpirvId id) const;
@@ -45,10 +48,10 @@ public:
     /// Every id that the function, or one that it calls, refers to.
     [[nodiscard]] std::set<SpirvId> reachable_from(SpirvId function) const;
 
-    /// An integer or boolean constant, with specialization constants 0, 1, ... set to `constants`.
+    /// An integer or boolean constant, with these specialization constants set.
     /// Nothing if it is computed by an operation that sizes are not usually made with.
     [[nodiscard]] std::optional<std::int64_t> constant(SpirvId id,
-                                                       std::span<const std::uint32_t> constants) const;
+                                                       const SpecializationConstants& constants) const;
 
 private:
     [[nodiscard]] const SpirvInstruction* find(spv::Op opcode,

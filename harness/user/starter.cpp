@@ -1,22 +1,46 @@
 #include "harness/user/starter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <map>
 
+#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "harness/core/embedded.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
+#include "harness/core/names.hpp"
+#include "harness/io/arguments.hpp"
+#include "harness/io/overwrite.hpp"
 #include "harness/io/shell.hpp"
 #include "harness/user/manifest_file.hpp"
+#include "harness/user/starter_translation.hpp"
 
 namespace nnbench {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view usage = "usage: nnbench new OP NAME, which writes NAME.slang and NAME.toml";
+struct StarterLanguage {
+    std::string_view name;
+    std::string_view suffix;
+    Starter (*translate)(const Starter& slang);
+};
+
+constexpr auto starter_languages = std::to_array<StarterLanguage>({
+    {"slang", ".slang", [](const Starter& slang) { return slang; }},
+    {"glsl", ".comp", starter_in_glsl},
+    {"hip", ".hip", starter_in_hip},
+    {"cuda", ".cu", starter_in_cuda},
+});
+
+const StarterLanguage& language_named(std::string_view name) {
+    std::array<std::string_view, starter_languages.size()> names;
+    std::ranges::transform(starter_languages, names.begin(), &StarterLanguage::name);
+    return starter_languages[choose("language", name, names)];
+}
 
 std::string starter_file(std::string_view operation, std::string_view suffix) {
     const std::string ending = fmt::format("/starter/{}{}", operation, suffix);
@@ -43,30 +67,57 @@ void check_plain(const std::string& name) {
     check_kernel_name(name);
 }
 
+void refuse_if_taken(const fs::path& path) {
+    if (is_taken(path))
+        throw RequestError(fmt::format("{} already exists, and is left as it is; choose another name or folder", path.string()));
+}
+
 }  // namespace
 
-int run_new_command(const std::vector<std::string>& arguments, const Registry& registry) {
-    if (std::ranges::contains(arguments, "--help") || std::ranges::contains(arguments, "-h")) {
-        fmt::println("{}", usage);
-        return 0;
+int run_example_command(const std::vector<std::string>& arguments, const Registry& /*registry*/) {
+    std::multimap<std::string, const EmbeddedFile*> files;
+    std::vector<std::string> names;
+    for (const EmbeddedFile& file : embedded_files()) {
+        if (!file.path.starts_with("examples/manifests/")) continue;
+        files.emplace(fs::path(file.path).stem(), &file);
+        if (file.path.ends_with(".toml")) names.push_back(fs::path(file.path).stem());
     }
-    if (arguments.size() != 2) throw RequestError(std::string(usage));
-    const std::string_view operation = registry.operation(arguments[0]).name();
-    const std::string name = fs::path(arguments[1]).filename();
+    std::string name;
+    CLI::App app("Writes an example's source and manifest to this folder.", "nnbench example");
+    app.add_option("NAME", name)->required()->check(CLI::IsMember(names));
+    if (!parse_arguments(app, arguments)) return 0;
+    const auto [first, last] = files.equal_range(name);
+    for (auto file = first; file != last; ++file) refuse_if_taken(fs::path(file->second->path).filename());
+    for (auto file = first; file != last; ++file) {
+        const fs::path path = fs::path(file->second->path).filename();
+        write_file(path, file->second->bytes);
+        fmt::println("Wrote {}", path.string());
+    }
+    return 0;
+}
+
+int run_new_command(const std::vector<std::string>& arguments, const Registry& registry) {
+    std::string operation;
+    std::string stem;
+    std::string language_name = "slang";
+    CLI::App app("Writes a kernel that passes, and its manifest NAME.toml.", "nnbench new");
+    app.add_option("OP", operation, "The operation")->required();
+    app.add_option("NAME", stem, "The kernel's name, which may start with a folder")->required();
+    app.add_option("--language", language_name, "slang (the default), glsl, hip or cuda");
+    if (!parse_arguments(app, arguments)) return 0;
+    operation = registry.operation(operation).name();
+    const StarterLanguage& language = language_named(language_name);
+    const std::string name = fs::path(stem).filename();
     check_plain(name);
 
-    const std::string source_path = arguments[1] + ".slang";
-    const std::string manifest_path = arguments[1] + ".toml";
-    for (const std::string& path : {source_path, manifest_path}) {
-        std::error_code ignored;
-        if (fs::exists(fs::symlink_status(path, ignored)))
-            throw RequestError(
-                fmt::format("{} already exists, and is left as it is; choose another name", path));
-    }
-    std::string manifest = starter_file(operation, ".toml");
+    const std::string source_path = fmt::format("{}{}", stem, language.suffix);
+    const std::string manifest_path = stem + ".toml";
+    refuse_if_taken(source_path);
+    refuse_if_taken(manifest_path);
+    auto [source, manifest] = language.translate({starter_file(operation, ".slang"), starter_file(operation, ".toml")});
     replace_string(manifest, "name", "starter", name);
-    replace_string(manifest, "source", fmt::format("{}.slang", operation), name + ".slang");
-    write_file(source_path, starter_file(operation, ".slang"));
+    replace_string(manifest, "source", fmt::format("{}.slang", operation), fmt::format("{}{}", name, language.suffix));
+    write_file(source_path, source);
     write_file(manifest_path, manifest);
 
     fmt::println("Wrote {} and {}. Check the kernel with:\n", source_path, manifest_path);

@@ -155,7 +155,7 @@ TEST_CASE_METHOD(Workbench, "a broken manifest is refused with its line") {
         {"grid =", "# grid =", "k.toml:5: the key 'grid' is missing"},
         {"grid =", "when = 1\ngrid =", "k.toml:8: unknown key 'when'"},
         {"grid =", "workgroup = [32]\ngrid =", "the manifest says 32x1x1, and the shader has 64x1x1"},
-        {"grid =", "constants = [1]\ngrid =", "specialization constant 0, which the shader lacks"},
+        {"grid =", "constants = ['rows']\ngrid =", "cannot evaluate 'rows'"},
         {"grid =", "entry = 'nope'\ngrid =", "nope"},
         {"ceil(count / 64)", "count / 64", "k.toml:8: grid: 'count / 64' is 1.5625 for sgd/count100/f32"},
         {"ceil(count / 64)", "count - 100", "must be at least 1"},
@@ -183,7 +183,7 @@ TEST_CASE_METHOD(Workbench, "a shader that cannot run is refused before any disp
     const auto [from, to, cause] = GENERATE(table<std::string, std::string, std::string>({
         {"g[id.x]", "missing", "k.slang:5"},
         {"64, 1, 1", "64, 8, 1", "a workgroup of 64x8x1 threads, and the limit of toy is 256"},
-        {"StructuredBuffer<T> g", "[vk::binding(0, 1)] StructuredBuffer<T> g", "only set 0"},
+        {"StructuredBuffer<T> g", "StructuredBuffer<half> g", "has f16 elements, and the tensor g is f32"},
         {"StructuredBuffer<T> g", "uniform T g[4]", "is a uniform buffer"},
         {"uniform float lr", "uniform float lr, uniform uint4 more[8]", "144 bytes of push constants"},
         {"if (",
@@ -226,7 +226,8 @@ TEST_CASE_METHOD(Workbench, "generic entry points, constants, pointers and gaps 
         grid = [1, 2, 3])";
     const Launch second = launch(manifest);
     CHECK(words(second) == Strings{"bind g", "bind workspace", "-1", "0", "w", "1.5", "2"});
-    CHECK(second.program.constants == std::vector<std::uint32_t>{32, 0, std::bit_cast<std::uint32_t>(1e-3F)});
+    CHECK(second.program.constants_by_id ==
+          std::map<std::uint32_t, std::uint32_t>{{0, 32}, {2, std::bit_cast<std::uint32_t>(1e-3F)}});
 
     const std::vector<Kernel> kernels = load(manifest);
     REQUIRE(kernels.size() == 4);
@@ -283,7 +284,7 @@ TEST_CASE_METHOD(Workbench, "a HIP source brings its headers, macros and templat
 
     folder.write("b.h", "// Not the one in lib.\n");
     folder.write("k.hip", "#include \"b.h\"\n#include \"lib/a.h\"\n");
-    CHECK_THROWS_WITH(load(manifest + "workgroup = [1]"), ContainsSubstring("two different files"));
+    CHECK_THROWS_WITH(launch(manifest + "workgroup = [1]"), ContainsSubstring("two different files"));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <fmt/format.h>
 
-#include "harness/user/launches.hpp"
+#include "harness/user/manifest.hpp"
 #include "tests/support/support.hpp"
 
 namespace nnbench {
@@ -13,22 +13,26 @@ namespace {
 TEST_CASE("cooperative matrices need whole subgroups along the workgroup's first axis") {
     const test::Scratch folder;
     setenv("NNBENCH_CACHE_DIR", folder.path().c_str(), 1);
-    const std::string source = folder.write("k.slang", R"(
+    folder.write("k.slang", R"(
         RWStructuredBuffer<float> y;
         [vk::constant_id(0)] const int X = 1;
         [numthreads(X, 2, 1)] void main() {
             let zeros = linalg.CoopMat<float, MemoryScope.Subgroup, 8, 8, linalg.CoopMatMatrixUse.MatrixAccumulator>(0.0);
             zeros.Store<linalg.CoopMatMatrixLayout.RowMajor>(y, 0, 8);
         })");
-    const Shader shader(compile_slang(source, {.entry = "main"}), "main");
     const DeviceInfo device{.subgroup_size = 8,
                             .max_workgroup_size = 64,
                             .max_workgroup_shape = {64, 64, 64},
                             .max_bindings = 1,
                             .matrix_shapes = {{8, 8, 8}}};
     const auto launch = [&](const std::string& width) {
-        return vulkan_launch({.buffers = {{"y"}}, .constants = {{width}}}, shader, source,
-                             Scope({}, "a case"), device);
+        const std::string manifest = fmt::format(
+            "name = 'k'\nop = 'sgd'\nsource = 'k.slang'\ndtypes = ['f32']\n"
+            "[[launch]]\nbuffers = ['w']\nconstants = [{}]\ngrid = [1]",
+            width);
+        const Kernel kernel = load_manifest(folder.write("k.toml", manifest), test::registry()).front();
+        return std::get<Launch>(
+            kernel.plan(test::parse_case("sgd count=64 dtype=f32"), device).value().steps.front());
     };
     CHECK(launch("16").full_subgroups);
     for (const char* width : {"4", "12"})

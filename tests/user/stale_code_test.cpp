@@ -47,7 +47,7 @@ public:
     }
 
     [[nodiscard]] Index width() const {
-        const Shader shader(compile_slang(folder.path() / "k.slang", {.entry = "main"}), "main");
+        const Shader shader(compile_slang({folder.path() / "k.slang"}, {.entry = "main"}), "main");
         return workgroup_shape(shader, {}).value_or(std::array<Index, 3>{}).front();
     }
 
@@ -130,7 +130,7 @@ TEST_CASE("equal HIP headers in two folders do not hide that their own includes 
         folder.write(side + "/size.h", "// " + side);
     }
     CHECK_THROWS_WITH(
-        read_hip_source(folder.write("k.hip", "#include \"left/all.h\"\n#include \"right/all.h\"\n")),
+        read_hip_source({folder.write("k.hip", "#include \"left/all.h\"\n#include \"right/all.h\"\n")}),
         Catch::Matchers::ContainsSubstring("two different files are included as \"size.h\""));
 }
 

@@ -23,6 +23,19 @@ void add_platform(Discovery& discovery, std::string_view platform, const std::fi
 
 }  // namespace
 
+hip::Toolchain load_hip_toolchain(const DeviceInfo& device) {
+    const char* module =
+        device.vendor == Vendor::nvidia ? "nnbench-compiler-cuda.so" : "nnbench-compiler-rocm.so";
+    const auto entry = load_module_entry(library_folder() / module, "nnbench_hip_toolchain");
+    if (!entry)
+        throw RequestError(
+            fmt::format("there is no run-time compiler for {}: {}", device.name, entry.error()));
+    hip::Toolchain toolchain;
+    reinterpret_cast<decltype(&nnbench_hip_toolchain)>(*entry)(device, toolchain);
+    if (!toolchain.obstacle.empty()) throw RequestError(toolchain.obstacle);
+    return toolchain;
+}
+
 Discovery discover_hip() {
     Discovery discovery;
     add_platform(discovery, "NVIDIA", library_folder() / "nnbench-hip-cuda.so");

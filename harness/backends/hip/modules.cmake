@@ -28,7 +28,7 @@ function(nnbench_add_hip_module platform)
     target_link_libraries(nnbench-hip-${platform} PRIVATE nnbench-api-${platform})
 endfunction()
 
-# nnbench_add_hip_platform(PLATFORM) adds a vendor's module. Its compiler is apart, for tests with no driver.
+# nnbench_add_hip_platform(PLATFORM) adds a vendor's module. Its compiler is apart, for machines with no driver.
 function(nnbench_add_hip_platform platform)
     add_library(nnbench-toolchain-${platform} OBJECT ${NNBENCH_HIP_MODULE_DIR}/toolchain.cpp)
     nnbench_compile_options(nnbench-toolchain-${platform})
@@ -36,7 +36,9 @@ function(nnbench_add_hip_platform platform)
     target_link_libraries(nnbench-toolchain-${platform} PUBLIC nnbench fmt::fmt nnbench-api-${platform} ${CMAKE_DL_LIBS})
     nnbench_add_hip_module(${platform} ${NNBENCH_HIP_MODULE_DIR}/${platform}.cpp)
     target_link_libraries(nnbench-hip-${platform} PRIVATE nnbench-toolchain-${platform})
-    add_dependencies(nnbench-program nnbench-hip-${platform})
+    nnbench_add_module(nnbench-compiler-${platform} ${NNBENCH_HIP_MODULE_DIR}/compiler_entry.cpp)
+    target_link_libraries(nnbench-compiler-${platform} PRIVATE nnbench-toolchain-${platform})
+    add_dependencies(nnbench-program nnbench-hip-${platform} nnbench-compiler-${platform})
 endfunction()
 
 # nnbench_toolkit_found(OUT OPTION VARIABLE...) says whether the option allows it and every variable was found.

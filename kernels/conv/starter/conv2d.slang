@@ -26,7 +26,7 @@ int index(int item, int channel, int channels, int position, int positions) {
 [shader("compute")]
 [numthreads(threads, 1, 1)]
 void main(uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
-    const int output = (group.y * 65535 + group.x) * threads + thread;
+    const int output = int((group.y * 65535 + group.x) * threads + thread);
     const int positions = s.outH * s.outW;
     if (output >= s.n * s.k * positions) return;
     const int sample = output / (s.k * positions);

@@ -24,15 +24,10 @@ int index(int item, int channel, int channels, int position, int positions) {
                              : (item * channels + channel) * positions + position;
 }
 
-/// Depth, height, width.
-int3 pointAt(int position, int height, int width) {
-    return int3(position / width / height, position / width % height, position % width);
-}
-
 [shader("compute")]
 [numthreads(threads, 1, 1)]
 void main(uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
-    const int output = (group.y * 65535 + group.x) * threads + thread;
+    const int output = int((group.y * 65535 + group.x) * threads + thread);
     const int positions = s.outD * s.outH * s.outW;
     if (output >= s.n * s.k * positions) return;
     const int sample = output / (s.k * positions);
@@ -41,15 +36,17 @@ void main(uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
     const int channels = s.c / s.groups;
     const int firstChannel = filter / (s.k / s.groups) * channels;
     const int taps = s.filterD * s.filterH * s.filterW;
-    const int3 dilation = int3(s.dilationD, s.dilationH, s.dilationW);
-    const int3 corner = pointAt(position, s.outH, s.outW) * int3(s.strideD, s.strideH, s.strideW) -
-                        int3(s.padD, s.padH, s.padW);
+    const int front = position / s.outW / s.outH * s.strideD - s.padD;
+    const int top = position / s.outW % s.outH * s.strideH - s.padH;
+    const int left = position % s.outW * s.strideW - s.padW;
 
     float sum = 0;
     for (int tap = 0; tap < taps; ++tap) {
-        const int3 at = corner + pointAt(tap, s.filterH, s.filterW) * dilation;
-        if (any(at < 0) || any(at >= int3(s.inD, s.inH, s.inW))) continue;
-        const int pixel = (at.x * s.inH + at.y) * s.inW + at.z;
+        const int slice = front + tap / s.filterW / s.filterH * s.dilationD;
+        const int row = top + tap / s.filterW % s.filterH * s.dilationH;
+        const int column = left + tap % s.filterW * s.dilationW;
+        if (slice < 0 || slice >= s.inD || row < 0 || row >= s.inH || column < 0 || column >= s.inW) continue;
+        const int pixel = (slice * s.inH + row) * s.inW + column;
         for (int channel = 0; channel < channels; ++channel) {
             sum += float(x[index(sample, firstChannel + channel, s.c, pixel, s.inD * s.inH * s.inW)]) *
                    float(w[index(filter, channel, channels, tap, taps)]);

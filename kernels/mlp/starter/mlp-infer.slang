@@ -19,33 +19,36 @@ static const uint identity = 0, relu = 1, leakyRelu = 2, sigmoid = 3;
 
 struct Layer {
     uint inputs, outputs, activation, firstWeight, firstUnit;
-
-    __init(uint depth) {
-        inputs = depth == 0 ? s.inputs : s.width;
-        outputs = depth == s.hidden ? s.outputs : s.width;
-        activation = depth == s.hidden ? s.last : s.activation;
-        firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
-        firstUnit = depth * s.width;
-    }
-
-    uint weight(uint output, uint input) {
-        return firstWeight + (s.isColumnMajor != 0 ? input * outputs + output : output * inputs + input);
-    }
-
-    float input(uint sample, uint input) {
-        if (firstUnit == 0) return float(x[sample * inputs + input]);
-        return values[(firstUnit - inputs + input) * s.batch + sample];
-    }
-
-    float output(uint sample, uint output) {
-        float z = s.hasBias != 0 ? float(b[firstUnit + output]) : 0;
-        for (uint i = 0; i < inputs; ++i) z += float(w[weight(output, i)]) * input(sample, i);
-        if (activation == identity) return z;
-        if (activation == relu) return max(z, 0);
-        if (activation == leakyRelu) return max(z, 0.01 * z);
-        return activation == sigmoid ? 1 / (1 + exp(-z)) : 2 / (1 + exp(-2 * z)) - 1;
-    }
 };
+
+Layer layerAt(uint depth) {
+    Layer layer;
+    layer.inputs = depth == 0 ? s.inputs : s.width;
+    layer.outputs = depth == s.hidden ? s.outputs : s.width;
+    layer.activation = depth == s.hidden ? s.last : s.activation;
+    layer.firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
+    layer.firstUnit = depth * s.width;
+    return layer;
+}
+
+float weightOf(Layer layer, uint output, uint input) {
+    const uint place = s.isColumnMajor != 0 ? input * layer.outputs + output : output * layer.inputs + input;
+    return float(w[layer.firstWeight + place]);
+}
+
+float inputOf(Layer layer, uint sample, uint input) {
+    if (layer.firstUnit == 0) return float(x[sample * layer.inputs + input]);
+    return values[(layer.firstUnit - layer.inputs + input) * s.batch + sample];
+}
+
+float outputOf(Layer layer, uint sample, uint output) {
+    float z = s.hasBias != 0 ? float(b[layer.firstUnit + output]) : 0;
+    for (uint i = 0; i < layer.inputs; ++i) z += weightOf(layer, output, i) * inputOf(layer, sample, i);
+    if (layer.activation == identity) return z;
+    if (layer.activation == relu) return max(z, 0);
+    if (layer.activation == leakyRelu) return max(z, 0.01 * z);
+    return layer.activation == sigmoid ? 1 / (1 + exp(-z)) : 2 / (1 + exp(-2 * z)) - 1;
+}
 
 [shader("compute")]
 [numthreads(threads, 1, 1)]
@@ -53,9 +56,9 @@ void main(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const uint sample = (workgroup.y * 65535 + workgroup.x) * threads + thread;
     if (sample >= s.batch) return;
     for (uint depth = 0; depth <= s.hidden; ++depth) {
-        const Layer layer = Layer(depth);
+        const Layer layer = layerAt(depth);
         for (uint unit = 0; unit < layer.outputs; ++unit) {
-            const T value = T(layer.output(sample, unit));
+            const T value = T(outputOf(layer, sample, unit));
             values[(layer.firstUnit + unit) * s.batch + sample] = float(value);
             if (depth == s.hidden) y[sample * s.outputs + unit] = value;
         }

@@ -24,40 +24,43 @@ static const uint identity = 0, relu = 1, leakyRelu = 2, sigmoid = 3;
 
 struct Layer {
     uint inputs, outputs, activation, firstWeight, firstUnit;
-
-    __init(uint depth) {
-        inputs = depth == 0 ? s.inputs : s.width;
-        outputs = depth == s.hidden ? s.outputs : s.width;
-        activation = depth == s.hidden ? s.last : s.activation;
-        firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
-        firstUnit = depth * s.width;
-    }
-
-    uint weight(uint output, uint input) {
-        return firstWeight + (s.isColumnMajor != 0 ? input * outputs + output : output * inputs + input);
-    }
-
-    float input(uint sample, uint input) {
-        if (firstUnit == 0) return float(x[sample * inputs + input]);
-        return values[(firstUnit - inputs + input) * s.batch + sample];
-    }
-
-    float output(uint sample, uint output) {
-        float z = s.hasBias != 0 ? float(b[firstUnit + output]) : 0;
-        for (uint i = 0; i < inputs; ++i) z += float(w[weight(output, i)]) * input(sample, i);
-        if (activation == identity) return z;
-        if (activation == relu) return max(z, 0);
-        if (activation == leakyRelu) return max(z, 0.01 * z);
-        return activation == sigmoid ? 1 / (1 + exp(-z)) : 2 / (1 + exp(-2 * z)) - 1;
-    }
-
-    /// The activation's derivative where its result is `a`.
-    float slope(float a) {
-        if (activation == identity) return 1;
-        if (activation == relu || activation == leakyRelu) return a > 0 ? 1 : activation == relu ? 0 : 0.01;
-        return activation == sigmoid ? a * (1 - a) : 1 - a * a;
-    }
 };
+
+Layer layerAt(uint depth) {
+    Layer layer;
+    layer.inputs = depth == 0 ? s.inputs : s.width;
+    layer.outputs = depth == s.hidden ? s.outputs : s.width;
+    layer.activation = depth == s.hidden ? s.last : s.activation;
+    layer.firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
+    layer.firstUnit = depth * s.width;
+    return layer;
+}
+
+float weightOf(Layer layer, uint output, uint input) {
+    const uint place = s.isColumnMajor != 0 ? input * layer.outputs + output : output * layer.inputs + input;
+    return float(w[layer.firstWeight + place]);
+}
+
+float inputOf(Layer layer, uint sample, uint input) {
+    if (layer.firstUnit == 0) return float(x[sample * layer.inputs + input]);
+    return values[(layer.firstUnit - layer.inputs + input) * s.batch + sample];
+}
+
+float outputOf(Layer layer, uint sample, uint output) {
+    float z = s.hasBias != 0 ? float(b[layer.firstUnit + output]) : 0;
+    for (uint i = 0; i < layer.inputs; ++i) z += weightOf(layer, output, i) * inputOf(layer, sample, i);
+    if (layer.activation == identity) return z;
+    if (layer.activation == relu) return max(z, 0);
+    if (layer.activation == leakyRelu) return max(z, 0.01 * z);
+    return layer.activation == sigmoid ? 1 / (1 + exp(-z)) : 2 / (1 + exp(-2 * z)) - 1;
+}
+
+/// The activation's derivative where its result is `a`.
+float slope(uint activation, float a) {
+    if (activation == identity) return 1;
+    if (activation == relu || activation == leakyRelu) return a > 0 ? 1 : activation == relu ? 0 : 0.01;
+    return activation == sigmoid ? a * (1 - a) : 1 - a * a;
+}
 
 uint deltaAt(uint unit, uint sample) {
     return (s.units + unit) * s.batch + sample;
@@ -69,14 +72,14 @@ void propagate(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const uint sample = (workgroup.y * 65535 + workgroup.x) * threads + thread;
     if (sample >= s.batch) return;
     for (uint depth = 0; depth <= s.hidden; ++depth) {
-        const Layer layer = Layer(depth);
+        const Layer layer = layerAt(depth);
         for (uint unit = 0; unit < layer.outputs; ++unit)
-            values[(layer.firstUnit + unit) * s.batch + sample] = float(T(layer.output(sample, unit)));
+            values[(layer.firstUnit + unit) * s.batch + sample] = float(T(outputOf(layer, sample, unit)));
     }
     float squares = 0;
-    for (int depth = s.hidden; depth >= 0; --depth) {
-        const Layer layer = Layer(depth);
-        const Layer above = Layer(depth + 1);
+    for (int depth = int(s.hidden); depth >= 0; --depth) {
+        const Layer layer = layerAt(depth);
+        const Layer above = layerAt(depth + 1);
         for (uint unit = 0; unit < layer.outputs; ++unit) {
             const float a = values[(layer.firstUnit + unit) * s.batch + sample];
             float feedback = 0;
@@ -85,9 +88,9 @@ void propagate(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
                 squares += feedback * feedback;
             } else {
                 for (uint i = 0; i < above.outputs; ++i)
-                    feedback += float(w[above.weight(i, unit)]) * values[deltaAt(above.firstUnit + i, sample)];
+                    feedback += weightOf(above, i, unit) * values[deltaAt(above.firstUnit + i, sample)];
             }
-            values[deltaAt(layer.firstUnit + unit, sample)] = feedback * layer.slope(a);
+            values[deltaAt(layer.firstUnit + unit, sample)] = feedback * slope(layer.activation, a);
         }
     }
     values[deltaAt(s.units, sample)] = squares;
@@ -97,11 +100,11 @@ void propagate(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
 float term(uint at, uint sample) {
     if (at >= s.weights) return values[deltaAt(at - s.weights, sample)];
     const uint first = s.inputs * s.width;
-    const Layer layer = Layer(at < first ? 0 : min(1 + (at - first) / (s.width * s.width), s.hidden));
+    const Layer layer = layerAt(at < first ? 0 : min(1 + (at - first) / (s.width * s.width), s.hidden));
     const uint place = at - layer.firstWeight;
     const uint output = s.isColumnMajor != 0 ? place % layer.outputs : place / layer.inputs;
     const uint input = s.isColumnMajor != 0 ? place / layer.outputs : place % layer.inputs;
-    return values[deltaAt(layer.firstUnit + output, sample)] * layer.input(sample, input);
+    return values[deltaAt(layer.firstUnit + output, sample)] * inputOf(layer, sample, input);
 }
 
 groupshared float parts[threads];

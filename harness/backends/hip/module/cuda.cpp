@@ -6,21 +6,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/backends/hip/architecture.hpp"
 #include "harness/backends/hip/module/platform.hpp"
 
 namespace nnbench::hip {
 namespace {
-
-std::set<std::string, std::less<>> features_of(int major, int minor) {
-    std::set<std::string, std::less<>> features;
-    features.emplace(feature::atomic_add_f32);
-    features.emplace(feature::shared_atomic_add_f32);
-    features.emplace(feature::atomic_add_f16_vector);
-    if (major >= 8) features.emplace(feature::mma);
-    if (major == 9 && minor == 0) features.emplace(feature::wgmma);
-    if (major >= 9) features.emplace(feature::tensor_maps);
-    return features;
-}
 
 CUtensorMapSwizzle swizzle_of(int bytes) {
     switch (bytes) {
@@ -140,7 +130,7 @@ DeviceInfo describe_device(int ordinal) {
         .shared_memory_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
         .cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         .memory_bytes = static_cast<Index>(memory),
-        .features = features_of(major, minor),
+        .features = nvidia_features(major, minor),
     };
     if (attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0) info.features.emplace(feature::clusters);
     return info;

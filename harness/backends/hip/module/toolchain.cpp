@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "harness/backends/hip/architecture.hpp"
 #include "harness/backends/hip/module/api.hpp"
 #include "harness/core/error.hpp"
 #include "harness/io/temporary_folder.hpp"
@@ -60,10 +61,8 @@ std::vector<std::string> options_for(const DeviceInfo& device) {
     if (device.architecture.starts_with("gfx")) {
         return {"--gpu-architecture=" + device.architecture, "-std=c++20", "-O3"};
     }
-    // Only the architecture's own target, sm_90a, has wgmma.
-    std::vector<std::string> options{
-        "--gpu-architecture=" + device.architecture + (device.has(feature::wgmma) ? "a" : ""), "-std=c++20",
-        "--device-as-default-execution-space"};
+    std::vector<std::string> options{"--gpu-architecture=" + compiler_target(device), "-std=c++20",
+                                     "--device-as-default-execution-space"};
     // Textures and the device runtime cost 12 ms a program to declare, and the driver's cache would repeat
     // ours.
     if (version() >= std::pair(12, 9)) options.insert(options.end(), {"--minimal", "--no-cache"});

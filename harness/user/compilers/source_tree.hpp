@@ -5,28 +5,32 @@
 #include <ranges>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "harness/io/code_cache.hpp"
+#include "harness/user/source_file.hpp"
 
 namespace nnbench {
 
-/// A Slang source and every file that its includes and imports may lead to, as they are at one moment.
+/// A source and every file that its includes and imports may lead to, as they are at one moment.
 /// Names are looked up anew each time, so a link that points elsewhere, or a file that now hides another,
 /// gives another key.
-class SlangSources {
+class SourceTree {
 public:
-    explicit SlangSources(const std::filesystem::path& source);
+    explicit SourceTree(SourceFile source);
 
     /// Of the names and the bytes.
     [[nodiscard]] const CacheKey& key() const { return key_; }
     [[nodiscard]] auto files() const { return std::views::keys(stamps_); }
 
-    /// Whether a compiler that started after this object was made, and read these files, saw the bytes in the
-    /// key.
-    [[nodiscard]] bool still_cover(std::span<const std::filesystem::path> files_read) const;
+    /// Whether a compiler that started after this object was made saw the bytes in the key.
+    [[nodiscard]] bool is_unchanged() const;
+    /// Those of these files that the key does not cover.
+    [[nodiscard]] std::vector<std::filesystem::path> lacks(
+        std::span<const std::filesystem::path> files) const;
 
 private:
-    std::filesystem::path source_;
+    SourceFile source_;
     CacheKey key_;
     /// By canonical path. A stamp also shows a file that was changed and changed back.
     std::map<std::filesystem::path, std::string> stamps_;

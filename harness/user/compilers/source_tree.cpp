@@ -1,4 +1,4 @@
-#include "harness/user/slang_sources.hpp"
+#include "harness/user/compilers/source_tree.hpp"
 
 #include <algorithm>
 #include <set>
@@ -36,10 +36,12 @@ fs::path real_path(const fs::path& path) {
 
 }  // namespace
 
-SlangSources::SlangSources(const fs::path& source) : source_(fs::absolute(source)) {
+SourceTree::SourceTree(SourceFile source) : source_(std::move(source)) {
+    if (source_.path.empty()) return;
+    const fs::path root = fs::absolute(source_.path);
     std::set<std::pair<fs::path, fs::path>> seen;
     Index total_bytes = 0;
-    for (std::vector<fs::path> waiting{source_}; !waiting.empty();) {
+    for (std::vector<fs::path> waiting{root}; !waiting.empty();) {
         const fs::path path = std::move(waiting.back());
         waiting.pop_back();
         if (std::error_code ignored; !fs::is_regular_file(path, ignored)) continue;
@@ -49,6 +51,7 @@ SlangSources::SlangSources(const fs::path& source) : source_(fs::absolute(source
         if (!seen.emplace(file, folder).second) continue;
 
         stamps_.emplace(file, file_stamp(file));
+        if (source_.is_compiled_already()) continue;
         const std::string text = read_file(file, max_source_bytes);
         total_bytes += std::ssize(text);
         if (total_bytes > max_source_bytes)
@@ -56,18 +59,25 @@ SlangSources::SlangSources(const fs::path& source) : source_(fs::absolute(source
         key_.add(text);
         std::set<fs::path> candidates;
         for (const Include& include : find_includes(text)) {
-            for (const std::string& name : file_names(include))
-                candidates.insert({folder / name, file.parent_path() / name, source_.parent_path() / name});
+            for (const std::string& name : file_names(include)) {
+                candidates.insert({folder / name, file.parent_path() / name, root.parent_path() / name});
+                for (const fs::path& place : source_.include)
+                    candidates.insert(fs::absolute(source_.folder / place / name));
+            }
         }
         waiting.insert(waiting.end(), candidates.begin(), candidates.end());
     }
 }
 
-bool SlangSources::still_cover(std::span<const fs::path> files_read) const {
-    const SlangSources now(source_);
-    return now.key_.text() == key_.text() && now.stamps_ == stamps_ &&
-           std::ranges::all_of(files_read,
-                               [&](const fs::path& file) { return stamps_.contains(real_path(file)); });
+bool SourceTree::is_unchanged() const {
+    const SourceTree now(source_);
+    return now.key_.text() == key_.text() && now.stamps_ == stamps_;
+}
+
+std::vector<fs::path> SourceTree::lacks(std::span<const fs::path> files) const {
+    std::vector<fs::path> others(files.begin(), files.end());
+    std::erase_if(others, [&](const fs::path& file) { return stamps_.contains(real_path(file)); });
+    return others;
 }
 
 std::string file_stamp(const fs::path& path) {
