@@ -98,6 +98,38 @@ Change change_of_verdict(const Result& before, const Result& after) {
                      detail);
 }
 
+void judge_ratio(Change& change, const TimeRatio& ratio, double threshold_percent, bool is_cpu) {
+    const double too_slow = std::max(largest_undecided_ratio, 1 + threshold_percent / 100);
+    change.ratio = ratio;
+    change.finding = finding_of(ratio, threshold_percent);
+    if (change.finding == Finding::slower) change.severity = Severity::regression;
+    if (change.finding == Finding::undecided && !is_cpu && ratio.value > too_slow)
+        change.severity = Severity::inconclusive;
+}
+
+void sort_changes(Comparison& comparison) {
+    std::ranges::stable_sort(comparison.changes, {}, [](const Change& change) {
+        return std::tuple(change.finding, change.ratio ? -change.ratio->value : 0);
+    });
+}
+
+Change change_from_earlier_form(const Result& after, const ResultSet& set, double threshold_percent) {
+    const auto& [verdict, reason, promise, ratio] = *after.versus;
+    if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
+        return change_of_newcomer(after);
+    if (verdict != Verdict::pass || after.verdict != Verdict::pass)
+        return change_of_verdict({.promise = promise, .verdict = verdict, .reason = reason}, after);
+    if (std::string ways = describe_weakening(promise, after.promise); !ways.empty())
+        return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
+    if (!set.method.timed) return change_of(after, Finding::untimed);
+    if (!ratio)
+        return change_of(after, Finding::untimed, Severity::inconclusive,
+                         "the two could not be timed in turn");
+    Change change = change_of(after, Finding::same);
+    judge_ratio(change, *ratio, threshold_percent, device_named(set, after.device).is_cpu);
+    return change;
+}
+
 /// The timed pairs of one device and API, which share a timer and a level of noise.
 struct TimedGroup {
     bool is_cpu = false;
@@ -140,9 +172,7 @@ public:
         }
         for (Change& change : comparison_.changes)
             if (change.is_peer) change.severity = Severity::none;
-        std::ranges::stable_sort(comparison_.changes, {}, [](const Change& change) {
-            return std::tuple(change.finding, change.ratio ? -change.ratio->value : 0);
-        });
+        sort_changes(comparison_);
         return std::move(comparison_);
     }
 
@@ -213,14 +243,10 @@ private:
 
     void judge_times(const TimedGroup& group) {
         const RunNoise noise = estimate_noise(group.pairs, group.is_cpu);
-        const double too_slow = std::max(largest_undecided_ratio, 1 + comparison_.threshold_percent / 100);
         for (std::size_t index = 0; index < group.pairs.size(); ++index) {
             Change& change = comparison_.changes[group.positions[index]];
-            change.ratio = time_ratio(group.pairs[index], noise);
-            change.finding = finding_of(*change.ratio, comparison_.threshold_percent);
-            if (change.finding == Finding::slower) change.severity = Severity::regression;
-            if (change.finding == Finding::undecided && !group.is_cpu && change.ratio->value > too_slow)
-                change.severity = Severity::inconclusive;
+            judge_ratio(change, time_ratio(group.pairs[index], noise), comparison_.threshold_percent,
+                        group.is_cpu);
             if (const std::size_t count = group.pairs[index].after->remeasured_us.size(); count > 0)
                 change.detail = "measured again " + counted(count, "time");
         }
@@ -252,6 +278,28 @@ Comparison compare(const ResultSet& old_set, const ResultSet& new_set, double th
         throw RequestError(
             fmt::format("the threshold must be a percentage of 0 or more, not {}", threshold_percent));
     return Comparer(old_set, new_set, threshold_percent).run();
+}
+
+Comparison compare_with_earlier_forms(const ResultSet& set, double threshold_percent) {
+    Comparison comparison{.threshold_percent = threshold_percent};
+    std::map<std::string, bool> was_compared;
+    for (const Result& result : set.results) {
+        if (!result.versus) continue;
+        comparison.changes.push_back(change_from_earlier_form(result, set, threshold_percent));
+        if (result.verdict != Verdict::unsupported)
+            was_compared[result.kernel] |= result.versus->verdict != Verdict::unsupported;
+    }
+    for (const auto& [kernel, is_compared] : was_compared) {
+        if (!is_compared)
+            comparison.mismatches.push_back(
+                fmt::format("The earlier form of {} supports none of its cases. Choose others.", kernel));
+    }
+    if (comparison.changes.empty())
+        comparison.mismatches.emplace_back(
+            "No kernel that has an earlier form ran. Choose other cases or filters.");
+    if (!set.method.timed) comparison.warnings.emplace_back("No times were compared, only verdicts.");
+    sort_changes(comparison);
+    return comparison;
 }
 
 std::vector<std::size_t> suspects_of(const Comparison& comparison, const ResultSet& new_set) {

@@ -12,6 +12,12 @@ namespace nnbench {
 /// Throws RequestError if the threshold is negative.
 Comparison compare(const ResultSet& old_set, const ResultSet& new_set, double threshold_percent);
 
+/// Samples that are taken in turn see much smaller changes than two runs do.
+inline constexpr double default_paired_threshold_percent = 1;
+
+/// From each result's `versus`.
+Comparison compare_with_earlier_forms(const ResultSet& set, double threshold_percent);
+
 /// The indices of the new results that are worth measuring again: slower, or undecided on the slow side.
 /// Add the medians to their `Timing::remeasured_us` and compare again.
 std::vector<std::size_t> suspects_of(const Comparison& comparison, const ResultSet& new_set);

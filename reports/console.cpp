@@ -12,6 +12,7 @@
 #include "reports/describe.hpp"
 #include "reports/model_totals.hpp"
 #include "reports/notes.hpp"
+#include "reports/profile_text.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -19,6 +20,8 @@ namespace nnbench {
 namespace {
 
 constexpr std::size_t kernel_width = 34;
+/// A case with no more kernels than this was filtered down to them, so all is said of each.
+constexpr std::size_t few_kernels = 2;
 
 struct Row {
     std::string mark, kernel, verdict, time, tflops, gbps, roofline, speedup, error, over_tf32, flags;
@@ -56,19 +59,39 @@ Row row_of(const Standing& standing) {
     return row;
 }
 
-void print_diagnosis(std::ostream& out, const Result& result) {
-    print_wrapped(out, "      ", result.reason);
-    for (const auto& [label, text] : diagnosis_of(result)) {
+void print_facts(std::ostream& out, const std::vector<Fact>& facts) {
+    for (const auto& [label, text] : facts) {
         // The case's heading has it.
         if (label == "hazard") continue;
         const std::string lead = fmt::format("      {:<11}", label + ":");
         // A command stays on one line, to be pasted.
-        if (label == "reproduce") {
+        if (label == "reproduce" || label == "profile") {
             out << lead << printable(text) << '\n';
         } else {
             print_wrapped(out, lead, text);
         }
     }
+}
+
+/// Most built-in kernels are for a few kinds of shape, so beside others that ran they are only counted.
+void print_unsupported(std::ostream& out, const Ranking& ranking) {
+    std::map<std::string, std::vector<std::string>> by_reason;
+    std::size_t others = 0;
+    const bool has_run = ranking.front().result->verdict != Verdict::unsupported;
+    for (const Standing& standing : ranking) {
+        const Result& result = *standing.result;
+        if (result.verdict != Verdict::unsupported) continue;
+        if (has_run && !result.is_user && ranking.size() > few_kernels) {
+            ++others;
+        } else {
+            by_reason[result.reason].push_back(result.kernel);
+        }
+    }
+    for (const auto& [reason, kernels] : by_reason)
+        print_wrapped(out, "  unsupported: ", fmt::format("{} ({})", fmt::join(kernels, ", "), reason));
+    if (others > 0)
+        out << fmt::format("  {} for other shapes or devices; the reports say why\n",
+                           counted(others, "more kernel"));
 }
 
 void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) {
@@ -90,21 +113,21 @@ void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) 
     if (ranking.front().result->verdict != Verdict::unsupported) print_row(out, header);
 
     Promise precision;
-    std::map<std::string, std::vector<std::string>> unsupported;
     for (const Standing& standing : ranking) {
         const Result& result = *standing.result;
-        if (result.verdict == Verdict::unsupported) {
-            unsupported[result.reason].push_back(result.kernel);
-            continue;
-        }
+        if (result.verdict == Verdict::unsupported) continue;
         if (result.verdict == Verdict::pass &&
             std::exchange(precision, standing.precision) != standing.precision)
             out << fmt::format("  ranked apart, at {} precision:\n", precision_name(precision));
         print_row(out, row_of(standing));
-        if (result.verdict != Verdict::pass) print_diagnosis(out, result);
+        if (result.verdict != Verdict::pass) {
+            print_wrapped(out, "      ", result.reason);
+            print_facts(out, diagnosis_of(result));
+        } else if (result.is_user || ranking.size() <= few_kernels) {
+            print_facts(out, profile_facts(standing));
+        }
     }
-    for (const auto& [reason, kernels] : unsupported)
-        print_wrapped(out, "  unsupported: ", fmt::format("{} ({})", fmt::join(kernels, ", "), reason));
+    print_unsupported(out, ranking);
 }
 
 void print_peer_scores(std::ostream& out, std::span<const Ranking> rankings) {
@@ -139,6 +162,7 @@ void print_legend(std::ostream& out, std::span<const Ranking> rankings) {
         {"impossible rate", "faster than the measured limits allow, so it is not ranked"},
         {"allowed", "--allow names it, so it does not count against the exit status"},
         {"noisy", "the median's interval was still wide at the time limit"},
+        {"throttled", "the card held its clock down during the samples"},
         {"sampled", "too large for a reference of every element, so a sample was checked"},
         {"graph", "a function's work, captured once and replayed, so without the host's gaps"},
         {"eager", "a function that cannot be captured; the time may include gaps between its launches"},

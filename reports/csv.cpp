@@ -7,7 +7,9 @@
 
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/noise.hpp"
 #include "reports/notes.hpp"
+#include "reports/profile_text.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -35,7 +37,14 @@ std::vector<std::pair<std::string_view, std::string>> cells_of(const Standing& s
     const CaseRecord& problem = result.problem;
     const auto& rates = standing.rates;
     const auto rate = [&](auto member) { return rates ? number_cell(*rates.*member) : ""; };
-    const auto timing = [&](auto member) { return rates ? number_cell(*result.timing.*member) : ""; };
+    const auto timing = [&](auto member) {
+        return rates ? number_cell(settled(*result.timing).*member) : "";
+    };
+    const StepProfile* slowest = slowest_step(result);
+    const auto resource = [&](auto member) {
+        return slowest != nullptr ? number_cell(slowest->resources.*member) : "";
+    };
+    const auto clock = result.profile ? result.profile->clock : std::nullopt;
     return {{"case", text_cell(problem.id)},
             {"kernel", text_cell(result.kernel)},
             {"device", text_cell(result.device)},
@@ -68,7 +77,13 @@ std::vector<std::pair<std::string_view, std::string>> cells_of(const Standing& s
             {"note", text_cell(result.note)},
             {"speedup_over_tf32_peer", number_cell(standing.speedup_over_tf32)},
             {"factors", text_cell(to_string(result.promise.factors))},
-            {"intermediates", text_cell(to_string(result.promise.intermediates))}};
+            {"intermediates", text_cell(to_string(result.promise.intermediates))},
+            {"registers", resource(&LaunchResources::registers)},
+            {"spill_bytes", resource(&LaunchResources::spill_bytes)},
+            {"shared_bytes", resource(&LaunchResources::shared_bytes)},
+            {"occupancy", resource(&LaunchResources::occupancy)},
+            {"clock_mhz", clock ? number_cell(clock->low_mhz) : ""},
+            {"limit", text_cell(describe_bottleneck(standing))}};
 }
 
 }  // namespace

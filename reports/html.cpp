@@ -1,16 +1,18 @@
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <inja/inja.hpp>
 #include <nlohmann/json.hpp>
 
-#include "harness/core/embedded.hpp"
 #include "reports/comparison.hpp"
 #include "reports/describe.hpp"
 #include "reports/formats.hpp"
+#include "reports/html_page.hpp"
 #include "reports/model_totals.hpp"
+#include "reports/noise.hpp"
 #include "reports/notes.hpp"
+#include "reports/profile_text.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -18,10 +20,6 @@ namespace nnbench {
 namespace {
 
 using Json = nlohmann::json;
-
-std::string_view template_file(std::string_view name) {
-    return embedded_file(fmt::format("reports/templates/{}", name));
-}
 
 Json printable_list(const std::vector<std::string>& texts) {
     Json list = Json::array();
@@ -77,8 +75,8 @@ Json result_json(const Standing& standing) {
     };
     if (const auto& rates = standing.rates) {
         number("time", rates->time_us);
-        number("low", result.timing->low_us);
-        number("high", result.timing->high_us);
+        number("low", settled(*result.timing).low_us);
+        number("high", settled(*result.timing).high_us);
         number("tflops", rates->tflops);
         number("gbps", rates->gbps);
         number("roofline", rates->roofline_share);
@@ -95,12 +93,13 @@ Json result_json(const Standing& standing) {
     unless_empty("note", printable(result.note));
     unless_empty("hazard", result.failure ? "" : printable(describe_hazard(result.problem)));
     unless_empty("checks", printable(fmt::to_string(fmt::join(result.checks, ", "))));
+    unless_empty("profile", facts_json(profile_facts(standing)));
     unless_empty("diagnosis", facts_json(diagnosis_of(result)));
     return json;
 }
 
 /// What the page's script draws from.
-std::string script_data(const ResultSet& set, std::span<const Ranking> rankings, const Json& devices) {
+Json script_data(const ResultSet& set, std::span<const Ranking> rankings, const Json& devices) {
     Json groups = Json::array();
     for (const Ranking& ranking : rankings) {
         Json results = Json::array();
@@ -109,16 +108,7 @@ std::string script_data(const ResultSet& set, std::span<const Ranking> rankings,
                               {"device", ranking.front().device - set.devices.data()},
                               {"results", std::move(results)}});
     }
-    std::string text;
-    // Inside a script element only "<" can start markup.
-    for (const char letter : Json{{"devices", devices}, {"groups", std::move(groups)}}.dump()) {
-        if (letter == '<') {
-            text += "\\u003c";
-        } else {
-            text += letter;
-        }
-    }
-    return text;
+    return {{"devices", devices}, {"groups", std::move(groups)}};
 }
 
 /// The page opens with this many failures and changes; the table and the console have the others.
@@ -170,6 +160,13 @@ Json counts_json(const ResultSet& set) {
     Json list = Json::array();
     for (const VerdictCount& each : count_verdicts(set))
         list.push_back(Json{{"label", each.label}, {"count", each.count}});
+    if (!set.comparison) return list;
+    const auto add = [&](const char* label, auto is_counted) {
+        if (const auto count = std::ranges::count_if(set.comparison->changes, is_counted); count > 0)
+            list.push_back(Json{{"label", label}, {"count", count}});
+    };
+    add("regressed", &Change::is_regression);
+    add("inconclusive", &Change::is_inconclusive);
     return list;
 }
 
@@ -206,6 +203,7 @@ std::string to_html(const ResultSet& set, const GateDecision& decision) {
     const Json summary{{"title", title},
                        {"version", printable(set.nnbench_version)},
                        {"date", printable(set.date)},
+                       {"label", printable(set.label)},
                        {"commands", wrap(set.command, std::string::npos)},
                        {"seed", set.seed},
                        {"method", describe(set.method)},
@@ -219,23 +217,9 @@ std::string to_html(const ResultSet& set, const GateDecision& decision) {
                        {"scores", scores_json(rankings)},
                        {"comparison", set.comparison ? comparison_json(*set.comparison) : Json()}};
 
-    inja::Environment templates;
-    templates.set_html_autoescape(true);
-    const std::string body = templates.render(template_file("body.html"), summary);
-
-    std::string style;
-    for (const auto* name : {"page.css", "charts.css", "tables.css", "media.css"})
-        style += template_file(name);
-    std::string script;
-    for (const auto* name : {"page.js", "roofline.js", "bars.js", "tables.js", "main.js"})
-        script += template_file(name);
-    // The frame takes parts that are already markup.
-    templates.set_html_autoescape(false);
-    return templates.render(template_file("frame.html"), Json{{"title", inja::htmlescape(title)},
-                                                              {"style", style},
-                                                              {"body", body},
-                                                              {"data", script_data(set, rankings, devices)},
-                                                              {"script", script}});
+    return offline_page(title, render_template("body.html", summary), script_data(set, rankings, devices),
+                        {"page.css", "charts.css", "tables.css", "media.css", "common.js", "page.js",
+                         "roofline.js", "bars.js", "tables.js", "main.js"});
 }
 
 }  // namespace nnbench

@@ -232,6 +232,12 @@ ResultSet merge(std::span<const LabelledSet> sets) {
         merged.method.cold_cache = merged.method.cold_cache && set.method.cold_cache;
     }
     merged.command = fmt::to_string(fmt::join(runs, "\n"));
+    std::vector<std::string> labels;
+    for (const LabelledSet& each : sets) {
+        if (!each.set.label.empty() && !std::ranges::contains(labels, each.set.label))
+            labels.push_back(each.set.label);
+    }
+    merged.label = fmt::to_string(fmt::join(labels, " + "));
 
     name_apart(tables, any_cold);
     for (const LabelledSet& source : sets) add_request(merged, source, tables);

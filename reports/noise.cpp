@@ -61,17 +61,20 @@ double robust_deviation(std::span<const double> values) {
     return 2.219 * *quartile;
 }
 
+/// A result is measured again because its first time was high, so that time is biased and is left out.
+std::vector<double> unbiased_medians(const Timing& timing) {
+    const std::vector<double> medians = sorted_times(timing.remeasured_us);
+    return medians.empty() ? std::vector{timing.median_us} : medians;
+}
+
 struct Estimate {
     double time_us;
     double log_variance;
 };
 
 Estimate estimate(const Timing& timing, RunNoise noise) {
-    // A result is measured again because its first time was high, so that time is biased and is left out.
-    std::vector<double> medians = sorted_times(timing.remeasured_us);
-    if (medians.empty()) medians = {timing.median_us};
-    // Disturbances only add time, so take the lower of two middle values.
-    const double time = medians[(medians.size() - 1) / 2];
+    const std::vector<double> medians = unbiased_medians(timing);
+    const double time = settled(timing).median_us;
     const auto runs = static_cast<double>(medians.size());
 
     const bool has_interval = is_time(timing.low_us) && is_time(timing.high_us);
@@ -84,6 +87,14 @@ Estimate estimate(const Timing& timing, RunNoise noise) {
 }
 
 }  // namespace
+
+Timing settled(const Timing& timing) {
+    const std::vector<double> medians = unbiased_medians(timing);
+    // Disturbances only add time, so take the lower of two middle values.
+    const double time = medians[(medians.size() - 1) / 2];
+    const double scale = is_time(timing.median_us) ? time / timing.median_us : 1;
+    return {.median_us = time, .low_us = timing.low_us * scale, .high_us = timing.high_us * scale};
+}
 
 RunNoise estimate_noise(std::span<const TimingPair> pairs, bool is_cpu) {
     constexpr std::size_t fewest_pairs = 8;

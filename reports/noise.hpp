@@ -25,4 +25,8 @@ RunNoise estimate_noise(std::span<const TimingPair> pairs, bool is_cpu);
 /// Both medians must be positive.
 TimeRatio time_ratio(TimingPair pair, RunNoise noise);
 
+/// The median and interval that every report shows. Those of a result that was measured again are moved to
+/// the time that is compared.
+Timing settled(const Timing& timing);
+
 }  // namespace nnbench

@@ -62,6 +62,8 @@ std::vector<std::string> Standing::flags() const {
     if (result->timing && result->timing->noisy) flags.emplace_back("noisy");
     if (result->timing && result->timing_method != TimingMethod::queued)
         flags.emplace_back(to_string(result->timing_method));
+    if (result->profile && result->profile->clock && !result->profile->clock->throttled_by.empty())
+        flags.emplace_back("throttled");
     if (result->sampled) flags.emplace_back("sampled");
     if (result->timed_outside) flags.emplace_back("timed outside");
     if (rates && !result->promise.algorithm.is_direct()) flags.emplace_back("effective FLOPs");

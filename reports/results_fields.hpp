@@ -83,6 +83,35 @@ void visit(auto& fields, Is<Phases> auto& phases) {
     fields.sparse("timing", phases.timing);
 }
 
+void visit(auto& fields, Is<StepProfile> auto& step) {
+    fields.required("name", step.name);
+    fields.sparse("median_us", step.median_us);
+    fields.sparse("registers", step.resources.registers);
+    fields.sparse("spill_bytes", step.resources.spill_bytes);
+    fields.sparse("shared_bytes", step.resources.shared_bytes);
+    fields.sparse("occupancy", step.resources.occupancy);
+    fields.sparse("waves", step.resources.waves);
+}
+
+void visit(auto& fields, Is<ClockRate> auto& clock) {
+    fields.required("low_mhz", clock.low_mhz);
+    fields.required("high_mhz", clock.high_mhz);
+    fields.sparse("throttled_by", clock.throttled_by);
+}
+
+void visit(auto& fields, Is<Profile> auto& profile) {
+    fields.optional("steps", profile.steps);
+    fields.sparse("clock", profile.clock);
+    fields.sparse("profiler_command", profile.profiler_command);
+}
+
+void visit(auto& fields, Is<Versus> auto& versus) {
+    fields.required("verdict", versus.verdict);
+    fields.sparse("reason", versus.reason);
+    fields.optional("promise", versus.promise);
+    fields.sparse("ratio", versus.ratio);
+}
+
 void visit(auto& fields, Is<Result> auto& result) {
     fields.required("case", result.problem);
     fields.required("kernel", result.kernel);
@@ -99,6 +128,8 @@ void visit(auto& fields, Is<Result> auto& result) {
     fields.optional("sampled", result.sampled);
     fields.optional("failure", result.failure);
     fields.optional("timing", result.timing);
+    fields.sparse("profile", result.profile);
+    fields.sparse("versus", result.versus);
     fields.sparse("allowed", result.allowed);
     fields.sparse("omits", result.omits);
     fields.sparse("phase_seconds", result.phases);
@@ -196,6 +227,7 @@ void visit(auto& fields, Is<ResultSet> auto& set) {
     fields.optional("nnbench_version", set.nnbench_version);
     fields.optional("date", set.date);
     fields.optional("command", set.command);
+    fields.sparse("label", set.label);
     fields.optional("seed", set.seed);
     fields.optional("method", set.method);
     fields.optional("shards", set.shards);

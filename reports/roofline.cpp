@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/noise.hpp"
 #include "reports/ranking.hpp"
 #include "reports/text.hpp"
 
@@ -76,7 +77,7 @@ Limits with_cpu_headroom(const Limits& measured) {
 
 std::optional<double> time_of(const Result& result) {
     if (result.verdict != Verdict::pass || !result.timing) return std::nullopt;
-    const double median = result.timing->median_us;
+    const double median = settled(*result.timing).median_us;
     return std::isfinite(median) && median > 0 ? std::optional(median) : std::nullopt;
 }
 

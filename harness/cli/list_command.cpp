@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "harness/cli/commands.hpp"
@@ -7,6 +8,26 @@
 #include "harness/suites/case_json.hpp"
 
 namespace nnbench {
+namespace {
+
+/// A kernel that its author looks for must not be left out without a word.
+void explain_absent_user_kernels(const Workload& workload, const EventHandler& on_event) {
+    for (const Kernel& kernel : workload.registry().kernels) {
+        if (kernel.is_builtin) continue;
+        std::string cause = "the cases or the filters leave it out";
+        bool is_listed = false;
+        for (const ScheduledCase& scheduled : workload.schedules().front().cases) {
+            is_listed = is_listed || std::ranges::contains(scheduled.kernels, &kernel);
+            const auto refusal = std::ranges::find(scheduled.unsupported_kernels, &kernel);
+            if (refusal == scheduled.unsupported_kernels.end()) continue;
+            const Result& result = scheduled.unsupported[refusal - scheduled.unsupported_kernels.begin()];
+            cause = "it supports none of these cases, such as " + result.problem.id + ": " + result.reason;
+        }
+        if (!is_listed) on_event(event::Notice{kernel.name + " is not listed, since " + cause});
+    }
+}
+
+}  // namespace
 
 int list_results(const Options& options, const Registry& registry) {
     const Workload workload(options.request, registry, ConsolePrinter({}));
@@ -26,6 +47,8 @@ int list_results(const Options& options, const Registry& registry) {
         throw RequestError("nothing would run: all that matches is unsupported, as is " + example.id() +
                            ": " + example.reason);
     }
+
+    explain_absent_user_kernels(workload, ConsolePrinter({}));
 
     if (options.json) {
         std::cout << listing_json(schedule.device->name, listed);

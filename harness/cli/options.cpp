@@ -17,6 +17,7 @@ constexpr const char* examples = R"(Examples:
   nnbench --suite edge --verify-only --random 50
   nnbench --case 'layernorm-swish rows=4096 cols=768|1024' --dtype f16
   nnbench --kernel my-norm.toml --suite edge
+  nnbench --kernel new/my-norm.toml --versus old/my-norm.toml
   nnbench --baseline last-week --out today
 
 Exit status: 0 all was checked and passed; 1 a failure or a regression; 2 something could not be checked.)";
@@ -115,14 +116,18 @@ void add_run_options(CLI::App& app, RunRequest& request) {
         ->type_name("SECONDS")
         ->check(between(0, 1e6))
         ->capture_default_str();
-    CLI::Option* baseline =
-        app.add_option("--baseline", request.baseline, "Fail on a regression from these results")
-            ->type_name("RESULTS");
-    app.add_option("--threshold", request.threshold_percent, "The slowdown that --baseline allows")
-        ->needs(baseline)
+    app.add_option("--baseline", request.baseline, "Fail on a regression from these results")
+        ->type_name("RESULTS");
+    app.add_option("--versus", request.worker.kernels.earlier_forms,
+                   "Time your kernel in turn with its earlier form, and fail on a regression")
+        ->type_name("MANIFEST");
+    app.add_option("--threshold", request.threshold_percent,
+                   fmt::format("The slowdown that is allowed (default {} for --baseline, {} for --versus)",
+                               default_threshold_percent, default_paired_threshold_percent))
         ->type_name("PERCENT")
-        ->check(between(0, 1e6))
-        ->capture_default_str();
+        ->check(between(0, 1e6));
+    app.add_option("--label", request.label, "Names the run in `nnbench history` (default: the git commit)")
+        ->type_name("TEXT");
     add_gate_options(app, request.gate);
     app.add_option("--dump", settings.dump, "Write inputs, outputs and references as .npy files")
         ->type_name("DIR");

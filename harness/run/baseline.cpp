@@ -40,7 +40,8 @@ Comparison compare_with_baseline(const ResultSet& baseline, ResultSet& set,
                                  std::span<const Schedule> schedules, const RunRequest& request,
                                  const EventHandler& on_event) {
     for (int round = 0;; ++round) {
-        Comparison comparison = compare(baseline, set, request.threshold_percent);
+        Comparison comparison =
+            compare(baseline, set, request.threshold_percent.value_or(default_threshold_percent));
         const auto suspects = suspects_of(comparison, set);
         if (suspects.empty() || round == most_rounds) return comparison;
         for (const Schedule& schedule : schedules) measure_again(schedule, set, suspects, request, on_event);

@@ -102,7 +102,7 @@ private:
             if (!expectation) expectation = expect(trial);
             examine(examination, *expectation);
             const bool is_done = is_last || examination.has_ended();
-            if (is_done) device_.tell(examination.result());
+            if (is_done) device_.tell(with_paired_ratio(examination, *expectation));
             return is_done;
         });
         for (auto& [key, used] : arenas_) used.forget_inputs();
@@ -126,10 +126,35 @@ private:
         }
     }
 
+    /// An earlier form comes before its kernel in the job, and leaves its plan here.
+    Result with_paired_ratio(const Examination& examination, Expectation& expectation) {
+        const Kernel& kernel = examination.kernel();
+        Result result = examination.result();
+        if (!result.timing) return result;
+        const auto is_its_owner = [&](const Kernel* other) { return other->earlier_form.get() == &kernel; };
+        if (std::ranges::any_of(job_.kernels, is_its_owner)) earlier_plans_[&kernel] = examination.plan();
+        const auto earlier = earlier_plans_.find(kernel.earlier_form.get());
+        if (earlier == earlier_plans_.end()) return result;
+
+        const Api earlier_api = earlier->first->api;
+        const Placements earlier_placements = bindable_placements(earlier->second);
+        arena(earlier_api, earlier_placements);
+        Arena& own = arena(kernel.api, bindable_placements(examination.plan()));
+        // The two may need arenas that do not fit side by side.
+        if (!arenas_.contains({earlier_api, earlier_placements})) return result;
+        Rig earlier_rig(arena(earlier_api, earlier_placements), earlier->second);
+        const Method& method = job_.settings.method;
+        result.versus = {.ratio = Rig(own, examination.plan())
+                                      .time_against(earlier_rig, device_.stopwatch(earlier_api, method),
+                                                    device_.stopwatch(kernel.api, method), expectation)};
+        return result;
+    }
+
     const Job& job_;
     OpenDevice& device_;
     Expectations ready_;
     std::list<Examination> examinations_;
+    std::map<const Kernel*, Plan> earlier_plans_;
     std::map<std::pair<Api, Placements>, Arena> arenas_;
 };
 

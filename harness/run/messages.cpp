@@ -29,6 +29,7 @@ std::string frame(const Json& json) {
 const Kernel* find_kernel(const Registry& registry, const Operation& operation, const std::string& name) {
     for (const Kernel* kernel : registry.kernels_for(operation)) {
         if (kernel->name == name) return kernel;
+        if (kernel->earlier_form && kernel->earlier_form->name == name) return kernel->earlier_form.get();
     }
     for (const Fault& fault : registry.faults) {
         if (fault.kernel.name == name && std::ranges::contains(fault.kernel.operations, operation.name()))

@@ -20,8 +20,14 @@ public:
 
     /// Only a kernel's first failure on each operation is shrunk: the rest usually have the same cause.
     void complete(Result& failed, const Job& job);
+    /// Gives a timed result the command that runs it under the vendor's profiler, and readable names of
+    /// launches.
+    void complete_profile(Result& timed, const Job& job) const;
 
 private:
+    /// Selects the one result, from any folder.
+    [[nodiscard]] std::vector<std::string> words_for(const Case& problem, const Result& result,
+                                                     const Settings& settings) const;
     [[nodiscard]] std::string command(const Case& problem, const Result& failed,
                                       const Settings& settings) const;
 

@@ -25,7 +25,8 @@ struct RunRequest {
     ReproductionOptions reproduction;
     std::filesystem::path out = "nnbench-results";
     std::optional<std::filesystem::path> baseline;
-    double threshold_percent = default_threshold_percent;
+    std::optional<double> threshold_percent;  ///< By default that of a baseline, or of --versus.
+    std::optional<std::string> label;         ///< By default the commit of the working folder.
     GateOptions gate;
     /// Whether the run may handle Ctrl-C for the process, so as to write what it has finished.
     bool defers_interrupts = false;

@@ -10,6 +10,7 @@
 #include "harness/core/embedded.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/installation.hpp"
+#include "harness/run/label.hpp"
 #include "harness/user/manifest.hpp"
 #include "reports/shards.hpp"
 
@@ -104,6 +105,7 @@ ResultSet start_record(const RunRequest& request, const Workload& workload) {
                   .allow = request.gate.allow,
                   .skipped = workload.skipped(),
                   .untried = workload.untried_hazards()};
+    set.label = request.label ? *request.label : current_commit();
     if (workload.shard()) {
         Shard& shard = set.shards.emplace_back(*workload.shard());
         shard.kernel_list = kernel_list_digest(request, workload, registry);

@@ -35,6 +35,7 @@ void check_tensor_files(const Settings& settings, const Workload& workload) {
 std::vector<InputFile> input_files(const RunRequest& request, const Workload& workload) {
     std::set<std::filesystem::path> files(request.selection.files.begin(), request.selection.files.end());
     files.insert(request.worker.kernels.files.begin(), request.worker.kernels.files.end());
+    files.insert(request.worker.kernels.earlier_forms.begin(), request.worker.kernels.earlier_forms.end());
     if (const auto& folder = request.settings.inputs) {
         for (const ScheduledCase& scheduled : workload.schedules().front().cases) {
             for (const TensorSpec& spec : scheduled.problem->tensors)
@@ -67,6 +68,11 @@ bool has_work(const Schedule& schedule) {
 }  // namespace
 
 RunOutcome run_request(const RunRequest& request, const Registry& registry, const EventHandler& on_event) {
+    const bool has_earlier_forms = !request.worker.kernels.earlier_forms.empty();
+    if (has_earlier_forms && (request.baseline || request.settings.dump))
+        throw RequestError("--versus cannot be combined with --baseline or --dump");
+    if (request.threshold_percent && !has_earlier_forms && !request.baseline)
+        throw RequestError("--threshold requires --baseline or --versus");
     const auto baseline = request.baseline ? std::optional(load_results(*request.baseline)) : std::nullopt;
     const Workload workload(request, registry, on_event);
     const std::span<const Schedule> schedules = workload.schedules();
@@ -99,6 +105,9 @@ RunOutcome run_request(const RunRequest& request, const Registry& registry, cons
         ScheduleRunner(sweep, set, on_event).run(schedules);
         set.complete = true;
         if (baseline) set.comparison = compare_with_baseline(*baseline, set, schedules, sweep, on_event);
+        if (has_earlier_forms)
+            set.comparison = compare_with_earlier_forms(
+                set, request.threshold_percent.value_or(default_paired_threshold_percent));
     } catch (const Interrupted&) {
         if (has_checked_anything(set)) keep_finished_results();
         throw;

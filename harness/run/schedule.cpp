@@ -90,6 +90,7 @@ Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases
             if (!problem.stands_in_for.empty() && !edge.is_for(id, *kernel)) continue;
             if (device.adapter(kernel->api) == nullptr && kernel->is_builtin) continue;
             if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {
+                scheduled.unsupported_kernels.push_back(kernel);
                 scheduled.unsupported.push_back(
                     blank_result(problem, *kernel, device, Verdict::unsupported, std::move(*obstacle)));
             } else {

@@ -15,6 +15,7 @@ struct ScheduledCase {
     const Case* problem = nullptr;
     std::vector<const Kernel*> kernels;
     std::vector<Result> unsupported;
+    std::vector<const Kernel*> unsupported_kernels;
 };
 
 struct Schedule {

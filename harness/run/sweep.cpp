@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "harness/core/parallel.hpp"
+#include "harness/run/versus.hpp"
 
 namespace nnbench {
 namespace {
@@ -81,7 +82,9 @@ void ScheduleRunner::announce(std::span<const ScheduledCase> batch, Supervisor& 
                 event::Progress{started_ + 1, total_, fmt::format("compiling for {} cases", batch.size())});
     }
     std::vector<Job> jobs;
-    for (const ScheduledCase& scheduled : batch) jobs.push_back(job_of(scheduled));
+    for (const ScheduledCase& scheduled : batch)
+        EarlierForms::add_to(jobs.emplace_back(job_of(scheduled)), scheduled.unsupported_kernels,
+                             supervisor.device());
     supervisor.announce(std::move(jobs));
 }
 
@@ -109,10 +112,14 @@ std::size_t ScheduleRunner::store(Result result) {
 
 void ScheduleRunner::run_scheduled(const ScheduledCase& scheduled, Supervisor& supervisor,
                                    Reproducer& reproducer, const DeviceRecord& record) {
-    const Job job = job_of(scheduled);
+    Job job = job_of(scheduled);
+    EarlierForms earlier_forms =
+        EarlierForms::add_to(job, scheduled.unsupported_kernels, supervisor.device());
     std::vector<Result> results;
     std::vector<std::size_t> places;
     const auto keep = [&](Result result) {
+        if (earlier_forms.absorb(result)) return;
+        if (result.profile) reproducer.complete_profile(result, job);
         // A worker is not told why a case was chosen.
         result.problem = record_without(job.problem, result.omits);
         places.push_back(store(result));

@@ -1,5 +1,6 @@
 #include "harness/run/user_kernels.hpp"
 
+#include "harness/run/versus.hpp"
 #include "harness/user/manifest.hpp"
 
 namespace nnbench {
@@ -7,6 +8,8 @@ namespace nnbench {
 std::vector<std::string> KernelSources::to_arguments() const {
     std::vector<std::string> arguments;
     for (const std::filesystem::path& file : files) arguments.insert(arguments.end(), {"--kernel", file});
+    for (const std::filesystem::path& file : earlier_forms)
+        arguments.insert(arguments.end(), {"--versus", file});
     return arguments;
 }
 
@@ -14,6 +17,7 @@ KernelSources KernelSources::from_arguments(std::span<const std::string> argumen
     KernelSources sources;
     for (std::size_t flag = 0; flag + 1 < arguments.size(); flag += 2) {
         if (arguments[flag] == "--kernel") sources.files.emplace_back(arguments[flag + 1]);
+        if (arguments[flag] == "--versus") sources.earlier_forms.emplace_back(arguments[flag + 1]);
     }
     return sources;
 }
@@ -28,6 +32,8 @@ std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& so
             registry.add(std::move(kernel));
         }
     }
+    for (const std::filesystem::path& file : sources.earlier_forms)
+        attach_earlier_forms(registry, load_manifest(file, registry), file);
     return demands;
 }
 

@@ -12,7 +12,8 @@ namespace nnbench {
 
 /// Where the kernels that are not compiled in come from. A worker loads them again.
 struct KernelSources {
-    std::vector<std::filesystem::path> files;  ///< --kernel
+    std::vector<std::filesystem::path> files;          ///< --kernel
+    std::vector<std::filesystem::path> earlier_forms;  ///< --versus
 
     /// As a worker's arguments, and back.
     [[nodiscard]] std::vector<std::string> to_arguments() const;

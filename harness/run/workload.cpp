@@ -8,6 +8,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
+#include "harness/io/shell.hpp"
 #include "harness/suites/shard.hpp"
 
 namespace nnbench {
@@ -100,9 +101,12 @@ std::vector<SelectedCase> wanted_cases(const RunRequest& request, const Registry
     }
     if (cases.empty()) {
         const Filter& filter = request.filter;
+        const auto option = [](const char* name, const std::vector<std::string>& globs) {
+            return globs.empty() ? "" : fmt::format(" {} {}", name, shell_command(globs));
+        };
         throw RequestError(fmt::format(
-            "nothing matches --filter {::?}{} among the {} cases{}; ids look like {}", filter.include,
-            filter.exclude.empty() ? "" : fmt::format(" --exclude {::?}", filter.exclude), before,
+            "nothing matches{}{} among the {} cases{}; ids look like {}", option("--filter", filter.include),
+            option("--exclude", filter.exclude), before,
             selection.suites.empty() ? "" : fmt::format(" of --suite {}", fmt::join(selection.suites, " ")),
             example));
     }

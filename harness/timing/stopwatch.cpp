@@ -9,6 +9,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/timing/median.hpp"
+#include "harness/timing/paired_ratio.hpp"
 #include "harness/timing/probes/probes.hpp"
 
 namespace nnbench {
@@ -33,6 +34,22 @@ constexpr Index samples_when_very_slow = 3;
 constexpr double vouched_ratio = 1.05;
 /// At least half of an honest kernel's runs are that quick.
 constexpr Index most_checked_runs = 8;
+/// Each step is timed after all those before it, so the cost grows with the square of their number.
+constexpr std::size_t most_steps_timed = 64;
+constexpr Index samples_of_a_step = 5;
+constexpr Index runs_in_a_round = 4;
+constexpr std::size_t wanted_rounds = 30;
+constexpr std::size_t most_rounds = 500;
+/// Of a paired ratio's interval: well within a change of 1%.
+constexpr double paired_width = 0.004;
+
+std::string step_name(const Step& step) {
+    if (const auto* launch = std::get_if<Launch>(&step))
+        return launch->program.entry == "main" ? launch->program.name : launch->program.entry;
+    if (std::holds_alternative<Fill>(step)) return "fill";
+    if (std::holds_alternative<Copy>(step)) return "copy";
+    return std::holds_alternative<LibraryCall>(step) ? "call" : "convert";
+}
 
 double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
@@ -92,6 +109,17 @@ std::vector<double> Stopwatch::sample(Work work, Index count) {
     return collector.samples_us;
 }
 
+void Stopwatch::read_clock() {
+    const std::optional<ClockRate> now = backend_.clock_rate();
+    if (!now) return;
+    if (!clock_) clock_ = now;
+    clock_->low_mhz = std::min(clock_->low_mhz, now->low_mhz);
+    clock_->high_mhz = std::max(clock_->high_mhz, now->high_mhz);
+    for (const std::string& cause : now->throttled_by) {
+        if (!std::ranges::contains(clock_->throttled_by, cause)) clock_->throttled_by.push_back(cause);
+    }
+}
+
 void Stopwatch::add_flush(std::vector<Step>& prelude, Bindings& bindings) {
     const Index bytes = flush_bytes(backend_.info());
     if (!flush_buffer_) {
@@ -125,8 +153,10 @@ Timing Stopwatch::sample_until_tight(Work work, double seconds_each) {
     const Index fewest =
         seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;
     std::vector<double> samples;
+    clock_.reset();
     for (const auto start = Clock::now();;) {
         std::ranges::copy(sample(work, batch), std::back_inserter(samples));
+        read_clock();
         const Timing timing = summarise(samples, method_.target_width);
         const Index count = std::ssize(samples);
         const double elapsed = seconds_since(start);
@@ -164,6 +194,62 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
     if (!schedule_check) return timing;
     return end_on_checked_run(work, std::move(timing), runs_within(batch_seconds, seconds_each),
                               schedule_check);
+}
+
+Profile Stopwatch::profile(std::vector<Step> prelude, Bindings bindings, std::span<const Step> steps,
+                           const Timing& whole) {
+    Profile made{.clock = clock_};
+    for (const Step& step : steps) {
+        const auto* launch = std::get_if<Launch>(&step);
+        made.steps.push_back({step_name(step), steps.size() == 1 ? whole.median_us : 0,
+                              launch != nullptr ? backend_.resources(*launch) : LaunchResources{}});
+        heartbeat_();
+    }
+    if (steps.size() == 1 || steps.size() > most_steps_timed) return made;
+
+    const double seconds_each = whole.median_us * 1e-6 * static_cast<double>(steps.size());
+    const Index samples = std::min(runs_within(batch_seconds, seconds_each), samples_of_a_step);
+    if (method_.cold_cache) add_flush(prelude, bindings);
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        Step alone = steps[index];
+        if (auto* launch = std::get_if<Launch>(&alone)) launch->overlaps_previous = false;
+        const auto before = backend_.prepare(prelude, bindings);
+        const auto timed = backend_.prepare({&alone, 1}, bindings);
+        made.steps[index].median_us = median_interval(sample({*before, *timed}, samples), 0.95).median;
+        prelude.push_back(steps[index]);
+    }
+    return made;
+}
+
+Stopwatch::Contender Stopwatch::enter(std::vector<Step> prelude, Bindings bindings, Executable& timed) {
+    if (method_.cold_cache) add_flush(prelude, bindings);
+    return {*this, backend_.prepare(prelude, bindings), timed};
+}
+
+TimeRatio Stopwatch::time_in_turn(const Contender& earlier, const Contender& later) {
+    const double seconds_each = earlier.stopwatch.warm_up({*earlier.prelude, earlier.timed}) +
+                                later.stopwatch.warm_up({*later.prelude, later.timed});
+    const Index runs = std::min(runs_within(batch_seconds, seconds_each), runs_in_a_round);
+    // A mean, since a median of few would keep the steps of a coarse timer.
+    const auto mean_of = [&](const Contender& each) {
+        const std::vector<double> samples = each.stopwatch.sample({*each.prelude, each.timed}, runs);
+        return std::ranges::fold_left(samples, 0.0, std::plus()) / static_cast<double>(runs);
+    };
+    const double time_limit = 4 * later.stopwatch.method_.time_limit_seconds;
+    std::random_device entropy;
+    std::vector<TimedRound> rounds;
+    for (const auto start = Clock::now();;) {
+        TimedRound& round = rounds.emplace_back();
+        const bool is_earlier_first = entropy() % 2 == 0;
+        if (is_earlier_first) round.old_us = mean_of(earlier);
+        round.new_us = mean_of(later);
+        if (!is_earlier_first) round.old_us = mean_of(earlier);
+        if (rounds.size() < fewest_paired_rounds) continue;
+        const TimeRatio ratio = paired_ratio(rounds);
+        const bool is_tight =
+            rounds.size() >= wanted_rounds && ratio.high - ratio.low <= paired_width * ratio.value;
+        if (is_tight || rounds.size() >= most_rounds || seconds_since(start) >= time_limit) return ratio;
+    }
 }
 
 }  // namespace nnbench

@@ -28,12 +28,29 @@ public:
     Timing measure(std::vector<Step> prelude, Bindings bindings, Executable& timed,
                    const ScheduleCheck& schedule_check = {});
 
+    /// After `measure`, whose prelude, bindings and result it takes: the clock during those samples, and each
+    /// of the timed steps' resources and own time.
+    Profile profile(std::vector<Step> prelude, Bindings bindings, std::span<const Step> steps,
+                    const Timing& whole);
+
+    /// Work that is ready to be timed against other work.
+    struct Contender {
+        Stopwatch& stopwatch;
+        std::unique_ptr<Executable> prelude;
+        Executable& timed;
+    };
+
+    Contender enter(std::vector<Step> prelude, Bindings bindings, Executable& timed);
+    /// Samples the two in turn, in a random order, until their ratio is tight or the time is up.
+    static TimeRatio time_in_turn(const Contender& earlier, const Contender& later);
+
 private:
     struct Work {
         Executable& prelude;
         Executable& timed;
     };
 
+    void read_clock();
     void add_flush(std::vector<Step>& prelude, Bindings& bindings);
     std::vector<double> sample(Work work, Index count);
     /// Gives the seconds that a sample takes, its prelude included.
@@ -45,6 +62,7 @@ private:
     Method method_;
     std::function<void()> heartbeat_;
     std::unique_ptr<Buffer> flush_buffer_;
+    std::optional<ClockRate> clock_;
     std::optional<std::chrono::steady_clock::time_point> last_sample_;
 };
 

@@ -115,9 +115,10 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
 /// All that does not depend on a source. `further_keys` are those that do.
 ManifestFile read_common_keys(const toml::table& table, const std::string& origin, const Registry& registry,
                               std::span<const std::string_view> further_keys) {
-    std::vector<std::string_view> keys{
-        "name", "op",        "dtypes", "layouts", "accumulate", "factors", "intermediates", "algorithm", "deterministic",
-        "when", "workspace", "omits",  "views",   "tensor",     "tune"};
+    std::vector<std::string_view> keys{"name",          "op",      "dtypes",        "layouts",
+                                       "accumulate",    "factors", "intermediates", "algorithm",
+                                       "deterministic", "when",    "workspace",     "omits",
+                                       "views",         "tensor",  "tune"};
     keys.insert(keys.end(), further_keys.begin(), further_keys.end());
     const Section top(table, origin, keys);
     top.require({"name", "op", "dtypes"});

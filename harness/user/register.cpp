@@ -9,7 +9,10 @@ void register_harness_user(Registry& registry) {
         {.name = "new",
          .description = "Write a working kernel and manifest to start from: new OP NAME",
          .run = run_new_command});
-    registry.commands.push_back({.name = "example", .description = "Write one of the example kernels and its manifest: example NAME", .run = run_example_command});
+    registry.commands.push_back(
+        {.name = "example",
+         .description = "Write one of the example kernels and its manifest: example NAME",
+         .run = run_example_command});
     registry.commands.push_back(
         {.name = "compile",
          .description =

@@ -69,7 +69,8 @@ void check_plain(const std::string& name) {
 
 void refuse_if_taken(const fs::path& path) {
     if (is_taken(path))
-        throw RequestError(fmt::format("{} already exists, and is left as it is; choose another name or folder", path.string()));
+        throw RequestError(fmt::format(
+            "{} already exists, and is left as it is; choose another name or folder", path.string()));
 }
 
 }  // namespace
@@ -114,9 +115,11 @@ int run_new_command(const std::vector<std::string>& arguments, const Registry& r
     const std::string manifest_path = stem + ".toml";
     refuse_if_taken(source_path);
     refuse_if_taken(manifest_path);
-    auto [source, manifest] = language.translate({starter_file(operation, ".slang"), starter_file(operation, ".toml")});
+    auto [source, manifest] =
+        language.translate({starter_file(operation, ".slang"), starter_file(operation, ".toml")});
     replace_string(manifest, "name", "starter", name);
-    replace_string(manifest, "source", fmt::format("{}.slang", operation), fmt::format("{}{}", name, language.suffix));
+    replace_string(manifest, "source", fmt::format("{}.slang", operation),
+                   fmt::format("{}{}", name, language.suffix));
     write_file(source_path, source);
     write_file(manifest_path, manifest);
 

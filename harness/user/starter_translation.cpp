@@ -14,8 +14,9 @@ namespace {
 constexpr const char* binding_pattern = R"(\[\[vk::binding\((\d+)\)\]\] (RW)?StructuredBuffer<(\w+)> (\w+);)";
 constexpr const char* push_pattern = R"(\[\[vk::push_constant\]\] ConstantBuffer<(\w+)> (\w+);\n*)";
 /// The function, its workgroup and its thread.
-constexpr const char* entry_pattern = R"(\[shader\("compute"\)\]\n\[numthreads\(threads, 1, 1\)\]\n)"
-                                      R"(void (\w+)\(uint3 (\w+) : SV_GroupID, uint (\w+) : SV_GroupIndex\) \{)";
+constexpr const char* entry_pattern =
+    R"(\[shader\("compute"\)\]\n\[numthreads\(threads, 1, 1\)\]\n)"
+    R"(void (\w+)\(uint3 (\w+) : SV_GroupID, uint (\w+) : SV_GroupIndex\) \{)";
 
 std::string replaced(const std::string& text, const std::string& pattern, const std::string& replacement) {
     return std::regex_replace(text, std::regex(pattern), replacement);
@@ -37,13 +38,15 @@ std::vector<std::string> first_match(const std::string& text, const std::string&
 }
 
 /// Leaves the comments as they are.
-std::string replaced_in_code(const std::string& text, const std::string& pattern, const std::string& replacement) {
+std::string replaced_in_code(const std::string& text, const std::string& pattern,
+                             const std::string& replacement) {
     const std::regex expression(pattern);
     std::vector<std::string> lines;
     for (const auto part : std::views::split(text, '\n')) {
         const std::string line(part.begin(), part.end());
         const std::size_t comment = std::min(line.find("//"), line.size());
-        lines.push_back(std::regex_replace(line.substr(0, comment), expression, replacement) + line.substr(comment));
+        lines.push_back(std::regex_replace(line.substr(0, comment), expression, replacement) +
+                        line.substr(comment));
     }
     return fmt::to_string(fmt::join(lines, "\n"));
 }
@@ -72,9 +75,13 @@ std::string cpp_helpers(const std::string& source) {
     std::string text;
     for (const auto& [name, choice] : {std::pair("min", "b < a"), std::pair("max", "b > a")}) {
         if (source.contains(fmt::format("{}(", name)))
-            text += fmt::format("template <typename A, typename B>\n__device__ static auto {}(A a, B b) {{ return {} ? b : a; }}\n\n", name, choice);
+            text += fmt::format(
+                "template <typename A, typename B>\n__device__ static auto {}(A a, B b) {{ return {} ? b : "
+                "a; }}\n\n",
+                name, choice);
     }
-    if (source.contains("sign(")) text += "__device__ static int sign(float a) { return (a > 0) - (a < 0); }\n\n";
+    if (source.contains("sign("))
+        text += "__device__ static int sign(float a) { return (a > 0) - (a < 0); }\n\n";
     return text;
 }
 
@@ -83,11 +90,13 @@ std::string cpp_entry_points(const std::string& source) {
     std::vector<std::string> parameters;
     std::vector<std::string> tensors;
     for (const auto& binding : matches(source, binding_pattern)) {
-        parameters.push_back(fmt::format("{}{}* {}", binding[2].empty() ? "const " : "", binding[3], binding[4]));
+        parameters.push_back(
+            fmt::format("{}{}* {}", binding[2].empty() ? "const " : "", binding[3], binding[4]));
         tensors.push_back(binding[4]);
     }
     std::vector<std::string> scalars;
-    const std::string block = first_match(source, "struct " + first_match(source, push_pattern)[1] + R"( \{([^}]*)\})")[1];
+    const std::string block =
+        first_match(source, "struct " + first_match(source, push_pattern)[1] + R"( \{([^}]*)\})")[1];
     for (const auto& declaration : matches(replaced(block, "//.*", ""), R"((\w+)\s([^;]+);)")) {
         for (const auto& field : matches(declaration[2], R"(\w+)")) {
             scalars.push_back(field[0] + (std::ranges::contains(tensors, field[0]) ? "Value" : ""));
@@ -101,8 +110,10 @@ std::string cpp_entry_points(const std::string& source) {
     for (const auto& entry : matches(source, entry_pattern)) {
         std::string list = wrapped(parameters);
         list.pop_back();
-        text += fmt::format("\nextern \"C\" __global__ void {0}({1}) {{\n    const Kernel kernel{{{2}, {{{3}\n    }}}};\n    kernel.{0}();\n}}\n",
-                            entry[1], list, fmt::join(tensors, ", "), wrapped(scalars));
+        text += fmt::format(
+            "\nextern \"C\" __global__ void {0}({1}) {{\n    const Kernel kernel{{{2}, {{{3}\n    }}}};\n    "
+            "kernel.{0}();\n}}\n",
+            entry[1], list, fmt::join(tensors, ", "), wrapped(scalars));
     }
     return text;
 }
@@ -110,7 +121,8 @@ std::string cpp_entry_points(const std::string& source) {
 /// Slang's globals become the members of a structure, and its functions the methods.
 Starter starter_in_cpp(const Starter& slang, std::string_view includes) {
     const std::string source = replaced(slang.source, R"(void main\()", "void run(");
-    std::string code = replaced_in_code(source, R"(\b(exp|exp2|log|log2|pow|sqrt|rsqrt|tanh|floor|ceil)\()", "$1f(");
+    std::string code =
+        replaced_in_code(source, R"(\b(exp|exp2|log|log2|pow|sqrt|rsqrt|tanh|floor|ceil)\()", "$1f(");
     code = replaced_in_code(code, R"(\b(\d+\.\d+(e-?\d+)?|\d+e-?\d+)\b)", "$1f");
     code = replaced(code, "GroupMemoryBarrierWithGroupSync", "__syncthreads");
     code = replaced(replaced(code, "static const", "constexpr"), "groupshared", "__shared__");
@@ -126,19 +138,24 @@ Starter starter_in_cpp(const Starter& slang, std::string_view includes) {
         } else if (part.contains("[[vk::push_constant")) {
             members += replaced(part, push_pattern, "$1 $2;\n");
         } else if (part.contains("[shader(")) {
-            methods += replaced(part, entry_pattern,
-                                "__device__ void $1() const {\n    const dim3 $2(blockIdx.x, blockIdx.y, blockIdx.z);\n"
-                                "    const uint $3 = threadIdx.x;") + '\n';
+            methods +=
+                replaced(
+                    part, entry_pattern,
+                    "__device__ void $1() const {\n    const dim3 $2(blockIdx.x, blockIdx.y, blockIdx.z);\n"
+                    "    const uint $3 = threadIdx.x;") +
+                '\n';
         } else if (part.contains(") {")) {
-            methods += replaced("\n" + part, R"(\n(\w+ \w+\([^)]*\)) \{)", "\n__device__ $1 const {").substr(1) + '\n';
+            methods +=
+                replaced("\n" + part, R"(\n(\w+ \w+\([^)]*\)) \{)", "\n__device__ $1 const {").substr(1) +
+                '\n';
         } else {
             top += part + '\n';
         }
     }
     methods.pop_back();
     const std::string threads = first_match(source, R"(static const \w+ threads = (\d+);)")[1];
-    return {fmt::format("{}\n{}\nusing uint = unsigned;\n\n{}struct Kernel {{\n{}\n{}}};\n{}", parts.front(), includes,
-                        top, indented(members), indented(methods), cpp_entry_points(source)),
+    return {fmt::format("{}\n{}\nusing uint = unsigned;\n\n{}struct Kernel {{\n{}\n{}}};\n{}", parts.front(),
+                        includes, top, indented(members), indented(methods), cpp_entry_points(source)),
             replaced(replaced(slang.manifest, "entry = \"main\"", "entry = \"run\""), "(entry = .*)",
                      "$1\nworkgroup = [" + threads + "]")};
 }
@@ -148,16 +165,20 @@ Starter starter_in_cpp(const Starter& slang, std::string_view includes) {
 Starter starter_in_glsl(const Starter& slang) {
     const std::vector<std::string> push = first_match(slang.source, push_pattern);
     std::string code = replaced(slang.source, push_pattern, "");
-    code = replaced(code, "struct " + push[1] + R"( (\{[^}]*\}))", "layout(push_constant) uniform " + push[1] + " $1 " + push[2]);
-    code = replaced_in_code(code, R"(\b(input|output|filter|sample|active|common|partition|patch|flat|smooth|in|out)\b)", "$1_");
+    code = replaced(code, "struct " + push[1] + R"( (\{[^}]*\}))",
+                    "layout(push_constant) uniform " + push[1] + " $1 " + push[2]);
+    code = replaced_in_code(
+        code, R"(\b(input|output|filter|sample|active|common|partition|patch|flat|smooth|in|out)\b)", "$1_");
     code = replaced(code, R"(\]\] StructuredBuffer<)", "]] readonly StructuredBuffer<");
     code = replaced(code, R"(\[\[vk::binding\((\d+)\)\]\] (readonly )?\w+<(\w+)> (\w+);)",
                     "layout(binding = $1) $2buffer Binding$1 { $3 $4[]; };");
-    code = replaced(code, entry_pattern,
-                    "void $1() {\n    const uvec3 $2 = gl_WorkGroupID;\n    const uint $3 = gl_LocalInvocationIndex;");
+    code = replaced(
+        code, entry_pattern,
+        "void $1() {\n    const uvec3 $2 = gl_WorkGroupID;\n    const uint $3 = gl_LocalInvocationIndex;");
     code = replaced(code, R"((static const \w+ threads = .*))", "$1\nlayout(local_size_x = threads) in;");
     code = replaced(replaced(code, "static const", "const"), "groupshared", "shared");
-    code = replaced(replaced(code, R"(\brsqrt\()", "inversesqrt("), "GroupMemoryBarrierWithGroupSync", "barrier");
+    code = replaced(replaced(code, R"(\brsqrt\()", "inversesqrt("), "GroupMemoryBarrierWithGroupSync",
+                    "barrier");
     code.insert(paragraphs(code).front().size(),
                 "#version 450\n#extension GL_EXT_shader_16bit_storage : require\n"
                 "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require\n");

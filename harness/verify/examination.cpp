@@ -249,6 +249,7 @@ void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch)
     if (accept(seen, sample, check::timed_output)) {
         result_.error_ratio = seeded_ratio;
         result_.timing = std::move(timing);
+        result_.profile = rig.profile();
     } else if (!seen.stray_write && !sample.judge(rig.run(sample.inputs()).outputs, plan_.promise).failure) {
         add_finding(
             "right on the same inputs when it is not timed, as if it replayed an answer or skipped work");

@@ -51,6 +51,12 @@ std::vector<Step> Rig::fill_global_memory(Prefill prefill) const {
     return steps;
 }
 
+std::vector<Step> Rig::timing_prelude(const FreshInputs& fresh, const Method& method) const {
+    std::vector<Step> prelude = fresh.steps(!method.cold_cache);
+    std::ranges::move(fill_global_memory({}), std::back_inserter(prelude));
+    return prelude;
+}
+
 TimingMethod Rig::timing_method() {
     return as_planned().timing_method();
 }
@@ -81,10 +87,9 @@ Observation Rig::run(const Tensors& inputs, Prefill prefill) {
 std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch,
                                          const std::function<void()>& prepare_sample) {
     FreshInputs fresh(arena_, expectation.inputs(), expectation.timed_variation().signs);
-    std::vector<Step> prelude = fresh.steps(!stopwatch.method().cold_cache);
-    std::ranges::move(fill_global_memory({}), std::back_inserter(prelude));
+    const std::vector<Step> prelude = timing_prelude(fresh, stopwatch.method());
     bool is_retry = false;
-    Timing timing = stopwatch.measure(std::move(prelude), bindings(), as_planned(), [&](Index other_runs) {
+    Timing timing = stopwatch.measure(prelude, bindings(), as_planned(), [&](Index other_runs) {
         // The kernel may still hold its answer to the last try.
         if (std::exchange(is_retry, true)) expectation.renew_timed_variation();
         fresh.schedule_check(expectation.timed_variation().key, other_runs);
@@ -96,9 +101,25 @@ std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& st
     if (seen.stray_write) {
         arena_.forget_inputs();
     } else {
+        profile_ = stopwatch.profile(prelude, bindings(), plan_.steps, timing);
         fresh.restore();
     }
     return {std::move(timing), std::move(seen)};
+}
+
+TimeRatio Rig::time_against(Rig& earlier, Stopwatch& earlier_stopwatch, Stopwatch& stopwatch,
+                            Expectation& expectation) {
+    const Signs signs = expectation.timed_variation().signs;
+    FreshInputs earlier_inputs(earlier.arena_, expectation.inputs(), signs);
+    FreshInputs inputs(arena_, expectation.inputs(), signs);
+    const auto enter = [](Rig& rig, const FreshInputs& fresh, Stopwatch& watch) {
+        return watch.enter(rig.timing_prelude(fresh, watch.method()), rig.bindings(), rig.as_planned());
+    };
+    const TimeRatio ratio = Stopwatch::time_in_turn(enter(earlier, earlier_inputs, earlier_stopwatch),
+                                                    enter(*this, inputs, stopwatch));
+    earlier_inputs.restore();
+    inputs.restore();
+    return ratio;
 }
 
 Plan rig_programs(const Case& problem, const Plan& plan, const Method& method, const DeviceInfo& device) {

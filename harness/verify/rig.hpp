@@ -7,6 +7,8 @@
 
 namespace nnbench {
 
+class FreshInputs;
+
 /// One plan, bound to an arena and to a workspace of its own.
 class Rig {
 public:
@@ -20,10 +22,16 @@ public:
                                         const std::function<void()>& prepare_sample);
     /// After `time`.
     [[nodiscard]] TimingMethod timing_method();
+    [[nodiscard]] const Profile& profile() const { return profile_; }
+
+    /// This plan's time over an earlier one's, on the same variations. Both have passed `time`.
+    TimeRatio time_against(Rig& earlier, Stopwatch& earlier_stopwatch, Stopwatch& stopwatch,
+                           Expectation& expectation);
 
 private:
     [[nodiscard]] Bindings bindings() const;
     [[nodiscard]] std::vector<Step> fill_global_memory(Prefill prefill) const;
+    [[nodiscard]] std::vector<Step> timing_prelude(const FreshInputs& fresh, const Method& method) const;
     Executable& as_planned();
     /// Adds the check of the workspace, and drops the outputs that the plan omits.
     [[nodiscard]] Observation complete(Observation seen) const;
@@ -33,6 +41,7 @@ private:
     std::optional<GuardedBuffer> workspace_;
     std::unique_ptr<Executable> poisoned_between_launches_;
     std::unique_ptr<Executable> as_planned_;
+    Profile profile_;
 };
 
 /// Launches with the programs that a Rig and its arena add to a plan's own, to compile them ahead.

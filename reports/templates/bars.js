@@ -9,7 +9,7 @@ function drawBar(result, { from = 0, to, text, isBest = false, parity }) {
     {
       class: isBest ? "bar best" : "bar",
       style: familyColour(result.family),
-      onpointermove: (event) => showTooltip(event, result),
+      onpointermove: (event) => showTooltip(event, tooltipOf(result)),
       onpointerleave: hideTooltip,
     },
     html("span", {}, isBest && "★ ", name),

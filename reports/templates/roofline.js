@@ -123,7 +123,7 @@ function drawPlot(device, plotted, xRange, yRange, width) {
     const nearest = points.reduce((best, each) => (distance(each) < distance(best) ? each : best));
     if (distance(nearest) > 24) return leave();
     fill(cursor, { cx: nearest.x, cy: nearest.y, r: 7 }, []);
-    showTooltip(event, nearest.result);
+    showTooltip(event, tooltipOf(nearest.result));
   }
   const { area, lines, labels } = drawRoofs(device, frame);
   return svg(

@@ -44,7 +44,8 @@ function drawTable(view, columns, rows, detailsOf) {
     );
   }
   function drawRow(row) {
-    const cell = (column) => html("td", { class: column.class }, (column.show ?? column.value)(row));
+    const cell = (column) =>
+      html("td", { class: column.class, "data-title": column.title }, (column.show ?? column.value)(row));
     const line = html("tr", {}, columns.map(cell));
     return detailsOf ? makeExpandable(line, () => detailsOf(row)) : line;
   }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# browser.sh NNBENCH [PYTEST-ARGUMENT...] installs Firefox and Selenium once, and runs readers_test.py.
+# browser.sh NNBENCH [PYTEST-ARGUMENT...] installs Firefox and Selenium once, and runs the tests of the pages.
 set -euo pipefail
 # shellcheck source=scripts/setup/toolchain.sh
 source "$(dirname "$(readlink -f "$0")")/../../scripts/setup/toolchain.sh"
@@ -11,4 +11,4 @@ if ! (install_prefix browser); then
 fi
 prefix=$(prefix_for browser)
 NNBENCH_PROGRAM=$1 NNBENCH_BROWSER_PREFIX=$prefix exec "$prefix/bin/python" -B -m pytest --quiet \
-    -p no:cacheprovider "$root/tests/reports/readers_test.py" "${@:2}"
+    -p no:cacheprovider "$root/tests/reports" "${@:2}"

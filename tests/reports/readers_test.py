@@ -12,9 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from selenium import webdriver
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver.support.ui import Select
 
 STORED = json.loads((Path(__file__).parent / "version-1/results.json").read_text())
 TIMED, FAILED, PEER = STORED["results"]
@@ -49,80 +47,6 @@ def nnbench(folder, *arguments):
     finished = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert finished.returncode in (0, 1), finished.stderr
     return folder / "out"
-
-
-class Browser:
-    def __init__(self, driver):
-        self.driver = driver
-        self.messages = []
-        driver.script.add_console_message_handler(lambda entry: self.messages.append(entry.text))
-        driver.script.add_javascript_error_handler(lambda entry: self.messages.append(entry.text))
-
-    def open(self, folder, width=1300):
-        self.driver.set_window_size(width, 900)
-        self.driver.get((folder / "report.html").as_uri())
-
-    def find(self, selector):
-        return self.driver.find_element(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
-        return self.driver.execute_script(script, selector)
-
-    def click(self, node):
-        script = "arguments[0].scrollIntoView({block: 'center'}); requestAnimationFrame(arguments[1])"
-        self.driver.execute_async_script(script, node)
-        node.click()
-
-    def tooltip_at(self, selector):
-        """A scroll hides the tooltip, and its event may come late, so this points until one stays."""
-
-        def point(_):
-            self.click(self.find(selector))
-            return self.find("#tooltip").text
-
-        return WebDriverWait(self.driver, 30, 0.2).until(point)
-
-    def sort_by(self, title):
-        self.click(self.driver.find_element(By.XPATH, f"//*[@id='results']//th/button[.='{title}']"))
-
-    def column(self, title, section="results"):
-        position = self.texts(f"#{section} th").index(title) + 1
-        return self.texts(f"#{section} tbody td:nth-child({position})")
-
-    def errors(self):
-        """Throws an error of its own last, which shows that errors are heard and that all have arrived."""
-        self.driver.execute_script(
-            "const node = document.createElement('script');"
-            "node.textContent = 'throw new Error(\"the end\")'; document.body.append(node)"
-        )
-        WebDriverWait(self.driver, 30, 0.05).until(lambda _: any("the end" in each for each in self.messages))
-        heard, self.messages = self.messages, []
-        return [each for each in heard if "the end" not in each]
-
-
-@pytest.fixture(scope="module")
-def firefox():
-    prefix = Path(os.environ["NNBENCH_BROWSER_PREFIX"])
-    options = webdriver.FirefoxOptions()
-    options.binary_location = str(prefix / "bin/FirefoxApp/firefox")
-    options.add_argument("--headless")
-    options.enable_bidi = True
-    # Offline, for the page and for Firefox's own background services.
-    options.set_preference("network.dns.disabled", True)
-    options.set_preference("network.proxy.type", 0)
-    # conda-forge's Firefox does not look for GTK in its own prefix.
-    environment = os.environ | {"LD_LIBRARY_PATH": str(prefix / "lib")}
-    with webdriver.Firefox(
-        options, webdriver.FirefoxService(str(prefix / "bin/geckodriver"), env=environment)
-    ) as driver:
-        yield Browser(driver)
-
-
-@pytest.fixture
-def browser(firefox):
-    yield firefox
-    assert firefox.errors() == []
 
 
 @pytest.fixture
@@ -172,11 +96,23 @@ def test_the_page_sorts_filters_and_draws(browser, tmp_path, small_set):
 
 def test_two_sets_stand_side_by_side_even_in_a_narrow_window(browser, tmp_path, small_set):
     later = save(tmp_path / "later.json", [result(TIMED, "a", "vulkan.tiled", 450)])
-    browser.open(nnbench(tmp_path, "report", small_set, later), width=500)
+    browser.open(nnbench(tmp_path, "report", small_set, later), width=390)
     assert browser.texts("#roofline h3") == ["Card [small]", "Card [later]"]
     assert browser.column("Card [later]", "side-by-side") == ["450 µs"]
     assert browser.column("Ratio", "side-by-side") == ["0.50×"]
-    assert browser.driver.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+    assert browser.overflowing("html, #results .scroll, #side-by-side .scroll") == []
+
+
+def test_a_regression_is_among_the_tiles_and_has_one_time(browser, tmp_path):
+    slower = result(TIMED, "a", "vulkan.tiled", 300)
+    slower["timing"]["remeasured_us"] = [200, 200, 201]
+    old = save(tmp_path / "old.json", [result(TIMED, "a", "vulkan.tiled", 100)])
+    browser.open(nnbench(tmp_path, "compare", old, save(tmp_path / "new.json", [slower])), width=390)
+    assert browser.texts(".counts li") == ["1 pass", "1 regressed"]
+    assert "100 µs → 200 µs" in browser.find("#baseline").text
+    assert browser.column("Time") == ["200 µs"]
+    assert browser.column("Interval") == ["±1.0%"]
+    assert browser.overflowing("html, #baseline .list") == []
 
 
 def test_ten_thousand_results_stay_quick(browser, tmp_path):

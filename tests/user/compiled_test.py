@@ -31,8 +31,8 @@ specialize = ["T"]
 args = ["w", "g", "i64:count", "f32:lr", "f32:decay", "f32:grad_scale", "stream"]
 """
 LIBRARY = """namespace demo {
-void step(signed char sign, float* w, double lr, const float* g, const float* absent, long count, void* stream,
-          const float* rates, int one, bool yes) {
+void step(signed char sign, float* w, double lr, const float* g, const float* absent, long count,
+          void* stream, const float* rates, int one, bool yes) {
     if (absent || !stream || sign != -1 || one != 1 || !yes) return;
     for (long i = 0; i < count; ++i) w[i] -= float(lr) * (g[i] * rates[1] + rates[0] * w[i]);
 }

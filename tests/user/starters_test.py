@@ -16,13 +16,29 @@ def test_each_starter_passes(bench, language, device):
         bench("new", operation, operation, "--language", language)
         words += ["--kernel", f"{operation}.toml"]
     # Each manifest must have a result that ran.
-    bench(*words, "--device", device, "--suite", "smoke", "--dtype", "f16", "--filter", "*/user.*", "--verify-only")
+    bench(
+        *words,
+        "--device",
+        device,
+        "--suite",
+        "smoke",
+        "--dtype",
+        "f16",
+        "--filter",
+        "*/user.*",
+        "--verify-only",
+    )
 
 
 @pytest.mark.skipif("cuda" not in os.environ["NNBENCH_PLATFORMS"], reason="built without CUDA")
 def test_a_cuda_starter_compiles_with_nvcc(bench):
     bench("new", "mlp-train", "k", "--language", "cuda")
-    assert bench("compile", "k.toml", "--case", "mlp-train batch=9 inputs=4 width=8 hidden=1 outputs=2").count("registers") >= 4
+    assert (
+        bench("compile", "k.toml", "--case", "mlp-train batch=9 inputs=4 width=8 hidden=1 outputs=2").count(
+            "registers"
+        )
+        >= 4
+    )
 
 
 def test_an_unknown_language_is_refused(bench):

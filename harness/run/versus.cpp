@@ -1,0 +1,76 @@
+#include "harness/run/versus.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/core/error.hpp"
+#include "harness/run/schedule.hpp"
+
+namespace nnbench {
+
+void attach_earlier_forms(Registry& registry, const std::vector<Kernel>& earlier,
+                          const std::filesystem::path& file) {
+    bool is_used = false;
+    for (Kernel& kernel : registry.kernels) {
+        const auto is_its = [&](const Kernel& other) {
+            const bool is_untuned =
+                kernel.name.starts_with(other.name + '.') && kernel.name.contains('=') && earlier.size() == 1;
+            return !kernel.is_builtin && other.operations == kernel.operations &&
+                   (other.name == kernel.name || is_untuned);
+        };
+        const auto found = std::ranges::find_if(earlier, is_its);
+        if (found == earlier.end()) continue;
+        if (kernel.earlier_form)
+            throw RequestError(fmt::format("--versus gives {} two earlier forms", kernel.name));
+        Kernel form = *found;
+        // No other kernel's name has a slash.
+        form.name = kernel.name + "/earlier";
+        kernel.earlier_form = std::make_shared<const Kernel>(std::move(form));
+        is_used = true;
+    }
+    if (is_used) return;
+    throw RequestError(fmt::format(
+        "--versus {}: --kernel gives no kernel of the same operation and name{}", file.string(),
+        earlier.empty()
+            ? ""
+            : fmt::format(" as {} of {}", earlier.front().name, earlier.front().operations.front())));
+}
+
+EarlierForms EarlierForms::add_to(Job& job, const std::vector<const Kernel*>& unsupported,
+                                  const Device& device) {
+    EarlierForms forms;
+    std::vector<const Kernel*> all;
+    const auto add_earlier_form = [&](const Kernel& kernel) {
+        if (!kernel.earlier_form) return;
+        if (auto obstacle =
+                find_obstacle(*kernel.earlier_form, job.problem, device, job.settings.method.timed)) {
+            forms.outcomes_[kernel.name] = {.reason = std::move(*obstacle)};
+            return;
+        }
+        all.push_back(kernel.earlier_form.get());
+        forms.owners_[kernel.earlier_form->name] = kernel.name;
+    };
+    for (const Kernel* kernel : unsupported) add_earlier_form(*kernel);
+    for (const Kernel* kernel : job.kernels) {
+        add_earlier_form(*kernel);
+        all.push_back(kernel);
+    }
+    job.kernels = std::move(all);
+    return forms;
+}
+
+bool EarlierForms::absorb(Result& result) {
+    if (const auto owner = owners_.find(result.kernel); owner != owners_.end()) {
+        outcomes_[owner->second] = {result.verdict, result.reason, result.promise};
+        return true;
+    }
+    if (const auto outcome = outcomes_.find(result.kernel); outcome != outcomes_.end()) {
+        const auto ratio = result.versus ? result.versus->ratio : std::nullopt;
+        result.versus = outcome->second;
+        result.versus->ratio = ratio;
+    }
+    return false;
+}
+
+}  // namespace nnbench

@@ -1,0 +1,116 @@
+"""--versus, --label, and what is said beside a time."""
+
+import shlex
+import subprocess
+
+import pytest
+
+CASE = "sgd count=20000 lr=0.1 decay=0.1 dtype=f32"
+STEP = "    const float weight = float(w[i]);\n"
+# The compiler cannot know that the sum is never negative.
+DELAY = """    float idle = 0;
+    for (uint j = 0; j < 100; ++j) idle = exp(-idle) + g[i] * g[i];
+    if (idle < 0) return;
+"""
+
+
+def write(bench, name, old="", new=""):
+    bench("new", "sgd", name)
+    files = [bench.folder / f"{name}.{suffix}" for suffix in ("slang", "toml")]
+    assert any(old in file.read_text() for file in files)
+    for file in files:
+        file.write_text(file.read_text().replace(old, new))
+
+
+def versus(bench, status, *words):
+    said = bench.run("llvmpipe", "--versus", "old/k.toml", "--hot", *words, case=CASE, status=status)
+    [change] = bench.results()["comparison"]["changes"]
+    assert [result["kernel"] for result in bench.results()["results"]] == ["user.k"]
+    return change, said
+
+
+def test_a_slower_form_is_a_regression_with_its_paired_ratio(bench):
+    write(bench, "old/k")
+    write(bench, "k", STEP, DELAY + STEP)
+    change, said = versus(bench, 1)
+    assert change["finding"] == "slower"
+    assert 1 < change["ratio"]["low"] <= change["ratio"]["value"] <= change["ratio"]["high"]
+    assert "× the earlier form's" in said
+    assert "1 regression at a threshold of 1%" in bench("report", "nnbench-results", status=1)
+
+
+def test_a_faster_form_passes(bench):
+    write(bench, "old/k", STEP, DELAY + STEP)
+    write(bench, "k")
+    assert versus(bench, 0)[0]["finding"] == "faster"
+
+
+@pytest.mark.parametrize(
+    ("side", "old", "new", "finding", "status"),
+    [
+        ("old/k", "weight - s.lr", "weight + s.lr", "fixed", 0),
+        ("k", "weight - s.lr", "weight + s.lr", "broken", 1),
+        ("k", "deterministic = true", "deterministic = false", "weakened", 1),
+        ("old/k", "count <= 2^30", "count < 5", "added", 2),
+    ],
+)
+def test_verdicts_and_promises_are_compared(bench, side, old, new, finding, status):
+    for name in ("old/k", "k"):
+        write(bench, name, *((old, new) if name == side else ()))
+    assert versus(bench, status, "--verify-only")[0]["finding"] == finding
+
+
+def test_an_earlier_form_needs_a_kernel_of_its_name(bench):
+    write(bench, "k")
+    write(bench, "other")
+    assert "no kernel of the same operation and name" in bench.run(
+        "llvmpipe", "--versus", "other.toml", status=2
+    )
+    assert "requires --baseline or --versus" in bench.run("llvmpipe", "--threshold", "2", status=2)
+
+
+def test_the_label_is_the_commit_unless_one_is_given(bench):
+    write(bench, "k")
+    bench.run("llvmpipe", "--verify-only", "--label", "before <the> edit")
+    assert bench.results()["label"] == "before <the> edit"
+    git = ["git", "-C", bench.folder, "-c", "user.name=A", "-c", "user.email=a@b.invalid"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "First"], check=True)
+    bench.check("llvmpipe")
+    assert bench.results()["label"] == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+
+
+def test_each_launch_has_its_own_time(bench):
+    bench("new", "mlp-train", "k")
+    said = bench.run(
+        "llvmpipe", "--hot", case="mlp-train batch=64 inputs=4 width=8 hidden=1 outputs=2 dtype=f32"
+    )
+    steps = bench.results()["results"][0]["profile"]["steps"]
+    assert [step["name"] for step in steps] == ["k.slang:propagate", "k.slang:reduce"]
+    assert all(step["median_us"] > 0 for step in steps)
+    assert "launch:    k.slang:reduce: " in said
+
+
+def test_a_failure_is_reproduced_from_any_folder(bench, tmp_path_factory):
+    write(bench, "k", "weight - s.lr", "weight + s.lr")
+    bench.check("llvmpipe", status=1)
+    command = shlex.split(bench.results()["results"][0]["failure"]["reproduce"])
+    assert (
+        subprocess.run(
+            command, cwd=tmp_path_factory.mktemp("other"), capture_output=True, check=False
+        ).returncode
+        == 1
+    )
+
+
+def test_list_says_why_it_leaves_out_a_user_s_kernel(bench):
+    write(bench, "k", "count <= 2^30", "count % 2 == 0")
+    said = bench("list", "--kernel", "k.toml", "--case", "sgd count=5", "--device", "llvmpipe")
+    assert "user.k is not listed, since it supports none of these cases" in said
+    assert "nothing matches --exclude '*' among" in bench("list", "--exclude", "*", status=2)
+
+
+def test_an_example_is_written_in_any_folder_and_never_over_a_file(bench):
+    bench("example", "row-norm")
+    assert "user.row-norm" in bench("list", "--kernel", "row-norm.toml")
+    assert "already exists" in bench("example", "row-norm", status=2)
