@@ -3,8 +3,7 @@
 #include <functional>
 #include <set>
 
-#include <unistd.h>
-
+#include "harness/io/priority.hpp"
 #include "harness/run/schedule.hpp"
 #include "harness/verify/dump.hpp"
 #include "harness/verify/phase_timer.hpp"
@@ -26,12 +25,6 @@ struct WantedTrial {
 
 /// By the trial's name.
 using WantedTrials = std::map<std::string, WantedTrial>;
-
-/// On Linux this lowers only the calling thread and those it starts, so the case on the device is served
-/// first.
-void yield_to_other_threads() {
-    [[maybe_unused]] const int niceness = nice(10);
-}
 
 /// Of the host's memory, with so many trials in it at once.
 double share_of_trials(const Job& job, std::size_t trials) {

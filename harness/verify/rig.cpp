@@ -36,7 +36,13 @@ Rig::Rig(Arena& arena, const Plan& plan) : arena_(arena), plan_(plan) {
         workspace_.emplace(arena.lend_workspace(GuardedBuffer::room(spec)), 0, spec);
     }
     arena.add_scratch(shared_poison_name, 8);
-    poisoned_between_launches_ = backend.prepare(with_shared_poison(plan.steps, backend.info()), bindings());
+    // Either way, source that does not compile is reported here.
+    if (plan.steps.size() > 1) {
+        poisoned_between_launches_ =
+            backend.prepare(with_shared_poison(plan.steps, backend.info()), bindings());
+    } else {
+        as_planned();
+    }
 }
 
 Bindings Rig::bindings() const {
@@ -78,8 +84,9 @@ Observation Rig::run(const Tensors& inputs, Prefill prefill) {
     fills.emplace_back(Fill{{shared_poison_name}, 4, prefill.shared});
     fills.emplace_back(Fill{{shared_poison_name, 4}, 4, 0});
     Backend& backend = arena_.backend();
-    if (!prefill.between_launches) fills.emplace_back(poison_shared_memory(backend.info()));
-    Executable& kernel = prefill.between_launches ? *poisoned_between_launches_ : as_planned();
+    const bool is_interleaved = prefill.between_launches && poisoned_between_launches_;
+    if (!is_interleaved) fills.emplace_back(poison_shared_memory(backend.info()));
+    Executable& kernel = is_interleaved ? *poisoned_between_launches_ : as_planned();
     backend.run(std::array{backend.prepare(fills, bindings()).get(), &kernel});
     return complete(arena_.observe());
 }

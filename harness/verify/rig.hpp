@@ -39,6 +39,7 @@ private:
     Arena& arena_;
     const Plan& plan_;
     std::optional<GuardedBuffer> workspace_;
+    /// Null for a plan of one step.
     std::unique_ptr<Executable> poisoned_between_launches_;
     std::unique_ptr<Executable> as_planned_;
     Profile profile_;

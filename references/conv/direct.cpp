@@ -22,7 +22,6 @@ void compute_tile(const ConvShape& shape, const ConvCoverage& coverage, const Te
     const ConvIndexing w_indexing = ConvIndexing::of_w(shape);
     const Index reduction = shape.reduction();
     Eigen::MatrixXd columns(ordinals.size(), std::min(reduction, tile_terms));
-    Eigen::VectorXf column(ordinals.size());
     Eigen::MatrixXd weights;
     Eigen::MatrixXd sums;
     Eigen::VectorXd squares;
@@ -37,8 +36,8 @@ void compute_tile(const ConvShape& shape, const ConvCoverage& coverage, const Te
             const Index terms = std::min(tile_terms, reduction - done);
             for (Index term = 0; term < terms; ++term) {
                 const auto place = w_indexing.place(done + term);
-                patches.gather(group * w_indexing.channels + place.channel, place.position, column.data());
-                columns.col(term) = column.cast<double>();
+                patches.gather(group * w_indexing.channels + place.channel, place.position,
+                               &columns(0, term));
                 squares += columns.col(term).cwiseAbs2();
             }
             for (Index filter = 0; filter < count; ++filter)

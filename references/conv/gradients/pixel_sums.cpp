@@ -35,21 +35,18 @@ struct WgradBlock {
                   PartSums& sums) const {
         const ConvCoverage coverage(shape, {pixel_range});
         const ConvIndexing w_indexing = ConvIndexing::of_w(shape);
-        Eigen::VectorXf column;
         Eigen::MatrixXd inputs;
         Eigen::MatrixXd gradients;
         for (Index done = 0; done < coverage.size(); done += wgrad_pixels) {
             const auto pixels = coverage.pixels({done, std::min(done + wgrad_pixels, coverage.size())});
             Patches patches(shape, pixels, x);
-            column.resize(std::ssize(pixels));
             inputs.resize(std::ssize(pixels), own_columns.size());
             for (Index first = own_filters.begin; first < own_filters.end; first += gradients.cols()) {
                 const Index group = group_of(first);
                 for (Index term = 0; term < inputs.cols(); ++term) {
                     const auto place = w_indexing.place(own_columns.begin + term);
                     patches.gather(group * w_indexing.channels + place.channel, place.position,
-                                   column.data());
-                    inputs.col(term) = column.cast<double>();
+                                   &inputs(0, term));
                 }
                 gradients.resize(inputs.rows(),
                                  std::min(own_filters.end, (group + 1) * shape.filters_per_group()) - first);

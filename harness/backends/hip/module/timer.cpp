@@ -67,10 +67,8 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
 
 std::vector<double> Timer::time(HipExecutable& prelude, HipExecutable& timed, int count) {
     // A first run may load code or grow the stacks, for which the driver waits until the device is idle.
-    if (!prelude.has_run() || !timed.has_run()) {
-        prelude.enqueue(queue_.stream());
-        timed.enqueue(queue_.stream());
-    }
+    if (!prelude.has_run() || !timed.has_run()) prelude.enqueue(queue_.stream());
+    if (!timed.has_run()) timed.enqueue(queue_.stream());
     queue_.wait();
     check(reset_persisting_cache(), "reset the persisting cache");
     int batch = std::max(1, max_queue_entries / (prelude.queue_entries() + timed.queue_entries() + 2));

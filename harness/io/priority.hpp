@@ -1,0 +1,8 @@
+#pragma once
+
+namespace nnbench {
+
+/// Lowers the priority of the calling thread, and of those that it starts, where the system allows.
+void yield_to_other_threads();
+
+}  // namespace nnbench
