@@ -1,9 +1,11 @@
 #include "faults/conv/kernels.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "kernels/common/programs.hpp"
 #include "references/algorithms.hpp"
+#include "references/conv/direction.hpp"
 #include "references/conv/shape.hpp"
 
 namespace nnbench {
@@ -13,6 +15,7 @@ namespace {
 std::string size_objection(const Case& problem, const ConvShape& shape, const DeviceInfo& device,
                            ConvShader shader, ConvFlaw flaw) {
     const Index pixels = shape.n * shape.out_positions();
+    if (shader == ConvShader::wgrad && pixels > 1 << 15) return "a thread's sum would be too long";
     const bool needs_large_case = flaw == ConvFlaw::byte_offset_32 || flaw == ConvFlaw::im2col_index_32;
     if (!needs_large_case) {
         const Index max_outputs = shader == ConvShader::cooperative ? 1 << 12 : 1 << 20;
@@ -28,8 +31,15 @@ std::string size_objection(const Case& problem, const ConvShape& shape, const De
     return overflows ? "" : "its 32 bits do not overflow on this case";
 }
 
-std::vector<Argument> arguments(const ConvShape& shape, ConvFlaw flaw) {
-    std::vector<Argument> all{BufferRef{"x"}, BufferRef{"w"}, BufferRef{"bias"}, BufferRef{"y"}};
+ConvDirection direction_of(ConvShader shader) {
+    if (shader == ConvShader::dgrad) return ConvDirection::dgrad;
+    return shader == ConvShader::wgrad ? ConvDirection::wgrad : ConvDirection::forward;
+}
+
+std::vector<Argument> arguments(const ConvShape& shape, ConvShader shader, ConvFlaw flaw) {
+    const auto [x, w, y] = tensor_names(direction_of(shader));
+    std::vector<Argument> all{BufferRef{x}, BufferRef{w},
+                              BufferRef{shader == ConvShader::wgrad ? "dbias" : "bias"}, BufferRef{y}};
     const auto add = [&](std::initializer_list<Index> values) {
         for (const Index value : values) all.emplace_back(static_cast<std::int32_t>(value));
     };
@@ -54,12 +64,14 @@ Planned plan(const Case& problem, const DeviceInfo& device, ConvShader shader, C
     if (flaw == ConvFlaw::two_bfloats && shape.reduction() < 512)
         return unsupported("it is for long sums only");
 
-    constexpr std::array stems{"faults/conv/direct", "faults/conv/cooperative", "faults/conv/winograd"};
+    constexpr std::array stems{"faults/conv/direct", "faults/conv/cooperative", "faults/conv/winograd",
+                               "faults/conv/dgrad", "faults/conv/wgrad"};
     // Winograd has fewer tiles than outputs, and its further threads do nothing.
     const Index workgroups =
-        ceil_div(problem.tensor("y").elements(), shader == ConvShader::cooperative ? 1 : 64);
+        ceil_div(std::ranges::find_if(problem.tensors, &TensorSpec::is_written)->elements(),
+                 shader == ConvShader::cooperative ? 1 : 64);
     Launch launch{.program = slang_program(stems.at(std::to_underlying(shader)), problem.dtype),
-                  .arguments = arguments(shape, flaw),
+                  .arguments = arguments(shape, shader, flaw),
                   .grid = folded_grid(workgroups, device)};
     if (flaw == ConvFlaw::no_barrier) launch.program.constants = {0};
     return Plan{.steps = {launch},
@@ -71,7 +83,7 @@ Planned plan(const Case& problem, const DeviceInfo& device, ConvShader shader, C
 
 Kernel flawed_conv_kernel(std::string name, ConvShader shader, ConvFlaw flaw) {
     return {.name = std::move(name),
-            .operations = {"conv2d", "conv3d"},
+            .operations = conv_operation_names(direction_of(shader)),
             .plan = [=](const Case& problem, const DeviceInfo& device) {
                 return plan(problem, device, shader, flaw);
             }};

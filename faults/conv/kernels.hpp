@@ -6,7 +6,7 @@
 
 namespace nnbench {
 
-enum class ConvShader { direct, cooperative, winograd };
+enum class ConvShader { direct, cooperative, winograd, dgrad, wgrad };
 
 enum class ConvFlaw {
 #include "faults/conv/flaws.inc"

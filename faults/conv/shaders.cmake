@@ -1,3 +1,5 @@
 nnbench_shader(direct.slang DTYPES f16 bf16 f32)
 nnbench_shader(cooperative.slang DTYPES f16 f32)
 nnbench_shader(winograd.slang DTYPES f16 f32)
+nnbench_shader(dgrad.slang DTYPES f16 bf16 f32)
+nnbench_shader(wgrad.slang DTYPES f16 bf16 f32)

@@ -61,10 +61,17 @@ endif()
 function(add_emulated_edge dtype wave_size)
     set(test "hip: the edge suite passes in ${dtype} on the emulator at wave size ${wave_size}")
     add_test(NAME ${test} COMMAND nnbench-program --device emulator --suite edge --dtype ${dtype} --verify-only
-        --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype})
+        --exclude conv?d-?grad/* --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype})
     set_tests_properties(${test} PROPERTIES LABELS hip COST 300 ENVIRONMENT
         "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>;NNBENCH_EMULATOR_WAVE_SIZE=${wave_size}")
 endfunction()
 
 add_emulated_edge(f16 64)
 add_emulated_edge(f32 32)
+
+# Each shape of a convolution's gradient compiles several programs, so a few stand in for their edge cases.
+set(test "hip: the convolutions' gradients pass on the emulator")
+add_test(NAME ${test} COMMAND nnbench-program --device emulator --cases ${CMAKE_CURRENT_LIST_DIR}/gradients.csv
+    --verify-only --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-gradients)
+set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT
+    "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>")

@@ -40,3 +40,17 @@ def test_every_path_passes(tmp_path: Path) -> None:
     assert {row["kernel"] for row in passed} == {"hip.wgmma", "hip.wgmma-tf32", "hip.winograd-f4"}
     in_f16 = {variant for row in passed if row["dtype"] == "f16" for variant in row["note"].split(";")}
     assert {variant for variant in in_f16 if not variant.startswith("tiles")} == PATHS
+
+
+def test_the_gradients_pass_on_both_feeds(tmp_path: Path) -> None:
+    cases = CASES.with_name("gradients.csv")
+    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(cases), "--verify-only"]
+    outcome = subprocess.run(
+        [*command, "--out", tmp_path, "--filter", "*/hip.wgmma"], capture_output=True, text=True
+    )
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+
+    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
+        notes = [row["note"] for row in csv.DictReader(file) if row["verdict"] == "pass"]
+    assert len(notes) == len(cases.read_text().splitlines()) - 1
+    assert {note.split()[0] for note in notes} == {"halo", "im2col", "interleaves"}

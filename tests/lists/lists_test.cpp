@@ -47,7 +47,7 @@ TEST_CASE("a MIOpenDriver line gives its convolution") {
         {"MIOpenDriver conv -l 2 -j 2 -z same",
          "conv2d n=100 c=3 k=32 size=32 filter=3 dilation=2 dtype=f32 layout=first"},
     }));
-    CHECK(specifications(Scratch().write("log", "other text\n" + line + "\n")) == Lines{expected});
+    CHECK(specifications(Scratch().write("log", "other text\n" + line + "\n")).at(0) == expected);
 }
 
 TEST_CASE("what cannot be run from a MIOpenDriver log is counted") {
@@ -55,11 +55,11 @@ TEST_CASE("what cannot be run from a MIOpenDriver log is counted") {
     const CaseList list = read_case_file(folder.write("log", repeated("MIOpenDriver conv -F 1\n", 3) + R"(
         # MIOpenDriver conv -n 7
         we ran MIOpenDriver on two cards
-        MIOpenDriver conv -F 2
-        MIOpenDriver conv -F 4
-        MIOpenDriver conv -F 3 -n 1 --time 1 --groups 3
-        MIOpenDriver conv -m trans
-        MIOpenDriver convbfp16 -n 1
+        MIOpenDriver softmax -F 2 -m 0
+        MIOpenDriver softmax -F 1
+        MIOpenDriver conv -F 1 -n 1 --time 1 --groups 3
+        MIOpenDriver gemm -B 1
+        MIOpenDriver convint8 -n 1
         MIOpenDriver convfp16 --in_cast_type fp8
         MIOpenDriver conv --in_layout NHWC
         MIOpenDriver conv -I CHWN -f CHWN -O CHWN
@@ -68,15 +68,15 @@ TEST_CASE("what cannot be run from a MIOpenDriver log is counted") {
     REQUIRE(list.requests.size() == 2);
     CHECK(list.requests[1].origin.ends_with("log:9"));
     CHECK(list.skipped == Skips{{"a repeat, merged with its first mention", 2},
-                                {"backward pass", 2},
-                                {"the backward passes of a problem whose forward pass is kept", 1},
+                                {"the backward pass of softmax", 1},
+                                {"a reduction along an axis that is not contiguous", 1},
                                 {"the unknown flag --groups of a problem that is kept", 1},
-                                {"transposed convolution", 1},
-                                {"data type bfp16", 1},
+                                {"an alpha other than 1, or a beta other than 0", 1},
+                                {"data type int8", 1},
                                 {"tensors cast to another data type", 1},
                                 {"mixed layouts", 1},
                                 {"layout CHWN", 1},
-                                {"pool is not a convolution", 1}});
+                                {"pool is not an operation of nnbench", 1}});
 }
 
 TEST_CASE("a benchdnn descriptor gives its convolution") {
@@ -100,12 +100,12 @@ TEST_CASE("benchdnn options persist through includes until a reset, and commas s
     folder.write("sets/all", "--batch=shapes\n");
     const std::string path = folder.write("test", R"(# MIOpenDriver conv -n 1
         --conv --dt=f16,\
-               bf16 --dir=fwd_d,BWD_D --dtag=abx --skip-impl=ref
+               s8 --dir=fwd_d --dtag=abx --skip-impl=ref
         --batch=sets/all ic2ih4oc1kh1
         --reset ic3ih4oc1kh1 ic3ih9oc1oh2kh1ph0
         --attr-post-ops=, \
             relu --stag=axb --dtag=abx,aBx16b ic4ih4oc1kh1
-        --deconv ic5ih4oc1kh1)");
+        --pool ic5ih4kh1)");
     CHECK(specifications(path) == Lines{"conv2d n=2 c=1 k=1 size=4 filter=1 dtype=f16 layout=first",
                                         "conv2d n=5 c=2 k=1 size=4 filter=1 dtype=f16 layout=first",
                                         "conv2d n=2 c=3 k=1 size=4 filter=1 bias=1 dtype=f32 layout=first",
@@ -113,13 +113,12 @@ TEST_CASE("benchdnn options persist through includes until a reset, and commas s
     const CaseList list = read_case_file(path, registry());
     CHECK(list.requests[0].cells.at("name") == "res2a*3");
     CHECK(list.requests[0].origin.ends_with("sets/shapes:1"));
-    CHECK(list.skipped == Skips{{"backward pass", 4},
-                                {"data type bf16", 2},
+    CHECK(list.skipped == Skips{{"data type s8", 2},
                                 {"negative padding", 1},
                                 {"the option --attr-post-ops", 2},
                                 {"mixed layouts", 1},
                                 {"layout aBx16b", 1},
-                                {"transposed convolution", 1}});
+                                {"pool is not an operation of nnbench", 1}});
 }
 
 TEST_CASE("a long benchdnn name is cut between characters") {
@@ -141,6 +140,9 @@ TEST_CASE("a bad line of a shape list is refused with its file, line and cause")
         {"ic1ih4oc1kh9", "the output is empty"},
         {"ic1id4ih4oc1kd1kh1", "both a height and a width"},
         {"ic1ih99999999999999999999oc1kh1", "overflows"},
+        {"MIOpenDriver conv -m trans -Y 1", "--trans_output_pad_h is 1"},
+        {"15x3", "start the file with --lnorm or --softmax"},
+        {"2x3:4x5", "MxK"},
         {"--dtt=f16", "unknown benchdnn option"},
         {"--dir=SIDEWAYS", "fwd_b"},
         {"--batch=absent", "cannot find the batch file 'absent'"},

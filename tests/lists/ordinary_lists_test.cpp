@@ -67,7 +67,7 @@ TEST_CASE("a log's unfinished line gives no case, wherever it was cut") {
 
 TEST_CASE("a typed list needs no last newline") {
     CHECK(batches_of(list_in("MIOpenDriver conv -n 1 -g 1 -F 1 -t 1\nMIOpenDriver conv -n 2")) ==
-          Batches{"1", "2"});
+          Batches{"1", "2", "2", "2"});
 }
 
 TEST_CASE("short flags that change a MIOpenDriver problem are not passed over") {

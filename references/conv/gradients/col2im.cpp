@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 
 #include "references/conv/indexing.hpp"
+#include "references/matrix_product.hpp"
 
 namespace nnbench {
 namespace {
@@ -130,8 +131,10 @@ private:
             }
             for (Index column = 0; column < weights.cols(); column += col2im_columns) {
                 const Index count = std::min(col2im_columns, weights.cols() - column);
-                products_.noalias() =
-                    weights.block(done, column, gathered_.rows(), count).transpose() * gathered_;
+                products_.resize(count, gathered_.cols());
+                multiply_matrices(
+                    StridedMatrix::of(weights.block(done, column, gathered_.rows(), count).transpose()),
+                    StridedMatrix::of(gathered_), products_.data(), OldSums::replaced);
                 scatter(rows, group, {column, column + count});
             }
         }

@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 
 #include "references/conv/patches.hpp"
+#include "references/matrix_product.hpp"
 
 namespace nnbench {
 namespace {
@@ -31,12 +32,14 @@ struct WgradBlock {
 
     [[nodiscard]] Index group_of(Index filter) const { return filter / shape.filters_per_group(); }
 
-    void add_tile(IndexRange pixel_range, IndexRange own_filters, IndexRange own_columns,
+    void sum_tile(IndexRange pixel_range, IndexRange own_filters, IndexRange own_columns,
                   PartSums& sums) const {
         const ConvCoverage coverage(shape, {pixel_range});
         const ConvIndexing w_indexing = ConvIndexing::of_w(shape);
         Eigen::MatrixXd inputs;
         Eigen::MatrixXd gradients;
+        Eigen::MatrixXd tile = Eigen::MatrixXd::Zero(own_columns.size(), own_filters.size());
+        const Index row = own_columns.begin - columns.begin;
         for (Index done = 0; done < coverage.size(); done += wgrad_pixels) {
             const auto pixels = coverage.pixels({done, std::min(done + wgrad_pixels, coverage.size())});
             Patches patches(shape, pixels, x);
@@ -52,9 +55,8 @@ struct WgradBlock {
                                  std::min(own_filters.end, (group + 1) * shape.filters_per_group()) - first);
                 for (Index filter = 0; filter < gradients.cols(); ++filter)
                     dy(first + filter, pixels, &gradients(0, filter));
-                const Index row = own_columns.begin - columns.begin;
-                sums.values.block(row, first - filters.begin, inputs.cols(), gradients.cols()).noalias() +=
-                    inputs.transpose() * gradients;
+                multiply_matrices(StridedMatrix::of(inputs.transpose()), StridedMatrix::of(gradients),
+                                  &tile(0, first - own_filters.begin), OldSums::added_to);
                 // Of the tiles that share a group, only the first adds up its squares.
                 if (first != filters.begin && first % shape.filters_per_group() != 0) continue;
                 for (Index term = 0; term < inputs.cols(); ++term)
@@ -62,6 +64,7 @@ struct WgradBlock {
                         inputs.col(term).squaredNorm();
             }
         }
+        sums.values.block(row, own_filters.begin - filters.begin, tile.rows(), tile.cols()) = tile;
     }
 };
 
@@ -84,7 +87,7 @@ PixelSums sum_over_pixels(const ConvShape& shape, const HostTensor& x, const Cha
         const auto piece = [](IndexRange whole, Index number, Index size) -> IndexRange {
             return {whole.begin + number * size, std::min(whole.begin + (number + 1) * size, whole.end)};
         };
-        block.add_tile(piece({0, pixels}, task / tiles, part_pixels),
+        block.sum_tile(piece({0, pixels}, task / tiles, part_pixels),
                        piece(filters, task % tiles / column_tiles, wgrad_filters),
                        piece(columns, task % column_tiles, wgrad_columns), parts[task / tiles]);
     });
