@@ -17,9 +17,8 @@ namespace {
 /// Lost precision makes small errors all over a tensor. One of 16 bits hides most of them in its own
 /// rounding.
 bool looks_like_rounding(const Pattern& pattern, const Errors& errors, DType dtype) {
-    const NumberFormat format = format_of(dtype);
-    return errors.wrong * (format.holds(format_of(DType::f32)) ? 2 : 50) >= errors.checked &&
-           pattern.relative_error() < std::max(0.05, 32 * format.step());
+    return errors.wrong * (format_of(dtype).holds(format_of(DType::f32)) ? 2 : 50) >= errors.checked &&
+           pattern.relative_error() < 0.05;
 }
 
 bool is_finite(const Snapshot& tensor) {
