@@ -40,9 +40,10 @@ CaseList read_suite(std::string_view name, const Registry& registry) {
         if (suite_of(file) != suite) continue;
         std::vector<CaseRequest> requests = read_csv_cases(file.path, file.bytes, registry).value();
         for (CaseRequest& request : requests) {
-            const std::string& operation = request.cells["op"];
-            if (operation.contains('|') ||
-                std::ranges::contains(registry.operations, operation, &Operation::name)) {
+            // The operations of one row are of one family, so a build has all of them or none.
+            const std::string& operations = request.cells["op"];
+            const std::string operation = operations.substr(0, operations.find('|'));
+            if (std::ranges::contains(registry.operations, operation, &Operation::name)) {
                 list.requests.push_back(std::move(request));
             } else {
                 ++list.skipped[fmt::format("this build has no {}", operation)];

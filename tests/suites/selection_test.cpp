@@ -94,7 +94,7 @@ TEST_CASE("bad specifications name their cause") {
         {"line n=1 k=2", "has no key 'k'"},
         {"line n=1||2", "has an empty value"},
         {"line n=1|0", "with n=0: n must be at least 1"},
-        {"line n=1 dtype=bf16", "unknown dtype 'bf16'"},
+        {"line n=1 dtype=f64", "unknown dtype 'f64'"},
         {"line n=1 dtype=f16", "skipped 1: the dtype is not f32"},
         {"line n=1 name=caf\xe9", "not UTF-8"},
         {"line n=1 name=" + std::string(300, 'a'), "the limit is 120"},
