@@ -47,11 +47,14 @@ Launch finish_launch(const Shape& shape, DType dtype, Index splits, const Device
                               shape, splits, device);
 }
 
-Plan tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DType dtype,
-                const DeviceInfo& device) {
+Planned tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DType dtype,
+                   const DeviceInfo& device) {
     constexpr Index least_split_terms = 256;
     constexpr Index most_splits = 64;
+    constexpr Index most_empty_tiles = 1024;
     const Index tiles = tile.count(shape);
+    if (device.is_cpu && tiles > most_empty_tiles && 16 * shape.outputs() < tiles * tile.rows * tile.columns)
+        return unsupported("a CPU is too slow for so many tiles that are nearly empty");
     const Index splits = std::clamp<Index>(
         std::min(2 * Index{device.compute_units} / tiles, shape.k / least_split_terms), 1, most_splits);
     product.arguments = problem_arguments(shape, splits);

@@ -40,8 +40,8 @@ struct TileShape {
 
 /// Completes `product`, which makes one tile of one split in each workgroup. The reduction is split where the
 /// tiles alone would leave the device idle.
-Plan tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DType dtype,
-                const DeviceInfo& device);
+Planned tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DType dtype,
+                   const DeviceInfo& device);
 
 /// The side of the FMA kernels' square tile: 128 where that fills the device, or else 64.
 Index fma_tile_side(const Shape& shape, const DeviceInfo& device);

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include <Eigen/Core>
-
+#include "references/matrix_product.hpp"
 #include "references/sampling.hpp"
 
 namespace nnbench::matmul {
 namespace {
-
-using Matrix = Eigen::MatrixXd;
 
 constexpr Index block_lines = 384;
 constexpr Index block_terms = 256;
@@ -18,28 +15,25 @@ IndexRange piece_from(Index first, Index most, Index end) {
     return {first, std::min(first + most, end)};
 }
 
-/// Sets `block` to part of one factor, with a row for each line and a column for each term.
-void load_block(const HostTensor& tensor, const Operand& operand, Index batch, IndexRange lines,
-                IndexRange terms, Matrix& block) {
-    block.resize(lines.size(), terms.size());
-    if (!operand.is_k_major) {
-        for (Index term = 0; term < terms.size(); ++term) {
-            tensor.load(operand.index(batch, lines.begin, terms.begin + term),
-                        std::span(&block(0, term), lines.size()));
-        }
-        return;
+/// Part of one factor, with a row for each line and a column for each term. It lives in `storage`.
+StridedMatrix load_block(const HostTensor& tensor, const Operand& operand, Index batch, IndexRange lines,
+                         IndexRange terms, std::vector<double>& storage) {
+    const Operand block{lines.size(), terms.size(), operand.is_k_major};
+    storage.resize(block.lines * block.terms);
+    for (Index first = 0; first < std::ssize(storage); first += block.pitch()) {
+        const Operand::Place at = block.place(first);
+        tensor.load(operand.index(batch, lines.begin + at.line, terms.begin + at.term),
+                    std::span(storage).subspan(first, block.pitch()));
     }
-    // A cache line of each column is written at once.
-    constexpr Index together = 8;
-    Eigen::Matrix<double, block_terms, together> run;
-    for (Index first = 0; first < lines.size(); first += together) {
-        const Index count = std::min(together, lines.size() - first);
-        for (Index line = 0; line < count; ++line) {
-            tensor.load(operand.index(batch, lines.begin + first + line, terms.begin),
-                        std::span(&run(0, line), terms.size()));
-        }
-        block.middleRows(first, count) = run.topLeftCorner(terms.size(), count).transpose();
-    }
+    return {storage.data(), block.lines, block.terms, block.index(0, 1, 0), block.index(0, 0, 1)};
+}
+
+StridedMatrix transposed(const StridedMatrix& matrix) {
+    return {matrix.data, matrix.columns, matrix.rows, matrix.column_step, matrix.row_step};
+}
+
+StridedMatrix column_vector(const double* values, Index size) {
+    return {values, size, 1, 1, size};
 }
 
 /// A rectangle of c, and where its first value goes. Its rows lie n apart.
@@ -81,19 +75,23 @@ HostArray<double> affine_values(const Inputs& inputs, const std::vector<IndexRan
     HostArray<double> values(total_size(ranges));
     const Index grain = ceil_div(element_grain, std::ssize(values) / std::ssize(blocks) * shape.k);
     parallel_for(std::ssize(blocks), grain, [&](Index begin, Index end) {
-        Matrix a;
-        Matrix b;
+        std::vector<double> a;
+        std::vector<double> b;
+        std::vector<double> sums;
         for (const auto& [batch, rows, columns, position] : std::span(blocks).subspan(begin, end - begin)) {
-            // Eigen's columns are the rows of c.
-            Eigen::Map<Matrix, 0, Eigen::OuterStride<>> sums(&values[position], columns.size(), rows.size(),
-                                                             Eigen::OuterStride<>(shape.n));
-            for (Index column = 0; column < columns.size(); ++column)
-                sums.row(column).setConstant(inputs.bias_at(columns.begin + column));
+            // Column-major sums of bᵀ·aᵀ are the rows of c.
+            sums.assign(rows.size() * columns.size(), 0);
             for (Index first = 0; first < shape.k; first += block_terms) {
                 const IndexRange terms = piece_from(first, block_terms, shape.k);
-                load_block(*inputs.a, shape.a(), batch, rows, terms, a);
-                load_block(*inputs.b, shape.b(), batch, columns, terms, b);
-                sums.noalias() += b * a.transpose();
+                multiply_matrices(load_block(*inputs.b, shape.b(), batch, columns, terms, b),
+                                  transposed(load_block(*inputs.a, shape.a(), batch, rows, terms, a)),
+                                  sums.data(), OldSums::added_to);
+            }
+            for (Index row = 0; row < rows.size(); ++row) {
+                for (Index column = 0; column < columns.size(); ++column) {
+                    values[position + row * shape.n + column] =
+                        sums[row * columns.size() + column] + inputs.bias_at(columns.begin + column);
+                }
             }
         }
     });
@@ -114,17 +112,17 @@ double affine_value(const Inputs& inputs, Index element) {
 
 std::vector<double> weighted_rows(const Inputs& inputs, std::span<const double> weights) {
     const Shape& shape = inputs.shape;
-    Eigen::VectorXd weighted_b = Eigen::VectorXd::Zero(shape.batch * shape.k);
+    std::vector<double> weighted_b(shape.batch * shape.k);
     const Index term_blocks = ceil_div(shape.k, block_terms);
     parallel_for(shape.batch * term_blocks, 1, [&](Index task, Index /*end*/) {
         const Index batch = task / term_blocks;
         const IndexRange terms = piece_from(task % term_blocks * block_terms, block_terms, shape.k);
-        Matrix b;
+        std::vector<double> b;
         for (Index first = 0; first < shape.n; first += block_lines) {
-            load_block(*inputs.b, shape.b(), batch, piece_from(first, block_lines, shape.n), terms, b);
-            const Eigen::Map<const Eigen::VectorXd> own(&weights[first], b.rows());
-            for (Index term = 0; term < terms.size(); ++term)
-                weighted_b[batch * shape.k + terms.begin + term] += b.col(term).dot(own);
+            const IndexRange columns = piece_from(first, block_lines, shape.n);
+            multiply_matrices(transposed(load_block(*inputs.b, shape.b(), batch, columns, terms, b)),
+                              column_vector(&weights[first], columns.size()),
+                              &weighted_b[batch * shape.k + terms.begin], OldSums::added_to);
         }
     });
 
@@ -136,12 +134,12 @@ std::vector<double> weighted_rows(const Inputs& inputs, std::span<const double> 
     parallel_for(shape.batch * row_blocks, 1, [&](Index task, Index /*end*/) {
         const Index batch = task / row_blocks;
         const IndexRange rows = piece_from(task % row_blocks * block_lines, block_lines, shape.m);
-        Eigen::Map<Eigen::VectorXd> own(&sums[batch * shape.m + rows.begin], rows.size());
-        Matrix a;
+        std::vector<double> a;
         for (Index first = 0; first < shape.k; first += block_terms) {
-            load_block(*inputs.a, shape.a(), batch, rows, piece_from(first, block_terms, shape.k), a);
-            for (Index term = 0; term < a.cols(); ++term)
-                own += a.col(term) * weighted_b[batch * shape.k + first + term];
+            const IndexRange terms = piece_from(first, block_terms, shape.k);
+            multiply_matrices(load_block(*inputs.a, shape.a(), batch, rows, terms, a),
+                              column_vector(&weighted_b[batch * shape.k + first], terms.size()),
+                              &sums[batch * shape.m + rows.begin], OldSums::added_to);
         }
     });
     return sums;

@@ -92,9 +92,8 @@ std::optional<WgmmaTiling> fitted(WgmmaTiling tiling, const WgmmaProblem& proble
     };
     tiling.stages =
         std::clamp<Index>(ceil_div(items, tiling.workgroups) * ceil_div(steps, tiling.splits), 2, 12);
-    const Index least = std::min<Index>(tiling.stages, 3);
-    while (tiling.stages >= least && bytes(tiling.stages) > device.shared_memory_bytes) --tiling.stages;
-    if (tiling.stages < least) return std::nullopt;
+    while (tiling.stages >= 2 && bytes(tiling.stages) > device.shared_memory_bytes) --tiling.stages;
+    if (tiling.stages < 2) return std::nullopt;
     tiling.shared_bytes = bytes(tiling.stages);
     tiling.cycles = estimated_cycles(tiling, problem, items, steps);
     return tiling;

@@ -79,6 +79,7 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
     Sums sums[fragments * fragments];
     [unroll] for (int i = 0; i < fragments * fragments; ++i) sums[i] = Sums(0.0f);
     uint4 nextA[loads], nextB[loads];
+    [unroll] for (int i = 0; i < loads; ++i) nextA[i] = nextB[i] = 0;
     [loop] for (int step = tile.firstStep; step <= tile.endStep; ++step) {
         if (step < tile.endStep) {
             [unroll] for (int i = 0; i < loads; ++i) {

@@ -51,6 +51,7 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
     float4 sums[4 * runs * runs];
     [unroll] for (int i = 0; i < 4 * runs * runs; ++i) sums[i] = 0;
     float4 nextA[runs], nextB[runs];
+    [unroll] for (int run = 0; run < runs; ++run) nextA[run] = nextB[run] = 0;
     [loop] for (int step = tile.firstStep; step <= tile.endStep; ++step) {
         if (step < tile.endStep) {
             [unroll] for (int run = 0; run < runs; ++run) {
@@ -76,9 +77,11 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
         GroupMemoryBarrierWithGroupSync();
     }
 
-    [unroll] for (int i = 0; i < 4 * runs * runs; ++i) {
-        const float4 four = sums[i];
-        [loop] for (int j = 0; j < 4; ++j)
-            problem.store(tile, i / 4 / runs * 64 + thread / 16 * 4 + i % 4, i / 4 % runs * 64 + thread % 16 * 4 + j, four[j]);
+    // From a copy, since a loop cannot index registers, and unrolled activations would take seconds to compile.
+    float outputs[16 * runs * runs];
+    [unroll] for (int i = 0; i < 16 * runs * runs; ++i) outputs[i] = sums[i / 4][i % 4];
+    [loop] for (int i = 0; i < 16 * runs * runs; ++i) {
+        problem.store(tile, i / 16 / runs * 64 + thread / 16 * 4 + i / 4 % 4, i / 16 % runs * 64 + thread % 16 * 4 + i % 4,
+                      outputs[i]);
     }
 }
