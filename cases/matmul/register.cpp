@@ -34,6 +34,8 @@ ShapeSpace make_space() {
     KeyClasses lines = tiled_size_classes(256);
     // Past 65535 workgroups of 16 and of 64.
     lines.fine.insert(lines.fine.end(), {{0x1p20 + 1, 0x1p21}, {0x1p22 + 1, 0x1p23}});
+    KeyClasses activations = each_of({0, 1, 2, 3, 4});
+    activations.has_usual = true;
 
     ShapeSpace space;
     space.tiled_reduction = space.add_coordinate(k, "k", size, any_size, tiled_size_classes(256));
@@ -43,7 +45,7 @@ ShapeSpace make_space() {
     space.add_coordinate(a_order, "a_order", setting, {0, 1}, each_of({0, 1}));
     space.add_coordinate(b_order, "b_order", setting, {0, 1}, each_of({1, 0}));
     space.add_coordinate(bias, "bias", setting, {0, 1}, each_of({0, 1}));
-    space.add_coordinate(activation, "activation", setting, {0, 4}, each_of({0, 1, 2, 3, 4}));
+    space.add_coordinate(activation, "activation", setting, {0, 4}, activations);
     space.smallest[b_order] = static_cast<double>(Order::column);
     space.ties = {{space.find("m"), space.find("n")},
                   {space.find("n"), space.find("k")},

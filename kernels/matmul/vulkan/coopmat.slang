@@ -1,7 +1,7 @@
 // A matrix product on cooperative matrices: 16-bit factors, f32 sums.
 //
 // Four subgroups make a square tile of one split, and each keeps fragments x fragments sums in registers. Shared
-// memory holds a step of 32 terms of each factor as it lies in memory, so a transposed factor differs only in the
+// memory holds a step of each factor as it lies in memory, so a transposed factor differs only in the
 // layout of its loads. The next step is fetched into registers while this one is multiplied. Sums leave through
 // shared memory, a row of fragments at a time. Shared memory bounds it.
 import kernels.common.shared_matrix;
@@ -16,6 +16,7 @@ import kernels.matmul.vulkan.problem;
 /// They repeat the problem's, so that the choice of a load costs nothing.
 [vk::constant_id(5)] const int aIsKMajor = 1;
 [vk::constant_id(6)] const int bIsKMajor = 1;
+[vk::constant_id(7)] const int stepTerms = 32;
 
 // Slang takes no specialization constant in a matrix type, so each shape is a build of its own.
 static const int size = MATRIX_SIZE;
@@ -25,7 +26,6 @@ typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, size, size, Use.Mat
 
 static const int subgroupSide = fragments * size;
 static const int side = 2 * subgroupSide;
-static const int stepTerms = 32;
 
 groupshared uint4 staged[2 * factorVectors];
 groupshared float outputs[4 * size * subgroupSide];

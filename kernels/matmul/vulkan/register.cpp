@@ -31,7 +31,6 @@ Planned plan_vulkan_tiled(const Case& problem, const DeviceInfo& device) {
 }
 
 Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
-    constexpr Index step_terms = 32;
     const Shape shape = Shape::of(problem);
     if (!suits_tiles(shape)) return unsupported(too_large_for_tiles);
     const auto* matrix = std::ranges::find_if(built_matrix_shapes, [&](const MatrixShape& built) {
@@ -42,11 +41,10 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
             "the device has no cooperative matrices for this dtype in a shape that it is built for");
 
     const Index threads = 4 * Index{device.subgroup_size};
-    // A CPU has no registers for the larger tile, and takes seconds to compile it.
-    const Index fragments =
-        (device.is_cpu || fma_tile_side(shape, device) == 64) && 4 * matrix->m * step_terms / 8 >= threads
-            ? 2
-            : 4;
+    // A CPU has no registers for a larger tile or step, and takes seconds to compile each instruction's code.
+    const Index step_terms = device.is_cpu ? matrix->k : 32;
+    const bool is_small = device.is_cpu || fma_tile_side(shape, device) == 64;
+    const Index fragments = is_small && 4 * Index{matrix->m} * step_terms / 8 >= threads ? 2 : 4;
     const Index side = 2 * fragments * matrix->m;
     const Index step_vectors = side * step_terms / 8;
     const Index factor_vectors = step_vectors + std::max(side, step_terms);
@@ -57,7 +55,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
         {.program = slang_program(fmt::format("kernels/matmul/vulkan/coopmat.{}x{}", matrix->m, matrix->k),
                                   problem.dtype,
                                   {device.subgroup_size, fragments, threads, step_vectors / threads,
-                                   factor_vectors, shape.a().is_k_major, shape.b().is_k_major}),
+                                   factor_vectors, shape.a().is_k_major, shape.b().is_k_major, step_terms}),
          .full_subgroups = true},
         {side, side}, shape, problem.dtype, device);
 }
