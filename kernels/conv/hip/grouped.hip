@@ -95,7 +95,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     Slice slice;
     slice.load_biases(bias, block_filter + in_block);
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES; ++stage) tma_load(stage, worker + stage * WORKERS);
+    for (int stage = 0; stage < STAGES; ++stage) load_box(stage, worker + stage * WORKERS);
     cp_async_wait_group<STAGES>();
     __syncthreads();
     slice.load_weights(reinterpret_cast<const uint16_t*>(scratch) + in_block * reduction,
@@ -115,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
             stage_sums(scratch + in_block, sums, first);
         }
         __syncthreads();
-        tma_load(stage, WORKERS * STAGES < boxes ? box + STAGES * WORKERS : boxes);
+        load_box(stage, WORKERS * STAGES < boxes ? box + STAGES * WORKERS : boxes);
         StagedOutputs::store(y, scratch, corner_of(box), block_filter);
         stage = stage + 1 == STAGES ? 0 : stage + 1;
     }
