@@ -53,6 +53,7 @@ set_target_properties(nnbench-program PROPERTIES OUTPUT_NAME nnbench)
 target_link_libraries(nnbench-program PRIVATE nnbench)
 
 include(harness/backends/hip/modules.cmake)
+include(cmake/python.cmake)
 include(cmake/install.cmake)
 
 if(NNBENCH_BUILD_TESTS)

@@ -110,6 +110,8 @@ bool has_impossible_rate(const Result& result, const DeviceRecord& device, bool 
     Limits limits = best_limits(device);
     if (result.verdict != Verdict::pass || !result.timing || limits.copy_gbps <= 0 || limits.f32_tflops <= 0)
         return false;
+    // The limits are those of a GPU driver on the CPU, and say nothing of its native code.
+    if (result.timing_method == TimingMethod::host_clock) return false;
     if (device.is_cpu) limits = with_cpu_headroom(limits);
     const CaseRecord& problem = result.problem;
     const double least_us =

@@ -15,8 +15,10 @@ namespace nnbench {
 namespace {
 
 int dispatch(const std::vector<std::string>& words, Registry registry) {
-    if (words.size() > 2 && words[1] == worker_flag)
+    if (words.size() > 2 && words[1] == worker_flag) {
         serve_as_worker(std::span(words).subspan(2), std::move(registry));
+        return 0;
+    }
     if (words.size() > 1) {
         const auto command = std::ranges::find(registry.commands, words[1], &Command::name);
         if (command != registry.commands.end())

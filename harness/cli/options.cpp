@@ -1,9 +1,14 @@
 #include "harness/cli/options.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include <CLI/CLI.hpp>
 #include <fmt/ranges.h>
 
+#include "harness/core/error.hpp"
 #include "harness/core/installation.hpp"
+#include "harness/core/names.hpp"
 #include "harness/io/shell.hpp"
 #include "harness/suites/case_lists.hpp"
 #include "harness/suites/shard.hpp"
@@ -46,6 +51,28 @@ CLI::Validator between(double lowest, double highest) {
                            : fmt::format("must be a number from {} to {}, not '{}'", lowest, highest, text);
             },
             ""};
+}
+
+std::vector<std::string> parse_peers(const std::vector<std::string>& names) {
+    constexpr std::array<std::string_view, 3> choices{"torch", "torch.eager", "torch.compile"};
+    std::set<std::string> peers;
+    for (const std::string& name : names) {
+        const std::size_t chosen = choose("peer", name, choices);
+        for (std::size_t each = 1; each < choices.size(); ++each) {
+            if (chosen == 0 || chosen == each) peers.emplace(choices[each]);
+        }
+    }
+    return {peers.begin(), peers.end()};
+}
+
+std::vector<std::string> worker_command(const KernelSources& sources, const Registry& registry) {
+    if (sources.in_python().empty()) return {std::filesystem::read_symlink("/proc/self/exe"), worker_flag};
+    if (!std::ranges::all_of(registry.kernels, &Kernel::is_builtin)) {
+        throw RequestError(
+            "Python kernels run in an interpreter, which lacks this program's own kernels: run them with "
+            "nnbench, and join the two runs with `nnbench report`");
+    }
+    return python_command("serve");
 }
 
 void add_device_options(CLI::App& app, RunRequest& request) {
@@ -107,7 +134,15 @@ void add_run_options(CLI::App& app, RunRequest& request) {
            "Only the Ith of N parts of equal cost, from 1")
         ->type_name("I/N");
     add_device_options(app, request);
-    app.add_option("--kernel", request.worker.kernels.files, "Add your own kernels")->type_name("MANIFEST");
+    app.add_option("--kernel", request.worker.kernels.files, "Add your own kernels")
+        ->type_name("MANIFEST|FILE.py");
+    app.add_option_function<std::vector<std::string>>(
+           "--peer", [&](const auto& names) { request.worker.kernels.peers = parse_peers(names); },
+           "Add PyTorch as a peer; torch is both torch.eager and torch.compile")
+        ->type_name("torch|torch.eager|torch.compile");
+    app.add_flag_callback(
+        "--no-builtin", [&] { request.runs_builtin_kernels = false; },
+        "Run only what --kernel and --peer add");
     app.add_flag_callback("--verify-only", [&] { settings.method.timed = false; }, "Check, and do not time");
     app.add_flag_callback(
         "--hot", [&] { settings.method.cold_cache = false; }, "Do not empty the cache before each sample");
@@ -139,17 +174,16 @@ void add_run_options(CLI::App& app, RunRequest& request) {
 }  // namespace
 
 std::expected<Options, int> parse_options(const std::vector<std::string>& words, const Registry& registry) {
-    Options options{
-        .request = {.command = shell_command(words),
-                    .worker = {.command = {std::filesystem::read_symlink("/proc/self/exe"), worker_flag}},
-                    .reproduction = {.program = words.front()},
-                    .defers_interrupts = true}};
+    Options options{.request = {.command = shell_command(words),
+                                .reproduction = {.program = words.front()},
+                                .defers_interrupts = true}};
 
     CLI::App app("Checks GPU kernels against f64 references, times those that pass, and writes reports.",
                  "nnbench");
     app.set_version_flag("--version", fmt::format("nnbench {}", version()));
     app.require_subcommand(0, 1);
     add_run_options(app, options.request);
+    app.add_flag("--events", options.prints_events, "Print progress and results as JSON, one object a line");
 
     const auto add_action = [&](const char* name, const char* description, Action action) {
         return app.add_subcommand(name, description)->callback([&options, action] {
@@ -178,6 +212,7 @@ std::expected<Options, int> parse_options(const std::vector<std::string>& words,
     } catch (const CLI::ParseError& error) {
         return std::unexpected(app.exit(error) == 0 ? 0 : 2);
     }
+    options.request.worker.command = worker_command(options.request.worker.kernels, registry);
     return options;
 }
 

@@ -17,6 +17,7 @@ struct Options {
     Action action = Action::run;
     RunRequest request;
     bool json = false;
+    bool prints_events = false;
 };
 
 /// `words` starts with the program's name. Gives the exit status instead after --help, --version or a

@@ -2,15 +2,34 @@
 
 #include "harness/cli/commands.hpp"
 #include "harness/cli/console_printer.hpp"
+#include "harness/cli/event_printer.hpp"
+#include "harness/core/error.hpp"
+#include "harness/io/abridge.hpp"
 #include "harness/io/progress.hpp"
 #include "harness/run/runner.hpp"
 #include "reports/console.hpp"
 #include "reports/gate_options.hpp"
 
 namespace nnbench {
+namespace {
+
+int run_with_events(const RunRequest& request, const Registry& registry) {
+    try {
+        const RunOutcome outcome = run_request(
+            request, registry, [&](const Event& event) { print_event(event, request.settings.method); });
+        print_finished_event(outcome);
+        return outcome.decision.exit_status();
+    } catch (const RequestError& error) {
+        print_error_event(abridge(error.what()));
+        return 2;
+    }
+}
+
+}  // namespace
 
 int run_sweep(const Options& options, const Registry& registry) {
     const RunRequest& request = options.request;
+    if (options.prints_events) return run_with_events(request, registry);
     const auto [set, decision, is_written] =
         run_request(request, registry, ConsolePrinter(request.settings.method));
     clear_progress();

@@ -4,6 +4,7 @@
 #include <list>
 #include <utility>
 
+#include "harness/verify/crash.hpp"
 #include "harness/verify/examination.hpp"
 #include "harness/verify/phase_timer.hpp"
 
@@ -29,7 +30,16 @@ private:
         if (plan && plan->search) {
             const PhaseTimer timer(device_.shared_phases().search);
             device_.start_running(kernel.name);
-            plan = Planned(plan->search(backend));
+            try {
+                plan = Planned(plan->search(backend));
+            } catch (const FunctionError& error) {
+                // This throws if the cause is a lost device, which only a new worker mends.
+                backend.run({});
+                Result crashed = blank_result(job_.problem, kernel, device_.device());
+                record_crash(crashed, error);
+                device_.tell(crashed);
+                return;
+            }
         }
         Result blank = blank_result(job_.problem, kernel, device_.device(), Verdict::unsupported,
                                     plan ? "" : plan.error());

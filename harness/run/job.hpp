@@ -17,6 +17,8 @@ struct Settings {
     Method method;
     std::optional<std::filesystem::path> dump;
     std::optional<std::filesystem::path> inputs;
+    /// Whether a function may be timed as a captured graph.
+    bool may_capture = true;
 };
 
 /// One case and the kernels to run on it.

@@ -52,7 +52,8 @@ Json job_to_json(const Job& job) {
               {"layout", problem.layout},
               {"form", problem.form},
               {"seed", settings.seed},
-              {"method", settings.method}};
+              {"method", settings.method},
+              {"may_capture", settings.may_capture}};
     for (const Kernel* kernel : kernels) json["kernels"].push_back(kernel->name);
     if (settings.dump) json["dump"] = settings.dump->string();
     if (settings.inputs) json["inputs"] = settings.inputs->string();
@@ -64,7 +65,7 @@ Job job_from_json(const Json& json, const Registry& registry) {
     Job job{.problem = make_case(operation, json.at("parameters").get<Parameters>(), json.at("dtype"),
                                  json.at("layout"), json.at("name"), json.at("form")),
             .settings = {json.at("seed"), json.at("method"), optional_path(json, "dump"),
-                         optional_path(json, "inputs")}};
+                         optional_path(json, "inputs"), json.at("may_capture")}};
     for (const Json& name : json.at("kernels")) job.kernels.push_back(find_kernel(registry, operation, name));
     return job;
 }
@@ -89,7 +90,8 @@ WorkerCommand decode_command(std::string_view message, const Registry& registry)
 }
 
 std::string encode(const Reply& item) {
-    if (const auto* running = std::get_if<reply::Running>(&item)) return frame({"running", running->kernel});
+    if (const auto* running = std::get_if<reply::Running>(&item))
+        return frame({"running", running->kernel, running->may_compile});
     if (const auto* refused = std::get_if<reply::Refused>(&item)) return frame({"refused", refused->cause});
     if (const auto* failed = std::get_if<reply::Failed>(&item)) return frame({"failed", failed->cause});
     if (const auto* result = std::get_if<Result>(&item)) return frame({"result", to_json(*result)});
@@ -101,7 +103,7 @@ std::string encode(const Reply& item) {
 Reply decode_reply(std::string_view message) {
     const Json json = Json::from_msgpack(message);
     const std::string kind = json.at(0);
-    if (kind == "running") return reply::Running{json.at(1)};
+    if (kind == "running") return reply::Running{json.at(1), json.at(2)};
     if (kind == "refused") return reply::Refused{json.at(1)};
     if (kind == "failed") return reply::Failed{json.at(1)};
     if (kind == "result") return result_from_json(json.at(1).get<std::string>());

@@ -28,6 +28,8 @@ namespace reply {
 /// The named kernel is on the device, or has just made progress there. Its time limit starts anew.
 struct Running {
     std::string kernel;
+    /// A function is being called for the first time on this case, when it may compile and tune.
+    bool may_compile = false;
 };
 /// Work in the driver that belongs to no one kernel, such as compiling them all at once.
 struct Preparing {};

@@ -41,6 +41,12 @@ void OpenDevice::precompile(std::span<const ApiPlan> plans) {
     for (auto& compiler : compilers) compiler.get();
 }
 
+void OpenDevice::allow_compiling(const std::function<void()>& work) const {
+    tell(reply::Running{.kernel = running_, .may_compile = true});
+    work();
+    heartbeat();
+}
+
 void OpenDevice::start_running(const std::string& kernel) {
     running_ = kernel;
     heartbeat();

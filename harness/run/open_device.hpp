@@ -32,6 +32,8 @@ public:
     /// Tells the parent whom to blame for a crash or a hang from now on.
     void start_running(const std::string& kernel);
     void heartbeat() const { send_(reply::Running{running_}); }
+    /// Runs work of that kernel in which it may compile.
+    void allow_compiling(const std::function<void()>& work) const;
 
 private:
     Device device_;

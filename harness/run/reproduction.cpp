@@ -74,7 +74,8 @@ std::vector<std::string> Reproducer::words_for(const Case& problem, const Result
     KernelSources kernels = worker_.kernels;
     kernels.earlier_forms.clear();
     std::ranges::transform(kernels.files, kernels.files.begin(), absolute);
-    if (result.is_user) std::ranges::move(kernels.to_arguments(), std::back_inserter(words));
+    if (result.is_user || (result.is_peer && !kernels.peers.empty()))
+        std::ranges::move(kernels.to_arguments(), std::back_inserter(words));
     if (settings.inputs) add("--inputs", absolute(*settings.inputs));
     if (settings.seed != 0) add("--seed", std::to_string(settings.seed));
     if (supervisor_.device().index != 0) add("--device", std::to_string(supervisor_.device().index));
@@ -110,7 +111,7 @@ std::string Reproducer::command(const Case& problem, const Result& failed, const
 void Reproducer::complete(Result& failed, const Job& job) {
     if (failed.verdict == Verdict::crash || failed.verdict == Verdict::timeout) {
         // It is not shrunk: each try could cost a new process, or the whole time limit.
-        failed.failure.emplace();
+        if (!failed.failure) failed.failure.emplace();
         failed.failure->reproduce = command(job.problem, failed, job.settings);
         return;
     }

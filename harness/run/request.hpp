@@ -18,6 +18,7 @@ struct RunRequest {
     std::string command;  ///< Stored with the results.
     CaseSelection selection;
     Filter filter;
+    bool runs_builtin_kernels = true;
     std::string device;
     std::optional<Shard> shard;
     Settings settings;

@@ -85,6 +85,7 @@ std::string kernel_list_digest(const RunRequest& request, const Workload& worklo
     for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
     for (const std::filesystem::path& path : request.worker.kernels.files) {
         add(read_file(path, max_index));
+        if (is_python_file(path)) continue;
         for (const std::filesystem::path& file : source_files_of(path, registry))
             add(read_file(file, max_index));
     }

@@ -11,6 +11,10 @@ namespace {
 /// Opening a device and compiling are not what a short --timeout is meant to cut off.
 constexpr WorkerProcess::Seconds least_time_to_prepare{300};
 
+/// A function's first call on a case gets so many times the limit, and at least so long.
+constexpr double first_call_factor = 10;
+constexpr WorkerProcess::Seconds least_time_for_first_call{30};
+
 std::string first_line(const std::string& text) {
     constexpr std::size_t longest = 400;
     std::string line = text.substr(0, longest);
@@ -40,6 +44,7 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
         auto item = worker_->receive(limit);
         if (!item || std::holds_alternative<reply::Failed>(*item)) {
             worker_.reset();
+            if (!item && item.error().verdict == Verdict::timeout) timed_out_.insert(running);
             return Aborted{
                 item ? WorkerError{.cause = first_line(std::get<reply::Failed>(*item).cause)} : item.error(),
                 running};
@@ -53,6 +58,8 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
         const auto* progress = std::get_if<reply::Running>(&*item);
         running = progress != nullptr ? progress->kernel : "";
         limit = running.empty() ? std::max(timeout_, least_time_to_prepare) : timeout_;
+        if (progress != nullptr && progress->may_compile && !timed_out_.contains(running))
+            limit = std::max(first_call_factor * timeout_, least_time_for_first_call);
         if (std::holds_alternative<reply::Computing>(*item)) limit.reset();
         on_reply(std::move(*item));
     }
@@ -60,10 +67,16 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
 
 void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     bool wrote_out_of_range = false;
+    std::vector<const Kernel*> to_run_uncaptured;
     const auto finish = [&](Result result) {
+        // A graph lacks what a function does on a stream that it has not joined, so its failure proves
+        // nothing.
+        const bool is_final = result.verdict != Verdict::fail || result.timing_method != TimingMethod::graph;
+        if (!is_final)
+            to_run_uncaptured.push_back(*std::ranges::find(job.kernels, result.kernel, &Kernel::name));
         std::erase_if(job.kernels, [&](const Kernel* kernel) { return kernel->name == result.kernel; });
         wrote_out_of_range = wrote_out_of_range || (result.failure && result.failure->check == check::memory);
-        on_result(std::move(result));
+        if (is_final) on_result(std::move(result));
     };
     while (!job.kernels.empty()) {
         const auto aborted = execute(job, [&](Reply item) {
@@ -88,6 +101,10 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     }
     // On a CPU device a stray write may have hit the worker's own memory.
     if (wrote_out_of_range && device_.is_cpu()) restart_worker();
+    if (to_run_uncaptured.empty()) return;
+    job.kernels = std::move(to_run_uncaptured);
+    job.settings.may_capture = false;
+    run(std::move(job), on_result);
 }
 
 std::vector<Result> Supervisor::run(Job job) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "harness/run/user_kernels.hpp"
 #include "harness/run/worker_process.hpp"
@@ -48,6 +49,8 @@ private:
     std::vector<std::string> worker_command_;
     WorkerProcess::Seconds timeout_;
     std::optional<WorkerProcess> worker_;
+    /// Kernels that have hung, and so get no more time to compile.
+    std::set<std::string> timed_out_;
     bool is_looking_ahead_ = false;
 };
 

@@ -91,6 +91,8 @@ void ScheduleRunner::announce(std::span<const ScheduledCase> batch, Supervisor& 
 void ScheduleRunner::measure_limits(const Schedule& schedule, Supervisor& supervisor, DeviceRecord& record) {
     // Every API is measured, so that the roofline does not depend on which kernels were chosen.
     for (const Adapter& adapter : schedule.device->adapters) {
+        // The probes are GPU programs.
+        if (adapter.info.api == Api::host) continue;
         const auto limits = supervisor.measure_limits(adapter.info.api, request_.settings.method);
         const std::string api(to_string(adapter.info.api));
         const std::scoped_lock lock(mutex_);

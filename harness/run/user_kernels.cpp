@@ -1,15 +1,51 @@
 #include "harness/run/user_kernels.hpp"
 
+#include <algorithm>
+
+#include "harness/core/names.hpp"
 #include "harness/run/versus.hpp"
 #include "harness/user/manifest.hpp"
+#include "harness/user/python_kernel.hpp"
 
 namespace nnbench {
+namespace {
+
+/// An empty `file` gives the peers.
+std::vector<Kernel> kernels_in(const std::filesystem::path& file, bool is_earlier_form,
+                               const Registry& registry, const PythonKernels& python) {
+    if (!file.empty() && !is_python_file(file)) return load_manifest(file, registry);
+    std::vector<Kernel> kernels;
+    for (std::size_t number = 0; number < python.declared.size(); ++number) {
+        const PythonDeclaration& declared = python.declared[number];
+        if (declared.file != file.string() || declared.is_earlier_form != is_earlier_form) continue;
+        // A build may leave a family out.
+        const auto is_its_operation = [&](const auto& known) { return known->name() == declared.operation; };
+        if (file.empty() && std::ranges::none_of(registry.operations, is_its_operation)) continue;
+        std::ranges::move(load_python_kernels(declared, number, registry, python.is_cpu, python.worker),
+                          std::back_inserter(kernels));
+    }
+    return kernels;
+}
+
+}  // namespace
+
+bool is_python_file(const std::filesystem::path& file) {
+    return lowercase(file.extension().string()) == ".py";
+}
+
+KernelSources KernelSources::in_python() const {
+    KernelSources python{.peers = peers};
+    std::ranges::copy_if(files, std::back_inserter(python.files), is_python_file);
+    std::ranges::copy_if(earlier_forms, std::back_inserter(python.earlier_forms), is_python_file);
+    return python;
+}
 
 std::vector<std::string> KernelSources::to_arguments() const {
     std::vector<std::string> arguments;
     for (const std::filesystem::path& file : files) arguments.insert(arguments.end(), {"--kernel", file});
     for (const std::filesystem::path& file : earlier_forms)
         arguments.insert(arguments.end(), {"--versus", file});
+    for (const std::string& peer : peers) arguments.insert(arguments.end(), {"--peer", peer});
     return arguments;
 }
 
@@ -18,22 +54,25 @@ KernelSources KernelSources::from_arguments(std::span<const std::string> argumen
     for (std::size_t flag = 0; flag + 1 < arguments.size(); flag += 2) {
         if (arguments[flag] == "--kernel") sources.files.emplace_back(arguments[flag + 1]);
         if (arguments[flag] == "--versus") sources.earlier_forms.emplace_back(arguments[flag + 1]);
+        if (arguments[flag] == "--peer") sources.peers.push_back(arguments[flag + 1]);
     }
     return sources;
 }
 
-std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources) {
+std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
+                                     const PythonKernels& python) {
     std::vector<Demand> demands;
     for (const std::filesystem::path& file : sources.files) {
         Demand& demand = demands.emplace_back(file.string());
-        for (Kernel& kernel : load_manifest(file, registry)) {
+        for (Kernel& kernel : kernels_in(file, false, registry, python)) {
             // Kernels for different operations may share a name.
             demand.kernels.push_back(kernel.operations.front() + '/' + kernel.name);
             registry.add(std::move(kernel));
         }
     }
     for (const std::filesystem::path& file : sources.earlier_forms)
-        attach_earlier_forms(registry, load_manifest(file, registry), file);
+        attach_earlier_forms(registry, kernels_in(file, true, registry, python), file);
+    for (Kernel& peer : kernels_in({}, false, registry, python)) registry.add(std::move(peer));
     return demands;
 }
 

@@ -7,6 +7,8 @@
 
 #include "harness/core/registry.hpp"
 #include "harness/core/result.hpp"
+#include "harness/user/python_declarations.hpp"
+#include "harness/user/python_runtime.hpp"
 
 namespace nnbench {
 
@@ -14,13 +16,28 @@ namespace nnbench {
 struct KernelSources {
     std::vector<std::filesystem::path> files;          ///< --kernel
     std::vector<std::filesystem::path> earlier_forms;  ///< --versus
+    std::vector<std::string> peers;                    ///< --peer: torch.eager and torch.compile.
+
+    /// Those that an interpreter has to import.
+    [[nodiscard]] KernelSources in_python() const;
+    [[nodiscard]] bool empty() const { return files.empty() && earlier_forms.empty() && peers.empty(); }
 
     /// As a worker's arguments, and back.
     [[nodiscard]] std::vector<std::string> to_arguments() const;
     static KernelSources from_arguments(std::span<const std::string> arguments);
 };
 
+bool is_python_file(const std::filesystem::path& file);
+
+/// What the sources in Python declare, and where those functions will run.
+struct PythonKernels {
+    std::vector<PythonDeclaration> declared;
+    bool is_cpu = false;
+    PythonWorker* worker = nullptr;
+};
+
 /// Adds them to the registry. Gives each file's kernels, as OPERATION/NAME.
-std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources);
+std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
+                                     const PythonKernels& python);
 
 }  // namespace nnbench

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "harness/backends/host/backend.hpp"
 #include "harness/core/error.hpp"
 #include "harness/run/case_runner.hpp"
 #include "harness/run/user_kernels.hpp"
@@ -37,10 +38,19 @@ std::FILE* take_standard_output() {
     return messages;
 }
 
-std::optional<std::string> next_message(std::string& received) {
+/// A function that reads the standard input finds it empty.
+int take_standard_input() {
+    const int commands = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    close(nothing);
+    return commands;
+}
+
+std::optional<std::string> next_message(int commands, std::string& received) {
     for (std::array<char, 4096> block{};;) {
         if (auto message = take_message(received)) return message;
-        const ssize_t size = read(STDIN_FILENO, block.data(), block.size());
+        const ssize_t size = read(commands, block.data(), block.size());
         if (size <= 0) return std::nullopt;
         received.append(block.data(), size);
     }
@@ -56,11 +66,13 @@ void report_errors(const std::function<void(const Reply&)>& send, const std::fun
     }
 }
 
-void serve(OpenDevice& device, LookAhead& look_ahead, const Registry& registry) {
+void serve(int commands, OpenDevice& device, LookAhead& look_ahead, const Registry& registry,
+           PythonWorker& python) {
     std::string received;
-    while (const auto message = next_message(received)) {
+    while (const auto message = next_message(commands, received)) {
         WorkerCommand command = decode_command(*message, registry);
         if (const auto* job = std::get_if<Job>(&command)) {
+            python.may_capture = job->settings.may_capture;
             run_case(*job, device, look_ahead.take(*job));
         } else if (auto* prefetch = std::get_if<PrefetchCommand>(&command)) {
             look_ahead.announce(std::move(prefetch->jobs));
@@ -74,9 +86,10 @@ void serve(OpenDevice& device, LookAhead& look_ahead, const Registry& registry) 
 
 }  // namespace
 
-void serve_as_worker(std::span<const std::string> arguments, Registry registry) {
+void serve_as_worker(std::span<const std::string> arguments, Registry registry, PythonRuntime* python) {
     const std::string& device_name = arguments.front();
     set_up_process();
+    const int commands = take_standard_input();
     const auto send = [messages = take_standard_output()](const Reply& item) {
         const std::string bytes = encode(item);
         if (std::fwrite(bytes.data(), 1, bytes.size(), messages) != bytes.size() ||
@@ -84,16 +97,22 @@ void serve_as_worker(std::span<const std::string> arguments, Registry registry) 
             std::_Exit(1);
     };
     report_errors(send, [&] {
-        add_user_kernels(registry, KernelSources::from_arguments(arguments.subspan(1)));
-        const Machine machine = find_devices();
+        Machine machine = find_devices();
+        if (python != nullptr) add_host_adapter(machine);
         const auto found = std::ranges::find(machine.devices, device_name, &Device::name);
         if (found == machine.devices.end()) throw DeviceError(device_name + " no longer answers");
         OpenDevice device(*found, send);
+        const auto sources = KernelSources::from_arguments(arguments.subspan(1));
+        PythonWorker python_worker{python, std::bind_front(&OpenDevice::allow_compiling, &device)};
+        PythonKernels functions{.is_cpu = found->is_cpu(), .worker = &python_worker};
+        if (python != nullptr)
+            functions.declared =
+                parse_declarations(python->declare(sources.in_python().to_arguments(), functions.is_cpu));
+        add_user_kernels(registry, sources, functions);
         LookAhead look_ahead(device);
         // The parent must hear of an error before the look-ahead's thread is waited for.
-        report_errors(send, [&] { serve(device, look_ahead, registry); });
+        report_errors(send, [&] { serve(commands, device, look_ahead, registry, python_worker); });
     });
-    std::exit(0);
 }
 
 }  // namespace nnbench

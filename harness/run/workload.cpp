@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/backends/host/backend.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
 #include "harness/io/shell.hpp"
@@ -136,13 +137,31 @@ void refuse_misfits(const RunRequest& request, std::span<const SelectedCase> cas
     }
 }
 
+/// Kernels that are all NumPy's have nothing to do on a GPU.
+std::string device_choice(const RunRequest& request, const PythonKernels& python) {
+    const bool needs_cpu = std::ranges::all_of(request.worker.kernels.files, is_python_file) &&
+                           std::ranges::none_of(python.declared,
+                                                [](const PythonDeclaration& each) {
+                                                    return each.runs_on_gpu && !each.file.empty();
+                                                }) &&
+                           !request.worker.kernels.files.empty();
+    return request.device.empty() && needs_cpu ? "cpu" : request.device;
+}
+
 }  // namespace
 
 Workload::Workload(const RunRequest& request, Registry registry, const EventHandler& on_event)
-    : registry_(std::move(registry)),
-      kernel_files_(add_user_kernels(registry_, request.worker.kernels)),
-      machine_(find_devices()) {
-    const auto devices = select_devices(machine_, request.device);
+    : registry_(std::move(registry)) {
+    const KernelSources& sources = request.worker.kernels;
+    PythonKernels python;
+    if (!sources.in_python().empty()) python.declared = read_declarations(sources.in_python().to_arguments());
+    machine_ = find_devices();
+    if (!python.declared.empty()) add_host_adapter(machine_);
+    const auto devices = select_devices(machine_, device_choice(request, python));
+    python.is_cpu = devices.front()->is_cpu();
+    if (!request.runs_builtin_kernels)
+        std::erase_if(registry_.kernels, [](const Kernel& each) { return each.is_builtin; });
+    kernel_files_ = add_user_kernels(registry_, sources, python);
     const std::vector<EdgeCases> fitted = fit_to_devices(request, registry_, devices);
     cases_ = wanted_cases(request, registry_, devices, fitted, skipped_, on_event);
     refuse_idle_manifests(request, registry_, cases_);

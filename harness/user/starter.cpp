@@ -17,6 +17,7 @@
 #include "harness/io/shell.hpp"
 #include "harness/user/manifest_file.hpp"
 #include "harness/user/starter_translation.hpp"
+#include "harness/user/triton_starter.hpp"
 
 namespace nnbench {
 namespace {
@@ -26,7 +27,7 @@ namespace fs = std::filesystem;
 struct StarterLanguage {
     std::string_view name;
     std::string_view suffix;
-    Starter (*translate)(const Starter& slang);
+    Starter (*translate)(const Starter& slang);  ///< Null for one that has starters of its own.
 };
 
 constexpr auto starter_languages = std::to_array<StarterLanguage>({
@@ -34,6 +35,7 @@ constexpr auto starter_languages = std::to_array<StarterLanguage>({
     {"glsl", ".comp", starter_in_glsl},
     {"hip", ".hip", starter_in_hip},
     {"cuda", ".cu", starter_in_cuda},
+    {"triton", ".py", nullptr},
 });
 
 const StarterLanguage& language_named(std::string_view name) {
@@ -73,6 +75,12 @@ void refuse_if_taken(const fs::path& path) {
             "{} already exists, and is left as it is; choose another name or folder", path.string()));
 }
 
+void print_how_to_check(std::string_view written, const std::string& kernel_file, std::string_view name) {
+    fmt::println("Wrote {}. Check the kernel with:\n", written);
+    fmt::println("  nnbench --kernel {} --suite edge --verify-only --filter '*/user.{}*'",
+                 shell_command({&kernel_file, 1}), name);
+}
+
 }  // namespace
 
 int run_example_command(const std::vector<std::string>& arguments, const Registry& /*registry*/) {
@@ -104,7 +112,8 @@ int run_new_command(const std::vector<std::string>& arguments, const Registry& r
     CLI::App app("Writes a kernel that passes, and its manifest NAME.toml.", "nnbench new");
     app.add_option("OP", operation, "The operation")->required();
     app.add_option("NAME", stem, "The kernel's name, which may start with a folder")->required();
-    app.add_option("--language", language_name, "slang (the default), glsl, hip or cuda");
+    app.add_option("--language", language_name,
+                   "slang (the default), glsl, hip, cuda, or triton, which needs no manifest");
     if (!parse_arguments(app, arguments)) return 0;
     operation = registry.operation(operation).name();
     const StarterLanguage& language = language_named(language_name);
@@ -114,6 +123,11 @@ int run_new_command(const std::vector<std::string>& arguments, const Registry& r
     const std::string source_path = fmt::format("{}{}", stem, language.suffix);
     const std::string manifest_path = stem + ".toml";
     refuse_if_taken(source_path);
+    if (language.translate == nullptr) {
+        write_file(source_path, triton_starter(operation, name));
+        print_how_to_check(source_path, source_path, name);
+        return 0;
+    }
     refuse_if_taken(manifest_path);
     auto [source, manifest] =
         language.translate({starter_file(operation, ".slang"), starter_file(operation, ".toml")});
@@ -123,9 +137,7 @@ int run_new_command(const std::vector<std::string>& arguments, const Registry& r
     write_file(source_path, source);
     write_file(manifest_path, manifest);
 
-    fmt::println("Wrote {} and {}. Check the kernel with:\n", source_path, manifest_path);
-    fmt::println("  nnbench --kernel {} --suite edge --verify-only --filter '*/user.{}*'",
-                 shell_command({&manifest_path, 1}), name);
+    print_how_to_check(fmt::format("{} and {}", source_path, manifest_path), manifest_path, name);
     return 0;
 }
 

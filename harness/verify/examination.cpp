@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
+#include "harness/verify/crash.hpp"
 #include "harness/verify/dump.hpp"
 #include "harness/verify/phase_timer.hpp"
 #include "harness/verify/stale_memory.hpp"
@@ -278,6 +279,10 @@ void Examination::with_rig(Arena& arena, const Expectation& expectation,
             set_failure({.check = check::output, .trial = expectation.trial().name, .pattern = error.what()});
     } catch (const UnsupportedError& error) {
         if (!has_failed()) set_unsupported(error.what());
+    } catch (const FunctionError& error) {
+        // This throws if the cause is a lost device, which only a new worker mends.
+        arena.backend().run({});
+        if (!has_failed()) record_crash(result_, error);
     }
     has_ended_ = true;
     arena.repair();

@@ -120,3 +120,23 @@ build_targets() {
         exit "${PIPESTATUS[0]}"
     ) 9>"${NNBENCH_BUILD_LOCK:-$build/.lock}" >&2 || give_up "the build failed"
 }
+
+# The build's own binding serves Python 3.12 and later. An older interpreter needs one of its own.
+build_binding_for() {
+    local tag
+    tag=$("$1" -c 'import sys; print(sys.implementation.cache_tag if sys.version_info < (3, 12) else "")') ||
+        give_up "cannot run $1. NNBENCH_PYTHON names the interpreter for Python kernels"
+    if [ -z "$tag" ]; then
+        build_targets nnbench-python
+        return
+    fi
+    local folder=$build/binding-$tag
+    (
+        flock 9
+        [ -e "$folder/build.ninja" ] || NNBENCH_BUILD=$build cmake -S "$root/python" -B "$folder" -G Ninja --fresh \
+            --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DPython_EXECUTABLE="$(command -v "$1")" || exit
+        ninja -C "$folder" --quiet | sed '/^ninja: /d'
+        exit "${PIPESTATUS[0]}"
+    ) 9>"${NNBENCH_BUILD_LOCK:-$build/.lock}" >&2 ||
+        give_up "could not build the binding for $1. It needs Python 3.10 or later, and before 3.12 its headers"
+}

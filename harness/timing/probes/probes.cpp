@@ -84,7 +84,13 @@ Launch flush_launch(const BufferRef& buffer, const DeviceInfo& device) {
     // A CPU fetches a whole line for one load; a GPU fetches only the sector.
     const Index stride = device.is_cpu ? 64 / vector_bytes : 1;
     const Index workgroups = flush_bytes(device) / (threads * flush_loads * stride * vector_bytes);
-    return probe_launch("flush", device, workgroups, {buffer, static_cast<std::uint32_t>(stride)});
+    Launch flush = probe_launch("flush", device, workgroups, {buffer, static_cast<std::uint32_t>(stride)});
+    flush.on_host = [bytes = flush_bytes(device), stride](std::span<void* const> addresses) {
+        const auto* memory = static_cast<const volatile std::uint8_t*>(addresses.front());
+        for (Index at = 0; at < bytes; at += stride * vector_bytes) [[maybe_unused]]
+            const std::uint8_t loaded = memory[at];
+    };
+    return flush;
 }
 
 }  // namespace nnbench

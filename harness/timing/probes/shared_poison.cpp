@@ -5,6 +5,8 @@
 namespace nnbench {
 
 Launch shared_poison_launch(const BufferRef& word, const BufferRef& arrivals, const DeviceInfo& device) {
+    // The host has no shared memory.
+    if (device.api == Api::host) return {.on_host = [](std::span<void* const> /*addresses*/) {}};
     const Index words = device.shared_memory_bytes / 4;
     if (device.api == Api::hip) {
         // The largest allocation fills a multiprocessor, or half of one of RDNA's pairs.

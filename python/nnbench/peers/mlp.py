@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nnbench.peers.tensors import at_least_f32
+from nnbench.peers.tensors import at_least_f32, product_in_f32
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "identity": lambda z: z,
@@ -46,12 +46,6 @@ def infer(x: Tensor, w: Tensor, b: Tensor | None, **keys: Any) -> Tensor:
     for weight, bias, activation in layers_of(w, b, keys):
         x = activation(functional.linear(x, weight, bias))
     return x
-
-
-def product_in_f32(a: Tensor, b: Tensor) -> Tensor:
-    if a.is_cuda and a.element_size() == 2:
-        return torch.mm(a, b, out_dtype=torch.float32)
-    return at_least_f32(a) @ at_least_f32(b)
 
 
 def train(x: Tensor, w: Tensor, b: Tensor | None, target: Tensor, **keys: Any) -> dict[str, Tensor | None]:

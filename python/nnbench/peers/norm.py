@@ -28,3 +28,22 @@ def groupnorm_swish(
 ) -> dict[str, Tensor]:
     y, mean, rstd = group_norm(at_least_f32(channels_first(x, layout)), gamma, beta, groups, eps)
     return {"y": as_stored(functional.silu(y).to(x.dtype), layout), "mean": mean, "rstd": rstd}
+
+
+def layernorm(x: Tensor, gamma: Tensor | None, beta: Tensor | None, eps: float) -> Tensor:
+    return functional.layer_norm(x, x.shape[1:], gamma, beta, eps)
+
+
+def rmsnorm(x: Tensor, gamma: Tensor | None, eps: float) -> Tensor:
+    return functional.rms_norm(x, x.shape[1:], gamma, eps)
+
+
+def groupnorm(
+    x: Tensor, gamma: Tensor | None, beta: Tensor | None, groups: int, eps: float, layout: str
+) -> Tensor:
+    return as_stored(group_norm(channels_first(x, layout), gamma, beta, groups, eps)[0], layout)
+
+
+def softmax(x: Tensor, scale: float, log: int) -> Tensor:
+    logits = x if scale == 1 else at_least_f32(x) * scale
+    return (logits.log_softmax(1) if log else logits.softmax(1)).to(x.dtype)

@@ -15,3 +15,9 @@ def as_stored(tensor: Tensor, layout: str) -> Tensor:
 
 def at_least_f32(tensor: Tensor) -> Tensor:
     return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+
+
+def product_in_f32(a: Tensor, b: Tensor) -> Tensor:
+    if a.is_cuda and a.element_size() == 2:
+        return (torch.mm if a.ndim == 2 else torch.bmm)(a, b, out_dtype=torch.float32)
+    return at_least_f32(a) @ at_least_f32(b)

@@ -31,8 +31,10 @@ public:
 
     void run(std::span<Executable* const> sequence) override {
         queue_->activate();
-        for (Executable* executable : sequence)
+        for (Executable* executable : sequence) {
             static_cast<HipExecutable*>(executable)->enqueue(queue_->stream());
+            static_cast<HipExecutable*>(executable)->collect(queue_->stream());
+        }
         queue_->wait();
     }
 

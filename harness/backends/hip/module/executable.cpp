@@ -1,6 +1,7 @@
 #include "harness/backends/hip/module/executable.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -70,10 +71,15 @@ public:
         };
     }
 
-    Command operator()(const LibraryCall& call) const {
+    [[nodiscard]] std::vector<void*> addresses_of(const LibraryCall& call) const {
         std::vector<void*> addresses;
         addresses.reserve(call.buffers.size());
         for (const BufferRef& buffer : call.buffers) addresses.push_back(address(buffer));
+        return addresses;
+    }
+
+    Command operator()(const LibraryCall& call) const {
+        const std::vector<void*> addresses = addresses_of(call);
         if (!call.on_any_stream)
             return [addresses, enqueue = call.enqueue](hipStream_t stream) { enqueue(addresses, stream); };
         const auto events = std::make_shared<std::array<Event, 2>>();
@@ -139,6 +145,9 @@ HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindin
         const auto* call = std::get_if<LibraryCall>(&step);
         queue_entries_ += call != nullptr ? entries_of_a_library_call : 1;
         calls_user_code_ |= call != nullptr && call->on_any_stream;
+        if (call != nullptr && call->collect) collectors_.emplace_back(call->collect);
+        if (call != nullptr && call->capture)
+            capture_ = std::bind_front(call->capture, binder.addresses_of(*call));
     }
     blocks_host_ = calls_user_code_ && !can_queue_across_streams();
 }
@@ -146,6 +155,20 @@ HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindin
 void HipExecutable::enqueue(hipStream_t stream) {
     for (const Command& command : commands_) command(stream);
     has_run_ = true;
+}
+
+void HipExecutable::collect(hipStream_t stream) {
+    for (const Command& collector : collectors_) collector(stream);
+}
+
+bool HipExecutable::capture(hipStream_t stream) {
+    if (!capture_) return false;
+    method_ = std::exchange(capture_, nullptr)(stream) ? TimingMethod::graph : TimingMethod::eager;
+    return method_ == TimingMethod::graph;
+}
+
+TimingMethod HipExecutable::timing_method() const {
+    return method_ == TimingMethod::queued && blocks_host_ ? TimingMethod::eager : method_;
 }
 
 }  // namespace nnbench::hip

@@ -21,6 +21,12 @@ public:
                   const std::shared_ptr<Queue>& queue);
 
     void enqueue(hipStream_t stream);
+    /// Follows each `enqueue`, outside its time.
+    void collect(hipStream_t stream);
+    /// Gives a function its one chance to become a graph. Returns whether that changed what `enqueue` does.
+    bool capture(hipStream_t stream);
+
+    [[nodiscard]] TimingMethod timing_method() const override;
 
     /// An estimate of the entries that it takes in the driver's launch queue.
     [[nodiscard]] int queue_entries() const { return queue_entries_; }
@@ -33,6 +39,9 @@ public:
 private:
     std::list<HipBuffer> small_buffers_;
     std::vector<Command> commands_;
+    std::vector<Command> collectors_;
+    std::function<bool(hipStream_t)> capture_;
+    TimingMethod method_ = TimingMethod::queued;
     int queue_entries_ = 0;
     bool has_run_ = false;
     bool calls_user_code_ = false;

@@ -59,6 +59,7 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
         check(hipEventRecord(interval.start.get(), stream), "record an event");
         timed.enqueue(stream);
         check(hipEventRecord(interval.stop.get(), stream), "record an event");
+        timed.collect(stream);
     }
     is_open = 1;
     queue_.wait();
@@ -67,8 +68,17 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
 
 std::vector<double> Timer::time(HipExecutable& prelude, HipExecutable& timed, int count) {
     // A first run may load code or grow the stacks, for which the driver waits until the device is idle.
+    const auto run_timed = [&] {
+        timed.enqueue(queue_.stream());
+        timed.collect(queue_.stream());
+    };
     if (!prelude.has_run() || !timed.has_run()) prelude.enqueue(queue_.stream());
-    if (!timed.has_run()) timed.enqueue(queue_.stream());
+    if (!timed.has_run()) run_timed();
+    queue_.wait();
+    if (timed.capture(queue_.stream())) {
+        prelude.enqueue(queue_.stream());
+        run_timed();
+    }
     queue_.wait();
     check(reset_persisting_cache(), "reset the persisting cache");
     int batch = std::max(1, max_queue_entries / (prelude.queue_entries() + timed.queue_entries() + 2));

@@ -1,0 +1,92 @@
+"""`verify` and `run`, on functions that are defined here."""
+
+import threading
+
+import numpy
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+import nnbench
+
+CASE = "sgd count=70 decay=0.1 dtype=f32"
+
+
+def step_times(factor):
+    @nnbench.kernel("sgd", arrays="numpy", name="scaled")
+    def step(w, g, lr, decay):
+        w -= factor * lr * (g + numpy.float32(decay) * w)
+
+    return step
+
+
+@triton.jit
+def sgd_block(w, g, count, lr, decay, BLOCK: tl.constexpr, MASK_END: tl.constexpr):
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    inside = index < count + MASK_END
+    old = tl.load(w + index, inside)
+    tl.store(w + index, old - lr * (tl.load(g + index, inside) + decay * old), inside)
+
+
+def triton_step(name, end):
+    @nnbench.kernel("sgd", name=name)
+    def step(w, g, count, lr, decay):
+        sgd_block[(triton.cdiv(count, 64),)](w, g, count, lr, decay, BLOCK=64, MASK_END=end)
+
+    return step
+
+
+def test_verify_passes_a_closure_and_diagnoses_a_wrong_one():
+    assert [row["kernel"] for row in nnbench.verify(step_times(1), cases=CASE)] == ["user.scaled"]
+    with pytest.raises(
+        AssertionError, match=r"(?s)1 of 1 results did not pass.*worst: .*smallest: +sgd count=1"
+    ):
+        nnbench.verify(step_times(2), cases=CASE)
+
+
+def test_verify_raises_if_nothing_was_checked():
+    picky = nnbench.kernel("sgd", arrays="numpy", when="count > 100")(lambda w: None)
+    with pytest.raises(nnbench.VerificationError, match="needs count > 100"):
+        nnbench.verify(picky, cases=CASE)
+
+
+def test_triton_and_pytorch_run_on_the_cpu():
+    class Step(torch.nn.Module):
+        def forward(self, w, g, lr, decay):
+            return w.float() - lr * (g.float() + decay * w.float())
+
+    module = Step()
+
+    @nnbench.kernel("sgd", dtypes=["bf16"], views=True)
+    def in_bf16(w, g, lr, decay):
+        assert w.dtype == torch.bfloat16
+        return {"w": module(w, g, lr, decay).bfloat16()}
+
+    kernels = [triton_step("right", 0), triton_step("short", -1), in_bf16]
+    cases = [CASE, CASE.replace("f32", "bf16")]
+    results = nnbench.run(kernels, cases=cases, device="cpu", verify_only=True, no_builtin=True, shrink=0)
+    ran = {row["kernel"]: row["verdict"] for row in results if row["verdict"] != "unsupported"}
+    assert ran == {"user.right": "pass", "user.short": "fail", "user.in_bf16": "pass"}, results
+    assert results.exit_status == 1
+
+
+def test_run_ranks_shows_progress_and_displays(tmp_path, capsys):
+    step = nnbench.kernel("sgd", arrays="numpy", name="<b>")(step_times(1).function)
+    results = nnbench.run(kernels=[step], cases=CASE, out=tmp_path)
+    assert {row["api"] for row in results} == {"host", "vulkan"}
+    assert sum(row["best"] for row in results) == 1
+    assert all(row["time_us"] > 0 for row in results)
+    assert "[1/1] sgd/" in capsys.readouterr().err
+    assert "<td>user.&lt;b&gt;</td>" in results._repr_html_()
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_bad_request_raises_with_its_cause():
+    with pytest.raises(nnbench.RequestError, match="cont"):
+        nnbench.run(step_times(1), cases="sgd cont=4")
+    with pytest.raises(nnbench.RequestError, match="--swite"):
+        nnbench.run(swite="edge")
+    lock = threading.Lock()
+    with pytest.raises(nnbench.RequestError, match="cannot be sent to the worker"):
+        nnbench.verify(nnbench.kernel("sgd", arrays="numpy")(lambda w: lock))
