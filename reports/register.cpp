@@ -70,7 +70,7 @@ int run_report(const std::vector<std::string>& arguments, const Registry& /*regi
     app.add_option("--out", folder, "Where the reports go")->type_name("DIR")->capture_default_str();
     GateOptions gate;
     add_gate_options(app, gate);
-    app.footer("Examples:\n  nnbench report nnbench-results torch.json\n  nnbench report shard-* --out all");
+    app.footer("Examples:\n  nnbench report nnbench-results other-card\n  nnbench report shard-* --out all");
     if (!parse_arguments(app, arguments)) return 0;
 
     // Before the folder is made, so that a mistyped input leaves nothing behind.

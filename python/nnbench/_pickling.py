@@ -4,7 +4,9 @@ Such functions and classes go by value, with the globals that they use. All else
 """
 
 import dis
+import functools
 import importlib
+import importlib.util
 import io
 import linecache
 import marshal
@@ -57,8 +59,33 @@ def set_attributes(target: object, attributes: dict[str, Any]) -> None:
         setattr(target, name, value)
 
 
+def load_module(name: str, file: str | None) -> types.ModuleType:
+    """From its file if that is on no path, as with an extension that was built at run time."""
+    if name in sys.modules or file is None or "." in name or importlib.util.find_spec(name) is not None:
+        return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+class GlobalsOf:
+    """Becomes the globals of the module, as the worker imports it."""
+
+    def __init__(self, module: types.ModuleType) -> None:
+        self.module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vars, (self.module,)
+
+
 def make_cell() -> types.CellType:
     return types.CellType()
+
+
+def cache_again(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def call_in_triton(name: str, function: object, keywords: dict[str, Any]) -> Any:
@@ -73,6 +100,8 @@ def reduce_triton(value: Any) -> Any:
             name: getattr(value, name) for name in ("do_not_specialize", "noinline") if hasattr(value, name)
         }
         return call_in_triton, ("jit", value.fn, keywords)
+    if kind == "Heuristics":
+        return call_in_triton, ("heuristics", value.fn, {"values": value.values})
     if kind == "Autotuner":
         pruning = {
             "perf_model": value.perf_model,
@@ -113,12 +142,14 @@ class Pickler(pickle.Pickler):
             is_own = value.__module__ in self.by_value or "<locals>" in value.__qualname__
             return self.reduce_class(value) if is_own else NotImplemented
         if isinstance(value, types.ModuleType):
-            return importlib.import_module, (value.__name__,)
+            return load_module, (value.__name__, getattr(value, "__file__", None))
         if isinstance(value, types.CellType):
             state = {} if value == types.CellType() else {"cell_contents": value.cell_contents}
             return make_cell, (), state, None, None, set_attributes
         if isinstance(value, staticmethod | classmethod):
             return type(value), (value.__func__,)
+        if isinstance(value, functools._lru_cache_wrapper) and not self.is_importable(value):
+            return cache_again, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, property):
             return property, (value.fget, value.fset, value.fdel)
         if isinstance(value, types.MappingProxyType):
@@ -127,10 +158,16 @@ class Pickler(pickle.Pickler):
 
     def reduce_function(self, function: types.FunctionType) -> Any:
         code, own = function.__code__, function.__globals__
-        scope = self.scopes.setdefault(id(own), {name: own.get(name) for name in ("__name__", "__package__")})
-        # Triton reads annotations such as tl.constexpr from the source, so the modules go along too.
-        used = {name: value for name, value in own.items() if name in ("tl", "triton")}
-        used |= {name: own[name] for name in global_names(code) if name in own}
+        module = sys.modules.get(own.get("__name__", ""))
+        scope: object
+        if module is not None and vars(module) is own and module.__name__ not in self.by_value:
+            scope, used = GlobalsOf(module), {}
+        else:
+            scope = self.scopes.setdefault(
+                id(own), {name: own.get(name) for name in ("__name__", "__package__")}
+            )
+            # Triton reads annotations such as tl.constexpr from the source, so those modules go along too.
+            used = {name: own[name] for name in ("tl", "triton", *global_names(code)) if name in own}
         attributes = {name: getattr(function, name) for name in ATTRIBUTES}
         arguments = (marshal.dumps(code), linecache.getlines(code.co_filename), scope, function.__closure__)
         return make_function, arguments, (used, attributes), None, None, fill_function
@@ -148,26 +185,34 @@ class Pickler(pickle.Pickler):
         )
 
 
+def pickle_function(function: object) -> bytes:
+    def pickled(by_value: set[str]) -> bytes:
+        file = io.BytesIO()
+        Pickler(file, by_value).dump(function)
+        return file.getvalue()
+
+    tests = {
+        name for name, module in list(sys.modules.items()) if "@pytest_ar" in getattr(module, "__dict__", ())
+    }
+    try:
+        # The globals as they are now, since a test may have patched them.
+        return pickled({"__main__", getattr(function, "__module__", ""), *tests})
+    except (pickle.PicklingError, TypeError, AttributeError):
+        # Some global cannot be pickled, so the worker makes its own by importing the module.
+        return pickled({"__main__"})
+
+
 class Pickled:
     """A function that stays pickled until a worker needs it, since its libraries are slow to import."""
 
     def __init__(self, kernel: Kernel[..., Any]) -> None:
-        file = io.BytesIO()
-        # A test module's globals may have been patched, and importing it would run it again.
-        by_value = {"__main__", getattr(kernel.function, "__module__", "")}
-        by_value |= {
-            name
-            for name, module in list(sys.modules.items())
-            if "@pytest_ar" in getattr(module, "__dict__", ())
-        }
         try:
-            Pickler(file, by_value).dump(kernel.function)
+            self.data = pickle_function(kernel.function)
         except Exception as error:
             raise RequestError(
                 f"{kernel.declaration.name} uses something that cannot be sent to the worker "
-                f"({cause_of(error)}). Make that inside the function, or in a module of its own"
+                f"({cause_of(error)}). Make that inside the function, or as a global of an imported module"
             ) from error
-        self.data = file.getvalue()
         self.function: Any = None
 
     def load(self) -> Any:

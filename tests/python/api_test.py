@@ -90,3 +90,15 @@ def test_a_bad_request_raises_with_its_cause():
     lock = threading.Lock()
     with pytest.raises(nnbench.RequestError, match="cannot be sent to the worker"):
         nnbench.verify(nnbench.kernel("sgd", arrays="numpy")(lambda w: lock))
+
+
+LOCK = threading.Lock()
+
+
+def test_a_global_that_cannot_be_pickled_comes_from_importing_the_module():
+    @nnbench.kernel("sgd", arrays="numpy")
+    def locked(w, g, lr, decay):
+        with LOCK:
+            w -= lr * (g + numpy.float32(decay) * w)
+
+    nnbench.verify(locked, cases=CASE)

@@ -66,7 +66,7 @@ def correlate(
         total = tl.dot(left.to(tl.float32), right, total, input_precision="ieee")
         deltas += tl.sum(right, 0, keep_dims=True)
     if dbias is not None:
-        tl.store(dbias + group * filters + own, deltas, (own < filters) & (first == 0))
+        tl.store(dbias + group * filters + own, deltas, own < tl.where(first == 0, filters, 0))
     target = dw + offset(w_strides, group * filters + own, channel, td, th, tw)
     tl.store(target, total, (channel < channels) & (own < filters))
 
