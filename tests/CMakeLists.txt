@@ -8,6 +8,19 @@ function(nnbench_test_options target)
     target_link_libraries(${target} PRIVATE nnbench nnbench-dependencies Catch2::Catch2)
 endfunction()
 
+option(NNBENCH_TEST_ALL "Run every shard of the edge suite on lavapipe and on the emulator" OFF)
+
+# nnbench_edge_shards(OUT COUNT INDEX...) gives those shards as --shard takes them, or all with NNBENCH_TEST_ALL.
+function(nnbench_edge_shards out count)
+    set(shards)
+    foreach(index RANGE 1 ${count})
+        if(NNBENCH_TEST_ALL OR index IN_LIST ARGN)
+            list(APPEND shards ${index}/${count})
+        endif()
+    endforeach()
+    set(${out} ${shards} PARENT_SCOPE)
+endfunction()
+
 nnbench_glob(support tests/support/*.cpp)
 list(TRANSFORM support PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(test-support STATIC ${support})

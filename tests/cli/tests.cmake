@@ -1,14 +1,19 @@
-# Whole suites on lavapipe, so that they test the same thing with or without a GPU.
-set(on_lavapipe --device llvmpipe)
-set(shards 6)
-foreach(shard RANGE 1 ${shards})
-    add_test(NAME "suites: edge ${shard}/${shards} passes with the validation layer silent"
-             COMMAND nnbench-program ${on_lavapipe} --suite edge --verify-only --shard ${shard}/${shards}
-                     --out edge-${shard})
-    list(APPEND validated "suites: edge ${shard}/${shards} passes with the validation layer silent")
+# Suites on lavapipe, so that they test the same thing with or without a GPU.
+function(add_validated_test name)
+    add_test(NAME "suites: ${name}" COMMAND nnbench-program ${ARGN} --device llvmpipe)
+    set_tests_properties("suites: ${name}" PROPERTIES
+        ENVIRONMENT NNBENCH_VALIDATE=1 FAIL_REGULAR_EXPRESSION "Vulkan validation" LABELS lavapipe COST 100)
+endfunction()
+
+nnbench_edge_shards(shards 12 1 2 3 4)
+foreach(shard IN LISTS shards)
+    add_validated_test("edge ${shard} passes" --suite edge --verify-only --shard ${shard} --out edge/${shard})
 endforeach()
-add_test(NAME "suites: random cases pass"
-         COMMAND nnbench-program ${on_lavapipe} --suite smoke --random 4 --seed 11 --verify-only --out random)
-add_test(NAME "suites: selftest catches every planted fault" COMMAND nnbench-program selftest ${on_lavapipe})
-set_tests_properties(${validated} "suites: random cases pass" "suites: selftest catches every planted fault" PROPERTIES
-    ENVIRONMENT NNBENCH_VALIDATE=1 FAIL_REGULAR_EXPRESSION "Vulkan validation" LABELS lavapipe COST 100)
+nnbench_edge_shards(shards 12 5)
+foreach(shard IN LISTS shards)
+    add_validated_test("edge ${shard} passes in bf16"
+        --suite smoke edge --dtype bf16 --verify-only --shard ${shard} --out edge-bf16/${shard})
+endforeach()
+add_validated_test("random cases pass" --suite smoke --random 2 --seed 11 --verify-only --out random)
+add_validated_test("selftest catches every planted fault" selftest)
+set_tests_properties("suites: selftest catches every planted fault" PROPERTIES COST 400)

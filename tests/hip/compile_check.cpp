@@ -22,6 +22,7 @@ using Catch::Matchers::ContainsSubstring;
 
 struct Options {
     std::string architecture;
+    std::string dtype;
     Filter filter;
     std::vector<std::string> specifications;
 
@@ -86,6 +87,7 @@ struct Survey {
 Survey survey(const hip::Compiler& compiler) {
     const DeviceInfo device = target();
     CaseSelection selection{.specifications = options.specifications};
+    if (!options.dtype.empty()) selection.dtype = parse_dtype(options.dtype);
     if (selection.specifications.empty()) selection.suites = {"smoke", "edge", "standard", "headline"};
     const std::vector<SelectedCase> cases = select_cases(selection, registry()).cases;
 
@@ -140,11 +142,18 @@ TEST_CASE("every HIP kernel compiles") {
         if (!found.operations.contains(operation.get()))
             FAIL_CHECK(operation->name() << " has no HIP kernel");
     }
+}
+
+TEST_CASE("every HIP kernel takes some case of a suite") {
+    if (options.is_explicit() || !is_nvidia()) return;
+    const auto cases = select_cases({.suites = {"smoke", "edge", "standard", "headline"}}, registry()).cases;
     for (const Kernel& kernel : registry().kernels) {
-        if (is_nvidia() && kernel.api == Api::hip && !kernel.is_peer && !found.kernels.contains(&kernel)) {
-            FAIL_CHECK(kernel.name << " of " << kernel.operations.front()
-                                   << " supports no case of any suite");
-        }
+        const auto takes = [&](const SelectedCase& each) {
+            return std::ranges::contains(kernel.operations, each.problem.operation->name()) &&
+                   plan_within_limits(kernel, each.problem, target()).has_value();
+        };
+        INFO(kernel.name << " of " << kernel.operations.front());
+        CHECK((kernel.api != Api::hip || kernel.is_peer || std::ranges::any_of(cases, takes)));
     }
 }
 
@@ -188,6 +197,7 @@ int main(int count, char** words) {
     session.cli(
         session.cli() |
         Opt(options.architecture, "name")["--architecture"]("sm_90a, or an AMD one such as gfx942") |
+        Opt(options.dtype, "name")["--dtype"]("only this dtype") |
         Opt(options.filter.include, "glob")["--filter"]("compile all of these results, and only them") |
         Opt(options.specifications, "case")["--case"]("use this case, and not the suites"));
     if (const int status = session.applyCommandLine(count, words); status != 0) return status;

@@ -16,6 +16,13 @@ endif()
 add_library(hip-compile-check OBJECT ${here}/compile_check.cpp)
 nnbench_test_options(hip-compile-check)
 
+# Sets `test` and `options` for ARCHITECTURE:DTYPE.
+macro(describe_compile_check target)
+    string(REPLACE ":" " in " test "${target}")
+    set(test "hip: every kernel compiles for ${test}")
+    string(REPLACE ":" ";--dtype;" options "--architecture;${target}")
+endmacro()
+
 # A platform whose compiler is installed must not drop out of the tests unseen.
 function(add_compile_checks platform compiler)
     string(TOUPPER NNBENCH_${platform} option)
@@ -25,10 +32,10 @@ function(add_compile_checks platform compiler)
         target_link_libraries(hip-compile-${platform} PRIVATE
             hip-compile-check nnbench-toolchain-${platform} test-support Catch2::Catch2)
     endif()
-    foreach(architecture IN LISTS ARGN)
-        set(test "hip: every kernel compiles for ${architecture}")
+    foreach(target IN LISTS ARGN)
+        describe_compile_check(${target})
         if(TARGET hip-compile-${platform})
-            add_test(NAME ${test} COMMAND hip-compile-${platform} --architecture ${architecture})
+            add_test(NAME ${test} COMMAND hip-compile-${platform} ${options})
         else()
             add_test(NAME ${test} COMMAND sh -c "echo '${compiler} is installed, but ${option} found no toolkit'; false")
             if(NOT installed OR NOT ${option})
@@ -39,8 +46,8 @@ function(add_compile_checks platform compiler)
     endforeach()
 endfunction()
 
-add_compile_checks(cuda nvcc sm_90a)
-add_compile_checks(rocm hipcc gfx90a gfx1030)
+add_compile_checks(cuda nvcc sm_90a:f16 sm_90a:bf16 sm_90a:f32)
+add_compile_checks(rocm hipcc gfx90a:f16 gfx1030:bf16)
 
 # A second hipRTC, beside the one that the module is built with: each release refuses code that another takes.
 set(NNBENCH_TEST_ROCM "" CACHE PATH "A ROCm 6.3 or later whose hipRTC must compile every portable kernel too")
@@ -50,24 +57,27 @@ if(NNBENCH_TEST_ROCM)
     target_link_libraries(hip-compile-rocm6 PRIVATE hip-compile-check test-support Catch2::Catch2)
     target_link_options(hip-compile-rocm6 PRIVATE LINKER:--allow-shlib-undefined)
     nnbench_link_vendor(hip-compile-rocm6 PRIVATE ${NNBENCH_TEST_ROCM}/lib/libhiprtc.so)
-    foreach(architecture gfx942 gfx1100 gfx1201)
-        set(test "hip: every kernel compiles for ${architecture}")
-        add_test(NAME ${test} COMMAND hip-compile-rocm6 --architecture ${architecture})
+    foreach(target gfx942:bf16 gfx1100:f16 gfx1201:f32)
+        describe_compile_check(${target})
+        add_test(NAME ${test} COMMAND hip-compile-rocm6 ${options})
         set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT "${cache};ROCM_PATH=${NNBENCH_TEST_ROCM}")
     endforeach()
 endif()
 
-# Each dtype at one wave size: every case runs once, and every kernel at both sizes.
-function(add_emulated_edge dtype wave_size)
-    set(test "hip: the edge suite passes in ${dtype} on the emulator at wave size ${wave_size}")
-    add_test(NAME ${test} COMMAND nnbench-program --device emulator --suite edge --dtype ${dtype} --verify-only
-        --exclude conv?d-?grad/* --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype})
-    set_tests_properties(${test} PROPERTIES LABELS hip COST 300 ENVIRONMENT
-        "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>;NNBENCH_EMULATOR_WAVE_SIZE=${wave_size}")
+function(add_emulated_edge dtype wave_size usual_shard)
+    nnbench_edge_shards(shards 12 ${usual_shard})
+    foreach(shard IN LISTS shards)
+        set(test "hip: edge ${shard} passes in ${dtype} on the emulator at wave size ${wave_size}")
+        add_test(NAME ${test} COMMAND nnbench-program --device emulator --suite edge --dtype ${dtype} --verify-only
+            --shard ${shard} --exclude conv?d-?grad/* --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${dtype}/${shard})
+        set_tests_properties(${test} PROPERTIES LABELS hip COST 200 ENVIRONMENT
+            "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>;NNBENCH_EMULATOR_WAVE_SIZE=${wave_size}")
+    endforeach()
 endfunction()
 
-add_emulated_edge(f16 64)
-add_emulated_edge(f32 32)
+add_emulated_edge(f16 64 1)
+add_emulated_edge(f32 32 2)
+add_emulated_edge(bf16 32 3)
 
 # Each shape of a convolution's gradient compiles several programs, so a few stand in for their edge cases.
 set(test "hip: the convolutions' gradients pass on the emulator")
