@@ -1,7 +1,5 @@
-#include "harness/backends/hip/loader.hpp"
-#include "harness/core/installation.hpp"
 #include "harness/core/registry.hpp"
-#include "kernels/conv/cudnn/search.hpp"
+#include "kernels/common/cudnn/peer.hpp"
 #include "references/attention/shape.hpp"
 
 namespace nnbench {
@@ -9,19 +7,12 @@ namespace {
 
 /// The limits are those that cuDNN's frontend checks before it builds a graph.
 Planned plan_fused_attention(const Case& problem, const DeviceInfo& device) {
-    if (!device.architecture.starts_with("sm_")) return unsupported("needs an NVIDIA GPU");
     if (format_of(problem.dtype).bits != 16) return unsupported("cuDNN's fused attention needs f16 or bf16");
     const attention::Shape shape(problem);
     if (shape.dim % 8 != 0) return unsupported("cuDNN needs a dim that is a multiple of 8");
     if (shape.empty_queries() > 0) return unsupported("cuDNN takes no rows without a key");
     if (shape.keys == 1) return unsupported("cuDNN needs more than one key");
-    return Plan{.search = [=](Backend& backend) -> Planned {
-        const auto entry = load_module_entry(library_folder() / "nnbench-cudnn.so", "nnbench_cudnn_search");
-        if (!entry) return unsupported(entry.error());
-        Planned planned;
-        reinterpret_cast<decltype(&nnbench_cudnn_search)>(*entry)(problem, Precision::f32, backend, planned);
-        return planned;
-    }};
+    return cudnn::plan_search("nnbench_cudnn_attention", Precision::f32, problem, device);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/core/format.hpp"
-#include "kernels/conv/cudnn/module/descriptor.hpp"
+#include "kernels/common/cudnn/module/descriptor.hpp"
 
 namespace nnbench::cudnn {
 

@@ -1,10 +1,10 @@
 // cuDNN picks its flash kernels by matching a pattern, so the operations, their order and their types are
 // those that its frontend library emits.
-#include "kernels/attention/cudnn/module/attention_graph.hpp"
-
+#include <array>
 #include <bit>
 #include <limits>
 
+#include "kernels/common/cudnn/module/search.hpp"
 #include "references/attention/shape.hpp"
 
 namespace nnbench::cudnn {
@@ -46,7 +46,9 @@ public:
         const Node total = reduce(CUDNN_REDUCE_TENSOR_ADD, weights, temporary(of_rows));
         pointwise(CUDNN_POINTWISE_ADD, {maximum, apply(CUDNN_POINTWISE_LOG, {total})}, lse);
         multiply(pointwise(CUDNN_POINTWISE_DIV, {weights, total}, temporary(of_scores, type_)), v, o);
-        return {handle, std::move(tensors_), std::move(scalars_), operations_};
+        Graph graph(handle, tensors_, operations_);
+        graph.scalars = scalars_;
+        return graph;
     }
 
 private:
@@ -153,8 +155,16 @@ private:
 
 }  // namespace
 
-Graph attention_graph(const Handle& handle, const Case& problem) {
-    return AttentionBuilder(problem).build(handle);
+/// An `Entry`.
+extern "C" [[gnu::visibility("default")]] void nnbench_cudnn_attention(const Case& problem,
+                                                                       Precision precision, Backend& backend,
+                                                                       Planned& planned) {
+    // Each is compiled, which takes up to a second.
+    constexpr int candidates = 3;
+    Search search(problem, precision, backend);
+    search.try_engines([&](const Handle& handle) { return AttentionBuilder(problem).build(handle); },
+                       search.is_tiny() ? 1 : candidates);
+    planned = search.best();
 }
 
 }  // namespace nnbench::cudnn

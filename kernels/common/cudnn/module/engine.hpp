@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/conv/cudnn/module/graph.hpp"
+#include "harness/core/case.hpp"
+#include "kernels/common/cudnn/module/graph.hpp"
 
 namespace nnbench::cudnn {
 
@@ -17,6 +18,6 @@ struct Engine {
 std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem, Precision precision);
 
 /// Throws Refusal if the engine turns out not to support the graph.
-Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem);
+Plan plan_with(const Engine& engine, const Graph& graph);
 
 }  // namespace nnbench::cudnn

@@ -1,4 +1,4 @@
-#include "kernels/conv/cudnn/module/engine.hpp"
+#include "kernels/common/cudnn/module/engine.hpp"
 
 #include <numeric>
 #include <optional>
@@ -6,21 +6,12 @@
 #include <fmt/format.h>
 
 #include "references/algorithms.hpp"
-#include "references/conv/direction.hpp"
-#include "references/conv/shape.hpp"
 
 namespace nnbench::cudnn {
 namespace {
 
-/// With a stride, a transform leaks errors from one phase of dx into the others.
-bool has_transform_bounds(const Case& problem) {
-    const ConvDirection direction = conv_direction(problem);
-    return direction == ConvDirection::forward ||
-           (direction == ConvDirection::dgrad &&
-            std::ranges::count(ConvShape::of(problem).axes, 1, &ConvAxis::stride) == 3);
-}
-
-std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem, Precision precision) {
+std::optional<Promise> promise_of(const Descriptor& engine, const Graph& graph, const Case& problem,
+                                  Precision precision) {
     const auto notes = engine.values<cudnnBackendNumericalNote_t>(
         CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
     const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::contains(notes, note); };
@@ -32,13 +23,13 @@ std::optional<Promise> promise_of(const Descriptor& engine, const Case& problem,
     Promise promise{.accumulate = precision, .deterministic = !has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)};
     if (has(CUDNN_NUMERICAL_NOTE_FFT)) promise.algorithm = algorithms::fft;
     if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD)) {
-        if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) || !ConvShape::of(problem).suits_winograd())
-            return std::nullopt;
+        if (has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)) return std::nullopt;
         // The note gives the input tile, which is two wider than the output tile.
         promise.algorithm =
             has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ? algorithms::winograd_f2 : algorithms::winograd_f4;
     }
-    if (!promise.algorithm.is_direct() && !has_transform_bounds(problem)) return std::nullopt;
+    if (!promise.algorithm.is_direct() && !std::ranges::contains(graph.algorithms, promise.algorithm))
+        return std::nullopt;
     return promise;
 }
 
@@ -79,7 +70,7 @@ std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem, P
     for (const Descriptor& configuration : suggested) {
         const Descriptor engine =
             configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
-        const auto promise = promise_of(engine, problem, precision);
+        const auto promise = promise_of(engine, graph, problem, precision);
         std::string name = name_of(engine, configuration);
         if (!promise || std::ranges::contains(engines, name, &Engine::name)) continue;
         const auto behaviour = engine.values<cudnnBackendBehaviorNote_t>(
@@ -90,17 +81,17 @@ std::vector<Engine> suggested_engines(const Graph& graph, const Case& problem, P
     return engines;
 }
 
-Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem) {
+Plan plan_with(const Engine& engine, const Graph& graph) {
     const Descriptor execution =
         Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
             .refer(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {engine.configuration})
             .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, graph.handle.get())
             .finalize("a plan with " + engine.name);
     const std::size_t version = cudnnGetVersion();
-    Plan plan{.workspace_bytes = round_up(execution.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE), 256),
-              .promise = engine.promise,
-              .note = fmt::format("{}.{} {}{}", version / 10000, version / 100 % 100, engine.name,
-                                  graph.fuses_bias ? ", fused bias" : "")};
+    Plan plan{
+        .workspace_bytes = round_up(execution.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE), 256),
+        .promise = engine.promise,
+        .note = fmt::format("{}.{} {}{}", version / 10000, version / 100 % 100, engine.name, graph.note)};
 
     LibraryCall call;
     for (const std::string& name : graph.tensors) call.buffers.push_back({name});
@@ -126,11 +117,10 @@ Plan plan_with(const Engine& engine, const Graph& graph, const Case& problem) {
                                     .finalize("a set of buffers");
         cudnnHandle_t handle = owned.graph.handle.get();
         check(cudnnSetStream(handle, static_cast<cudaStream_t>(stream)), "use the stream");
-        check(cudnnBackendExecute(handle, owned.execution.get(), pack.get()), "run this convolution");
+        check(cudnnBackendExecute(handle, owned.execution.get(), pack.get()), "run this case");
     };
     plan.steps.emplace_back(std::move(call));
-    if ((problem.has_tensor("bias") && !graph.fuses_bias) || problem.has_tensor("dbias"))
-        plan.steps.emplace_back(bias_pass(graph.handle, problem));
+    plan.steps.insert(plan.steps.end(), graph.later_steps.begin(), graph.later_steps.end());
     return plan;
 }
 

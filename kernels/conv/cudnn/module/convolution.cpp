@@ -1,9 +1,9 @@
-#include "kernels/conv/cudnn/module/graph.hpp"
-
 #include <array>
 #include <limits>
 #include <utility>
 
+#include "kernels/common/cudnn/module/search.hpp"
+#include "references/algorithms.hpp"
 #include "references/conv/direction.hpp"
 #include "references/conv/shape.hpp"
 
@@ -13,18 +13,6 @@ namespace {
 enum TensorId : std::int64_t { x_id, w_id, y_id, bias_id, sum_id };
 
 using Sizes = std::vector<std::int64_t>;
-
-cudnnDataType_t type_of(DType dtype) {
-    switch (dtype) {
-        case DType::f16:
-            return CUDNN_DATA_HALF;
-        case DType::bf16:
-            return CUDNN_DATA_BFLOAT16;
-        case DType::f32:
-            return CUDNN_DATA_FLOAT;
-    }
-    std::unreachable();
-}
 
 /// cuDNN lists axes channels first whatever the layout, which only the strides tell.
 struct Extents {
@@ -79,14 +67,8 @@ private:
 };
 
 Descriptor tensor(TensorId id, DType dtype, const Extents& extents) {
-    return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-        .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, type_of(dtype))
-        .set(CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, extents.sizes)
-        .set(CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, extents.strides)
-        .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, std::int64_t{id})
-        .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, std::int64_t{32})
-        .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, static_cast<char>(id == sum_id))
-        .finalize("a tensor");
+    return make_tensor(id, id == sum_id ? Storage::none : Storage::device, data_type(dtype), extents.sizes,
+                       extents.strides);
 }
 
 /// What cuDNN calls the parts of one direction's operation.
@@ -174,39 +156,13 @@ std::shared_ptr<cudnnTensorStruct> plain_tensor(DType dtype, const Extents& exte
     std::shared_ptr<cudnnTensorStruct> owner(created, cudnnDestroyTensorDescriptor);
     const std::vector<int> sizes(extents.sizes.begin(), extents.sizes.end());
     const std::vector<int> strides(extents.strides.begin(), extents.strides.end());
-    check(cudnnSetTensorNdDescriptor(created, type_of(dtype), static_cast<int>(sizes.size()), sizes.data(),
+    check(cudnnSetTensorNdDescriptor(created, data_type(dtype), static_cast<int>(sizes.size()), sizes.data(),
                                      strides.data()),
           "make a tensor");
     return owner;
 }
 
-}  // namespace
-
-Graph::Graph(const Handle& owner, const Case& problem, bool with_bias)
-    : handle(owner), fuses_bias(with_bias) {
-    const Geometry geometry(problem);
-    const ConvDirection direction = conv_direction(problem);
-    const auto [x, w, y] = tensor_names(direction);
-    tensors = {x, w, y};
-    std::array operands{tensor(x_id, problem.dtype, geometry.x()), tensor(w_id, problem.dtype, geometry.w()),
-                        tensor(y_id, problem.dtype, geometry.y())};
-    std::vector<Descriptor> operations;
-    if (fuses_bias) {
-        tensors.emplace_back("bias");
-        const bool is_dgrad = direction == ConvDirection::dgrad;
-        const Extents extents = is_dgrad ? geometry.x() : geometry.y();
-        const Descriptor sum = tensor(sum_id, DType::f32, extents);
-        const Descriptor output = std::exchange(operands.at(is_dgrad ? x_id : y_id), sum);
-        operations = {convolution(geometry, direction, operands),
-                      addition(sum, tensor(bias_id, problem.dtype, geometry.bias(extents)), output)};
-    } else {
-        operations = {convolution(geometry, direction, operands)};
-    }
-    descriptor.refer(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
-        .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle.get())
-        .finalize("a graph of this convolution");
-}
-
+/// Adds the bias to the result, or sums dy into dbias.
 LibraryCall bias_pass(const Handle& handle, const Case& problem) {
     const Geometry geometry(problem);
     const ConvDirection direction = conv_direction(problem);
@@ -231,6 +187,64 @@ LibraryCall bias_pass(const Handle& handle, const Case& problem) {
                           "add the bias");
                 }
             }};
+}
+
+/// With a stride, a transform leaks errors from one phase of dx into the others.
+std::vector<Algorithm> transforms_with_bounds(const Case& problem) {
+    const ConvDirection direction = conv_direction(problem);
+    const ConvShape shape = ConvShape::of(problem);
+    if (direction == ConvDirection::wgrad ||
+        (direction == ConvDirection::dgrad && std::ranges::count(shape.axes, 1, &ConvAxis::stride) != 3))
+        return {};
+    if (!shape.suits_winograd()) return {algorithms::fft};
+    return {algorithms::fft, algorithms::winograd_f2, algorithms::winograd_f4};
+}
+
+Graph convolution_graph(const Case& problem, bool fuses_bias, const Handle& handle) {
+    const Geometry geometry(problem);
+    const ConvDirection direction = conv_direction(problem);
+    const auto [x, w, y] = tensor_names(direction);
+    std::vector<std::string> tensors{x, w, y};
+    std::array operands{tensor(x_id, problem.dtype, geometry.x()), tensor(w_id, problem.dtype, geometry.w()),
+                        tensor(y_id, problem.dtype, geometry.y())};
+    std::vector<Descriptor> operations;
+    if (fuses_bias) {
+        tensors.emplace_back("bias");
+        const bool is_dgrad = direction == ConvDirection::dgrad;
+        const Extents extents = is_dgrad ? geometry.x() : geometry.y();
+        const Descriptor sum = tensor(sum_id, DType::f32, extents);
+        const Descriptor output = std::exchange(operands.at(is_dgrad ? x_id : y_id), sum);
+        operations = {convolution(geometry, direction, operands),
+                      addition(sum, tensor(bias_id, problem.dtype, geometry.bias(extents)), output)};
+    } else {
+        operations = {convolution(geometry, direction, operands)};
+    }
+    Graph graph(handle, std::move(tensors), operations);
+    graph.algorithms = transforms_with_bounds(problem);
+    if (fuses_bias) {
+        graph.note = ", fused bias";
+    } else if (problem.has_tensor("bias") || problem.has_tensor("dbias")) {
+        graph.later_steps.emplace_back(bias_pass(handle, problem));
+    }
+    return graph;
+}
+
+}  // namespace
+
+/// An `Entry`.
+extern "C" [[gnu::visibility("default")]] void nnbench_cudnn_convolution(const Case& problem,
+                                                                         Precision precision,
+                                                                         Backend& backend, Planned& planned) {
+    constexpr int plain_candidates = 10;
+    constexpr int tiny_candidates = 2;
+    // Each of these is compiled, which takes up to a second.
+    constexpr int fused_candidates = 3;
+    Search search(problem, precision, backend);
+    search.try_engines(std::bind_front(convolution_graph, std::cref(problem), false),
+                       search.is_tiny() ? tiny_candidates : plain_candidates);
+    if (problem.has_tensor("bias") && (!search.is_tiny() || !search.best()))
+        search.try_engines(std::bind_front(convolution_graph, std::cref(problem), true), fused_candidates);
+    planned = search.best();
 }
 
 }  // namespace nnbench::cudnn
