@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "cases/mlp/aligned.hpp"
 #include "cases/mlp/data.hpp"
 #include "cases/mlp/shape_space.hpp"
+#include "harness/core/opt_in_keys.hpp"
 #include "harness/core/registry.hpp"
-#include "references/mlp/network.hpp"
 #include "references/mlp/reference.hpp"
+#include "references/mlp/storage.hpp"
 
 namespace nnbench {
 namespace mlp {
@@ -14,22 +16,28 @@ namespace {
 
 constexpr Index max_hidden = 4096;
 constexpr Index max_units = Index{1} << 30;
-constexpr std::array<Key, 9> mlp_keys{{{"batch", ""},
-                                       {"inputs", ""},
-                                       {"width", ""},
-                                       {"hidden", ""},
-                                       {"outputs", ""},
-                                       {"activation", "relu"},
-                                       {"last", "identity"},
-                                       {"bias", "1"},
-                                       {"weights", "row"}}};
+constexpr std::array<Key, 10> mlp_keys{{{"batch", ""},
+                                        {"inputs", ""},
+                                        {"width", ""},
+                                        {"hidden", ""},
+                                        {"outputs", ""},
+                                        {"activation", "relu"},
+                                        {"last", "identity"},
+                                        {"bias", "1"},
+                                        {"weights", "row"},
+                                        {"align", "0"}}};
 
-std::vector<TensorSpec> tensors_of(const Network& network) {
+std::vector<TensorSpec> tensors_of(const Network& network, const TensorDTypes& own_dtypes) {
     const DType dtype = network.dtype;
+    // The padding is counted in bytes, so a tensor's length depends on its own dtype.
+    const auto storage = [&](const char* tensor, DType usual) {
+        return Storage(network, own_dtypes.contains(tensor) ? own_dtypes.at(tensor) : usual);
+    };
     std::vector<TensorSpec> tensors{
         {"x", Role::input, dtype, {network.batch, network.inputs}, {"sample", "input"}},
-        {"w", Role::input, dtype, {network.weight_count}, {"weight"}}};
-    if (network.has_bias) tensors.push_back({"b", Role::input, dtype, {network.unit_count}, {"unit"}});
+        {"w", Role::input, dtype, {storage("w", dtype).weight_elements}, {"weight"}}};
+    if (network.has_bias)
+        tensors.push_back({"b", Role::input, dtype, {storage("b", dtype).bias_elements}, {"unit"}});
     tensors.push_back({network.is_training ? "target" : "y",
                        network.is_training ? Role::input : Role::output,
                        dtype,
@@ -37,8 +45,11 @@ std::vector<TensorSpec> tensors_of(const Network& network) {
                        {"sample", "output"}});
     if (!network.is_training) return tensors;
     tensors.push_back({"loss", Role::output, DType::f32, {1}, {"element"}});
-    tensors.push_back({"dw", Role::output, DType::f32, {network.weight_count}, {"weight"}});
-    if (network.has_bias) tensors.push_back({"db", Role::output, DType::f32, {network.unit_count}, {"unit"}});
+    tensors.push_back(
+        {"dw", Role::output, DType::f32, {storage("dw", DType::f32).weight_elements}, {"weight"}});
+    if (network.has_bias)
+        tensors.push_back(
+            {"db", Role::output, DType::f32, {storage("db", DType::f32).bias_elements}, {"unit"}});
     return tensors;
 }
 
@@ -53,12 +64,13 @@ Index deepest_checkable(const Network& network, const NumberFormat& values) {
     return has_f16_steps ? 64 : 12;
 }
 
-class Perceptron final : public Operation {
+class Perceptron final : public Operation, public OptInKeys {
 public:
     explicit Perceptron(std::string_view name) : name_(name) {}
 
     [[nodiscard]] std::string_view name() const override { return name_; }
     [[nodiscard]] std::span<const Key> keys() const override { return mlp_keys; }
+    [[nodiscard]] bool is_opt_in(std::string_view key) const override { return key == "align"; }
 
     [[nodiscard]] std::vector<std::string> optional_tensors() const override {
         if (name_ == "mlp-train") return {"b", "db"};
@@ -73,7 +85,7 @@ public:
         set("batch", reader.integer("batch"));
         for (const char* key : {"inputs", "width", "outputs"}) set(key, reader.integer(key, 1, max_units));
         set("hidden", reader.integer("hidden", 0, max_hidden));
-        set("bias", reader.integer("bias", 0, 1));
+        for (const char* key : {"bias", "align"}) set(key, reader.integer(key, 0, 1));
         for (const char* key : {"activation", "last"}) set(key, reader.choice(key, activation_names));
         set("weights", reader.choice("weights", weight_orders));
 
@@ -82,7 +94,7 @@ public:
         set("weight_count", network.weight_count);
         set("unit_count", network.unit_count);
         set("widest", network.widest);
-        problem.tensors = tensors_of(network);
+        problem.tensors = tensors_of(network, problem.form.dtypes);
         const Index products = network.is_training
                                    ? 3 * network.weight_count - network.inputs * network.layers[0].outputs
                                    : network.weight_count;
@@ -106,12 +118,13 @@ public:
     }
 
     [[nodiscard]] Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) const override {
-        return mlp::make_inputs(problem, trial, noise);
+        if (problem.size("align") == 0) return mlp::make_inputs(problem, trial, noise);
+        return pad_inputs(problem, trial, mlp::make_inputs(without_padding(problem), trial, noise));
     }
 
     [[nodiscard]] Reference reference(const Case& problem, const Tensors& inputs,
                                       Noise noise) const override {
-        return mlp::reference(problem, inputs, noise);
+        return (problem.size("align") == 0 ? mlp::reference : padded_reference)(problem, inputs, noise);
     }
 
     [[nodiscard]] Parameters random_parameters(Random& random) const override {
@@ -126,7 +139,8 @@ public:
                 {"activation", random.pick({"relu", "relu", "leaky-relu", "sigmoid", "tanh", "identity"})},
                 {"last", random.pick({"identity", "identity", "relu", "leaky-relu", "sigmoid", "tanh"})},
                 {"bias", random.pick({"1", "1", "0"})},
-                {"weights", random.pick({"row", "column"})}};
+                {"weights", random.pick({"row", "column"})},
+                {"align", random.pick({"0", "0", "0", "1"})}};
     }
 
     [[nodiscard]] const ShapeSpace* shape_space() const override {

@@ -10,8 +10,8 @@ namespace nnbench::mlp {
 namespace {
 
 /// A key's slot in a point is its position here.
-constexpr std::array slot_keys{"hidden", "activation", "last",    "bias", "weights",
-                               "width",  "inputs",     "outputs", "batch"};
+constexpr std::array slot_keys{"hidden", "activation", "last",    "bias",  "weights",
+                               "width",  "inputs",     "outputs", "batch", "align"};
 
 Parameters parameters_at(const Point& point) {
     Parameters parameters;
@@ -27,7 +27,7 @@ Parameters parameters_at(const Point& point) {
 }
 
 ShapeSpace make_space(bool is_training) {
-    enum : std::size_t { hidden, activation, last, bias, weights, width, inputs, outputs, batch };
+    enum : std::size_t { hidden, activation, last, bias, weights, width, inputs, outputs, batch, align };
     using enum Quantity::Kind;
     ShapeSpace space;
     const auto add = [&](std::size_t slot, Quantity::Kind kind, Range limits, KeyClasses classes) {
@@ -43,6 +43,9 @@ ShapeSpace make_space(bool is_training) {
     // Past 65535 workgroups of 16 samples, and of 64.
     batches.fine.insert(batches.fine.end(), {{0x1p20 + 1, 0x1p21}, {0x1p22 + 1, 0x1p23}});
     add(batch, size, {1, 0x1p26}, batches);
+    KeyClasses alignments = each_of({0, 1});
+    alignments.has_usual = true;
+    add(align, setting, {0, 1}, alignments);
     for (const std::size_t slot : {width, activation}) space.quantities[slot].needs = {hidden, {.low = 1}};
     space.ties = {{inputs, width, "inputs", 0.05},
                   {outputs, width, "outputs", 0.05},

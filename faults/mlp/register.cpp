@@ -57,6 +57,7 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
     const Network network(problem);
     if (network.batch * (network.inputs + network.unit_count + 1) + network.weight_count > Index{1} << 28)
         return unsupported("has 32-bit indices");
+    if (network.is_aligned) return unsupported("takes no padded parameters");
     Plan plan{.workspace_bytes = 4 * network.batch * (network.unit_count + 1)};
     const auto add = [&](Stage stage, Index depth, Index threads) {
         const Layer& layer = network.layers[depth];

@@ -18,8 +18,11 @@ std::vector<Kernel> load_manifest(const std::filesystem::path& path, const Regis
 
 std::vector<Kernel> load_function(
     std::string_view text, const std::string& origin, const Registry& registry, Api api,
-    const std::function<Step(const Case&, const Plan&, const Tuning&)>& make_step) {
-    const auto shared = std::make_shared<UserKernel>(read_manifest_without_source(text, origin, registry));
+    const std::function<Step(const Case&, const Plan&, const Tuning&)>& make_step,
+    const std::vector<std::string>& parameters) {
+    ManifestFile keys = read_manifest_without_source(text, origin, registry);
+    keys.words.insert(keys.words.end(), parameters.begin(), parameters.end());
+    const auto shared = std::make_shared<UserKernel>(std::move(keys));
     std::vector<Kernel> kernels;
     for (const Tuning& tuning : shared->file().tunings) {
         kernels.push_back(kernel_of(shared, tuning, api));

@@ -113,6 +113,23 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
 }
 
 /// All that does not depend on a source. `further_keys` are those that do.
+void collect_words(const toml::node& node, std::vector<std::string>& words) {
+    if (const auto* table = node.as_table()) {
+        for (const auto& [key, value] : *table) collect_words(value, words);
+    } else if (const auto* array = node.as_array()) {
+        for (const toml::node& item : *array) collect_words(item, words);
+    } else if (const auto* text = node.as_string()) {
+        words.emplace_back();
+        for (const char letter : text->get()) {
+            if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_') {
+                words.back() += letter;
+            } else if (!words.back().empty()) {
+                words.emplace_back();
+            }
+        }
+    }
+}
+
 ManifestFile read_common_keys(const toml::table& table, const std::string& origin, const Registry& registry,
                               std::span<const std::string_view> further_keys) {
     std::vector<std::string_view> keys{"name",          "op",      "dtypes",        "layouts",
@@ -140,6 +157,9 @@ ManifestFile read_common_keys(const toml::table& table, const std::string& origi
     for (const Setting& dtype : top.list("dtypes")) manifest.dtypes.push_back(parsed(dtype, parse_dtype));
     for (const Setting& layout : top.list("layouts"))
         manifest.layouts.push_back(parsed(layout, parse_layout));
+    for (const auto& [key, value] : table) {
+        if (key != "name" && key != "source") collect_words(value, manifest.words);
+    }
     return manifest;
 }
 

@@ -87,6 +87,7 @@ struct ManifestFile {
     std::optional<Setting> when;
     std::optional<Setting> workspace;
     std::vector<std::string> omits;
+    std::vector<std::string> words;        ///< Of all its strings, and so of all its expressions.
     std::vector<Tuning> tunings;           ///< Every combination; a single empty one without [tune].
     std::vector<LaunchSettings> launches;  ///< All for one API.
     std::map<std::string, std::vector<Setting>, std::less<>> small_buffers;  ///< The values of each [buffer].

@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/core/opt_in_keys.hpp"
 #include "harness/user/when.hpp"
 
 namespace nnbench {
@@ -40,6 +41,7 @@ Planned UserKernel::plan(const Tuning& tuning, const Case& problem, const Device
     if (!lists(problem.layout))
         return unsupported(
             fmt::format("its manifest does not list the layout {}", to_string(problem.layout)));
+    if (auto reason = why_not_opted_in(problem, file_.words)) return unsupported(std::move(*reason));
     const Scope scope = scope_of(tuning, problem, device);
     if (file_.when && scope.real(*file_.when) == 0)
         return unsupported(fmt::format("needs {}", file_.when->text));
@@ -81,7 +83,8 @@ ShapeRules UserKernel::rules(const Tuning& tuning) const {
                                                                   const DeviceInfo& device) {
         Scope::Values values = visible_values(problem, device, tuning);
         if (may_name_tensors) values = with_tensor_values(std::move(values), problem);
-        return terms->count_false(values) + (lists(problem.dtype) ? 0 : 1) + (lists(problem.layout) ? 0 : 1);
+        return terms->count_false(values) + (lists(problem.dtype) ? 0 : 1) + (lists(problem.layout) ? 0 : 1) +
+               (why_not_opted_in(problem, file_.words) ? 1 : 0);
     };
     return rules;
 }

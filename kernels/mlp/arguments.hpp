@@ -46,7 +46,8 @@ inline std::map<std::string, Index> network_macros(const Network& network) {
             {"ACTIVATION", word(network.activation)},
             {"LAST", word(network.last)},
             {"BIAS", network.has_bias},
-            {"COLUMN_MAJOR", network.is_column_major}};
+            {"COLUMN_MAJOR", network.is_column_major},
+            {"ALIGNED", network.is_aligned}};
 }
 
 }  // namespace nnbench::mlp

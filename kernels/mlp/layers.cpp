@@ -5,6 +5,7 @@
 #include "kernels/mlp/arguments.hpp"
 #include "kernels/mlp/partial_sums.hpp"
 #include "kernels/mlp/planners.hpp"
+#include "references/mlp/storage.hpp"
 
 namespace nnbench::mlp {
 namespace {
@@ -21,6 +22,7 @@ public:
     LayerPlanner(const Network& network, const DeviceInfo& device)
         : network_(network),
           device_(device),
+          storage_(network, network.dtype),
           chunk_(std::clamp<Index>(max_chunk_bytes / size_of(network.dtype) / network.unit_count, 1,
                                    std::min(network.batch, max_chunk))),
           sums_(network, ceil_div(chunk_, samples_per_slice)),
@@ -56,6 +58,7 @@ private:
 
     void add_product(Stage stage, Index depth) {
         const Layer& layer = network_.layers[depth];
+        const Layer& stored = storage_.layers[depth];
         const Index side = network_.widest >= 128 ? 16 : 8;
         const Index rows = stage == Stage::gradient ? layer.outputs : samples();
         const Index columns =
@@ -68,13 +71,14 @@ private:
                            ? slang_program("kernels/mlp/vulkan/layer", network_.dtype, {number, side})
                            : hip_program("kernels/mlp/hip/layer.hip", "layer", network_.dtype,
                                          {{"STAGE", number}, {"SIDE", side}}),
-            .arguments = {elements_from(network_, "w", layer.first_weight),
-                          biases_from(network_, layer.first_bias), values(depth - 1), values(depth),
+            .arguments = {elements_from(network_, "w", stored.first_weight),
+                          biases_from(network_, stored.first_bias), values(depth - 1), values(depth),
                           has_sums ? PartialSums::weights(layer) : workspace(),
                           has_sums ? sums_.biases(layer) : workspace(), word(samples()), word(layer.inputs),
                           word(layer.outputs), word(slices), sums_.stride(),
                           word(stage == Stage::forward ? layer.activation : network_.activation),
-                          word(network_.has_bias), word(network_.is_column_major)},
+                          word(network_.has_bias), word(network_.is_column_major),
+                          word(network_.is_column_major ? stored.input_stride : stored.output_stride)},
             .grid = folded_grid(ceil_div(rows, 4 * side) * ceil_div(columns, 4 * side) * slices, device_),
             .workgroup = {side * side, 1, 1}});
     }
@@ -93,6 +97,7 @@ private:
 
     const Network& network_;
     const DeviceInfo& device_;
+    Storage storage_;
     Index chunk_;
     PartialSums sums_;
     Index first_activation_;

@@ -26,7 +26,7 @@ public:
     [[nodiscard]] BufferRef squares() const { return workspace(4 * (stride() - 1)); }
 
     [[nodiscard]] Fill clear() const { return {workspace(), bytes()}; }
-    /// Adds up the slices, and writes `loss`, `dw` and `db`.
+    /// Adds up the slices, and writes `loss`, `dw` and `db`, with zeros in any padding.
     [[nodiscard]] Launch finish(const DeviceInfo& device) const;
 
 private:

@@ -46,6 +46,7 @@ Plan plan_training(const Network& network, const DeviceInfo& device) {
 
 Planned plan_per_sample(const Case& problem, const DeviceInfo& device) {
     const Network network(problem);
+    if (network.is_aligned) return unsupported("takes no padded parameters");
     if (network.widest > capacity || network.hidden >= max_layers)
         return unsupported(fmt::format("needs at most {} layers of at most {} units", max_layers, capacity));
     if (problem.bytes() > static_cast<double>(device.memory_bytes))

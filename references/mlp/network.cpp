@@ -17,7 +17,8 @@ Network::Network(const Case& problem)
       activation(static_cast<Activation>(problem.size("activation"))),
       last(static_cast<Activation>(problem.size("last"))),
       has_bias(problem.size("bias") != 0),
-      is_column_major(problem.size("weights") != 0) {
+      is_column_major(problem.size("weights") != 0),
+      is_aligned(problem.size("align") != 0) {
     for (Index depth = 0; depth <= hidden; ++depth) {
         const Index from = depth == 0 ? inputs : width;
         const Index to = depth == hidden ? outputs : width;

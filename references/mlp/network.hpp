@@ -49,6 +49,7 @@ struct Network {
     Activation last;
     bool has_bias;
     bool is_column_major;
+    bool is_aligned;  ///< The tensors are then as `Storage` has them, and `layers` as if they were not.
 
     std::vector<Layer> layers;
     Index weight_count = 0;

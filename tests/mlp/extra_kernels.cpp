@@ -22,9 +22,16 @@ Planned plan_modelled(std::string_view newest, const Case& problem, DeviceInfo d
 
 Registry extended_registry() {
     Registry registry = builtin_registry();
-    registry.add(
-        {"model.mma", {"mlp-infer", "mlp-train"}, Api::hip, std::bind_front(plan_modelled, feature::mma)});
-    registry.add({"model.wgmma", {"mlp-infer"}, Api::hip, std::bind_front(plan_modelled, feature::wgmma)});
+    registry.add({.name = "model.mma",
+                  .operations = {"mlp-infer", "mlp-train"},
+                  .api = Api::hip,
+                  .plan = std::bind_front(plan_modelled, feature::mma),
+                  .dtypes = every_dtype()});
+    registry.add({.name = "model.wgmma",
+                  .operations = {"mlp-infer"},
+                  .api = Api::hip,
+                  .plan = std::bind_front(plan_modelled, feature::wgmma),
+                  .dtypes = every_dtype()});
     registry.add(
         {"fault.none", {"mlp-infer", "mlp-train"}, Api::vulkan, std::bind_front(mlp::plan_faulty, 0)});
     return registry;

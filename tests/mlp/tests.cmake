@@ -5,7 +5,8 @@ add_dependencies(nnbench-mlp-extra nnbench-hip-emulator)
 
 set(test "mlp: the tensor-core kernels pass on a model of their instructions")
 add_test(NAME ${test} COMMAND nnbench-mlp-extra --device emulator --suite edge --verify-only
-    --filter mlp*/aligned-32/f16/model.* mlp*/unaligned-33/f16/model.* mlp*/tanh/f16/model.* mlp*/tiny-tail/f16/model.*
+    --filter mlp*/aligned-32/f16/model.* mlp*/unaligned-33/f16/model.* mlp*/tanh/bf16/model.* mlp*/tiny-tail/f16/model.*
+        mlp*/padded-rows/bf16/model.mma
         mlp-infer/aligned-32/f32/model.mma mlp-infer/unaligned-33/f32/model.mma mlp-infer/tanh/f32/model.mma
     --out ${CMAKE_CURRENT_BINARY_DIR}/mlp-model)
 set_tests_properties(${test} PROPERTIES LABELS mlp ENVIRONMENT

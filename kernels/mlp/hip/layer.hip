@@ -40,10 +40,12 @@ struct Factor {
 extern "C" __global__ void __launch_bounds__(threads)
     layer(const T* weights, const T* bias, T* below, T* above, float* weight_sums, float* bias_sums,
           int samples, int inputs, int outputs, int slices, int64_t slice_stride, Activation activation,
-          uint32_t has_bias, uint32_t is_column_major) {
+          uint32_t has_bias, uint32_t is_column_major, int weight_pitch) {
     alignas(16) __shared__ Staged staged[2];
-    const int64_t output_stride = is_column_major ? 1 : inputs;
-    const int64_t input_stride = is_column_major ? outputs : 1;
+    // The sums have no padding.
+    const int pitch = stage != Stage::gradient ? weight_pitch : is_column_major ? outputs : inputs;
+    const int64_t output_stride = is_column_major ? 1 : pitch;
+    const int64_t input_stride = is_column_major ? pitch : 1;
     const Factor left = stage == Stage::forward    ? Factor{below, samples, inputs, 1}
                         : stage == Stage::backward ? Factor{above, samples, outputs, 1}
                                                    : Factor{above, outputs, 1, outputs};

@@ -30,14 +30,14 @@ DEVICE void stage_layer(float* shared, const float* w, const float* b) {
     constexpr int columns = columns_at(depth + 1);
     constexpr int weight_count = 64 * columns_at(depth) * columns;
     constexpr int start = layer_start(depth);
-    constexpr int bias = first_bias(depth);
+    constexpr int bias = first_stored_bias(depth);
 #pragma unroll 4
     for (int at = threadIdx.x; at < weight_count; at += threads) {
         const int lane = at / 4 % 32;
         const int output = at / 128 % columns * 8 + lane / 4;
         const int input = at / 128 / columns * 16 + at / 2 % 2 * 8 + lane % 4 * 2 + at % 2;
         const bool exists = output < units_at(depth + 1) && input < units_at(depth);
-        shared[start + at] = exists ? w[weight_index<depth>(output, input)] : 0;
+        shared[start + at] = exists ? w[stored_weight<depth>(output, input)] : 0;
     }
     for (int at = threadIdx.x; at < 8 * columns; at += threads)
         shared[start + weight_count + at] = BIAS && at < units_at(depth + 1) ? b[bias + at] : 0;

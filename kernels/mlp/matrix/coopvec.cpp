@@ -125,6 +125,7 @@ Planned plan_coopvec(const Case& problem, const DeviceInfo& device) {
     if (network.is_training &&
         !(device.has(feature::cooperative_vector_training) && device.has(feature::atomic_add_f32)))
         return unsupported("the device cannot train on cooperative vectors");
+    if (network.is_training && network.is_aligned) return unsupported("adds to no padded gradients");
     if (network.dtype != DType::f16) return unsupported("cooperative vectors take f16 factors");
     if (problem.bytes() > static_cast<double>(device.memory_bytes))
         return unsupported("does not fit the device");

@@ -35,7 +35,8 @@ struct Sizes {
 /// The network's sizes, and the flags that follow them in a shader's arguments.
 inline void append_units(const Network& network, std::vector<Argument>& arguments) {
     Sizes{network.inputs, network.width, network.hidden, network.outputs}.append_to(arguments);
-    arguments.insert(arguments.end(), {word(network.has_bias), word(network.is_column_major)});
+    arguments.insert(arguments.end(),
+                     {word(network.has_bias), word(network.is_column_major), word(network.is_aligned)});
 }
 
 /// A shader that imports network.slang, whose constants come first.

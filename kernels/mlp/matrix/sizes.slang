@@ -61,14 +61,24 @@ public struct Parameters {
     Sizes units;
     uint hasBias;
     uint isColumnMajor;
+    uint isAligned;
+
+    int padded(int elements, int bytes) {
+        const int multiple = isAligned != 0 ? bytes / sizeof(Element) : 1;
+        return elements + multiple - 1 & -multiple;
+    }
+
+    int pitch(int layer) { return padded(units.at(isColumnMajor != 0 ? layer + 1 : layer), 16); }
+    int matrixSize(int layer) { return padded(pitch(layer) * units.at(isColumnMajor != 0 ? layer : layer + 1), 128); }
 
     public Element weight(int layer, int output, int input) {
         if (!units.contains(layer, output, input)) return Element.narrow(0);
-        return w[units.weight(layer, output, input, isColumnMajor != 0)];
+        const int first = layer == 0 ? 0 : matrixSize(0) + (layer - 1) * matrixSize(1);
+        return w[first + (isColumnMajor != 0 ? input * pitch(layer) + output : output * pitch(layer) + input)];
     }
 
     public Element bias(int layer, int output) {
         if (hasBias == 0 || output >= units.at(layer + 1)) return Element.narrow(0);
-        return b[units.firstBias(layer) + output];
+        return b[layer * padded(units.width, 128) + output];
     }
 }

@@ -9,7 +9,7 @@
 
 /// In the order of the manifest's `scalars`.
 struct Scalars {
-    uint batch, inputs, width, hidden, outputs, activation, last, hasBias, isColumnMajor;
+    uint batch, inputs, width, hidden, outputs, activation, last, hasBias, isColumnMajor, isAligned, elementBytes;
 };
 
 [[vk::push_constant]] ConstantBuffer<Scalars> s;
@@ -18,21 +18,46 @@ static const uint threads = 64;
 static const uint identity = 0, relu = 1, leakyRelu = 2, sigmoid = 3;
 
 struct Layer {
-    uint inputs, outputs, activation, firstWeight, firstUnit;
+    uint inputs, outputs, activation, firstWeight, pitch, firstBias, firstUnit;
 };
+
+uint unitsAt(uint level) {
+    return level == 0 ? s.inputs : level > s.hidden ? s.outputs : s.width;
+}
+
+/// With `align`, a row or a column fills a multiple of 16 bytes, and a matrix or a bias one of 128.
+uint padded(uint count, uint bytes, uint elementBytes) {
+    const uint multiple = s.isAligned != 0 ? bytes / elementBytes : 1;
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+uint pitchOf(uint depth, uint elementBytes) {
+    return padded(unitsAt(s.isColumnMajor != 0 ? depth + 1 : depth), 16, elementBytes);
+}
+
+uint matrixSize(uint depth, uint elementBytes) {
+    const uint lines = unitsAt(s.isColumnMajor != 0 ? depth : depth + 1);
+    return padded(lines * pitchOf(depth, elementBytes), 128, elementBytes);
+}
+
+uint matrixStart(uint depth, uint elementBytes) {
+    return depth == 0 ? 0 : matrixSize(0, elementBytes) + (depth - 1) * matrixSize(1, elementBytes);
+}
 
 Layer layerAt(uint depth) {
     Layer layer;
-    layer.inputs = depth == 0 ? s.inputs : s.width;
-    layer.outputs = depth == s.hidden ? s.outputs : s.width;
+    layer.inputs = unitsAt(depth);
+    layer.outputs = unitsAt(depth + 1);
     layer.activation = depth == s.hidden ? s.last : s.activation;
-    layer.firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
+    layer.firstWeight = matrixStart(depth, s.elementBytes);
+    layer.pitch = pitchOf(depth, s.elementBytes);
+    layer.firstBias = depth * padded(s.width, 128, s.elementBytes);
     layer.firstUnit = depth * s.width;
     return layer;
 }
 
 float weightOf(Layer layer, uint output, uint input) {
-    const uint place = s.isColumnMajor != 0 ? input * layer.outputs + output : output * layer.inputs + input;
+    const uint place = s.isColumnMajor != 0 ? input * layer.pitch + output : output * layer.pitch + input;
     return float(w[layer.firstWeight + place]);
 }
 
@@ -42,7 +67,7 @@ float inputOf(Layer layer, uint sample, uint input) {
 }
 
 float outputOf(Layer layer, uint sample, uint output) {
-    float z = s.hasBias != 0 ? float(b[layer.firstUnit + output]) : 0;
+    float z = s.hasBias != 0 ? float(b[layer.firstBias + output]) : 0;
     for (uint i = 0; i < layer.inputs; ++i) z += weightOf(layer, output, i) * inputOf(layer, sample, i);
     if (layer.activation == identity) return z;
     if (layer.activation == relu) return max(z, 0);

@@ -14,7 +14,7 @@
 
 /// In the order of the manifest's `scalars`.
 struct Scalars {
-    uint batch, inputs, width, hidden, outputs, activation, last, hasBias, isColumnMajor, weights, units;
+    uint batch, inputs, width, hidden, outputs, activation, last, hasBias, isColumnMajor, isAligned, elementBytes, weights, units;
 };
 
 [[vk::push_constant]] ConstantBuffer<Scalars> s;
@@ -23,21 +23,46 @@ static const uint threads = 64;
 static const uint identity = 0, relu = 1, leakyRelu = 2, sigmoid = 3;
 
 struct Layer {
-    uint inputs, outputs, activation, firstWeight, firstUnit;
+    uint inputs, outputs, activation, firstWeight, pitch, firstBias, firstUnit;
 };
+
+uint unitsAt(uint level) {
+    return level == 0 ? s.inputs : level > s.hidden ? s.outputs : s.width;
+}
+
+/// With `align`, a row or a column fills a multiple of 16 bytes, and a matrix or a bias one of 128.
+uint padded(uint count, uint bytes, uint elementBytes) {
+    const uint multiple = s.isAligned != 0 ? bytes / elementBytes : 1;
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+uint pitchOf(uint depth, uint elementBytes) {
+    return padded(unitsAt(s.isColumnMajor != 0 ? depth + 1 : depth), 16, elementBytes);
+}
+
+uint matrixSize(uint depth, uint elementBytes) {
+    const uint lines = unitsAt(s.isColumnMajor != 0 ? depth : depth + 1);
+    return padded(lines * pitchOf(depth, elementBytes), 128, elementBytes);
+}
+
+uint matrixStart(uint depth, uint elementBytes) {
+    return depth == 0 ? 0 : matrixSize(0, elementBytes) + (depth - 1) * matrixSize(1, elementBytes);
+}
 
 Layer layerAt(uint depth) {
     Layer layer;
-    layer.inputs = depth == 0 ? s.inputs : s.width;
-    layer.outputs = depth == s.hidden ? s.outputs : s.width;
+    layer.inputs = unitsAt(depth);
+    layer.outputs = unitsAt(depth + 1);
     layer.activation = depth == s.hidden ? s.last : s.activation;
-    layer.firstWeight = depth == 0 ? 0 : (s.inputs + (depth - 1) * s.width) * s.width;
+    layer.firstWeight = matrixStart(depth, s.elementBytes);
+    layer.pitch = pitchOf(depth, s.elementBytes);
+    layer.firstBias = depth * padded(s.width, 128, s.elementBytes);
     layer.firstUnit = depth * s.width;
     return layer;
 }
 
 float weightOf(Layer layer, uint output, uint input) {
-    const uint place = s.isColumnMajor != 0 ? input * layer.outputs + output : output * layer.inputs + input;
+    const uint place = s.isColumnMajor != 0 ? input * layer.pitch + output : output * layer.pitch + input;
     return float(w[layer.firstWeight + place]);
 }
 
@@ -47,7 +72,7 @@ float inputOf(Layer layer, uint sample, uint input) {
 }
 
 float outputOf(Layer layer, uint sample, uint output) {
-    float z = s.hasBias != 0 ? float(b[layer.firstUnit + output]) : 0;
+    float z = s.hasBias != 0 ? float(b[layer.firstBias + output]) : 0;
     for (uint i = 0; i < layer.inputs; ++i) z += weightOf(layer, output, i) * inputOf(layer, sample, i);
     if (layer.activation == identity) return z;
     if (layer.activation == relu) return max(z, 0);
@@ -96,15 +121,43 @@ void propagate(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     values[deltaAt(s.units, sample)] = squares;
 }
 
+/// The weight with a number, which counts no padding. A line is a row or a column.
+struct Weight {
+    uint depth, line, place;
+};
+
+Weight weightAt(uint number) {
+    const uint first = s.inputs * s.width;
+    Weight weight;
+    weight.depth = s.hidden == 0 || number < first ? 0 : min(1 + (number - first) / (s.width * s.width), s.hidden);
+    const uint own = weight.depth == 0 ? number : number - first - (weight.depth - 1) * s.width * s.width;
+    const uint count = unitsAt(s.isColumnMajor != 0 ? weight.depth + 1 : weight.depth);
+    weight.line = own / count;
+    weight.place = own % count;
+    return weight;
+}
+
 /// One sample's share of a weight's gradient, or past the weights of a bias's, or past those of the loss.
 float term(uint at, uint sample) {
     if (at >= s.weights) return values[deltaAt(at - s.weights, sample)];
-    const uint first = s.inputs * s.width;
-    const Layer layer = layerAt(at < first ? 0 : min(1 + (at - first) / (s.width * s.width), s.hidden));
-    const uint place = at - layer.firstWeight;
-    const uint output = s.isColumnMajor != 0 ? place % layer.outputs : place / layer.inputs;
-    const uint input = s.isColumnMajor != 0 ? place / layer.outputs : place % layer.inputs;
+    const Weight weight = weightAt(at);
+    const Layer layer = layerAt(weight.depth);
+    const uint output = s.isColumnMajor != 0 ? weight.place : weight.line;
+    const uint input = s.isColumnMajor != 0 ? weight.line : weight.place;
     return values[deltaAt(layer.firstUnit + output, sample)] * inputOf(layer, sample, input);
+}
+
+// Where a gradient lies. For the number after the last, these give the end of the tensor.
+
+uint dwAt(uint number) {
+    const Weight weight = weightAt(number);
+    const uint at = matrixStart(weight.depth, 4) + weight.line * pitchOf(weight.depth, 4) + weight.place;
+    return number == s.weights ? padded(at, 128, 4) : at;
+}
+
+uint dbAt(uint unit) {
+    const uint at = unit + min(unit / s.width, s.hidden) * (padded(s.width, 128, 4) - s.width);
+    return unit == s.units ? padded(at, 128, 4) : at;
 }
 
 groupshared float parts[threads];
@@ -122,10 +175,13 @@ void reduce(uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     for (uint other = 1; other < min(threads, s.batch); ++other) sum += parts[other];
     const float mean = sum / (float(s.batch) * s.outputs);
     if (at < s.weights) {
-        dw[at] = 2 * mean;
+        dw[dwAt(at)] = 2 * mean;
+        for (uint gap = dwAt(at) + 1; gap < dwAt(at + 1); ++gap) dw[gap] = 0;
     } else if (at == s.weights + s.units) {
         loss[0] = mean;
     } else if (s.hasBias != 0) {
-        db[at - s.weights] = 2 * mean;
+        const uint unit = at - s.weights;
+        db[dbAt(unit)] = 2 * mean;
+        for (uint gap = dbAt(unit) + 1; gap < dbAt(unit + 1); ++gap) db[gap] = 0;
     }
 }

@@ -43,10 +43,13 @@ void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, u
                         uniform float* weightSums, uniform float* biasSums, uniform int samples,
                         uniform int inputs, uniform int outputs, uniform int slices,
                         uniform int64_t sliceStride, uniform Activation activation, uniform uint hasBias,
-                        uniform uint isColumnMajor, uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
+                        uniform uint isColumnMajor, uniform int weightPitch, uint3 group : SV_GroupID,
+                        uint thread : SV_GroupIndex) {
     const Stage stage = Stage(stageNumber);
-    const int64_t outputStride = isColumnMajor != 0 ? 1 : inputs;
-    const int64_t inputStride = isColumnMajor != 0 ? outputs : 1;
+    // The sums have no padding.
+    const int pitch = stage != Stage.gradient ? weightPitch : isColumnMajor != 0 ? outputs : inputs;
+    const int64_t outputStride = isColumnMajor != 0 ? 1 : pitch;
+    const int64_t inputStride = isColumnMajor != 0 ? pitch : 1;
     Factor<T> left = {below, samples, inputs, 1};
     Factor<T> right = {weights, outputs, outputStride, inputStride};
     if (stage == Stage.backward) {
