@@ -19,7 +19,7 @@ std::vector<Kernel> load_manifest(const std::filesystem::path& path, const Regis
 std::vector<Kernel> load_function(
     std::string_view text, const std::string& origin, const Registry& registry, Api api,
     const std::function<Step(const Case&, const Plan&, const Tuning&)>& make_step,
-    const std::vector<std::string>& parameters = {});
+    const std::vector<std::string>& parameters);
 
 /// Its sources, and every file that they may include.
 std::vector<std::filesystem::path> source_files_of(const std::filesystem::path& manifest,

@@ -164,7 +164,8 @@ std::vector<Kernel> load_python_kernels(const PythonDeclaration& declared, std::
                          plan);
     };
     const Api api = !declared.runs_on_gpu || (is_cpu && declared.runs_on_cpu) ? Api::host : Api::hip;
-    std::vector<Kernel> kernels = load_function(declared.manifest, declared.origin, registry, api, make_step);
+    std::vector<Kernel> kernels =
+        load_function(declared.manifest, declared.origin, registry, api, make_step, declared.parameters);
     for (Kernel& kernel : kernels) {
         if (declared.file.empty()) {
             kernel.name = declared.name;
