@@ -32,6 +32,13 @@ Index packed_heads(const Shape& shape) {
     return best;
 }
 
+/// Scores and sums share the registers. Narrow sums leave room to take a short sequence in one tile.
+Index keys_per_tile(const Shape& shape, Index width) {
+    constexpr Index most_keys = 208;
+    if (width > 128) return 64;
+    return width == 64 && shape.keys > 128 && shape.keys <= most_keys ? most_keys : 128;
+}
+
 TensorMap map_of(const TensorSpec& tensor, Index heads, Index tokens) {
     TensorMap map{.buffer = {tensor.name},
                   .dtype = tensor.dtype,
@@ -57,8 +64,8 @@ Planned plan_wgmma(const Case& problem, const DeviceInfo& device) {
     const Index row_bytes = width * size_of(problem.dtype);
     const Index room = device.shared_memory_bytes - spare_bytes;
     const auto fits = [&](Index rows) { return rows * row_bytes <= room; };
-    // Wider sums leave no registers for the scores of 128 keys.
-    const Index tile_keys = width <= 128 && fits(tile_rows + min_stages * 128) ? 128 : 64;
+    Index tile_keys = keys_per_tile(shape, width);
+    if (!fits(tile_rows + min_stages * tile_keys)) tile_keys = 64;
     if (!fits(tile_rows + min_stages * tile_keys)) return unsupported("its tiles do not fit shared memory");
     const Index query_stages = fits(2 * tile_rows + (min_stages + 1) * tile_keys) ? 2 : 1;
     const Index stages = std::min((room / row_bytes - query_stages * tile_rows) / tile_keys, max_stages);

@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 
 #include "references/attention/solution.hpp"
+#include "references/matrix_product.hpp"
 #include "references/rules/elementwise.hpp"
 #include "references/sampling.hpp"
 
@@ -32,10 +33,14 @@ Eigen::MatrixXd scores_of(const Solution& solution, Index key_head, const std::v
         solution.inputs->at("q").load(rows[row].start, std::span(&queries(0, row), shape.dim));
     Eigen::MatrixXd scores(keys, queries.cols());
     Eigen::MatrixXd chunk(shape.dim, std::min(keys, key_chunk));
+    Eigen::MatrixXd products;
     for (Index first = 0; first < keys; first += key_chunk) {
         const Index count = std::min(key_chunk, keys - first);
         load_keys(shape, solution.inputs->at("k"), key_head, first, count, chunk);
-        scores.middleRows(first, count).noalias() = chunk.leftCols(count).transpose() * queries;
+        products.resize(count, queries.cols());
+        multiply_matrices(StridedMatrix::of(chunk.leftCols(count).transpose()), StridedMatrix::of(queries),
+                          products.data(), OldSums::replaced);
+        scores.middleRows(first, count) = products;
     }
     return scores;
 }
@@ -63,7 +68,9 @@ Eigen::MatrixXd weighted_values(const Solution& solution, Index key_head,
         const Index count = std::min(key_chunk, keys - first);
         load_keys(solution.shape, solution.inputs->at("v"), key_head, first, count, chunk);
         chunk.bottomRows(dim) = chunk.topRows(dim).cwiseAbs();
-        sums.noalias() += chunk.leftCols(count) * probabilities.middleRows(first, count);
+        multiply_matrices(StridedMatrix::of(chunk.leftCols(count)),
+                          StridedMatrix::of(probabilities.middleRows(first, count)), sums.data(),
+                          OldSums::added_to);
     }
     return sums;
 }
