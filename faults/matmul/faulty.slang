@@ -1,4 +1,4 @@
-// A matrix product with one planted fault, chosen by a specialization constant. A thread sums one element, in
+// A matrix product with one planted fault, chosen by a push constant. A thread sums one element, in
 // splits of whole steps as a split-K kernel would. No fault hangs, and a stray read stays within a step of its line.
 import kernels.matmul.vulkan.problem;
 
@@ -22,7 +22,7 @@ enum Fault {
     skipsEmptyRow,
 }
 
-[vk::constant_id(0)] const int faultNumber = 0;
+static int faultNumber;
 
 static const int threads = 256;
 static const int stepTerms = 16;
@@ -46,7 +46,9 @@ float finished(Activation activation, float x) {
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
-void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+void main<T : IElement>(uniform Problem<T> problem, uniform int planted, uint3 workgroup : SV_GroupID,
+                        uint thread : SV_GroupIndex) {
+    faultNumber = planted;
     const int64_t element = foldedWorkgroup(workgroup) * threads + thread;
     if (element >= problem.outputs()) return;
     const int64_t column = element % problem.n, row = element / problem.n % problem.m;

@@ -41,10 +41,15 @@ Launch elementwise_launch(Program program, const Shape& shape, Index splits, con
 }
 
 Launch finish_launch(const Shape& shape, DType dtype, Index splits, const DeviceInfo& device) {
-    return elementwise_launch(device.api == Api::vulkan
-                                  ? slang_program("kernels/matmul/vulkan/finish", dtype)
-                                  : hip_program("kernels/matmul/hip/finish.hip", "finish", dtype),
-                              shape, splits, device);
+    if (device.api == Api::vulkan)
+        return elementwise_launch(slang_program("kernels/matmul/vulkan/finish", dtype), shape, splits,
+                                  device);
+    constexpr Index elements = 4;
+    Launch launch = elementwise_launch(
+        hip_program("kernels/matmul/hip/finish.hip", "finish", dtype, {{"ELEMENTS", elements}}), shape,
+        splits, device);
+    launch.grid = folded_grid(ceil_div(shape.outputs(), elements * elementwise_threads), device);
+    return launch;
 }
 
 Planned tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DType dtype,

@@ -2,7 +2,7 @@
 #include "kernels/matmul/hip/problem.hiph"
 
 extern "C" __global__ void generic(PROBLEM_PARAMETERS) {
-    const int64_t element = thread_number();
+    const int64_t element = folded_workgroup() * blockDim.x + threadIdx.x;
     if (element >= batch * m * n) return;
     const int64_t column = element % n;
     const int64_t row = element / n % m;

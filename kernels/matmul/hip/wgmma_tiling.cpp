@@ -19,43 +19,49 @@ double overlapped(double one, double other) {
     return std::pow(std::pow(one, 6) + std::pow(other, 6), 1.0 / 6);
 }
 
-double estimated_cycles(const WgmmaTiling& tiling, const WgmmaProblem& problem, Index items, Index steps) {
-    // Bytes in a cycle.
-    constexpr double memory_rate = 1750;
-    constexpr double cache_rate = 4200;
-    constexpr double multiprocessor_rate = 60;
-    constexpr double store_rate = 40;
-    // Cycles.
-    constexpr double item_overhead = 600;
-    constexpr double cluster_overhead = 500;
-    constexpr double finish_overhead = 3500;
+double estimated_cycles(const WgmmaTiling& tiling, const WgmmaProblem& problem, Index items, Index steps,
+                        const DeviceInfo& device) {
+    // Fitted to 78 timed configurations of eight shapes. Rates are bytes in a cycle, and overheads are
+    // cycles.
+    constexpr double memory_rate = 1700;
+    constexpr double cache_rate = 6900;
+    constexpr double multiprocessor_rate = 64;
+    constexpr double store_rate = 38;
+    constexpr double item_overhead = 900;
+    constexpr double cluster_overhead = 900;
+    constexpr double finish_overhead = 3600;
+    // The larger factor comes from memory while it is read, and so costs more.
+    constexpr double streamed_weight = 1.6;
+    // Memory is slower with fewer workgroups to ask for it.
+    constexpr double idle_power = 0.11;
 
     const Shape& shape = problem.shape;
     const auto real = [](Index value) { return static_cast<double>(value); };
     const double columns = real(tiling.columns);
     // A narrow instruction waits for shared memory, and a lone warpgroup for its own products.
     const double instruction =
-        std::max({columns / 2, 16 + columns / 4, tiling.consumers == 1 ? 12 + columns / 2 : 0});
+        std::max({columns / 2, 16 + columns / 4, tiling.consumers == 1 ? 5 + columns / 2 : 0});
     const double products = 4 * real(tiling.consumers * tiling.blocks) * instruction;
     const double a_bytes = real(std::min(tiling.a_lines, shape.m) * chunk_row_bytes);
     const double b_bytes = real(std::min(tiling.columns, shape.n) * chunk_row_bytes);
     const double from_cache =
-        a_bytes / (tiling.sharing == Sharing::a ? 2 : 1) + b_bytes / (tiling.sharing == Sharing::b ? 2 : 1);
+        a_bytes / (tiling.sharing == Sharing::a ? 2 : 1) * (shape.m > shape.n ? streamed_weight : 1) +
+        b_bytes / (tiling.sharing == Sharing::b ? 2 : 1) * (shape.n > shape.m ? streamed_weight : 1);
     const double feed = std::max((a_bytes + b_bytes) / multiprocessor_rate,
                                  from_cache * real(tiling.workgroups) / cache_rate);
     const Index output_size = size_of(tiling.output_dtype(problem.dtype));
-    const double store =
-        real(std::min(tiling.rows(), shape.m) * tiling.columns * output_size) / store_rate *
-        (tiling.stores_by_copies ? real(chunk_row_bytes + tiling.store_bytes) / real(2 * tiling.store_bytes)
-                                 : 2);
+    const double store = real(std::min(tiling.rows(), shape.m) * tiling.columns * output_size) / store_rate *
+                         (tiling.stores_by_copies ? 1 : 2) * real(chunk_row_bytes + tiling.store_bytes) /
+                         real(2 * tiling.store_bytes);
     const double item = real(ceil_div(steps, tiling.splits) * tiling.chunks) * overlapped(products, feed) +
                         store + item_overhead;
     const double memory = real(shape.batch * size_of(problem.dtype)) *
-                          (real(shape.m + shape.n) * real(shape.k) + real(shape.m * shape.n)) / memory_rate;
+                          (real(shape.m + shape.n) * real(shape.k) + real(shape.m * shape.n)) / memory_rate *
+                          std::pow(device.compute_units / real(tiling.workgroups), idle_power);
     const double finish =
         tiling.splits == 1
             ? 0
-            : finish_overhead + real(tiling.splits * shape.outputs() * output_size) / memory_rate;
+            : finish_overhead + real(2 * tiling.splits * shape.outputs() * output_size) / memory_rate;
     return overlapped(real(ceil_div(items, tiling.workgroups)) * item, memory) + finish +
            (tiling.cluster() > 1 ? cluster_overhead : 0);
 }
@@ -76,7 +82,7 @@ std::optional<WgmmaTiling> fitted(WgmmaTiling tiling, const WgmmaProblem& proble
     const Index chunk_bytes = (tiling.a_lines + tiling.columns) * chunk_row_bytes;
     const Index all_chunks = ceil_div(shape.k * size_of(problem.dtype), chunk_row_bytes);
     // A step has a cost of its own, so small chunks come several at once.
-    while (2 * tiling.chunks * chunk_bytes <= device.shared_memory_bytes / 7 &&
+    while (2 * tiling.chunks * chunk_bytes <= device.shared_memory_bytes / 6 &&
            16 * tiling.chunks * tiling.splits <= all_chunks)
         tiling.chunks *= 2;
     const Index steps = ceil_div(all_chunks, tiling.chunks);
@@ -95,7 +101,7 @@ std::optional<WgmmaTiling> fitted(WgmmaTiling tiling, const WgmmaProblem& proble
     while (tiling.stages >= 2 && bytes(tiling.stages) > device.shared_memory_bytes) --tiling.stages;
     if (tiling.stages < 2) return std::nullopt;
     tiling.shared_bytes = bytes(tiling.stages);
-    tiling.cycles = estimated_cycles(tiling, problem, items, steps);
+    tiling.cycles = estimated_cycles(tiling, problem, items, steps, device);
     return tiling;
 }
 
