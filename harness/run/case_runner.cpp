@@ -61,7 +61,7 @@ private:
                                                device_.backend(api).info())});
             plans.push_back({api, examination.plan()});
         }
-        device_.precompile(plans);
+        device_.precompile(plans, job_.settings.method.timed);
     }
 
     [[nodiscard]] std::vector<Trial> trials_of(const Examination& examination) const {

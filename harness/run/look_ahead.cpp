@@ -1,5 +1,6 @@
 #include "harness/run/look_ahead.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 
@@ -57,6 +58,7 @@ std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial
 }
 
 void LookAhead::announce(std::vector<Job> jobs) {
+    const bool is_timed = std::ranges::any_of(jobs, [](const Job& job) { return job.settings.method.timed; });
     std::deque<Upcoming> upcoming;
     std::vector<ApiPlan> plans;
     for (Job& job : jobs) {
@@ -86,7 +88,7 @@ void LookAhead::announce(std::vector<Job> jobs) {
     // Each uses all cores, but not all the time.
     while (std::ssize(threads_) < (thread_count() >= 8 ? 2 : 1))
         threads_.emplace_back([this](const std::stop_token& stop) { compute_until(stop); });
-    device_.precompile(plans);
+    device_.precompile(plans, is_timed);
 }
 
 Expectations LookAhead::take(const Job& job) {

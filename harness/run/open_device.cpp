@@ -6,9 +6,29 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "harness/core/parallel.hpp"
 #include "harness/verify/phase_timer.hpp"
 
 namespace nnbench {
+namespace {
+
+void compile_launches(Backend& backend, std::span<const Launch* const> launches, bool will_be_timed) {
+    backend.precompile(launches);
+    if (!will_be_timed || backend.info().api != Api::vulkan) return;
+    // Vulkan compiles a program again to tell its resources, and keeps the answer.
+    const auto program_of = [](const Launch* launch) -> const Program& { return launch->program; };
+    std::vector distinct(launches.begin(), launches.end());
+    std::ranges::sort(distinct, {}, program_of);
+    distinct.erase(std::ranges::unique(distinct, {}, program_of).begin(), distinct.end());
+    parallel_for(std::ssize(distinct), 1, [&](Index index, Index /*end*/) {
+        try {
+            static_cast<void>(backend.resources(*distinct[index]));
+        } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): `prepare` meets it again.
+        }
+    });
+}
+
+}  // namespace
 
 Backend& OpenDevice::backend(Api api) {
     auto& backend = backends_[api];
@@ -27,7 +47,7 @@ Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
     return stopwatches_.try_emplace(api, backend(api), method, [this] { heartbeat(); }).first->second;
 }
 
-void OpenDevice::precompile(std::span<const ApiPlan> plans) {
+void OpenDevice::precompile(std::span<const ApiPlan> plans, bool will_be_timed) {
     tell(reply::Preparing{});
     const PhaseTimer timer(shared_phases_.compile);
     std::map<Api, std::vector<const Launch*>> launches;
@@ -36,8 +56,8 @@ void OpenDevice::precompile(std::span<const ApiPlan> plans) {
     std::vector<std::future<void>> compilers;
     compilers.reserve(launches.size());
     for (const auto& [api, of_api] : launches)
-        compilers.push_back(
-            std::async(std::launch::async, &Backend::precompile, &backend(api), std::span(of_api)));
+        compilers.push_back(std::async(std::launch::async, compile_launches, std::ref(backend(api)),
+                                       std::span(of_api), will_be_timed));
     for (auto& compiler : compilers) compiler.get();
 }
 

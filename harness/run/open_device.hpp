@@ -23,7 +23,7 @@ public:
     Backend& backend(Api api);
     Stopwatch& stopwatch(Api api, const Method& method);
     /// Compiles for all APIs at once.
-    void precompile(std::span<const ApiPlan> plans);
+    void precompile(std::span<const ApiPlan> plans, bool will_be_timed);
 
     /// The time of work for no one kernel, until a result takes it over.
     [[nodiscard]] Phases& shared_phases() { return shared_phases_; }

@@ -115,7 +115,12 @@ std::vector<Result> Supervisor::run(Job job) {
 
 void Supervisor::announce(std::vector<Job> jobs) {
     std::erase_if(jobs, [](const Job& job) { return job.kernels.empty(); });
-    if (!jobs.empty()) execute(PrefetchCommand{std::move(jobs)}, [](const Reply&) {});
+    if (jobs.empty()) return;
+    const PrefetchCommand command{std::move(jobs)};
+    const auto aborted = execute(command, [](const Reply&) {});
+    // A worker that has not been told takes twice as long. One that was killed may have run out of memory.
+    if (aborted && aborted->error.verdict == Verdict::crash && !aborted->error.was_killed)
+        execute(command, [](const Reply&) {});
 }
 
 std::expected<Limits, WorkerError> Supervisor::measure_limits(Api api, const Method& method) {
