@@ -13,18 +13,20 @@ FastestPlan::FastestPlan(const Case& problem, Backend& backend)
     for (const TensorSpec& tensor : problem.tensors) bind(tensor.name, round_up(tensor.bytes(), 4));
 }
 
-void FastestPlan::offer(Plan plan) {
-    // A plan this many times slower than the best is not timed again.
+bool FastestPlan::offer(Plan plan) {
+    // A plan this many times slower than the best, in two runs, is not timed again. Another process may slow
+    // one.
     constexpr double hopeless_ratio = 1.5;
     constexpr int samples = 5;
     if (plan.workspace_bytes > bindings_[workspace_name].bytes) bind(workspace_name, plan.workspace_bytes);
     const auto executable = backend_.prepare(plan.steps, bindings_);
-    if (backend_.time(*nothing_, *executable, 1).front() > hopeless_ratio * best_us_) return;
+    if (std::ranges::min(backend_.time(*nothing_, *executable, 2)) > hopeless_ratio * best_us_) return false;
     std::vector<double> times = backend_.time(*nothing_, *executable, samples);
     std::ranges::sort(times);
-    if (times[samples / 2] >= best_us_) return;
+    if (times[samples / 2] >= best_us_) return false;
     best_us_ = times[samples / 2];
     best_ = std::move(plan);
+    return true;
 }
 
 /// Not with zeros, on which a GPU draws less power and runs faster.

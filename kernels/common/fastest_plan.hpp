@@ -16,8 +16,8 @@ class FastestPlan {
 public:
     FastestPlan(const Case& problem, Backend& backend);
 
-    /// What running the plan throws passes through.
-    void offer(Plan plan);
+    /// Whether it is the fastest so far. What running the plan throws passes through.
+    bool offer(Plan plan);
 
     [[nodiscard]] const std::optional<Plan>& best() const { return best_; }
 

@@ -2,12 +2,14 @@
 
 #include <functional>
 
-#include "kernels/common/cudnn/module/graph.hpp"
+#include "harness/io/code_cache.hpp"
+#include "kernels/common/cudnn/module/engine.hpp"
 #include "kernels/common/fastest_plan.hpp"
 
 namespace nnbench::cudnn {
 
 /// Picks an engine as PyTorch's autotuner does: it times the first few that cuDNN suggests and that work.
+/// Each graph's winner is remembered in the code cache, and a later search tries only that.
 class Search {
 public:
     Search(const Case& problem, Precision precision, Backend& backend);
@@ -19,14 +21,18 @@ public:
     [[nodiscard]] Planned best() const;
 
 private:
-    /// Whether cuDNN did it.
-    bool attempt(const std::function<void()>& work);
-    void try_plan(Plan plan);
+    enum class Outcome { refused, slower, fastest };
+
+    /// A refusal becomes the reason.
+    void attempt(const std::function<void()>& work);
+    Outcome try_engine(const Engine& engine, const Graph& graph);
 
     const Case& problem_;
     Precision precision_;
     Index most_workspace_bytes_;
     bool is_tiny_;
+    CodeCache winners_{code_cache_folder("cudnn")};
+    CacheKey case_key_;
     Handle handle_;
     FastestPlan fastest_;
     std::string reason_ = "cuDNN has no engine that keeps this case's precision";
