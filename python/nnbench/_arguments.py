@@ -37,7 +37,7 @@ def arguments_for(function: Callable[..., Any], case: Case, offered: Mapping[str
     """Those that it names. `**rest` gets the others, but no output: naming one promises to write it."""
     available = values_of(case) | dict(offered)
     outputs = {tensor["name"] for tensor in case["tensors"] if tensor["role"] == "output"}
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             arguments |= {other: value for other, value in available.items() if other not in outputs}

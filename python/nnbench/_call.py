@@ -57,7 +57,7 @@ def tuned_values(kernel: Kernel[..., Any], texts: dict[str, str]) -> dict[str, A
 def has_shape(value: Any, shape: tuple[int, ...]) -> bool:
     """Axes of size 1 do not count. A flat tensor, such as a norm's statistics, takes any axes."""
     if len(shape) == 1:
-        return math.prod(value.shape) == shape[0]
+        return int(math.prod(value.shape)) == shape[0]
     return [size for size in value.shape if size != 1] == [size for size in shape if size != 1]
 
 

@@ -195,4 +195,6 @@ class Torch(Library):
 
 @functools.cache
 def library_for(arrays: Arrays, is_cpu: bool) -> Library:
-    return {"numpy": NumPy, "cupy": CuPy, "torch": functools.partial(Torch, is_cpu)}[arrays]()
+    if arrays == "torch":
+        return Torch(is_cpu)
+    return CuPy() if arrays == "cupy" else NumPy()

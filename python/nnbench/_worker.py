@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import sys
+import warnings
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,8 @@ class Runtime:
         self.is_cpu = is_cpu
         if is_cpu:
             os.environ["TRITON_INTERPRET"] = "1"
+            # On a GPU an overflow is silent, and the checks judge what comes of it.
+            warnings.filterwarnings("ignore", category=RuntimeWarning, module="triton.runtime.interpreter")
         words = [os.fsdecode(word) for word in arguments]
         declared = []
         try:

@@ -12,9 +12,10 @@ def group_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """What `functional.group_norm` calls, which also gives the statistics."""
     samples, channels, *size = x.shape
-    return torch.native_group_norm(
+    y, mean, rstd = torch.native_group_norm(
         x.contiguous(), gamma, beta, samples, channels, math.prod(size), groups, eps
     )
+    return y, mean, rstd
 
 
 # The -swish operations have f32 parameters and round once, which PyTorch can do only in f32.

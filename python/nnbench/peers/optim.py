@@ -8,6 +8,9 @@ from nnbench.peers.tensors import at_least_f32
 
 def can_fuse(*tensors: Tensor) -> bool:
     """`torch.compile` is given the formula, which it fuses itself."""
+    # On a CPU, the fused SGD of PyTorch 2.13 leaves some bf16 weights as they were.
+    if tensors[0].is_cpu and tensors[0].element_size() == 2:
+        return False
     return len({tensor.dtype for tensor in tensors}) == 1 and not torch.compiler.is_compiling()
 
 
