@@ -20,7 +20,7 @@ namespace nnbench {
 namespace {
 
 constexpr std::size_t kernel_width = 34;
-/// A case with no more kernels than this was filtered down to them, so all is said of each.
+/// There is room to say all of so many.
 constexpr std::size_t few_kernels = 2;
 
 struct Row {
@@ -76,22 +76,19 @@ void print_facts(std::ostream& out, const std::vector<Fact>& facts) {
 /// Most built-in kernels are for a few kinds of shape, so beside others that ran they are only counted.
 void print_unsupported(std::ostream& out, const Ranking& ranking) {
     std::map<std::string, std::vector<std::string>> by_reason;
-    std::size_t others = 0;
-    const bool has_run = ranking.front().result->verdict != Verdict::unsupported;
+    const auto is_other = [](const Standing& standing) {
+        return standing.result->verdict == Verdict::unsupported && !standing.result->is_user;
+    };
+    const std::size_t others = std::ranges::count_if(ranking, is_other);
+    const bool only_counts = others > few_kernels && ranking.front().result->verdict != Verdict::unsupported;
     for (const Standing& standing : ranking) {
         const Result& result = *standing.result;
-        if (result.verdict != Verdict::unsupported) continue;
-        if (has_run && !result.is_user && ranking.size() > few_kernels) {
-            ++others;
-        } else {
+        if (result.verdict == Verdict::unsupported && !(only_counts && is_other(standing)))
             by_reason[result.reason].push_back(result.kernel);
-        }
     }
     for (const auto& [reason, kernels] : by_reason)
         print_wrapped(out, "  unsupported: ", fmt::format("{} ({})", fmt::join(kernels, ", "), reason));
-    if (others > 0)
-        out << fmt::format("  {} for other shapes or devices; the reports say why\n",
-                           counted(others, "more kernel"));
+    if (only_counts) out << fmt::format("  unsupported: {} other kernels; the reports say why\n", others);
 }
 
 void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) {
@@ -123,7 +120,7 @@ void print_ranking(std::ostream& out, const Ranking& ranking, bool name_device) 
         if (result.verdict != Verdict::pass) {
             print_wrapped(out, "      ", result.reason);
             print_facts(out, diagnosis_of(result));
-        } else if (result.is_user || ranking.size() <= few_kernels) {
+        } else if ((result.profile || result.versus) && (result.is_user || ranking.size() <= few_kernels)) {
             print_facts(out, profile_facts(standing));
         }
     }

@@ -138,12 +138,11 @@ Starter starter_in_cpp(const Starter& slang, std::string_view includes) {
         } else if (part.contains("[[vk::push_constant")) {
             members += replaced(part, push_pattern, "$1 $2;\n");
         } else if (part.contains("[shader(")) {
-            methods +=
-                replaced(
-                    part, entry_pattern,
-                    "__device__ void $1() const {\n    const dim3 $2(blockIdx.x, blockIdx.y, blockIdx.z);\n"
-                    "    const uint $3 = threadIdx.x;") +
-                '\n';
+            const std::string body =
+                replaced_in_code(part, "\\b" + first_match(part, entry_pattern)[2] + "\\.", "blockIdx.");
+            methods += replaced(body, entry_pattern,
+                                "__device__ void $1() const {\n    const uint $3 = threadIdx.x;") +
+                       '\n';
         } else if (part.contains(") {")) {
             methods +=
                 replaced("\n" + part, R"(\n(\w+ \w+\([^)]*\)) \{)", "\n__device__ $1 const {").substr(1) +

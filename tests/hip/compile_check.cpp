@@ -7,6 +7,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <fmt/format.h>
 
+#include "harness/backends/hip/architecture.hpp"
 #include "harness/backends/hip/module/toolchain.hpp"
 #include "harness/core/error.hpp"
 #include "harness/suites/filter.hpp"
@@ -37,32 +38,8 @@ bool is_nvidia() {
     return options.architecture == "sm_90a";
 }
 
-/// An H100, or an AMD card with the limits of an MI210.
 DeviceInfo target() {
-    DeviceInfo device{
-        .api = Api::hip,
-        .architecture = options.architecture,
-        .compute_units = 104,
-        .subgroup_size = options.architecture.starts_with("gfx9") ? 64 : 32,
-        .max_workgroup_size = 1024,
-        .max_workgroup_shape = {1024, 1024, 64},
-        .max_grid = {(1 << 22) - 1, 65535, 65535},
-        .shared_memory_bytes = 64 << 10,
-        .memory_bytes = Index{64} << 30,
-        .max_buffer_bytes = Index{64} << 30,
-        .max_argument_bytes = 4096,
-        .features = {std::string(feature::atomic_add_f32), std::string(feature::shared_atomic_add_f32)}};
-    if (!is_nvidia()) return device;
-    device.architecture = "sm_90";
-    device.compute_units = 132;
-    device.max_grid[0] = (Index{1} << 31) - 1;
-    device.shared_memory_bytes = 227 << 10;
-    device.cache_bytes = 50 << 20;
-    for (const auto name : {feature::atomic_add_f16_vector, feature::mma, feature::wgmma, feature::clusters,
-                            feature::tensor_maps}) {
-        device.features.emplace(name);
-    }
-    return device;
+    return hip::typical_device(options.architecture);
 }
 
 hip::Compiler make_compiler() {

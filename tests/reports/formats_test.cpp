@@ -86,6 +86,17 @@ blur/a/f16  size=8x8
     CHECK_THAT(text, ContainsSubstring("1 case: 5 pass, 1 fail, 1 timeout, 1 unsupported, 1 peer crash"));
 }
 
+TEST_CASE("the console only counts the built-in kernels that skip a case, if they are many") {
+    Result mine = ended("a", "user.k", Verdict::unsupported, "mine");
+    mine.is_user = true;
+    std::vector<Result> results{timed("a", "k", 100), mine};
+    for (const char* name : {"x", "y", "z"})
+        results.push_back(ended("a", name, Verdict::unsupported, "theirs"));
+    CHECK_THAT(console_text(set_of(results)),
+               ContainsSubstring("unsupported: user.k (mine)\n  unsupported: 3 other kernels") &&
+                   !ContainsSubstring("theirs"));
+}
+
 TEST_CASE("the console stays within its width, and passes on no control characters") {
     Result flagged = timed("a", "user." + std::string(60, 'k'), 1);
     flagged.sampled = flagged.timing->noisy = true;

@@ -38,7 +38,7 @@ TEST_CASE("new overwrites nothing, and refuses what it cannot write") {
     folder.write("mine.toml", "precious");
     const std::vector<std::pair<std::vector<std::string>, std::string>> requests{
         {{"new", "sgd", "mine"}, "mine.toml already exists"},
-        {{"new", "sgd"}, "usage: nnbench new OP NAME"},
+        {{"new", "sgd"}, "NAME is required"},
         {{"new", "sdg", "other"}, "unknown operation"},
         {{"new", "sgd", "a\"b"}, "must be letters and digits"}};
     for (const auto& [arguments, cause] : requests) {

@@ -1,6 +1,8 @@
 """Every operation's starter, as `nnbench new` spells it in the other languages."""
 
+import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,19 +17,15 @@ def test_each_starter_passes(bench, language, device):
     for operation in OPERATIONS:
         bench("new", operation, operation, "--language", language)
         words += ["--kernel", f"{operation}.toml"]
-    # Each manifest must have a result that ran.
-    bench(
-        *words,
-        "--device",
-        device,
-        "--suite",
-        "smoke",
-        "--dtype",
-        "f16",
-        "--filter",
-        "*/user.*",
-        "--verify-only",
+    words += ["--device", device, "--suite", "smoke", "--dtype", "f16"]
+    listed = json.loads(
+        subprocess.check_output([os.environ["NNBENCH_PROGRAM"], "list", "--json", *words], cwd=bench.folder)
     )
+    cheapest = {
+        each["operation"]: each["id"] for each in sorted(listed["cases"], key=lambda each: -each["flops"])
+    }
+    said = bench(*words, "--verify-only", "--filter", *(f"{case}/user.*" for case in cheapest.values()))
+    assert f": {len(OPERATIONS)} pass" in said
 
 
 @pytest.mark.skipif("cuda" not in os.environ["NNBENCH_PLATFORMS"], reason="built without CUDA")

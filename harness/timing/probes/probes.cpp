@@ -59,10 +59,11 @@ std::optional<Probe> matrix_probe(const DeviceInfo& device) {
     if (device.has(feature::wgmma))
         return arithmetic_probe("wgmma", device, 128, 2 * (threads / 128) * matrix_chains * 64 * 128 * 16);
     if (device.has(feature::mma)) return arithmetic_probe("mma", device, 1024, 2 * products * 16 * 8 * 16);
-    for (const int size : {16, 8}) {
-        if (!std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, size, DType::f32})) continue;
-        Probe probe = arithmetic_probe(fmt::format("matrix.{}", size), device, device.is_cpu ? 32 : 512,
-                                       2 * products * size * size * size);
+    for (const auto& [size, terms] : {std::pair(16, 16), std::pair(8, 8), std::pair(8, 16)}) {
+        if (!std::ranges::contains(device.matrix_shapes, MatrixShape{size, size, terms, DType::f32}))
+            continue;
+        Probe probe = arithmetic_probe(fmt::format("matrix.{}x{}", size, terms), device,
+                                       device.is_cpu ? 32 : 512, 2 * products * size * size * terms);
         probe.launch.program.constants = {device.is_cpu ? 1U : 0U};
         probe.launch.full_subgroups = true;
         return probe;

@@ -40,8 +40,8 @@ void fmaProbe(uniform float* values, uniform uint rounds, uint3 thread : SV_Disp
 #ifdef SIZE
 [vk::constant_id(0)] const bool isEmulated = false;
 static const CoopMatMatrixLayout rowMajor = CoopMatMatrixLayout.RowMajor;
-typealias Left = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixA>;
-typealias Right = CoopMat<half, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixB>;
+typealias Left = CoopMat<half, MemoryScope.Subgroup, SIZE, TERMS, CoopMatMatrixUse.MatrixA>;
+typealias Right = CoopMat<half, MemoryScope.Subgroup, TERMS, SIZE, CoopMatMatrixUse.MatrixB>;
 typealias Sums = CoopMat<float, MemoryScope.Subgroup, SIZE, SIZE, CoopMatMatrixUse.MatrixAccumulator>;
 
 [shader("compute")] [numthreads(threads, 1, 1)]
@@ -50,8 +50,8 @@ void matrixProbe(uniform float* values, uniform uint rounds, uint3 thread : SV_D
     Left a[chains / 2];
     Right b[2];
     Sums sums[chains];
-    [ForceUnroll] for (int i = 0; i < chains / 2; ++i) a[i] = Left.Load<rowMajor>((half*)values, i * SIZE * SIZE, SIZE);
-    [ForceUnroll] for (int i = 0; i < 2; ++i) b[i] = Right.Load<rowMajor>((half*)values, i * SIZE * SIZE, SIZE);
+    [ForceUnroll] for (int i = 0; i < chains / 2; ++i) a[i] = Left.Load<rowMajor>((half*)values, i * SIZE * TERMS, TERMS);
+    [ForceUnroll] for (int i = 0; i < 2; ++i) b[i] = Right.Load<rowMajor>((half*)values, i * SIZE * TERMS, SIZE);
     [ForceUnroll] for (int i = 0; i < chains; ++i) sums[i] = Sums(0.0);
     for (uint round = 0; round < rounds; ++round) {
         // A driver that emulates the products would compute them only once if they never changed.

@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "kernels/conv/vulkan/plans.hpp"
 
 namespace nnbench::conv::vulkan {
@@ -17,6 +15,7 @@ Index cheapest_filter_fragments(Index filters, Index filters_per_fragment) {
 /// A workgroup's tile, counted in the device's matrix fragments. The names are those of coopmat.slang.
 struct SubgroupTiling {
     Index size = 0;
+    Index terms = 0;
     Index lanes = 0;
     Index row_fragments = 4;  ///< Of one subgroup; even.
     Index filter_fragments = 2;
@@ -30,7 +29,7 @@ struct SubgroupTiling {
                 stage_vectors()};
     }
     [[nodiscard]] Index threads() const { return row_subgroups * filter_subgroups * lanes; }
-    [[nodiscard]] Index stage_vectors() const { return steps * size / 8; }
+    [[nodiscard]] Index stage_vectors() const { return steps * terms / 8; }
     [[nodiscard]] Index loads() const {
         return ceil_div((tile().rows + halo_fragments * size) * stage_vectors(), threads());
     }
@@ -47,8 +46,9 @@ struct SubgroupTiling {
     }
 };
 
-SubgroupTiling choose_tiling(Index size, Index filters, const DeviceInfo& device) {
-    SubgroupTiling tiling{.size = size, .lanes = device.subgroup_size};
+SubgroupTiling choose_tiling(MatrixBuild build, Index filters, const DeviceInfo& device) {
+    const Index size = build.side;
+    SubgroupTiling tiling{.size = size, .terms = build.terms, .lanes = device.subgroup_size};
     if (filters <= 4 * size) {
         tiling.row_subgroups = 4;
         tiling.filter_subgroups = 1;
@@ -72,11 +72,11 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
     const Index blocks = ceil_div(shape.filters_per_group(), fit.tile().filters) * fit.filter_subgroups;
     const Index steps = shape.groups * blocks * stages * space.halo_taps() * fit.steps;
     // The product reads one tap ahead.
-    const Index bytes = (steps + fit.steps) * fit.filter_fragments * fit.size * fit.size * 2;
+    const Index bytes = (steps + fit.steps) * fit.filter_fragments * fit.size * fit.terms * 2;
     if (bytes / 16 > max_count) return unsupported(too_large);
 
     BufferRef packed = reserve(plan, bytes);
-    Launch launch{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_fragments.{}", fit.size),
+    Launch launch{.program = slang_program(MatrixBuild{fit.size, fit.terms}.of("pack_fragments"),
                                            operands.dtype, {fit.lanes, fit.filter_fragments, fit.steps, 1}),
                   .arguments = {operands.w, packed},
                   .grid = folded_grid(steps, device),
@@ -90,15 +90,15 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 }  // namespace
 
 Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
-    const auto size = matrix_size(problem, device);
-    if (!size) return unsupported(size.error());
+    const auto build = matrix_build(problem, device);
+    if (!build) return unsupported(build.error());
     Plan plan;
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());
     const ConvShape& shape = operands->shape;
-    SubgroupTiling fit = choose_tiling(*size, shape.filters_per_group(), device);
+    SubgroupTiling fit = choose_tiling(*build, shape.filters_per_group(), device);
     const RowSpace space =
-        RowSpace::with_halo(shape, fit.halo_fragments * *size).value_or(RowSpace::plain(shape));
+        RowSpace::with_halo(shape, fit.halo_fragments * fit.size).value_or(RowSpace::plain(shape));
     if (space.halo_taps() == 1) fit.halo_fragments = 0;
     const Index gathered = shape.taps() / space.halo_taps() * operands->vectors();
     if (gathered <= fit.stage_vectors() / 2) fit.steps /= 2;
@@ -113,7 +113,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     const bool vector_output =
         !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
     Launch product{
-        .program = slang_program(fmt::format("kernels/conv/vulkan/coopmat.{}", fit.size), problem.dtype,
+        .program = slang_program(build->of("coopmat"), problem.dtype,
                                  {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments,
                                   fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
                                   fit.shared_vectors(), vector_output, gemm->is_split()}),

@@ -19,7 +19,7 @@ public typealias Staged = half;
 // Slang takes no specialization constant in a matrix type, so each shape is a build of its own.
 public static const int matrixM = MATRIX_SIZE;
 public static const int matrixN = MATRIX_SIZE;
-public static const int matrixK = MATRIX_SIZE;
+public static const int matrixK = MATRIX_TERMS;
 
 [vk::constant_id(0)] public const int lanes = 32;
 /// Fragments of filters that one subgroup multiplies.

@@ -95,8 +95,9 @@ std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, In
 }  // namespace
 
 Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
-    const auto size = matrix_size(problem, device);
-    if (!size) return unsupported(size.error());
+    const auto build = matrix_build(problem, device);
+    if (!build) return unsupported(build.error());
+    if (build->terms != build->side) return unsupported("needs square cooperative matrices");
     const ConvShape shape = ConvShape::of(problem);
     const auto& [depth, height, width] = shape.axes;
     if (shape.groups == 1) return unsupported("needs more than one group");
@@ -108,49 +109,48 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
         shape.n * std::max(shape.in_positions() * shape.c, shape.out_positions() * shape.k) / 8;
     if (!has_small_indices(shape) || vectors > max_count) return unsupported(too_large);
 
-    const auto tiling = cheapest_tiling(shape, problem.dtype, *size, device);
+    const auto tiling = cheapest_tiling(shape, problem.dtype, build->side, device);
     if (!tiling) return unsupported("the inputs of one fragment of outputs do not fit in shared memory");
-    const Index fragments = ceil_div(shape.k, *size) * shape.taps() * tiling->steps;
-    if (std::max(fragments * *size * *size, 2 * tiling->workgroups()) > max_count)
+    const Index fragments = ceil_div(shape.k, build->side) * shape.taps() * tiling->steps;
+    if (std::max(fragments * build->side * build->side, 2 * tiling->workgroups()) > max_count)
         return unsupported(too_large);
 
     Plan plan{.note = fmt::format("boxes of {}x{}x{}x{} outputs of {} filters", tiling->samples,
-                                  tiling->depth, tiling->rows, tiling->width, tiling->slices * *size)};
-    const BufferRef packed = reserve(plan, fragments * *size * *size * size_of(problem.dtype));
+                                  tiling->depth, tiling->rows, tiling->width, tiling->slices * build->side)};
+    const BufferRef packed = reserve(plan, fragments * build->side * build->side * size_of(problem.dtype));
     const Index lanes = device.subgroup_size;
-    Launch pack{.program = slang_program(fmt::format("kernels/conv/vulkan/pack_groups.{}", *size),
-                                         problem.dtype, {lanes, 1, tiling->steps, 1}),
-                .arguments = {BufferRef{"w"}, packed},
-                .grid = folded_grid(fragments, device),
-                .full_subgroups = true};
+    Launch pack{
+        .program = slang_program(build->of("pack_groups"), problem.dtype, {lanes, 1, tiling->steps, 1}),
+        .arguments = {BufferRef{"w"}, packed},
+        .grid = folded_grid(fragments, device),
+        .full_subgroups = true};
     push_words(pack, {shape.k, shape.filters_per_group(), shape.channels_per_group(), depth.filter,
                       height.filter, width.filter});
 
-    Launch product{
-        .program = slang_program(fmt::format("kernels/conv/vulkan/grouped.{}", *size), problem.dtype,
-                                 {lanes,
-                                  1,
-                                  tiling->steps,
-                                  1,
-                                  tiling->subgroups() * lanes,
-                                  tiling->slices,
-                                  tiling->block_octets,
-                                  tiling->shared_vectors(),
-                                  tiling->samples,
-                                  tiling->depth,
-                                  tiling->rows,
-                                  tiling->width,
-                                  tiling->tiles,
-                                  span(depth, tiling->depth),
-                                  height.filter,
-                                  height.stride,
-                                  height.dilation,
-                                  width.stride,
-                                  tiling->reach(),
-                                  device.is_cpu ? 1 : 8}),
-        .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
-        .grid = folded_grid(tiling->workgroups(), device),
-        .full_subgroups = true};
+    Launch product{.program = slang_program(build->of("grouped"), problem.dtype,
+                                            {lanes,
+                                             1,
+                                             tiling->steps,
+                                             1,
+                                             tiling->subgroups() * lanes,
+                                             tiling->slices,
+                                             tiling->block_octets,
+                                             tiling->shared_vectors(),
+                                             tiling->samples,
+                                             tiling->depth,
+                                             tiling->rows,
+                                             tiling->width,
+                                             tiling->tiles,
+                                             span(depth, tiling->depth),
+                                             height.filter,
+                                             height.stride,
+                                             height.dilation,
+                                             width.stride,
+                                             tiling->reach(),
+                                             device.is_cpu ? 1 : 8}),
+                   .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
+                   .grid = folded_grid(tiling->workgroups(), device),
+                   .full_subgroups = true};
     for (const ConvAxis& axis : shape.axes) push_axis(product, axis);
     const auto boxes = tiling->boxes();
     push_words(product, {shape.n, shape.c / 8, shape.k, shape.channels_per_group(), shape.filters_per_group(),

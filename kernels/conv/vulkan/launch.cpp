@@ -1,6 +1,9 @@
 #include "kernels/conv/vulkan/launch.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
 
 namespace nnbench::conv::vulkan {
 
@@ -13,20 +16,25 @@ bool has_small_indices(const ConvShape& shape) {
                      shape.k * shape.reduction()}) <= max_count;
 }
 
-std::expected<Index, std::string> matrix_size(const Case& problem, const DeviceInfo& device) {
-    const auto offers = [&](int size, DType sums) {
+std::string MatrixBuild::of(std::string_view shader) const {
+    return fmt::format("kernels/conv/vulkan/{}.{}x{}", shader, side, terms);
+}
+
+std::expected<MatrixBuild, std::string> matrix_build(const Case& problem, const DeviceInfo& device) {
+    const auto offers = [&](int side, int terms, DType sums) {
         return std::ranges::contains(device.matrix_shapes,
-                                     MatrixShape{size, size, size, sums, problem.dtype});
+                                     MatrixShape{side, side, terms, sums, problem.dtype});
     };
     switch (problem.dtype) {
         case DType::f16:
-            for (const int size : {16, 8}) {
+            for (const auto& [side, terms] : {std::pair(16, 16), std::pair(8, 8), std::pair(8, 16)}) {
                 // The sums are rounded as a matrix, which needs the f16 type too.
-                if (offers(size, DType::f32) && offers(size, DType::f16)) return size;
+                if (offers(side, terms, DType::f32) && offers(side, terms, DType::f16))
+                    return MatrixBuild{side, terms};
             }
-            return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+            return unsupported("the device has no cooperative matrices of 16x16x16, 8x8x16 or 8x8x8");
         case DType::bf16:
-            if (offers(16, DType::f32)) return 16;
+            if (offers(16, 16, DType::f32)) return MatrixBuild{16, 16};
             return unsupported("the device has no cooperative matrices of 16x16x16 in bf16");
         case DType::f32:
             return unsupported("cooperative matrices take 16-bit factors");

@@ -17,8 +17,17 @@ inline const Argument null_pointer = std::int64_t{0};
 /// Whether the positions of x and y, the elements of w and every coordinate are within `max_count`.
 bool has_small_indices(const ConvShape& shape);
 
-/// The side of the largest square cooperative matrix that the device has and the shaders are built for.
-std::expected<Index, std::string> matrix_size(const Case& problem, const DeviceInfo& device);
+/// Cooperative matrices of side × side sums, whose factors have `terms` terms.
+struct MatrixBuild {
+    Index side = 0;
+    Index terms = 0;
+
+    /// The shader's stem in this build.
+    [[nodiscard]] std::string of(std::string_view shader) const;
+};
+
+/// The best shape that the device has and the shaders are built for.
+std::expected<MatrixBuild, std::string> matrix_build(const Case& problem, const DeviceInfo& device);
 
 /// Appends the low 32 bits of each value to the push constants.
 void push_words(Launch& launch, std::initializer_list<Index> values);

@@ -110,25 +110,28 @@ Planned plan_wgrad_igemm(const Case& problem, const DeviceInfo& device) {
 }
 
 Planned plan_wgrad_coopmat(const Case& problem, const DeviceInfo& device) {
-    const auto size = matrix_size(problem, device);
-    if (!size) return unsupported(size.error());
+    const auto build = matrix_build(problem, device);
+    if (!build) return unsupported(build.error());
     Plan plan;
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());
 
     // A CPU has no registers for a larger tile, and takes seconds to compile each one.
     const auto fragments = [&](Index length) -> Index {
-        return !device.is_cpu && 5 * round_up(length, 8 * *size) <= 6 * round_up(length, 4 * *size) ? 4 : 2;
+        return !device.is_cpu &&
+                       5 * round_up(length, 8 * build->side) <= 6 * round_up(length, 4 * build->side)
+                   ? 4
+                   : 2;
     };
     const Index filter_fragments = fragments(operands->shape.filters_per_group());
     const Index term_fragments = fragments(operands->shape.reduction());
-    const WgradTile tile{2 * filter_fragments * *size, 2 * term_fragments * *size};
+    const WgradTile tile{2 * filter_fragments * build->side, 2 * term_fragments * build->side};
     const Index lanes = device.subgroup_size;
-    if (lanes < *size || 4 * lanes > device.max_workgroup_size ||
+    if (lanes < build->terms || 4 * lanes > device.max_workgroup_size ||
         lanes * (2 * (tile.filters + tile.terms) + 16) > device.shared_memory_bytes)
         return unsupported("its tile does not fit a workgroup of the device");
     Launch product{.program = slang_program(
-                       fmt::format("kernels/conv/vulkan/wgrad_coopmat.{}", *size), problem.dtype,
+                       build->of("wgrad_coopmat"), problem.dtype,
                        {lanes, filter_fragments, 0, 0, WgradTile::loads(tile.filters, problem.dtype),
                         WgradTile::loads(tile.terms, problem.dtype), term_fragments, 4 * lanes}),
                    .full_subgroups = true};
