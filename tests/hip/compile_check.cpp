@@ -149,7 +149,8 @@ TEST_CASE("the probes compile") {
     CHECK_NOTHROW(compiler.code(copy_probe(device).launch));
     CHECK_NOTHROW(compiler.code(fma_probe(device).launch));
     CHECK_NOTHROW(compiler.code(flush_launch({"flush"}, device)));
-    for (const Step& step : rig_programs({.cold_cache = false}, device).steps)
+    for (const Step& step :
+         rig_programs(parse_case("sgd count=100000000"), {}, {.cold_cache = false}, device).steps)
         CHECK_NOTHROW(compiler.code(std::get<Launch>(step)));
     if (const auto matrix = matrix_probe(device)) CHECK_NOTHROW(compiler.code(matrix->launch));
 }
