@@ -139,8 +139,7 @@ public:
                 {"activation", random.pick({"relu", "relu", "leaky-relu", "sigmoid", "tanh", "identity"})},
                 {"last", random.pick({"identity", "identity", "relu", "leaky-relu", "sigmoid", "tanh"})},
                 {"bias", random.pick({"1", "1", "0"})},
-                {"weights", random.pick({"row", "column"})},
-                {"align", random.pick({"0", "0", "0", "1"})}};
+                {"weights", random.pick({"row", "column"})}};
     }
 
     [[nodiscard]] const ShapeSpace* shape_space() const override {
