@@ -45,7 +45,7 @@ void main<T : IElement>(uniform Problem<T> p, uint3 group : SV_GroupID, uint thr
                    p.weight(firstFilter + filter, channel % p.groupChannels(), tap);
         }
         // Adding each tap to dx in place rounds it each time.
-        if (p.flaw == Flaw.rounded_partial_sums) sum = T.narrow(sum).widen();
+        if (p.flaw == Flaw.f16_sum) sum = asHalf(sum);
     }
 
     const int3 end = (p.outputs() - 1) * p.stride() - p.pad() + (p.filter() - 1) * p.dilation();

@@ -40,7 +40,9 @@ void main<T : IElement>(uniform Problem<T> p, uint3 group : SV_GroupID, uint thr
             if (p.flaw != Flaw.bias_skips_padding || isInside(input, p.size())) biasSum += gradient;
             isReached = isReached || isInside(input, p.size());
         }
-        sum += p.flaw == Flaw.rounded_partial_sums ? T.narrow(part).widen() : part;
+        if (p.flaw == Flaw.f16_split) part = asHalf(part);
+        if (p.flaw == Flaw.bf16_split) part = bfloat16(part).widen();
+        sum += part;
     }
 
     if (p.flaw == Flaw.adds_to_output) sum += p.w[number].widen();
