@@ -1,0 +1,69 @@
+"""A Slang kernel that was written for half and float, with T = bfloat16."""
+
+import os
+import subprocess
+
+MANIFEST = """
+name = "mine"
+op = "sgd"
+source = "mine.slang"
+dtypes = ["bf16"]
+
+[[launch]]
+buffers = ["w", "g"]
+scalars = ["count", "f32:lr", "f32:decay", "f32:grad_scale"]
+grid = ["ceil(count / 64)", 1, 1]
+"""
+
+SOURCE = """RWStructuredBuffer<T> w;
+groupshared T tile[64];
+
+[shader("compute")] [numthreads(64, 1, 1)]
+void main(uniform T* g, uniform uint count, uniform float lr, uniform float decay, uniform float scale,
+          uint i : SV_DispatchThreadID) {
+    tile[i % 64] = i < count ? g[i] : 0;
+    if (i >= count) return;
+    float step = scale * tile[i % 64];
+    step += w[i] * decay;
+    STATEMENT
+    w[i] = (T)(w[i] - lr * step);
+}
+"""
+
+# Each holds, or else the kernel spoils its result.
+CONDITIONS = [
+    "T(1.00390625) == 1 && T(1.01171875) == 1.015625",  # Ties go to even.
+    "T(1.0040) == 1.0078125 && T(3.4e38) > 3.4e38",
+    "isnan(float(T(asfloat(0x7fffffff - count)))) && isnan(float(T(asfloat(0xff800000 + count))))",
+    "T(255) * 1.5 == 382.5 && 3 * T(255) == 765",  # With a float or an integer, it computes in f32.
+    "T(255) * T(1.5) == 382 && -T(2) + T(1) < 0",
+    "max(T(2), 2.5) == 2.5 && sqrt(T(4)) == 2 && fma(T(3), 0.5, T(1)) == 2.5",
+    "(float2(1, 2) * T(3)).y == 6 && int(T(7.5)) == 7",
+]
+
+
+def run(folder, statement):
+    (folder / "mine.toml").write_text(MANIFEST)
+    (folder / "mine.slang").write_text(SOURCE.replace("STATEMENT", statement))
+    command = [os.environ["NNBENCH_PROGRAM"], "--kernel", "mine.toml", "--case", "sgd count=131 dtype=bf16"]
+    command += ["--filter", "*/user.*", "--verify-only", "--shrink", "0"]
+    environment = os.environ | {"NNBENCH_CACHE_DIR": str(folder / "cache")}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_it_converts_and_computes_as_half_does(tmp_path):
+    assignments = "T sum = 1; sum += T(2); sum *= 1.5; float wide = 1; wide -= sum;"
+    status, output = run(tmp_path, f"{assignments} if (!(wide == -3.5 && {' && '.join(CONDITIONS)})) step = 1e6;")
+    assert status == 0, output
+
+
+def test_a_false_condition_fails(tmp_path):
+    status, output = run(tmp_path, "if (!(T(1.0040) == 1)) step = 1e6;")
+    assert status == 1, output
+
+
+def test_errors_keep_their_lines(tmp_path):
+    status, output = run(tmp_path, "step += unknown;")
+    assert status == 2
+    assert "mine.slang:11" in output
