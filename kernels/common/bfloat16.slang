@@ -5,7 +5,7 @@ module bfloat16;
 public uint roundedToUpperHalf(float value) {
     const uint word = asuint(value);
     // A carry out of a NaN's fraction would leave a zero or an infinity.
-    return isnan(value) ? 0x7fc00000 : word + 0x7fff + (word >> 16 & 1);
+    return select(isnan(value), 0x7fc00000u, word + 0x7fff + (word >> 16 & 1));
 }
 
 public struct bfloat16 : IArithmetic {

@@ -22,10 +22,6 @@ Program reduction_program(const Source& source, const DeviceInfo& device, const 
     return program;
 }
 
-Index tree_threads(const DeviceInfo& device) {
-    return device.max_workgroup_size >= 256 ? 256 : 128;
-}
-
 }  // namespace
 
 Launch tiled_launch(const Source& source, const DeviceInfo& device, const Tiling& tiling, Phase phase,
@@ -54,11 +50,15 @@ Plan tiled_plan(const Tiling& tiling, std::vector<Step> steps, Index workspace_b
     Plan plan{.steps = std::move(steps),
               .workspace_bytes = workspace_bytes,
               .note = fmt::format("threads={} vectors={} width={} rounds={} chunks={}", tiling.threads,
-                                  tiling.held, tiling.width, tiling.rounds, tiling.chunks),
+                                  tiling.depth * tiling.rows, tiling.width, tiling.rounds, tiling.chunks),
               .variants = {fmt::format("{} threads", tiling.threads)}};
     if (tiling.rounds > 1) plan.variants.emplace_back("several rounds");
     if (tiling.chunks > 1) plan.variants.emplace_back(tiling.is_split ? "chunks" : "clusters");
     return plan;
+}
+
+Index tree_threads(const DeviceInfo& device) {
+    return device.max_workgroup_size >= 256 ? 256 : 128;
 }
 
 std::int32_t team_lanes(Index terms, const DeviceInfo& device, Index spacing) {

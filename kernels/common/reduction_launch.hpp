@@ -29,7 +29,10 @@ Launch tiled_launch(const Source& source, const DeviceInfo& device, const Tiling
 /// With the tiling's note and variants.
 Plan tiled_plan(const Tiling& tiling, std::vector<Step> steps, Index workspace_bytes);
 
-/// The threads of a team of tree_reduction.* that has `terms` to add. `spacing` teams fit a workgroup.
+/// The workgroup of a kernel that uses tree_reduction.*.
+Index tree_threads(const DeviceInfo& device);
+
+/// The threads of a team in it that has `terms` to add. `spacing` teams fit a workgroup.
 std::int32_t team_lanes(Index terms, const DeviceInfo& device, Index spacing = 1);
 
 Launch tree_launch(const Source& source, const DeviceInfo& device, Index teams, Index lanes,

@@ -29,8 +29,8 @@ Tiled tile_rows(Index rows, Index length, DType dtype, const DeviceInfo& device,
     if (!tiling) return tiling;
     tiling->width = *width;
     tiling->threads = std::max(lanes, std::min<Index>(128, threads));
-    tiling->tile_rows = tiling->threads / lanes * budget.rows;
-    tiling->tiles = ceil_div(rows, tiling->tile_rows) * tiling->chunks;
+    tiling->teams = tiling->threads / lanes;
+    tiling->tiles = ceil_div(rows, tiling->teams * budget.rows) * tiling->chunks;
     if (std::max(tiling->tiles, rows) > max_span) return unsupported("has more than 2^30 rows or tiles");
     tiling->sizes = {{"ROW_LENGTH", length}, {"LANES", lanes}, {"ROWS", budget.rows}};
     return tiling;
@@ -65,7 +65,7 @@ Tiled share_out(Index steps, const DeviceInfo& device, const Budget& budget) {
     const Index rounds = ceil_div(steps, chunks * budget.depth);
     const Index depth = ceil_div(steps, chunks * rounds);
     return Tiling{.depth = depth,
-                  .held = depth * budget.rows,
+                  .rows = budget.rows,
                   .rounds = rounds,
                   .chunks = chunks,
                   .is_split = budget.is_split,

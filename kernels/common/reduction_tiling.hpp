@@ -36,13 +36,13 @@ struct Tiling {
     Index width = 0;  ///< Elements in a vector.
     Index threads = 0;
     Index depth = 0;
-    Index held = 0;  ///< Vectors in each thread's registers.
+    Index rows = 0;
     Index rounds = 0;
     Index chunks = 0;  ///< Workgroups that share a row: a cluster, unless it is split.
     bool is_split = false;
     bool has_slabs = false;
     Index registers = 0;
-    Index tile_rows = 0;  ///< Rows, or groups of a slab, that a tile has a part of.
+    Index teams = 1;  ///< In a workgroup. Each has its own rows.
     Index tiles = 0;
     Sizes sizes;  ///< Those that follow the ones of reduction_tile.*.
 

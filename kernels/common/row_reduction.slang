@@ -115,12 +115,15 @@ public interface IRowOperation {
     }
     if (phase() == Phase.measure) return;
 
-    [unroll] for (int d = 0; d < depth; ++d) {
-        if (place.column(d) >= place.hidden.unforeseen(rowLength)) continue;
-        const Operation.Columns columns = operation.columns(min(place.firstRow, totalRows - 1), place.column(d));
-        [unroll] for (int row = 0; row < rows; ++row) {
-            if (place.firstRow + row >= totalRows) continue;
-            operation.write(place.offset(place.firstRow + row, d), held[row][d], results[row], columns, place.hidden);
+    // A driver may refuse to unroll so long a loop, and then keeps `held` in memory. So it is cut in halves.
+    [ForceUnroll] for (int part = 0; part < 2; ++part) {
+        [unroll] for (int d = part * depth / 2; d < (part + 1) * depth / 2; ++d) {
+            if (place.column(d) >= place.hidden.unforeseen(rowLength)) continue;
+            const Operation.Columns columns = operation.columns(min(place.firstRow, totalRows - 1), place.column(d));
+            [unroll] for (int row = 0; row < rows; ++row) {
+                if (place.firstRow + row >= totalRows) continue;
+                operation.write(place.offset(place.firstRow + row, d), held[row][d], results[row], columns, place.hidden);
+            }
         }
     }
 }

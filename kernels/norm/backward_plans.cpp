@@ -10,11 +10,6 @@ namespace {
 /// The kernels' `Sums`.
 constexpr Index sums_bytes = 8;
 
-/// Whether each row has all the channels, once.
-bool is_layer_shape(const Shape& shape) {
-    return shape.groups == 1 && shape.spatial == 1;
-}
-
 /// Teams for neighbouring totals read whole sectors of memory between them.
 Index teams_side_by_side(Index totals, Index element_bytes) {
     return std::min(32 / element_bytes, reduction::power_of_two_above(totals));
@@ -30,24 +25,41 @@ Index persistent_workgroups(const reduction::Tiling& tiling, const DeviceInfo& d
     return ceil_div(row_tiles, turns) * tiling.chunks;
 }
 
-/// One launch of sum_partials.*.
-struct Summation {
-    BufferRef partials;
-    Argument weighted;
-    std::optional<Argument> plain;
-    Index totals = 0;
-    Index parts = 0;
-    bool totals_last = false;
-    std::int32_t step = 1;
+/// What the tiles leave in the workspace: so many parts of the sums of each channel, and of each group.
+struct Partials {
+    Index channels = 0;  ///< Zero without gamma.
+    Index channel_parts = 0;
+    Index groups = 0;  ///< Zero unless the reduction is split.
+    Index group_parts = 0;
+
+    [[nodiscard]] Index group_offset() const { return channels * channel_parts * sums_bytes; }
+    [[nodiscard]] Index total_offset() const { return group_offset() + groups * group_parts * sums_bytes; }
+    [[nodiscard]] Index bytes() const { return total_offset() + groups * sums_bytes; }
+
+    /// The kernels' pointers to the two, and to the groups' totals, and then the rest.
+    [[nodiscard]] std::vector<Argument> then(std::initializer_list<Argument> rest) const {
+        const auto pointer = [](Index count, Index offset) {
+            return count > 0 ? Argument(workspace(offset)) : Argument(std::int64_t{0});
+        };
+        std::vector<Argument> arguments{pointer(channels, 0), pointer(groups, group_offset()),
+                                        pointer(groups, total_offset())};
+        arguments.insert(arguments.end(), rest);
+        return arguments;
+    }
 };
 
-Launch summation_launch(const Summation& sum, const DeviceInfo& device) {
-    const std::int32_t lanes = reduction::team_lanes(
-        sum.parts, device, sum.totals_last ? teams_side_by_side(sum.totals, sums_bytes) : 1);
+Launch summation_launch(const Case& problem, const DeviceInfo& device, const Partials& partials) {
+    const Index threads = reduction::tree_threads(device);
+    const std::int32_t channel_lanes = reduction::team_lanes(
+        partials.channel_parts, device, teams_side_by_side(partials.channels, sums_bytes));
+    const std::int32_t group_lanes = reduction::team_lanes(partials.group_parts, device);
+    const Index workgroups = ceil_div(partials.channels, threads / channel_lanes) +
+                             ceil_div(partials.groups, threads / group_lanes);
     Launch launch = reduction::tree_launch(
-        {"norm", "sum_partials", "sum_partials"}, device, sum.totals, lanes,
-        {sum.partials, sum.weighted, sum.plain.value_or(std::int64_t{0}), sum.totals, sum.parts,
-         std::int32_t{sum.totals_last}, lanes, sum.step, std::int32_t{sum.plain.has_value()}});
+        {"norm", "sum_partials", "sum_partials"}, device, workgroups, threads,
+        partials.then({tensor_or_null(problem, "dgamma"), tensor_or_null(problem, "dbeta"), partials.channels,
+                       partials.channel_parts, partials.groups, partials.group_parts, channel_lanes,
+                       group_lanes, form_bits(problem)}));
     launch.overlaps_previous = device.has(feature::clusters);
     return launch;
 }
@@ -76,74 +88,47 @@ reduction::Tiled tile_backward(const Case& problem, const DeviceInfo& device,
                                const reduction::Budget& budget) {
     const Shape shape = shape_of(problem);
     if (budget.slab_bytes > 0) return tile_slabs(problem, device, budget);
-    if (is_layer_shape(shape))
+    if (shape.is_layer())
         return reduction::tile_rows(shape.samples, shape.channels, problem.dtype, device, budget);
-    if (shape.channels_last || !budget.is_split)
-        return unsupported("needs channels first, and more than one position");
     return reduction::tile_rows(shape.samples * shape.channels, shape.spatial, problem.dtype, device, budget);
 }
 
 Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const reduction::Tiling& tiling) {
     using reduction::Phase;
     const Shape shape = shape_of(problem);
-    const Form form = form_of(problem);
     reduction::Source source{"norm", "slabs_backward", "backward", problem.dtype};
     reduction::Sizes sizes{{"FORM", form_bits(problem)}};
     reduction::Tiling launched = tiling;
     Index rows = shape.total_groups();
-    Index channel_parts = shape.samples * tiling.chunks;
-    Index group_parts = tiling.chunks;
-    if (is_layer_shape(shape)) {
+    Partials partials{.channels = form_of(problem).has_gamma ? shape.channels : 0,
+                      .channel_parts = shape.samples * (tiling.is_split ? tiling.chunks : 1),
+                      .groups = tiling.is_split ? shape.total_groups() : 0,
+                      .group_parts = tiling.chunks};
+    if (shape.is_layer()) {
         source.stem = "rows_backward";
         launched.tiles = persistent_workgroups(tiling, device);
-        // One for each team.
-        channel_parts = launched.tiles / tiling.chunks * tiling.tile_rows / (tiling.held / tiling.depth);
+        partials.channel_parts = launched.tiles / tiling.chunks * tiling.teams;
     } else if (!tiling.has_slabs) {
         source.stem = "planes_backward";
         sizes.insert(sizes.end(), {{"GROUPS", shape.groups}, {"GROUP_CHANNELS", shape.group_channels()}});
         rows = shape.samples * shape.channels;
-        group_parts *= shape.group_channels();
+        partials.group_parts *= shape.group_channels();
     }
-
-    const Index split_groups = tiling.is_split ? shape.total_groups() : 0;
-    const Index group_partials = form.has_gamma ? channel_parts * shape.channels * sums_bytes : 0;
-    const Index group_sums = group_partials + split_groups * group_parts * sums_bytes;
+    std::vector<Argument> arguments =
+        partials.then({static_cast<std::uint32_t>(launched.tiles), static_cast<std::uint32_t>(rows)});
+    arguments.insert(arguments.begin(), BufferRef{"dx"});
     const auto launch = [&](Phase phase) {
-        const auto part = [](bool is_used, Index offset) {
-            return is_used ? Argument(workspace(offset)) : Argument(std::int64_t{0});
-        };
-        Launch made = reduction::tiled_launch(
-            source, device, launched, phase, sizes,
-            tensors_then(problem,
-                         {BufferRef{"dx"}, part(form.has_gamma, 0), part(tiling.is_split, group_partials),
-                          part(tiling.is_split, group_sums), static_cast<std::uint32_t>(launched.tiles),
-                          static_cast<std::uint32_t>(rows)}));
+        Launch made =
+            reduction::tiled_launch(source, device, launched, phase, sizes, tensors_then(problem, arguments));
         made.overlaps_previous = phase == Phase::apply && tiling.has_slabs && device.has(feature::clusters);
         return made;
     };
 
     Plan plan = reduction::tiled_plan(tiling, {launch(tiling.is_split ? Phase::measure : Phase::whole)},
-                                      group_sums + split_groups * sums_bytes);
+                                      partials.bytes());
+    if (partials.bytes() > 0) plan.steps.emplace_back(summation_launch(problem, device, partials));
+    if (tiling.is_split) plan.steps.emplace_back(launch(Phase::apply));
     if (launched.tiles < tiling.tiles) plan.variants.emplace_back("several turns");
-    if (tiling.is_split) {
-        plan.steps.emplace_back(summation_launch({.partials = workspace(group_partials),
-                                                  .weighted = workspace(group_sums),
-                                                  .plain = workspace(group_sums + sums_bytes / 2),
-                                                  .totals = split_groups,
-                                                  .parts = group_parts,
-                                                  .step = 2},
-                                                 device));
-        plan.steps.emplace_back(launch(Phase::apply));
-    }
-    if (form.has_gamma) {
-        Summation channels{.partials = workspace(),
-                           .weighted = BufferRef{"dgamma"},
-                           .totals = shape.channels,
-                           .parts = channel_parts,
-                           .totals_last = true};
-        if (form.has_beta) channels.plain = BufferRef{"dbeta"};
-        plan.steps.emplace_back(summation_launch(channels, device));
-    }
     return plan;
 }
 

@@ -10,6 +10,7 @@ reduction::Tiled tile_forward(const Case& problem, const DeviceInfo& device, con
 Plan plan_tiled(const Case& problem, const DeviceInfo& device, const reduction::Tiling& tiling);
 
 Plan plan_generic_backward(const Case& problem, const DeviceInfo& device);
+/// The budget must be one for the case's class of shape.
 reduction::Tiled tile_backward(const Case& problem, const DeviceInfo& device,
                                const reduction::Budget& budget);
 Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const reduction::Tiling& tiling);

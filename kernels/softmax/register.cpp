@@ -17,12 +17,7 @@ constexpr Index exp_sum_bytes = 12;
 constexpr Index most_chunks = 1024;
 
 constexpr auto budgets = std::to_array<Budget>({
-    {.threads = 256, .depth = 4},
-    {.threads = 256, .depth = 8},
-    {.threads = 512, .depth = 4},
     {.threads = 512, .depth = 8},
-    {.threads = 128, .depth = 16},
-    {.threads = 256, .depth = 16},
     {.threads = 256, .depth = 4, .is_split = true},
 });
 
@@ -36,10 +31,10 @@ Planned plan_generic(const Case& problem, const DeviceInfo& device) {
              static_cast<std::int32_t>(problem.size("log")), static_cast<float>(problem.value("scale"))})}};
 }
 
-Planned plan_tiled(std::span<const Budget> choices, const Case& problem, const DeviceInfo& device) {
+Planned plan_tiled(const Case& problem, const DeviceInfo& device) {
     using reduction::Phase;
     const Index rows = problem.size("rows");
-    const reduction::Tiled tiling = reduction::first_tiling(choices, [&](const Budget& budget) {
+    const reduction::Tiled tiling = reduction::first_tiling(budgets, [&](const Budget& budget) {
         return reduction::tile_rows(rows, problem.size("cols"), problem.dtype, device, budget);
     });
     if (!tiling) return unsupported(tiling.error());
@@ -72,10 +67,7 @@ void register_kernels_softmax(Registry& registry) {
                           .dtypes = every_dtype()});
         };
         add("generic", softmax::plan_generic);
-        for (const reduction::Budget& budget : softmax::budgets) {
-            add(fmt::format("rows-{}-{}{}", budget.threads, budget.depth, budget.is_split ? "-split" : ""),
-                std::bind_front(softmax::plan_tiled, std::span(&budget, 1)));
-        }
+        add("tiled", softmax::plan_tiled);
     }
 }
 

@@ -20,6 +20,7 @@ struct Shape {
     [[nodiscard]] Index sample_size() const { return channels * spatial; }
     [[nodiscard]] Index total_groups() const { return samples * groups; }
     [[nodiscard]] Index elements() const { return samples * sample_size(); }
+    [[nodiscard]] bool is_layer() const { return groups == 1 && spatial == 1; }
     [[nodiscard]] bool has_contiguous_groups() const { return !channels_last || groups == 1 || spatial == 1; }
 };
 

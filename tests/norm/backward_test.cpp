@@ -24,7 +24,8 @@ struct BackwardKernel {
     [[nodiscard]] Outputs run(const Case& problem, const Tensors& inputs) const {
         const norm::Shape shape = norm::shape_of(problem);
         const norm::Form form = norm::form_of(problem);
-        const norm::OptionalInput gammas(inputs, "gamma", 1), betas(inputs, "beta", 0), means(inputs, "mean", 0);
+        const norm::OptionalInput gammas(inputs, "gamma", 1), betas(inputs, "beta", 0),
+            means(inputs, "mean", 0);
         const HostTensor &xs = inputs.at("x"), &dys = inputs.at("dy"), &rstds = inputs.at("rstd");
         const auto for_each_element = [&](const auto& visit) {
             norm::Cursor at(shape, 0);
@@ -38,7 +39,8 @@ struct BackwardKernel {
             }
         };
         const auto is_in = [](IndexRange range, Index at) { return at >= range.begin && at < range.end; };
-        std::vector<float> plain(shape.total_groups()), weighted(plain), dgamma(shape.channels), dbeta(dgamma);
+        std::vector<float> plain(shape.total_groups()), weighted(plain), dgamma(shape.channels),
+            dbeta(dgamma);
         for_each_element([&](const norm::Cursor& at, float x, float mean, float rstd, float d, float g) {
             if (!is_in(lost_places, at.place())) {
                 plain[at.group()] += g;
@@ -53,8 +55,9 @@ struct BackwardKernel {
         for_each_element([&](const norm::Cursor& at, float x, float mean, float rstd, float, float g) {
             const float centre = form.is_centred ? plain[at.group()] / size : 0;
             const float slope = (mean * plain[at.group()] - weighted[at.group()]) * rstd * rstd * rstd / size;
-            dx.push_back(centres_last ? rstd * g + slope * x + (-slope * mean - centre * rstd)
-                                      : rstd * (g - centre - (x - mean) * rstd * weighted[at.group()] / size));
+            dx.push_back(centres_last
+                             ? rstd * g + slope * x + (-slope * mean - centre * rstd)
+                             : rstd * (g - centre - (x - mean) * rstd * weighted[at.group()] / size));
         });
         Outputs outputs{{"dx", dx}};
         if (form.has_gamma) outputs["dgamma"] = {dgamma.begin(), dgamma.end()};
@@ -69,14 +72,18 @@ TEST_CASE("the gradients agree with finite differences of the forward reference"
         {"layernorm-swish rows=3 cols=5", "layernorm-backward rows=3 cols=5 activation=swish"},
         {"rmsnorm rows=3 cols=5", "rmsnorm-backward rows=3 cols=5"},
         {"rmsnorm rows=3 cols=5 affine=none", "rmsnorm-backward rows=3 cols=5 affine=none"},
-        {"groupnorm n=2 c=4 size=3 groups=2 layout=first", "groupnorm-backward n=2 c=4 size=3 groups=2 layout=first"},
-        {"groupnorm-swish n=2 c=4 size=3 groups=2", "groupnorm-backward n=2 c=4 size=3 groups=2 activation=swish"},
+        {"groupnorm n=2 c=4 size=3 groups=2 layout=first",
+         "groupnorm-backward n=2 c=4 size=3 groups=2 layout=first"},
+        {"groupnorm-swish n=2 c=4 size=3 groups=2",
+         "groupnorm-backward n=2 c=4 size=3 groups=2 activation=swish"},
     }));
     const Case forward = parse_case(forward_keys + " eps=0.1");
     const Case backward = parse_case(backward_keys + " eps=0.1");
     Tensors primal = forward.operation->make_inputs(forward, {"real"}, Noise(1));
     Tensors inputs = backward.operation->make_inputs(backward, {"real"}, Noise(2));
-    const auto forward_outputs = [&] { return forward.operation->reference(forward, primal, Noise(1)).outputs; };
+    const auto forward_outputs = [&] {
+        return forward.operation->reference(forward, primal, Noise(1)).outputs;
+    };
     for (const auto& [name, tensor] : primal) {
         if (inputs.contains(name)) inputs.at(name).generate([&](Index at) { return tensor[at]; });
     }
@@ -111,7 +118,8 @@ TEST_CASE("serial f32 backward passes stay within the bounds") {
     for (int round = 0; round < 12; ++round) {
         const Parameters parameters = operation.random_parameters(random);
         const DType dtype = random.pick({DType::f16, DType::bf16, DType::f32, DType::f32});
-        const Case problem = make_case(operation, parameters, dtype, random.pick({Layout::first, Layout::last}));
+        const Case problem =
+            make_case(operation, parameters, dtype, random.pick({Layout::first, Layout::last}));
         const BackwardKernel kernel{.centres_last = round % 2 == 1};
         INFO(problem.specification() << ", round " << round);
         CHECK(worst_error_ratio(problem, [&](const Tensors& in) { return kernel.run(problem, in); }) < 1);
@@ -119,11 +127,13 @@ TEST_CASE("serial f32 backward passes stay within the bounds") {
 }
 
 /// The tensors that the kernel gets wrong in some trial.
-std::set<std::string> wrong_tensors(const Case& problem, const std::string& trials, const BackwardKernel& kernel) {
+std::set<std::string> wrong_tensors(const Case& problem, const std::string& trials,
+                                    const BackwardKernel& kernel) {
     std::set<std::string> wrong;
     for (const Trial& trial : trials_named(problem, {}, trials)) {
         const TrialJudge judge(problem, {}, trial);
-        for (const Part& part : judge.wrong_parts(kernel.run(problem, judge.inputs()))) wrong.insert(part.first);
+        for (const Part& part : judge.wrong_parts(kernel.run(problem, judge.inputs())))
+            wrong.insert(part.first);
     }
     return wrong;
 }
@@ -172,8 +182,9 @@ TEST_CASE("the keys decide which tensors a normalisation has") {
 
 TEST_CASE("the faulty backward pass is right when no fault is planted") {
     const Kernel control{.name = "fault.none", .plan = std::bind_front(norm::plan_faulty_backward, 0)};
-    const Case problem = parse_case(GENERATE("rmsnorm-backward rows=35 cols=67 dtype=f16",
-                                             "groupnorm-backward n=2 c=9 size=5x5 groups=3 activation=swish"));
+    const Case problem =
+        parse_case(GENERATE("rmsnorm-backward rows=35 cols=67 dtype=f16",
+                            "groupnorm-backward n=2 c=9 size=5x5 groups=3 activation=swish"));
     CHECK(verdict_of(control, problem) == Verdict::pass);
 }
 

@@ -9,6 +9,7 @@ namespace nnbench::test {
 namespace {
 
 double distance(double left, double right) {
+    if (left == right) return 0;
     return std::isnan(left - right) ? INFINITY : std::abs(left - right);
 }
 

@@ -1,14 +1,6 @@
 """A Slang kernel that was written for half and float, with T = bfloat16."""
 
-import os
-import subprocess
-
-MANIFEST = """
-name = "mine"
-op = "sgd"
-source = "mine.slang"
-dtypes = ["bf16"]
-
+LAUNCH = """
 [[launch]]
 buffers = ["w", "g"]
 scalars = ["count", "f32:lr", "f32:decay", "f32:grad_scale"]
@@ -38,32 +30,26 @@ CONDITIONS = [
     "T(255) * 1.5 == 382.5 && 3 * T(255) == 765",  # With a float or an integer, it computes in f32.
     "T(255) * T(1.5) == 382 && -T(2) + T(1) < 0",
     "max(T(2), 2.5) == 2.5 && sqrt(T(4)) == 2 && fma(T(3), 0.5, T(1)) == 2.5",
-    "(float2(1, 2) * T(3)).y == 6 && int(T(7.5)) == 7",
+    "pair.y == 9 && (pair * T(2)).x == 18 && int(T(7.5)) == 7",
 ]
 
 
-def run(folder, statement):
-    (folder / "mine.toml").write_text(MANIFEST)
-    (folder / "mine.slang").write_text(SOURCE.replace("STATEMENT", statement))
-    command = [os.environ["NNBENCH_PROGRAM"], "--kernel", "mine.toml", "--case", "sgd count=131 dtype=bf16"]
-    command += ["--filter", "*/user.*", "--verify-only", "--shrink", "0"]
-    environment = os.environ | {"NNBENCH_CACHE_DIR": str(folder / "cache")}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return done.returncode, done.stdout + done.stderr
+def check(bench, statement, status=0):
+    bench.write("mine.slang", SOURCE.replace("STATEMENT", statement))
+    bench.manifest("mine.slang", LAUNCH, dtypes=["bf16"])
+    return bench.check("llvmpipe", case="sgd count=131 dtype=bf16", status=status)
 
 
-def test_it_converts_and_computes_as_half_does(tmp_path):
-    assignments = "T sum = 1; sum += T(2); sum *= 1.5; float wide = 1; wide -= sum;"
-    status, output = run(tmp_path, f"{assignments} if (!(wide == -3.5 && {' && '.join(CONDITIONS)})) step = 1e6;")
-    assert status == 0, output
+def test_it_converts_and_computes_as_half_does(bench):
+    assignments = (
+        "T sum = 1; sum += T(2); sum *= 1.5; float wide = 1; wide -= sum; float2 pair = 2; pair *= sum;"
+    )
+    check(bench, f"{assignments} if (!(wide == -3.5 && {' && '.join(CONDITIONS)})) step = 1e6;")
 
 
-def test_a_false_condition_fails(tmp_path):
-    status, output = run(tmp_path, "if (!(T(1.0040) == 1)) step = 1e6;")
-    assert status == 1, output
+def test_a_false_condition_fails(bench):
+    check(bench, "if (!(T(1.0040) == 1)) step = 1e6;", status=1)
 
 
-def test_errors_keep_their_lines(tmp_path):
-    status, output = run(tmp_path, "step += unknown;")
-    assert status == 2
-    assert "mine.slang:11" in output
+def test_errors_keep_their_lines(bench):
+    assert "mine.slang:11" in check(bench, "step += unknown;", status=2)

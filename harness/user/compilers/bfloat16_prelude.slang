@@ -18,7 +18,8 @@ extension bfloat16 : IBFloat16 {}
     NNBENCH_MIXED(float, operator symbol, a symbol b) \
     float operator assignment<B : IBFloat16>(inout float a, B b) { return a = a symbol b.toFloat(); } \
     B operator assignment<B : IBFloat16>(inout B a, float b) { return a = B(a.toFloat() symbol b); } \
-    B operator assignment<B : IBFloat16>(inout B a, B b) { return a = B(a.toFloat() symbol b.toFloat()); }
+    B operator assignment<B : IBFloat16>(inout B a, B b) { return a = B(a.toFloat() symbol b.toFloat()); } \
+    void operator assignment<B : IBFloat16, let N : int>(inout vector<float, N> a, B b) { a = a symbol b.toFloat(); }
 
 #define NNBENCH_UNARY(name) \
     B name<B : IBFloat16>(B value) { return B(name(value.toFloat())); }
