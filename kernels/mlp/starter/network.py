@@ -72,7 +72,7 @@ SLOPES = {
 }
 
 
-@nnbench.kernel(OPERATION, name="starter", dtypes=["f16", "bf16", "f32"])
+@nnbench.kernel(OPERATION, name="starter", dtypes=["f16", "bf16", "f32"], when="align == 0")
 def launch(
     x, w, b, batch, inputs, width, hidden, outputs, activation, last, weights, target=None, dw=None, db=None
 ):
