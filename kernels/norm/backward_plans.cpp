@@ -101,7 +101,7 @@ Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const re
     reduction::Tiling launched = tiling;
     Index rows = shape.total_groups();
     Partials partials{.channels = form_of(problem).has_gamma ? shape.channels : 0,
-                      .channel_parts = shape.samples * (tiling.is_split ? tiling.chunks : 1),
+                      .channel_parts = shape.samples * tiling.chunks,
                       .groups = tiling.is_split ? shape.total_groups() : 0,
                       .group_parts = tiling.chunks};
     if (shape.is_layer()) {

@@ -7,13 +7,12 @@
 #include "kernels/norm/hip/slab.hiph"
 
 constexpr int slab_channels = ACROSS * WIDTH;
-constexpr int channels_each = (slab_channels + cluster_size - 1) / cluster_size;
 
-/// Merges the threads' sums. One thread for each of the slab's channels calls `use_channel(channel, sums)`,
-/// and one for each of its groups `use_group(group, sums)`.
-template <typename UseChannel, typename UseGroup>
+/// Merges the threads' sums, and leaves each channel's in `channel_partials`. One of MERGE_LANES threads for
+/// each group then calls `use(group, sums)`.
+template <typename Use>
 DEVICE void merge_slab(const Sums (&own)[WIDTH], const Affine& affine, const SlabPlace& place,
-                       UseChannel use_channel, UseGroup use_group) {
+                       Sums* channel_partials, Use use) {
     // The padding puts the channels of a vector in different banks. Each channel's total replaces its first.
     __shared__ Sums sums[WIDTH][THREADS + 2];
 #pragma unroll
@@ -27,7 +26,9 @@ DEVICE void merge_slab(const Sums (&own)[WIDTH], const Affine& affine, const Sla
         Sums total{};
 #pragma unroll 8
         for (int row = 0; row < DOWN; ++row) total.add(column[row * ACROSS]);
-        if (affine.form.has_gamma()) use_channel(channel, total);
+        if (affine.form.has_gamma())
+            channel_partials[(place.sample * CHUNKS + place.chunk) * channels + place.first_channel +
+                             channel] = total;
         *column = total.times(gamma);
     }
     __syncthreads();
@@ -40,7 +41,7 @@ DEVICE void merge_slab(const Sums (&own)[WIDTH], const Affine& affine, const Sla
             total.add(sums[channel % WIDTH][channel / WIDTH]);
         }
         total = total.wave_merged<MERGE_LANES>();
-        if (threadIdx.x % MERGE_LANES == 0 && group < SLAB_GROUPS) use_group(group, total);
+        if (threadIdx.x % MERGE_LANES == 0 && group < SLAB_GROUPS) use(group, total);
     }
 }
 
@@ -49,9 +50,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
     const void* __restrict__ betas, const float* __restrict__ means, const float* __restrict__ rstds,
     T* __restrict__ dx, Sums* channel_partials, Sums* group_partials, const Sums* group_sums, uint32_t tiles,
     uint32_t /*total_groups*/) {
-    // What the cluster's workgroups send: to all of them for each group, and to one of them for each channel.
     __shared__ Sums chunk_sums[SLAB_GROUPS][cluster_size];
-    __shared__ Sums chunk_channel_sums[cluster_size][channels_each];
     if (folded_workgroup() >= tiles) return;
     launch_dependents();
     cluster_arrive();
@@ -89,36 +88,17 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
                            normal);
             }
         }
-        if constexpr (phase == Phase::measure) {
-            Sums* first =
-                channel_partials + (place.sample * CHUNKS + place.chunk) * channels + place.first_channel;
-            merge_slab(
-                own, affine, place, [&](int channel, const Sums& sums) { first[channel] = sums; },
-                [&](int group, const Sums& sums) {
-                    group_partials[(place.first_group + group) * CHUNKS + place.chunk] = sums;
-                });
-            return;
-        }
         cluster_wait();
-        merge_slab(
-            own, affine, place,
-            [&](int channel, const Sums& sums) {
-                *in_rank(&chunk_channel_sums[place.chunk][channel % channels_each], channel / channels_each) =
-                    sums;
-            },
-            [&](int group, const Sums& sums) {
+        merge_slab(own, affine, place, channel_partials, [&](int group, const Sums& sums) {
+            if constexpr (phase == Phase::measure) {
+                group_partials[(place.first_group + group) * CHUNKS + place.chunk] = sums;
+            } else {
                 for (int rank = 0; rank < cluster_size; ++rank)
                     *in_rank(&chunk_sums[group][place.chunk], rank) = sums;
-            });
+            }
+        });
+        if constexpr (phase == Phase::measure) return;
         cluster_sync();
-        for (int i = threadIdx.x; form.has_gamma() && i < channels_each; i += THREADS) {
-            const int channel = place.chunk * channels_each + i;
-            if (channel >= slab_channels) break;
-            Sums total{};
-#pragma unroll
-            for (int rank = 0; rank < cluster_size; ++rank) total.add(chunk_channel_sums[rank][i]);
-            channel_partials[place.sample * channels + place.first_channel + channel] = total;
-        }
     }
 
     Sums group_means[PARTS] = {};
