@@ -36,6 +36,8 @@ Index packed_heads(const Shape& shape) {
 Index keys_per_tile(const Shape& shape, Index width) {
     constexpr Index most_keys = 208;
     if (width > 128) return 64;
+    // Fewer, larger tiles repay their padding where the tensor cores are the limit.
+    if (width == 128 && shape.keys >= 4096 && shape.queries >= 1024) return 176;
     return width == 64 && shape.keys > 128 && shape.keys <= most_keys ? most_keys : 128;
 }
 
