@@ -86,8 +86,8 @@ std::vector<Fact> diagnosis_of(const Result& result) {
     }
     if (!result.problem.hazard.empty()) add("hazard", describe_hazard(result.problem));
     add("pattern", failure.pattern);
-    for (const char* label = "traceback"; const auto line : std::views::split(failure.traceback, '\n'))
-        add(std::exchange(label, ""), std::string(line.begin(), line.end()));
+    for (const auto line : std::views::split(failure.traceback, '\n'))
+        add("traceback", std::string(line.begin(), line.end()));
     add("smallest", failure.smallest_case);
     add("reproduce", failure.reproduce);
     return facts;

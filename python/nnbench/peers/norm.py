@@ -42,7 +42,10 @@ def rmsnorm(x: Tensor, gamma: Tensor | None, eps: float) -> Tensor:
 def groupnorm(
     x: Tensor, gamma: Tensor | None, beta: Tensor | None, groups: int, eps: float, layout: str
 ) -> Tensor:
-    return as_stored(group_norm(channels_first(x, layout), gamma, beta, groups, eps)[0], layout)
+    """In f32, since on a GPU PyTorch's 16-bit kernel breaks the bounds of f32 sums."""
+    gamma, beta = (None if each is None else at_least_f32(each) for each in (gamma, beta))
+    y = group_norm(at_least_f32(channels_first(x, layout)), gamma, beta, groups, eps)[0]
+    return as_stored(y.to(x.dtype), layout)
 
 
 def softmax(x: Tensor, scale: float, log: int) -> Tensor:
