@@ -46,32 +46,18 @@ public uint4 roundOctet(uint4 first, uint4 last) {
     return Element.pack({ low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w });
 }
 
-/// NVIDIA's driver takes a bf16 matrix through local memory to reach its elements, so the lanes reach the same bits
-/// in one of f16.
-typealias WeightBits = linalg.CoopMat<half, MemoryScope.Subgroup, matrixK, matrixN, Use.MatrixB>;
-
-[ForceInline]
-To withSameBits<To, From>(From matrix) {
-#if BFLOAT16_FACTORS
-    return spirv_asm { result:$$To = OpBitcast $matrix; };
-#else
-    return spirv_asm { result:$$To = OpCopyObject $matrix; };
-#endif
-}
-
 /// Where each lane holds exactly one vector of a fragment, the fragment is kept as the lanes hold it, and
-/// one coalesced load restores it. Which elements those are is the driver's affair.
+/// one coalesced load restores it. Which elements those are is the driver's affair. In bf16 NVIDIA's driver
+/// then spills far more than with a cooperative load.
 bool inLaneOrder() {
-    if (stagedOctet == 2 && filterFragments % 2 != 0) return false;
-    return allowLaneOrder != 0 && fragmentVectors == lanes && WeightBits.GetLength() == 8;
+    return BFLOAT16_FACTORS == 0 && allowLaneOrder != 0 && fragmentVectors == lanes && Weights.GetLength() == 8;
 }
 
 [ForceInline]
 public void storeWeights(uint4* fragment, Weights weights) {
     if (inLaneOrder()) {
-        const WeightBits halves = withSameBits<WeightBits, Weights>(weights);
         uint4 bits;
-        [ForceUnroll] for (int i = 0; i < 4; ++i) bits[i] = bit_cast<uint>(half2(halves[2 * i], halves[2 * i + 1]));
+        [ForceUnroll] for (int i = 0; i < 4; ++i) bits[i] = bit_cast<uint>(vector<Factor, 2>(weights[2 * i], weights[2 * i + 1]));
         storeAligned<16>(fragment + WaveGetLaneIndex(), bits);
     } else {
         weights.Store<Order.ColumnMajor>((Factor*)fragment, 0, matrixK);
@@ -82,7 +68,7 @@ public void storeWeights(uint4* fragment, Weights weights) {
 public Weights loadWeights(uint4* fragment) {
     if (!inLaneOrder()) return Weights.Load<Order.ColumnMajor>((Factor*)fragment, 0, matrixK);
     const uint4 bits = loadAligned<16>(fragment + WaveGetLaneIndex());
-    WeightBits halves = WeightBits(0.0h);
-    [ForceUnroll] for (int i = 0; i < 8; ++i) halves[i] = bit_cast<half2>(bits[i / 2])[i % 2];
-    return withSameBits<Weights, WeightBits>(halves);
+    Weights weights = Weights(bit_cast<Factor>(uint16_t(0)));
+    [ForceUnroll] for (int i = 0; i < 8; ++i) weights[i] = bit_cast<vector<Factor, 2>>(bits[i / 2])[i % 2];
+    return weights;
 }
