@@ -79,7 +79,7 @@ void main<T : IElement>(uniform Problem<T> problem, uniform int planted, uint3 w
         total += has(Fault.halfSplits) && splits > 1 && T.perVector == 8 ? shortened(sum) : sum;
     }
     if (has(Fault.skipsEmptyRow) && isEmpty) total = 0;
-    // One split is all that the plan asks for, which the compiler cannot know.
-    if (has(Fault.readsOutput)) total += float(problem.splits - 1) * problem.c[element].widen();
+    // A zero that the compiler cannot know.
+    if (has(Fault.readsOutput)) total += float(int(problem.k >> 32)) * problem.c[element].widen();
     problem.c[element] = T.narrow(finished(problem.activation, total));
 }

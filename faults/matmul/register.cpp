@@ -55,8 +55,7 @@ constexpr auto shape_faults = std::to_array<ShapeFault>({
 Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device) {
     const Shape shape = Shape::of(problem);
     if (!suits_tiles(shape)) return unsupported(too_large_for_tiles);
-    Launch launch =
-        elementwise_launch(slang_program("faults/matmul/faulty", problem.dtype), shape, 1, device);
+    Launch launch = elementwise_launch(slang_program("faults/matmul/faulty", problem.dtype), shape, device);
     launch.arguments.emplace_back(static_cast<std::int32_t>(number));
     return Plan{.steps = {std::move(launch)}};
 }

@@ -8,6 +8,14 @@
 #include "kernels/common/programs.hpp"
 
 namespace nnbench::matmul {
+namespace {
+
+void add_split_arguments(Launch& launch, Index splits) {
+    launch.arguments.push_back(splits > 1 ? Argument{workspace()} : Argument{Index{0}});
+    launch.arguments.emplace_back(static_cast<std::int32_t>(splits));
+}
+
+}  // namespace
 
 bool suits_tiles(const Shape& shape) {
     return std::max({shape.batch, shape.m, shape.n, shape.k}) <= max_tiled_size;
@@ -17,37 +25,33 @@ Argument bias_argument(const Shape& shape) {
     return shape.bias ? Argument{BufferRef{"bias"}} : Argument{Index{0}};
 }
 
-std::vector<Argument> problem_arguments(const Shape& shape, Index splits) {
+std::vector<Argument> problem_arguments(const Shape& shape) {
     return {BufferRef{"a"},
             BufferRef{"b"},
             bias_argument(shape),
             BufferRef{"c"},
-            splits > 1 ? Argument{workspace()} : Argument{Index{0}},
             shape.batch,
             shape.m,
             shape.n,
             shape.k,
             std::int32_t{shape.a().is_k_major},
             std::int32_t{shape.b().is_k_major},
-            std::int32_t{std::to_underlying(shape.activation)},
-            static_cast<std::int32_t>(splits)};
+            std::int32_t{std::to_underlying(shape.activation)}};
 }
 
-Launch elementwise_launch(Program program, const Shape& shape, Index splits, const DeviceInfo& device) {
+Launch elementwise_launch(Program program, const Shape& shape, const DeviceInfo& device) {
     return {.program = std::move(program),
-            .arguments = problem_arguments(shape, splits),
+            .arguments = problem_arguments(shape),
             .grid = folded_grid(ceil_div(shape.outputs(), elementwise_threads), device),
             .workgroup = {elementwise_threads, 1, 1}};
 }
 
 Launch finish_launch(const Shape& shape, DType dtype, Index splits, const DeviceInfo& device) {
-    if (device.api == Api::vulkan)
-        return elementwise_launch(slang_program("kernels/matmul/vulkan/finish", dtype), shape, splits,
-                                  device);
     constexpr Index elements = 4;
     Launch launch = elementwise_launch(
         hip_program("kernels/matmul/hip/finish.hip", "finish", dtype, {{"ELEMENTS", elements}}), shape,
-        splits, device);
+        device);
+    add_split_arguments(launch, splits);
     launch.grid = folded_grid(ceil_div(shape.outputs(), elements * elementwise_threads), device);
     return launch;
 }
@@ -60,9 +64,13 @@ Planned tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DT
     const Index tiles = tile.count(shape);
     if (device.is_cpu && tiles > most_empty_tiles && 16 * shape.outputs() < tiles * tile.rows * tile.columns)
         return unsupported("a CPU is too slow for so many tiles that are nearly empty");
-    const Index splits = std::clamp<Index>(
-        std::min(2 * Index{device.compute_units} / tiles, shape.k / least_split_terms), 1, most_splits);
-    product.arguments = problem_arguments(shape, splits);
+    Index splits = 1;
+    product.arguments = problem_arguments(shape);
+    if (device.api == Api::hip) {
+        splits = std::clamp<Index>(
+            std::min(2 * Index{device.compute_units} / tiles, shape.k / least_split_terms), 1, most_splits);
+        add_split_arguments(product, splits);
+    }
     product.grid = folded_grid(tiles * splits, device);
 
     Plan plan{.steps = {std::move(product)}, .note = fmt::format("{}x{} tiles", tile.rows, tile.columns)};

@@ -18,15 +18,16 @@ bool suits_tiles(const Shape& shape);
 /// The bias, or a null pointer.
 Argument bias_argument(const Shape& shape);
 
-/// a, b, bias, c, the partial sums, and the shape: `PROBLEM_PARAMETERS` in hip/problem.hiph, and `Problem` in
-/// vulkan/problem.slang. With more than one split the sums go to the workspace, as [splits, batch, m, n].
-std::vector<Argument> problem_arguments(const Shape& shape, Index splits = 1);
+/// The tensors and the shape: `PROBLEM_PARAMETERS` in hip/problem.hiph, and `Problem` in
+/// vulkan/problem.slang.
+std::vector<Argument> problem_arguments(const Shape& shape);
 
 /// One thread for each element of c, in workgroups of `elementwise_threads`.
-Launch elementwise_launch(Program program, const Shape& shape, Index splits, const DeviceInfo& device);
+Launch elementwise_launch(Program program, const Shape& shape, const DeviceInfo& device);
 inline constexpr Index elementwise_threads = 256;
 
-/// The launch that adds the splits in a fixed order, and applies the bias and the activation.
+/// HIP: the launch that adds the splits in a fixed order, and applies the bias and the activation. They lie
+/// at the start of the workspace, as [splits, batch, m, n].
 Launch finish_launch(const Shape& shape, DType dtype, Index splits, const DeviceInfo& device);
 
 struct TileShape {
@@ -38,8 +39,8 @@ struct TileShape {
     }
 };
 
-/// Completes `product`, which makes one tile of one split in each workgroup. The reduction is split where the
-/// tiles alone would leave the device idle.
+/// Completes `product`, which makes one tile in each workgroup. A HIP kernel also takes the partial sums and
+/// their count: its reduction is split where the tiles alone would leave the device idle.
 Planned tiled_plan(Launch product, const TileShape& tile, const Shape& shape, DType dtype,
                    const DeviceInfo& device);
 

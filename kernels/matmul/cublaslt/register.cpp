@@ -23,6 +23,8 @@ Planned plan(Precision precision, const Case& problem, const DeviceInfo& device)
     const matmul::Activation activation = matmul::Shape::of(problem).activation;
     if (activation == swish || activation == gelu)
         return unsupported("cuBLASLt has no epilogue for this activation");
+    if (activation == gelu_tanh && problem.dtype == DType::f32)
+        return unsupported("cuBLASLt's gelu is less accurate than f32");
     return Plan{.promise = {.accumulate = precision}, .search = std::bind_front(search, problem, precision)};
 }
 

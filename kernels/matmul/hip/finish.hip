@@ -3,7 +3,7 @@
 #include "kernels/matmul/hip/problem.hiph"
 
 /// A thread has ELEMENTS, a workgroup's width apart, so that their loads are in flight together.
-extern "C" __global__ void finish(PROBLEM_PARAMETERS) {
+extern "C" __global__ void finish(PROBLEM_PARAMETERS, float* partial, int splits) {
     const int64_t first = folded_workgroup() * ELEMENTS * blockDim.x + threadIdx.x;
     const int64_t count = batch * m * n;
     if (first >= count) return;

@@ -12,7 +12,7 @@ namespace {
 Planned plan_hip_generic(const Case& problem, const DeviceInfo& device) {
     return Plan{
         .steps = {elementwise_launch(hip_program("kernels/matmul/hip/generic.hip", "generic", problem.dtype),
-                                     Shape::of(problem), 1, device)}};
+                                     Shape::of(problem), device)}};
 }
 
 Planned plan_hip_tiled(const Case& problem, const DeviceInfo& device) {

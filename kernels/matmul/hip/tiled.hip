@@ -47,7 +47,8 @@ __device__ __noinline__ void store_run(T* to, const T* bias, int count, bool is_
     if (is_aligned) store_floats(to, values);
 }
 
-extern "C" __global__ void __launch_bounds__(threads, 2) tiled(PROBLEM_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(threads, 2)
+    tiled(PROBLEM_PARAMETERS, float* partial, int splits) {
     const int row_tiles = (m + SIDE - 1) / SIDE;
     const int column_tiles = (n + SIDE - 1) / SIDE;
     const int64_t workgroup = folded_workgroup();

@@ -1,6 +1,6 @@
 // A matrix product on cooperative matrices: 16-bit factors, f32 sums.
 //
-// Four subgroups make a square tile of one split, and each keeps fragments x fragments sums in registers. Shared
+// Four subgroups make a square tile, and each keeps fragments x fragments sums in registers. Shared
 // memory holds a step of each factor as it lies in memory, so a transposed factor differs only in the
 // layout of its loads. The next step is fetched into registers while this one is multiplied. Sums leave through
 // shared memory, a row of fragments at a time. Shared memory bounds it.
@@ -69,7 +69,7 @@ void stage(int start, bool isKMajor, int vector, uint4 bits) {
 [shader("compute")] [numthreads(threads, 1, 1)]
 void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const Tile tile = problem.tile(foldedWorkgroup(workgroup), side, side, stepTerms);
-    if (tile.split >= problem.splits) return;
+    if (tile.matrix >= problem.batch) return;
     Factor<T> a = problem.left(tile.matrix), b = problem.right(tile.matrix);
     a.isKMajor = aIsKMajor != 0;
     b.isKMajor = bIsKMajor != 0;
@@ -80,14 +80,14 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
     [unroll] for (int i = 0; i < fragments * fragments; ++i) sums[i] = Sums(0.0f);
     uint4 nextA[loads], nextB[loads];
     [unroll] for (int i = 0; i < loads; ++i) nextA[i] = nextB[i] = 0;
-    [loop] for (int step = tile.firstStep; step <= tile.endStep; ++step) {
-        if (step < tile.endStep) {
+    [loop] for (int step = 0; step <= tile.steps; ++step) {
+        if (step < tile.steps) {
             [unroll] for (int i = 0; i < loads; ++i) {
                 nextA[i] = fetch(a, tile.firstRow, step * stepTerms, i * threads + thread);
                 nextB[i] = fetch(b, tile.firstColumn, step * stepTerms, i * threads + thread);
             }
         }
-        if (step > tile.firstStep) {
+        if (step > 0) {
             [unroll] for (int term = 0; term < stepTerms; term += MATRIX_TERMS) {
                 Left rows[fragments];
                 [unroll] for (int i = 0; i < fragments; ++i) {
@@ -111,7 +111,7 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
                 }
             }
         }
-        if (step == tile.endStep) break;
+        if (step == tile.steps) break;
         GroupMemoryBarrierWithGroupSync();
         [unroll] for (int i = 0; i < loads; ++i) {
             stage(0, a.isKMajor, i * threads + thread, nextA[i]);

@@ -49,8 +49,8 @@ public struct Factor<T : IElement> {
 /// A workgroup's part of a tiled product.
 public struct Tile {
     public int firstRow, firstColumn;
-    public int64_t matrix, split;
-    public int firstStep, endStep;
+    public int64_t matrix;
+    public int steps;
 }
 
 public struct Problem<T : IElement> {
@@ -58,11 +58,9 @@ public struct Problem<T : IElement> {
     public T* b;
     public T* bias;
     public T* c;
-    public float* partial;
     public int64_t batch, m, n, k;
     public int aIsKMajor, bIsKMajor;
     public Activation activation;
-    public int splits;
 
     public int64_t outputs() { return batch * m * n; }
     public Factor<T> left(int64_t matrix) { return { a + matrix * m * k, m, k, aIsKMajor != 0 }; }
@@ -73,24 +71,17 @@ public struct Problem<T : IElement> {
         c[element] = T.narrow(activate(activation, sum + biasAt(column)));
     }
 
-    /// The tile of a workgroup. Past the last one, its `split` is too large.
+    /// The tile of a workgroup. Past the last one, its `matrix` is too large.
     public Tile tile(int64_t workgroup, int rows, int columns, int stepTerms) {
         const int64_t down = (m + rows - 1) / rows, across = (n + columns - 1) / columns;
-        const int64_t steps = (k + stepTerms - 1) / stepTerms;
-        const int64_t split = workgroup / across / down / batch;
-        return { int(workgroup / across % down) * rows, int(workgroup % across) * columns, workgroup / across / down % batch, split,
-                 int(steps * split / splits), int(steps * (split + 1) / splits) };
+        return { int(workgroup / across % down) * rows, int(workgroup % across) * columns, workgroup / across / down,
+                 (int(k) + stepTerms - 1) / stepTerms };
     }
 
     /// Stores a sum by its place in the tile, unless that is outside c.
     public void store(Tile tile, int down, int along, float sum) {
         const int row = tile.firstRow + down, column = tile.firstColumn + along;
         if (row >= int(m) || column >= int(n)) return;
-        const int64_t element = (tile.matrix * m + row) * n + column;
-        if (splits > 1) {
-            partial[tile.split * outputs() + element] = sum;
-        } else {
-            finish(element, column, sum);
-        }
+        finish((tile.matrix * m + row) * n + column, column, sum);
     }
 }

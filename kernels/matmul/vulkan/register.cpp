@@ -19,7 +19,7 @@ constexpr std::array<MatrixShape, 4> built_matrix_shapes{{{16, 16, 16, DType::f3
 
 Planned plan_vulkan_generic(const Case& problem, const DeviceInfo& device) {
     return Plan{.steps = {elementwise_launch(slang_program("kernels/matmul/vulkan/generic", problem.dtype),
-                                             Shape::of(problem), 1, device)}};
+                                             Shape::of(problem), device)}};
 }
 
 Planned plan_vulkan_tiled(const Case& problem, const DeviceInfo& device) {

@@ -1,5 +1,4 @@
-nnbench_shader(elementwise.slang NAME generic ENTRY generic DTYPES f16 bf16 f32)
-nnbench_shader(elementwise.slang NAME finish ENTRY finish DTYPES f16 bf16 f32)
+nnbench_shader(generic.slang DTYPES f16 bf16 f32)
 nnbench_shader(tiled.slang DTYPES f16 bf16 f32)
 nnbench_shader(coopmat.slang VARIANT 8x8 DTYPES f16 DEFINES FACTOR=half MATRIX_SIZE=8 MATRIX_TERMS=8)
 nnbench_shader(coopmat.slang VARIANT 8x16 DTYPES f16 DEFINES FACTOR=half MATRIX_SIZE=8 MATRIX_TERMS=16)

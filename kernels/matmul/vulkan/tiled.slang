@@ -1,4 +1,4 @@
-// A matrix product on the FMA units. A workgroup makes side x side outputs of one split, and a thread keeps runs of
+// A matrix product on the FMA units. A workgroup makes side x side outputs, and a thread keeps runs of
 // 4 x 4 of them in registers, 64 apart. Shared memory holds a step of 16 terms as floats, with a row for each term;
 // the next step is fetched into registers while this one is multiplied. The FMA rate bounds it.
 import kernels.matmul.vulkan.problem;
@@ -45,21 +45,21 @@ float4 stagedFour(int first) {
 [shader("compute")] [numthreads(threads, 1, 1)]
 void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const Tile tile = problem.tile(foldedWorkgroup(workgroup), side, side, stepTerms);
-    if (tile.split >= problem.splits) return;
+    if (tile.matrix >= problem.batch) return;
     const Factor<T> a = problem.left(tile.matrix), b = problem.right(tile.matrix);
 
     float4 sums[4 * runs * runs];
     [unroll] for (int i = 0; i < 4 * runs * runs; ++i) sums[i] = 0;
     float4 nextA[runs], nextB[runs];
     [unroll] for (int run = 0; run < runs; ++run) nextA[run] = nextB[run] = 0;
-    [loop] for (int step = tile.firstStep; step <= tile.endStep; ++step) {
-        if (step < tile.endStep) {
+    [loop] for (int step = 0; step <= tile.steps; ++step) {
+        if (step < tile.steps) {
             [unroll] for (int run = 0; run < runs; ++run) {
                 nextA[run] = fetch(a, tile.firstRow + 64 * run, step * stepTerms, thread);
                 nextB[run] = fetch(b, tile.firstColumn + 64 * run, step * stepTerms, thread);
             }
         }
-        if (step > tile.firstStep) {
+        if (step > 0) {
             for (int term = 0; term < stepTerms; ++term) {
                 [unroll] for (int i = 0; i < runs * runs; ++i) {
                     const float4 rows = stagedFour(term * pitch + i / runs * 64 + thread / 16 * 4);
@@ -68,7 +68,7 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
                 }
             }
         }
-        if (step == tile.endStep) break;
+        if (step == tile.steps) break;
         GroupMemoryBarrierWithGroupSync();
         [unroll] for (int run = 0; run < runs; ++run) {
             stage(64 * run, a.isKMajor, thread, nextA[run]);
