@@ -43,8 +43,10 @@ bool went_wrong(const Result& result) {
     return result.verdict != Verdict::pass && result.verdict != Verdict::unsupported;
 }
 
-/// Each way in which the new promise allows more than the old. Empty if there is none.
-std::string describe_weakening(const Promise& before, const Promise& after) {
+/// Each way in which the new result answers for less than the old. Empty if there is none.
+std::string describe_weakening(const Result& old_result, const Result& new_result) {
+    const Promise& before = old_result.promise;
+    const Promise& after = new_result.promise;
     std::vector<std::string> ways;
     if (!is_as_precise(after, before)) {
         const auto add = [&](std::string_view name, Precision Promise::* part) {
@@ -60,6 +62,9 @@ std::string describe_weakening(const Promise& before, const Promise& after) {
         ways.push_back(
             fmt::format("algorithm {} → {}", to_string(before.algorithm), to_string(after.algorithm)));
     if (before.deterministic && !after.deterministic) ways.emplace_back("no longer deterministic");
+    for (const std::string& output : new_result.omits) {
+        if (!std::ranges::contains(old_result.omits, output)) ways.push_back("now omits " + output);
+    }
     return fmt::to_string(fmt::join(ways, ", "));
 }
 
@@ -88,7 +93,7 @@ Change change_of_verdict(const Result& before, const Result& after) {
     if (after.verdict == Verdict::pass) {
         // A failure is not mended by promising less.
         std::string ways =
-            before.verdict == Verdict::fail ? describe_weakening(before.promise, after.promise) : "";
+            before.verdict == Verdict::fail ? describe_weakening(before, after) : "";
         return ways.empty() ? change_of(after, Finding::fixed, Severity::none, detail)
                             : change_of(after, Finding::weakened, Severity::regression, std::move(ways));
     }
@@ -117,9 +122,10 @@ Change change_from_earlier_form(const Result& after, const ResultSet& set, doubl
     const auto& [verdict, reason, promise, ratio] = *after.versus;
     if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
         return change_of_newcomer(after);
+    const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = after.omits};
     if (verdict != Verdict::pass || after.verdict != Verdict::pass)
-        return change_of_verdict({.promise = promise, .verdict = verdict, .reason = reason}, after);
-    if (std::string ways = describe_weakening(promise, after.promise); !ways.empty())
+        return change_of_verdict(before, after);
+    if (std::string ways = describe_weakening(before, after); !ways.empty())
         return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
     if (!set.method.timed) return change_of(after, Finding::untimed);
     if (!ratio)
@@ -205,7 +211,7 @@ private:
 
     /// The finding is `same` until `judge_times` has seen it.
     Change change_of_passes(const Result& before, const Result& after) {
-        if (std::string ways = describe_weakening(before.promise, after.promise); !ways.empty())
+        if (std::string ways = describe_weakening(before, after); !ways.empty())
             return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
         if (!is_same_work(before.problem, after.problem)) {
             const std::string detail = fmt::format("{} → {}", describe(before.problem.parameters),

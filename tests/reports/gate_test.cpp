@@ -90,6 +90,10 @@ TEST_CASE("a weaker promise is a regression, and a stronger one is not") {
         expect_comparison(weak, strict, 0);
         expect_comparison(set_of({ended("a", "k", Verdict::fail)}), weak, 1, "weakened");
     }
+    ResultSet partial = strict;
+    partial.results[0].omits = {"rstd"};
+    expect_comparison(strict, partial, 1, "weakened");
+    expect_comparison(partial, strict, 0);
 }
 
 TEST_CASE("one run's --allow excuses nothing of another that is merged with it") {
