@@ -92,8 +92,7 @@ Change change_of_verdict(const Result& before, const Result& after) {
             : fmt::format("{} → {}", to_string(before.verdict), verdict_and_reason(after));
     if (after.verdict == Verdict::pass) {
         // A failure is not mended by promising less.
-        std::string ways =
-            before.verdict == Verdict::fail ? describe_weakening(before, after) : "";
+        std::string ways = before.verdict == Verdict::fail ? describe_weakening(before, after) : "";
         return ways.empty() ? change_of(after, Finding::fixed, Severity::none, detail)
                             : change_of(after, Finding::weakened, Severity::regression, std::move(ways));
     }
@@ -123,8 +122,7 @@ Change change_from_earlier_form(const Result& after, const ResultSet& set, doubl
     if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
         return change_of_newcomer(after);
     const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = after.omits};
-    if (verdict != Verdict::pass || after.verdict != Verdict::pass)
-        return change_of_verdict(before, after);
+    if (verdict != Verdict::pass || after.verdict != Verdict::pass) return change_of_verdict(before, after);
     if (std::string ways = describe_weakening(before, after); !ways.empty())
         return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
     if (!set.method.timed) return change_of(after, Finding::untimed);

@@ -77,7 +77,7 @@ TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
         {{"--filter", "nothing*"}, "nothing matches"},
         {{"--exclude", "*"}, "nothing matches"},
         {{"--suite", "huge"}, "huge"},
-        {{"--dtype", "bf16"}, "bf16"},
+        {{"--dtype", "fp8"}, "fp8"},
         {{"--timeout", "nan"}, "--timeout"},
         {{"--seed", "-1"}, "--seed"},
         {{"--shard", "3/2"}, "3"},

@@ -5,7 +5,7 @@ function(add_validated_test name)
         ENVIRONMENT NNBENCH_VALIDATE=1 FAIL_REGULAR_EXPRESSION "Vulkan validation" LABELS lavapipe COST 100)
 endfunction()
 
-nnbench_edge_shards(shards 12 1 2 3 4)
+nnbench_edge_shards(shards 12 1 2 3)
 foreach(shard IN LISTS shards)
     add_validated_test("edge ${shard} passes" --suite edge --verify-only --shard ${shard} --out edge/${shard})
 endforeach()

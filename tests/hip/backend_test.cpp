@@ -228,7 +228,9 @@ TEST_CASE("the cache key follows the compiler and its options") {
 }
 
 TEST_CASE("cuDNN gives a plan or the reason why it cannot") {
-    const auto kernel = std::ranges::find(registry().kernels, "cudnn", &Kernel::name);
+    const auto kernel = std::ranges::find_if(registry().kernels, [](const Kernel& each) {
+        return each.name == "cudnn" && std::ranges::contains(each.operations, "conv2d");
+    });
     if (kernel == registry().kernels.end()) SKIP("convolution is not built");
     const Case problem = parse_case("conv2d n=1 c=8 k=8 size=6 filter=3 bias=1");
     CHECK(kernel->plan(problem, {.architecture = "gfx90a"}).error() == "needs an NVIDIA GPU");

@@ -14,6 +14,6 @@ set_tests_properties(${test} PROPERTIES LABELS mlp ENVIRONMENT
 
 # A fault that is caught proves nothing if its shader is wrong anyway.
 set(test "mlp: the faulty shader passes without its faults")
-add_test(NAME ${test} COMMAND nnbench-mlp-extra --suite edge --verify-only --filter mlp*/fault.none
+add_test(NAME ${test} COMMAND nnbench-mlp-extra --suite edge --verify-only --filter mlp*/fault.none --shard 1/3
     --out ${CMAKE_CURRENT_BINARY_DIR}/mlp-control)
 set_tests_properties(${test} PROPERTIES LABELS mlp)

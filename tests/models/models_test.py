@@ -49,7 +49,7 @@ def test_layers_of_one_shape_are_counted_and_the_rest_is_listed(tmp_path):
     ]
     assert shapes(cases[1])["y"] == [3, 4, 5, 5]
     assert cases[2]["flops"] == 2 * 3 * 5 * 100
-    assert 'skipped 1: "Relu" layers, with 9.0% of the elements' in notes
+    assert 'skipped 1: "Relu" layers, with 8.8% of the elements' in notes
 
 
 def test_training_adds_the_gradients_that_are_needed(tmp_path):

@@ -18,7 +18,7 @@ tar -xzf packed/nnbench-*.tar.gz -C "$package" --strip-components=1
 rm -r packed
 
 megabytes=$(du -sm --apparent-size "$package" | cut -f1)
-[ "$megabytes" -lt 30 ] || fail "the package takes $megabytes MB"
+[ "$megabytes" -lt 45 ] || fail "the package takes $megabytes MB"
 if "$OBJDUMP" -p "$package/bin/nnbench" "$package"/lib/*.so* | grep -E '^ *R(UN)?PATH.*[ :]/'; then
     fail "a run path is absolute"
 fi

@@ -85,6 +85,8 @@ TEST_CASE("the stored version-1 file is read, and written back with every field"
     std::string written = to_json(set);
     for (const char* flag : {"false", "true", "false"})
         written = edited(written, std::string("\"is_user\":") + flag + ",", "");
+    for (int result = 0; result < 3; ++result)
+        written = edited(written, R"(,"factors":"f32","intermediates":"f32")", "");
     CHECK(written == stored_version_1());
 }
 

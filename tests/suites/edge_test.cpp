@@ -35,7 +35,8 @@ DeviceInfo roomy_gpu() {
 
 /// HIP source is not compiled until it runs.
 Kernel manifest_kernel(const std::string& operation, const std::string& when, const std::string& grid = "1") {
-    const Scratch folder;
+    // The source is read when a case is first planned.
+    static const Scratch folder;
     folder.write("mine.hip", "__global__ void run() {}");
     return load_manifest(folder.write("mine.toml", fmt::format(R"(name = "mine"
 op = "{}"

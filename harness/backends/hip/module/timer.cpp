@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "harness/backends/hip/module/platform.hpp"
 
@@ -49,8 +50,12 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
     gave_up = 0;
     void* first_flag = nullptr;
     check(hipHostGetDevicePointer(&first_flag, flags, 0), "map the timer's flags");
-    void* second_flag = static_cast<int*>(first_flag) + 1;
-    std::array<void*, 2> arguments{static_cast<void*>(&first_flag), static_cast<void*>(&second_flag)};
+    std::array<ArgumentBytes, 2> addresses;
+    for (int flag = 0; flag < 2; ++flag) {
+        const auto address = reinterpret_cast<std::uintptr_t>(static_cast<int*>(first_flag) + flag);
+        std::memcpy(addresses[flag].bytes.data(), &address, sizeof address);
+    }
+    std::array<void*, 2> arguments{&addresses[0], &addresses[1]};
 
     hipStream_t stream = queue_.stream();
     check(launch_kernel(gate_->function, gate_launch_, arguments.data(), stream), "launch the timer's gate");
