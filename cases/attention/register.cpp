@@ -40,7 +40,8 @@ double admitted_pairs(const Shape& shape) {
     const Index most = shape.admitted(shape.queries - 1);
     // The count rises by one with each query until it is the most.
     const Index rise = most - fewest;
-    return static_cast<double>((shape.queries - shape.empty_queries()) * most - rise * (rise + 1) / 2);
+    const Index pairs = (shape.queries - shape.empty_queries()) * most - rise * (rise + 1) / 2;
+    return static_cast<double>(pairs);
 }
 
 std::vector<TensorSpec> tensors_of(const Shape& shape, DType dtype) {

@@ -59,8 +59,7 @@ std::string driver_in_path(const std::filesystem::path& path) {
     std::string words = path.filename();
     std::ranges::replace_if(words, [](char letter) { return letter == '-' || letter == '.'; }, '_');
     std::error_code ignored;
-    const std::string folder =
-        std::filesystem::absolute(path, ignored).lexically_normal().parent_path().filename();
+    std::string folder = std::filesystem::absolute(path, ignored).lexically_normal().parent_path().filename();
     if (is_among(folder, drivers)) return folder;
     for (const auto word : std::views::split(words, '_')) {
         if (is_among(std::string_view(word), drivers)) return std::string(std::string_view(word));

@@ -44,7 +44,7 @@ public:
                 throw DeviceError(fmt::format("{} {}", entry_, complaint));
             return;
         }
-        ffi_cif interface{};
+        ffi_cif interface;
         if (ffi_prep_cif(&interface, FFI_DEFAULT_ABI, types.size(), &ffi_type_void, types.data()) != FFI_OK)
             throw RequestError(fmt::format("libffi cannot call {}", entry_));
         ffi_call(&interface, reinterpret_cast<void (*)()>(address_), nullptr, values.data());

@@ -261,7 +261,7 @@ void Examination::time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch)
 void Examination::explain_on_real_data(Rig& rig, Expectation& expectation) {
     const PhaseTimer timer(phases_.check);
     const auto cause = expectation.judge(rig.run(expectation.inputs()).outputs, plan_.promise).cause;
-    if (cause && !(cause_ && cause_->kind == Cause::Kind::common_factor))
+    if (cause && (!cause_ || cause_->kind != Cause::Kind::common_factor))
         add_finding("on real-valued data, " + cause->text);
 }
 

@@ -59,7 +59,8 @@ TEST_CASE("any 16 keys that are lost show in o, in a single row") {
                 .contains({"o", 0});
         });
     }
-    CHECK(unseen == std::set<Index>{});
+    CAPTURE(unseen);
+    CHECK(unseen.empty());
 }
 
 TEST_CASE("a row with no key gives zeros and either infinity") {

@@ -14,6 +14,7 @@ namespace {
 
 ShapeSpace with_formats(const Operation& operation, const std::vector<DType>& dtypes) {
     std::vector<Range> sizes;
+    sizes.reserve(dtypes.size());
     for (const DType dtype : dtypes)
         sizes.push_back({static_cast<double>(size_of(dtype)), static_cast<double>(size_of(dtype))});
     ShapeSpace space = *operation.shape_space();

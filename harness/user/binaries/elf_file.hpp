@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -15,9 +17,9 @@ std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64
 
 template <typename Record>
 Record record_at(std::string_view bytes, std::uint64_t offset) {
-    Record record{};
-    std::memcpy(&record, slice(bytes, offset, sizeof record).data(), sizeof record);
-    return record;
+    std::array<char, sizeof(Record)> raw{};
+    slice(bytes, offset, raw.size()).copy(raw.data(), raw.size());
+    return std::bit_cast<Record>(raw);
 }
 
 /// The sections and symbols of a 64-bit ELF file, which must outlive this.

@@ -162,7 +162,7 @@ private:
             running->pause(State::finished);
         };
         // Below a null return address, as after a call.
-        void** entry = stacks_.data() + (thread + 1) * stack_words - 2;
+        void** entry = reinterpret_cast<void**>(stacks_.data()) + (thread + 1) * stack_words - 2;
         entry[0] = reinterpret_cast<void*>(body);
         entry[1] = nullptr;
         fibers_[thread] = {fibers_[thread].index, static_cast<void*>(entry - saved_registers)};
@@ -219,7 +219,7 @@ private:
     const Launch& launch_;
     void** arguments_;
     std::vector<Fiber> fibers_;
-    HostArray<void*> stacks_;
+    HostArray<std::uintptr_t> stacks_;
     std::array<std::array<unsigned long long, nnbench_max_threads>, 2> slots_{};
     void* scheduler_stack_ = nullptr;
     Random& random_;
