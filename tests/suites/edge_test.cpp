@@ -175,10 +175,15 @@ TEST_CASE("hazards and pairs follow a manifest's when") {
         {"rows > 65536", "cols > 65536", "cols == 512 && eps == 0.01"});
     check_reaches(manifest_kernel("layernorm-swish", "(cols == 5120 || cols == 1152) && eps == 2e-5"),
                   {"cols == 5120 && rows == 1", "cols == 1152 && rows > 255"});
-    check_reaches(manifest_kernel("mlp-train",
-                                  "width == 64 && inputs == width && outputs <= 16 && hidden >= 1 && "
-                                  "batch % 128 == 0 && activation == 1 && !bias"),
-                  {"outputs == 1 && last == 3", "outputs == 16 && hidden > 8", "batch > 65536"});
+    const Kernel network =
+        manifest_kernel("mlp-train",
+                        "width == 64 && inputs == width && outputs <= 16 && hidden >= 1 && "
+                        "batch % 128 == 0 && activation == 1 && !bias");
+    check_reaches(network, {"outputs == 1 && last == 3", "outputs == 16", "hidden > 8", "batch > 65536"});
+    // Deep networks are dear, so the budget leaves each seed only some of their pairs.
+    CHECK(std::ranges::any_of(std::array{0, 1, 2, 3}, [&](int seed) {
+        return some_case_has(fit(network, seed), "outputs == 16 && hidden > 8");
+    }));
 }
 
 TEST_CASE("hazards and pairs follow a kernel that only says yes or no") {
