@@ -5,7 +5,6 @@
 #include "cases/mlp/aligned.hpp"
 #include "cases/mlp/data.hpp"
 #include "cases/mlp/shape_space.hpp"
-#include "harness/core/opt_in_keys.hpp"
 #include "harness/core/registry.hpp"
 #include "references/mlp/reference.hpp"
 #include "references/mlp/storage.hpp"
@@ -25,7 +24,7 @@ constexpr std::array<Key, 10> mlp_keys{{{"batch", ""},
                                         {"last", "identity"},
                                         {"bias", "1"},
                                         {"weights", "row"},
-                                        {"align", "0"}}};
+                                        {.name = "align", .default_value = "0", .is_opt_in = true}}};
 
 std::vector<TensorSpec> tensors_of(const Network& network, const TensorDTypes& own_dtypes) {
     const DType dtype = network.dtype;
@@ -64,13 +63,12 @@ Index deepest_checkable(const Network& network, const NumberFormat& values) {
     return has_f16_steps ? 64 : 12;
 }
 
-class Perceptron final : public Operation, public OptInKeys {
+class Perceptron final : public Operation {
 public:
     explicit Perceptron(std::string_view name) : name_(name) {}
 
     [[nodiscard]] std::string_view name() const override { return name_; }
     [[nodiscard]] std::span<const Key> keys() const override { return mlp_keys; }
-    [[nodiscard]] bool is_opt_in(std::string_view key) const override { return key == "align"; }
 
     [[nodiscard]] std::vector<std::string> optional_tensors() const override {
         if (name_ == "mlp-train") return {"b", "db"};

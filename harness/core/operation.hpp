@@ -17,6 +17,9 @@ struct ShapeSpace;
 struct Key {
     std::string_view name;
     std::string_view default_value;  ///< In canonical spelling. Empty if the key is required.
+    /// Most kernels have no use for it, as for another way to hold a tensor. A user's kernel that never reads
+    /// it takes only its default.
+    bool is_opt_in = false;
 };
 
 /// One set of test data. Kernels that get a trial of the same name share its inputs and reference.

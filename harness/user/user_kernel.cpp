@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-#include "harness/core/opt_in_keys.hpp"
+#include "harness/core/operation.hpp"
 #include "harness/user/when.hpp"
 
 namespace nnbench {
@@ -27,6 +27,16 @@ Scope::Values visible_values(const Case& problem, const DeviceInfo& device, cons
     return values;
 }
 
+/// An opt-in key that the case sets, and that is none of the words that the kernel reads.
+const Key* unread_key(const Case& problem, const std::vector<std::string>& words) {
+    for (const Key& key : problem.operation->keys()) {
+        if (key.is_opt_in && problem.parameters.find(key.name)->second != key.default_value &&
+            !std::ranges::contains(words, key.name))
+            return &key;
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 UserKernel::UserKernel(ManifestFile file) : file_(std::move(file)) {
@@ -41,7 +51,8 @@ Planned UserKernel::plan(const Tuning& tuning, const Case& problem, const Device
     if (!lists(problem.layout))
         return unsupported(
             fmt::format("its manifest does not list the layout {}", to_string(problem.layout)));
-    if (auto reason = why_not_opted_in(problem, file_.words)) return unsupported(std::move(*reason));
+    if (const Key* key = unread_key(problem, file_.words))
+        return unsupported(fmt::format("does not read the key {}", key->name));
     const Scope scope = scope_of(tuning, problem, device);
     if (file_.when && scope.real(*file_.when) == 0)
         return unsupported(fmt::format("needs {}", file_.when->text));
@@ -84,7 +95,7 @@ ShapeRules UserKernel::rules(const Tuning& tuning) const {
         Scope::Values values = visible_values(problem, device, tuning);
         if (may_name_tensors) values = with_tensor_values(std::move(values), problem);
         return terms->count_false(values) + (lists(problem.dtype) ? 0 : 1) + (lists(problem.layout) ? 0 : 1) +
-               (why_not_opted_in(problem, file_.words) ? 1 : 0);
+               (unread_key(problem, file_.words) != nullptr ? 1 : 0);
     };
     return rules;
 }
