@@ -118,10 +118,10 @@ void sort_changes(Comparison& comparison) {
 }
 
 Change change_from_earlier_form(const Result& after, const ResultSet& set, double threshold_percent) {
-    const auto& [verdict, reason, promise, ratio] = *after.versus;
+    const auto& [verdict, reason, promise, ratio, omits] = *after.versus;
     if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
         return change_of_newcomer(after);
-    const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = after.omits};
+    const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = omits};
     if (verdict != Verdict::pass || after.verdict != Verdict::pass) return change_of_verdict(before, after);
     if (std::string ways = describe_weakening(before, after); !ways.empty())
         return change_of(after, Finding::weakened, Severity::regression, std::move(ways));

@@ -110,6 +110,7 @@ void visit(auto& fields, Is<Versus> auto& versus) {
     fields.sparse("reason", versus.reason);
     fields.optional("promise", versus.promise);
     fields.sparse("ratio", versus.ratio);
+    fields.sparse("omits", versus.omits);
 }
 
 void visit(auto& fields, Is<Result> auto& result) {

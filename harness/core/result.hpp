@@ -87,6 +87,7 @@ struct Versus {
     std::string reason;
     Promise promise;
     std::optional<TimeRatio> ratio;  ///< From samples taken in turn, if both passed.
+    std::vector<std::string> omits;
 };
 
 /// Where a result's share of the run's wall time went, in seconds. Work that several results share counts for

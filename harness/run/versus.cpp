@@ -62,7 +62,10 @@ EarlierForms EarlierForms::add_to(Job& job, const std::vector<const Kernel*>& un
 
 bool EarlierForms::absorb(Result& result) {
     if (const auto owner = owners_.find(result.kernel); owner != owners_.end()) {
-        outcomes_[owner->second] = {result.verdict, result.reason, result.promise};
+        outcomes_[owner->second] = {.verdict = result.verdict,
+                                    .reason = result.reason,
+                                    .promise = result.promise,
+                                    .omits = result.omits};
         return true;
     }
     if (const auto outcome = outcomes_.find(result.kernel); outcome != outcomes_.end()) {
