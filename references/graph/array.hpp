@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/core/arithmetic.hpp"
+#include "harness/core/host_array.hpp"
+
+namespace nnbench::graph {
+
+using Shape = std::vector<Index>;
+/// A tensor's elements, dense and with the last axis fastest. Integers and truth values are doubles too.
+using Array = HostArray<double>;
+
+/// ONNX's element types. `real` is its `float`, which stands for the case's dtype. `integer` is any
+/// integer type but int32 and int64.
+enum class Element { real, f16, bf16, f64, i32, i64, integer, boolean };
+
+constexpr bool is_floating(Element element) {
+    return element == Element::real || element == Element::f16 || element == Element::bf16 ||
+           element == Element::f64;
+}
+
+}  // namespace nnbench::graph
