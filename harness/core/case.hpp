@@ -45,6 +45,8 @@ struct Case {
     /// The part of `flops` and of `bytes()` that a right kernel need not do, such as products with padding.
     double skippable_flops = 0;
     double skippable_bytes = 0;
+    /// Host memory that the reference needs for results that are no tensors of the case.
+    double reference_bytes = 0;
 
     /// What an edge case probes: "more than 65535 workgroups".
     std::string hazard;

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -14,9 +15,12 @@
 // that a new format must reach.
 namespace nnbench {
 
-enum class DType { f16, bf16, f32 };
+enum class DType { f16, bf16, f32, i32, i64, boolean };
 
+/// Those that a case may have.
 inline constexpr std::array all_dtypes{DType::f16, DType::bf16, DType::f32};
+/// Only single tensors have these: indices and masks.
+inline constexpr std::array integer_dtypes{DType::i32, DType::i64, DType::boolean};
 /// What a case that names no dtype sweeps, and what a kernel that names none takes.
 inline constexpr std::array default_dtypes{DType::f16, DType::f32};
 
@@ -48,12 +52,13 @@ constexpr NumberFormat intersection(const NumberFormat& one, const NumberFormat&
             std::max(one.smallest_normal, other.smallest_normal), std::min(one.largest, other.largest)};
 }
 
-/// A format that tensors are held in.
+/// A format that tensors are held in. For integers, only `largest` and the members below have a meaning.
 struct ElementFormat : NumberFormat {
     std::string_view name;
     int bits = 0;
     std::string_view source_type;  ///< In Slang and HIP.
     DType npy_dtype{};             ///< The narrowest that NumPy has and that holds this one.
+    bool is_integer = false;
 
     [[nodiscard]] constexpr std::uint32_t fraction_mask() const { return (1U << (significand_bits - 1)) - 1; }
     [[nodiscard]] constexpr std::uint32_t exponent_mask() const {
@@ -77,6 +82,13 @@ constexpr ElementFormat format_of(DType dtype) {
             return {{8, 0x1p-126, 0x1.fep127}, "bf16", 16, "bfloat16", DType::f32};
         case DType::f32:
             return {{24, 0x1p-126, 0x1.fffffep127}, "f32", 32, "float", DType::f32};
+        case DType::i32:
+            return {{31, 1, 0x1p31 - 1}, "i32", 32, "int", DType::i32, true};
+        case DType::i64:
+            // The host holds values as f64.
+            return {{53, 1, 0x1p53}, "i64", 64, "int64_t", DType::i64, true};
+        case DType::boolean:
+            return {{1, 1, 1}, "bool", 8, "uint8_t", DType::boolean, true};
     }
     std::unreachable();
 }
@@ -85,12 +97,18 @@ constexpr Index size_of(DType dtype) {
     return format_of(dtype).bits / 8;
 }
 
+constexpr bool is_integer(DType dtype) {
+    return format_of(dtype).is_integer;
+}
+
 constexpr std::string_view to_string(DType dtype) {
     return format_of(dtype).name;
 }
 
 /// Ignores letter case, and throws RequestError with the choices.
 DType parse_dtype(std::string_view text);
+/// The same, with the integer formats.
+DType parse_tensor_dtype(std::string_view text);
 
 using Half = _Float16;
 
@@ -123,6 +141,20 @@ inline float widen(float value) {
     return value;
 }
 
+inline double widen(std::integral auto value) {
+    return static_cast<double>(value);
+}
+
+/// Rounds by way of f32. An integer must lie in its format's range.
+template <typename Element>
+Element to_element(double value) {
+    if constexpr (std::integral<Element>) {
+        return static_cast<Element>(std::llrint(value));
+    } else {
+        return static_cast<Element>(static_cast<float>(value));
+    }
+}
+
 /// Calls `use.operator()<Element>()` with the host's type for `dtype`.
 template <typename Use>
 constexpr decltype(auto) with_element_type(DType dtype, const Use& use) {
@@ -133,14 +165,21 @@ constexpr decltype(auto) with_element_type(DType dtype, const Use& use) {
             return use.template operator()<BFloat16>();
         case DType::f32:
             return use.template operator()<float>();
+        case DType::i32:
+            return use.template operator()<std::int32_t>();
+        case DType::i64:
+            return use.template operator()<std::int64_t>();
+        case DType::boolean:
+            // A kernel may leave any byte, which no `bool` could hold.
+            return use.template operator()<std::uint8_t>();
     }
     std::unreachable();
 }
 
 /// The nearest value that `dtype` holds, by way of f32.
 inline double round_to(DType dtype, double value) {
-    return with_element_type(
-        dtype, [&]<typename Element> { return widen(static_cast<Element>(static_cast<float>(value))); });
+    return with_element_type(dtype,
+                             [&]<typename Element>() -> double { return widen(to_element<Element>(value)); });
 }
 
 }  // namespace nnbench

@@ -34,6 +34,15 @@ struct Trial {
     Kind kind = Kind::real;
 };
 
+/// A kernel to start from. It is named "starter", and its source after the operation.
+struct Starter {
+    std::string source;
+    std::string manifest;  ///< Empty for Triton.
+};
+
+/// The other languages' starters are translated from Slang.
+enum class StarterSource { slang, triton };
+
 /// The maths of one operation. It holds no state and knows nothing of devices.
 class Operation {
 public:
@@ -73,6 +82,17 @@ public:
     /// Why no trial could tell a right kernel with this promise from a wrong one, if that is so.
     [[nodiscard]] virtual std::optional<std::string> why_uncheckable(const Case& /*problem*/,
                                                                      const Promise& /*promise*/) const {
+        return std::nullopt;
+    }
+
+    /// For a user's operation, a digest of its definition. Results under different ones are not comparable.
+    [[nodiscard]] virtual std::string definition_digest() const { return {}; }
+
+    /// The cells of its rows in a suite, beyond those of the embedded files.
+    [[nodiscard]] virtual std::vector<Parameters> suite_rows(std::string_view /*suite*/) const { return {}; }
+
+    /// For an operation with no embedded starter. Throws RequestError if it cannot make one.
+    [[nodiscard]] virtual std::optional<Starter> starter(StarterSource /*language*/) const {
         return std::nullopt;
     }
 };

@@ -64,6 +64,9 @@ struct Reference {
     /// `outputs` again because a Reference may move. It answers for any promise: a failure's diagnosis
     /// asks whether a weaker one would explain the errors.
     std::function<Bounds(const Promise&, const std::vector<Expected>& outputs)> bounds;
+    /// Set where the bounds follow from a user's definition, and so may say nothing. It names the part of
+    /// the definition at which those of the output with this index grew most: `node 3 (Exp "y")`.
+    std::function<std::string(const Promise&, std::size_t output)> where_bounds_grew;
 };
 
 }  // namespace nnbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -31,6 +32,8 @@ struct Registry {
     std::vector<CaseFormat> case_formats;
     std::vector<Command> commands;
     ModelReader read_model;
+    /// A user's operation from an ONNX graph. Throws RequestError with the file.
+    std::function<std::shared_ptr<const Operation>(const std::filesystem::path&)> read_operation;
 
     /// Throws RequestError if one of its operations is unknown or already has a kernel of that name.
     void add(Kernel kernel);

@@ -41,6 +41,7 @@ struct CaseRecord {
     std::string hazard;
     std::string stands_in_for;
     std::map<std::string, Index> models;
+    std::string definition_digest;  ///< Of a user's operation.
 
     /// Over all its models, or 1 if it is in none.
     [[nodiscard]] Index repeats() const;

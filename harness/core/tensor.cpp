@@ -38,8 +38,10 @@ void HostTensor::load(Index first, std::span<double> values) const {
         const Element* const elements = as<Element>() + first;
         Index done = 0;
 #ifdef __F16C__
-        for (; done + 4 <= std::ssize(values); done += 4)
-            _mm256_storeu_pd(&values[done], _mm256_cvtps_pd(load_four(elements + done)));
+        if constexpr (!std::integral<Element>) {
+            for (; done + 4 <= std::ssize(values); done += 4)
+                _mm256_storeu_pd(&values[done], _mm256_cvtps_pd(load_four(elements + done)));
+        }
 #endif
         for (; done < std::ssize(values); ++done) values[done] = widen(elements[done]);
     });

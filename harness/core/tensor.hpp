@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <span>
 #include <string>
@@ -15,6 +16,15 @@ namespace nnbench {
 /// A `state` tensor is updated in place: it is both an input and an output.
 enum class Role { input, output, state };
 
+/// The values that an input may have, both ends included.
+struct InputRange {
+    double low = -std::numeric_limits<double>::infinity();
+    double high = std::numeric_limits<double>::infinity();
+
+    [[nodiscard]] bool contains(double value) const { return value >= low && value <= high; }
+    bool operator==(const InputRange&) const = default;
+};
+
 struct TensorSpec {
     std::string name;
     Role role = Role::input;
@@ -22,6 +32,7 @@ struct TensorSpec {
     std::vector<Index> shape;       ///< As it lies in memory, the last axis fastest.
     std::vector<std::string> axes;  ///< A word for each axis, for a failure's diagnosis: "row", "channel".
     bool is_optional = false;       ///< An output that a kernel may say it does not write.
+    InputRange range;
 
     [[nodiscard]] Index elements() const { return checked_product(shape); }
     [[nodiscard]] Index bytes() const { return elements() * size_of(dtype); }
@@ -41,14 +52,14 @@ public:
     [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
     [[nodiscard]] double operator[](Index index) const {
-        return with_element_type(spec_.dtype, [&]<typename Element> { return widen(as<Element>()[index]); });
+        return with_element_type(spec_.dtype,
+                                 [&]<typename Element>() -> double { return widen(as<Element>()[index]); });
     }
 
     /// Rounds to the tensor's dtype.
     void set(Index index, double value) {
-        with_element_type(spec_.dtype, [&]<typename Element> {
-            as<Element>()[index] = static_cast<Element>(static_cast<float>(value));
-        });
+        with_element_type(spec_.dtype,
+                          [&]<typename Element> { as<Element>()[index] = to_element<Element>(value); });
     }
 
     /// Widens the elements from `first` on into `values`, vectorised.

@@ -26,7 +26,10 @@ std::string_view shader_type_name(SourceKind kind, DType dtype) {
         case DType::bf16:
             return "bfloat16_t";
         case DType::f32:
-            return "float";
+        case DType::i32:
+        case DType::i64:
+        case DType::boolean:
+            return format_of(dtype).source_type;
     }
     std::unreachable();
 }

@@ -102,12 +102,17 @@ nb::dlpack::dtype dlpack_type(const std::string& name) {
     };
     if (name == "u8") return nb::dtype<std::uint8_t>();
     if (name == "u16") return nb::dtype<std::uint16_t>();
-    switch (const DType dtype = parse_dtype(name)) {
+    switch (const DType dtype = parse_tensor_dtype(name)) {
         case DType::f16:
         case DType::f32:
             return of(nb::dlpack::dtype_code::Float, format_of(dtype).bits);
         case DType::bf16:
             return of(nb::dlpack::dtype_code::Bfloat, format_of(dtype).bits);
+        case DType::i32:
+        case DType::i64:
+            return of(nb::dlpack::dtype_code::Int, format_of(dtype).bits);
+        case DType::boolean:
+            return of(nb::dlpack::dtype_code::Bool, format_of(dtype).bits);
     }
     std::unreachable();
 }

@@ -36,6 +36,12 @@ vk::ComponentTypeKHR component_type(DType dtype) {
             return vk::ComponentTypeKHR::eBfloat16;
         case DType::f32:
             return vk::ComponentTypeKHR::eFloat32;
+        case DType::i32:
+            return vk::ComponentTypeKHR::eSint32;
+        case DType::i64:
+            return vk::ComponentTypeKHR::eSint64;
+        case DType::boolean:
+            return vk::ComponentTypeKHR::eUint8;
     }
     std::unreachable();
 }

@@ -77,7 +77,10 @@ std::string Toolkit::type_name(DType dtype) const {
         case DType::bf16:
             return is_nvidia_ ? "__nv_bfloat16" : "hip_bfloat16";
         case DType::f32:
-            return "float";
+        case DType::i32:
+        case DType::i64:
+        case DType::boolean:
+            return std::string(format_of(dtype).source_type);
     }
     std::unreachable();
 }

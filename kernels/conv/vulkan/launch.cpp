@@ -37,6 +37,9 @@ std::expected<MatrixBuild, std::string> matrix_build(const Case& problem, const 
             if (offers(16, 16, DType::f32)) return MatrixBuild{16, 16};
             return unsupported("the device has no cooperative matrices of 16x16x16 in bf16");
         case DType::f32:
+        case DType::i32:
+        case DType::i64:
+        case DType::boolean:
             return unsupported("cooperative matrices take 16-bit factors");
     }
     std::unreachable();

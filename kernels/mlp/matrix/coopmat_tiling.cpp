@@ -28,6 +28,9 @@ std::expected<Index, std::string> matrix_side(DType dtype, const DeviceInfo& dev
             if (offers(16, DType::f32) && device.has(feature::matrix_conversions)) return 16;
             return unsupported("the device has no bf16 cooperative matrices of 16x16x16 with conversions");
         case DType::f32:
+        case DType::i32:
+        case DType::i64:
+        case DType::boolean:
             return unsupported("cooperative matrices take f16 or bf16 factors");
     }
     std::unreachable();

@@ -35,6 +35,12 @@ CUtensorMapDataType element_of(const TensorMap& map) {
             return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
         case DType::f32:
             return map.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+        case DType::i32:
+            return CU_TENSOR_MAP_DATA_TYPE_INT32;
+        case DType::i64:
+            return CU_TENSOR_MAP_DATA_TYPE_INT64;
+        case DType::boolean:
+            return CU_TENSOR_MAP_DATA_TYPE_UINT8;
     }
     std::unreachable();
 }

@@ -13,6 +13,10 @@ constexpr cudnnDataType_t data_type(DType dtype) {
             return CUDNN_DATA_BFLOAT16;
         case DType::f32:
             return CUDNN_DATA_FLOAT;
+        case DType::i32:
+        case DType::i64:
+        case DType::boolean:
+            break;
     }
     std::unreachable();
 }

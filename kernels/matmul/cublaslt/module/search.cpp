@@ -51,6 +51,10 @@ cudaDataType data_type(DType dtype) {
             return CUDA_R_16BF;
         case DType::f32:
             return CUDA_R_32F;
+        case DType::i32:
+        case DType::i64:
+        case DType::boolean:
+            break;
     }
     std::unreachable();
 }
