@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -60,9 +61,16 @@ public:
     /// Runs them in order, each after the last has finished, and waits.
     virtual void run(std::span<Executable* const> sequence) = 0;
 
-    /// Runs `prelude` then `timed`, `count` times over, and gives the device's own time for each run of
-    /// `timed`, in microseconds. The work is queued before it starts, so no host gap is inside.
-    [[nodiscard]] virtual std::vector<double> time(Executable& prelude, Executable& timed, int count) = 0;
+    /// Runs `prelude` then the `parts`, `count` times over, and gives the device's own time for each run of a
+    /// part, in microseconds and in the order in which they ran. The work is queued before it starts, so no
+    /// host gap is inside.
+    [[nodiscard]] virtual std::vector<double> time_parts(Executable& prelude,
+                                                         std::span<Executable* const> parts, int count) = 0;
+    [[nodiscard]] std::vector<double> time(Executable& prelude, Executable& timed, int count) {
+        return time_parts(prelude, std::array{&timed}, count);
+    }
+    /// While the result lives, the run's other workers keep off the device.
+    [[nodiscard]] virtual std::shared_ptr<void> reserve_device() { return nullptr; }
 
     /// As the driver tells them. The launch has been prepared before.
     [[nodiscard]] virtual LaunchResources resources(const Launch& /*launch*/) { return {}; }

@@ -34,7 +34,7 @@ constexpr Index samples_when_very_slow = 3;
 constexpr double vouched_ratio = 1.05;
 /// At least half of an honest kernel's runs are that quick.
 constexpr Index most_checked_runs = 8;
-/// Each step is timed after all those before it, so the cost grows with the square of their number.
+/// A run of them all, with two stamps for each, must fit the driver's queue.
 constexpr std::size_t most_steps_timed = 64;
 constexpr Index samples_of_a_step = 5;
 constexpr Index runs_in_a_round = 4;
@@ -53,6 +53,11 @@ std::string step_name(const Step& step) {
 
 double seconds_since(Clock::time_point start) {
     return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// A nanosecond is finer than any device's clock, and keeps the stored samples short.
+double rounded(double microseconds) {
+    return std::max(std::round(microseconds * 1000), 1.0) / 1000;
 }
 
 Index runs_within(double seconds, double seconds_each) {
@@ -103,9 +108,7 @@ std::vector<double> Stopwatch::sample(Work work, Index count) {
         throw RequestError("a BENCHMARK_* environment variable stopped the timing");
     last_sample_ = Clock::now();
     heartbeat_();
-    // A nanosecond is finer than any device's clock, and keeps the stored samples short.
-    for (double& microseconds : collector.samples_us)
-        microseconds = std::max(std::round(microseconds * 1000), 1.0) / 1000;
+    for (double& microseconds : collector.samples_us) microseconds = rounded(microseconds);
     return collector.samples_us;
 }
 
@@ -207,16 +210,22 @@ Profile Stopwatch::profile(std::vector<Step> prelude, Bindings bindings, std::sp
     }
     if (steps.size() == 1 || steps.size() > most_steps_timed) return made;
 
-    const double seconds_each = whole.median_us * 1e-6 * static_cast<double>(steps.size());
-    const Index samples = std::min(runs_within(batch_seconds, seconds_each), samples_of_a_step);
     if (method_.cold_cache) add_flush(prelude, bindings);
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-        Step alone = steps[index];
+    std::vector<std::unique_ptr<Executable>> prepared;
+    std::vector<Executable*> parts;
+    for (Step alone : steps) {
         if (auto* launch = std::get_if<Launch>(&alone)) launch->overlaps_previous = false;
-        const auto before = backend_.prepare(prelude, bindings);
-        const auto timed = backend_.prepare({&alone, 1}, bindings);
-        made.steps[index].median_us = median_interval(sample({*before, *timed}, samples), 0.95).median;
-        prelude.push_back(steps[index]);
+        parts.push_back(prepared.emplace_back(backend_.prepare({&alone, 1}, bindings)).get());
+    }
+    const double seconds_each = whole.median_us * 1e-6 * static_cast<double>(steps.size());
+    const Index runs = std::min(runs_within(batch_seconds, seconds_each), samples_of_a_step);
+    const std::vector<double> times =
+        backend_.time_parts(*backend_.prepare(prelude, bindings), parts, static_cast<int>(runs));
+    heartbeat_();
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        std::vector<double> own;
+        for (std::size_t at = index; at < times.size(); at += steps.size()) own.push_back(rounded(times[at]));
+        made.steps[index].median_us = median_interval(std::move(own), 0.95).median;
     }
     return made;
 }

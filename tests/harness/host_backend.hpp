@@ -25,12 +25,16 @@ public:
         }
     }
 
-    std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
+    std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
+                                   int count) override {
         is_timing = true;
         std::vector<double> samples;
         for (int sample = 0; sample < count; ++sample) {
-            run(std::array{&prelude, &timed});
-            samples.push_back(clock());
+            run(std::array{&prelude});
+            for (Executable* part : parts) {
+                run(std::array{part});
+                samples.push_back(clock());
+            }
         }
         is_timing = false;
         return samples;

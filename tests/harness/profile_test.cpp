@@ -34,9 +34,11 @@ public:
         return work;
     }
 
-    std::vector<double> time(Executable& /*prelude*/, Executable& timed, int count) override {
-        std::vector<double> times(count);
-        for (double& each : times) {
+    std::vector<double> time_parts(Executable& /*prelude*/, std::span<Executable* const> parts,
+                                   int count) override {
+        std::vector<double> times(count * parts.size());
+        for (std::size_t index = 0; double& each : times) {
+            Executable& timed = *parts[index++ % parts.size()];
             const double clock = 1 + 0.04 * std::sin(++samples_ / 100.0);
             const double disturbance = random_() % 50 == 0 ? 2 : 1;
             each = static_cast<ModelWork&>(timed).time_us * clock * disturbance * noise_(random_);

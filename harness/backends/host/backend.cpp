@@ -118,11 +118,12 @@ public:
         for (Executable* executable : sequence) static_cast<HostExecutable*>(executable)->run();
     }
 
-    std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
-        std::vector<double> microseconds(count);
-        for (double& sample : microseconds) {
+    std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
+                                   int count) override {
+        std::vector<double> microseconds;
+        for (int run = 0; run < count; ++run) {
             static_cast<HostExecutable&>(prelude).run();
-            sample = static_cast<HostExecutable&>(timed).run();
+            for (Executable* part : parts) microseconds.push_back(static_cast<HostExecutable*>(part)->run());
         }
         return microseconds;
     }

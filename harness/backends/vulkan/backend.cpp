@@ -45,21 +45,24 @@ public:
         });
     }
 
-    std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
-        const std::uint32_t stamps = 2 * count;
+    std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
+                                   int count) override {
+        const std::uint32_t stamps = 2 * count * parts.size();
         const auto pool = checked([&] {
             return context_.device().createQueryPool(
                 {.queryType = vk::QueryType::eTimestamp, .queryCount = stamps});
         });
         context_.submit([&](const auto& commands) {
             commands.resetQueryPool(*pool, 0, stamps);
-            for (std::uint32_t stamp = 0; stamp < stamps; stamp += 2) {
+            for (std::uint32_t stamp = 0; stamp < stamps;) {
                 record(prelude, commands);
                 full_barrier(commands);
-                commands.writeTimestamp2(vk::PipelineStageFlagBits2::eAllCommands, *pool, stamp);
-                record(timed, commands);
-                commands.writeTimestamp2(vk::PipelineStageFlagBits2::eAllCommands, *pool, stamp + 1);
-                full_barrier(commands);
+                for (const Executable* part : parts) {
+                    commands.writeTimestamp2(vk::PipelineStageFlagBits2::eAllCommands, *pool, stamp++);
+                    record(*part, commands);
+                    commands.writeTimestamp2(vk::PipelineStageFlagBits2::eAllCommands, *pool, stamp++);
+                    full_barrier(commands);
+                }
             }
         });
         const auto [status, ticks] = checked([&] {

@@ -38,10 +38,14 @@ public:
         queue_->wait();
     }
 
-    std::vector<double> time(Executable& prelude, Executable& timed, int count) override {
+    std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
+                                   int count) override {
         queue_->activate();
         if (!timer_) timer_.emplace(*queue_, kernels_);
-        return timer_->time(static_cast<HipExecutable&>(prelude), static_cast<HipExecutable&>(timed), count);
+        std::vector<HipExecutable*> timed;
+        timed.reserve(parts.size());
+        for (Executable* part : parts) timed.push_back(static_cast<HipExecutable*>(part));
+        return timer_->time(static_cast<HipExecutable&>(prelude), timed, count);
     }
 
     LaunchResources resources(const Launch& launch) override {

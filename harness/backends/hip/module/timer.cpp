@@ -41,12 +41,12 @@ Timer::Timer(const Queue& queue, LoadedKernels& kernels)
       gate_(kernels.load(gate_launch_)),
       flags_(make_pinned(2 * sizeof(int))) {}
 
-bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
-    if (std::ssize(intervals_) < count) intervals_.resize(count);
+bool Timer::run_batch(HipExecutable& prelude, Parts parts, int count) {
+    intervals_.resize(std::max(intervals_.size(), count * parts.size()));
     auto* flags = reinterpret_cast<int*>(flags_.get());
     const std::atomic_ref is_open(flags[0]);
     const std::atomic_ref gave_up(flags[1]);
-    is_open = timed.blocks_host() ? 1 : 0;
+    is_open = std::ranges::any_of(parts, &HipExecutable::blocks_host) ? 1 : 0;
     gave_up = 0;
     void* first_flag = nullptr;
     check(hipHostGetDevicePointer(&first_flag, flags, 0), "map the timer's flags");
@@ -59,45 +59,57 @@ bool Timer::run_batch(HipExecutable& prelude, HipExecutable& timed, int count) {
 
     hipStream_t stream = queue_.stream();
     check(launch_kernel(gate_->function, gate_launch_, arguments.data(), stream), "launch the timer's gate");
-    for (const Interval& interval : std::span(intervals_).first(count)) {
+    auto interval = intervals_.begin();
+    for (int run = 0; run < count; ++run) {
         prelude.enqueue(stream);
-        check(hipEventRecord(interval.start.get(), stream), "record an event");
-        timed.enqueue(stream);
-        check(hipEventRecord(interval.stop.get(), stream), "record an event");
-        timed.collect(stream);
+        for (HipExecutable* part : parts) {
+            check(hipEventRecord(interval->start.get(), stream), "record an event");
+            part->enqueue(stream);
+            check(hipEventRecord(interval->stop.get(), stream), "record an event");
+            part->collect(stream);
+            ++interval;
+        }
     }
     is_open = 1;
     queue_.wait();
     return gave_up == 0;
 }
 
-std::vector<double> Timer::time(HipExecutable& prelude, HipExecutable& timed, int count) {
-    // A first run may load code or grow the stacks, for which the driver waits until the device is idle.
-    const auto run_timed = [&] {
-        timed.enqueue(queue_.stream());
-        timed.collect(queue_.stream());
-    };
-    if (!prelude.has_run() || !timed.has_run()) prelude.enqueue(queue_.stream());
-    if (!timed.has_run()) run_timed();
-    queue_.wait();
-    if (timed.capture(queue_.stream())) {
+std::vector<double> Timer::time(HipExecutable& prelude, Parts parts, int count) {
+    const auto run_untimed = [&] {
         prelude.enqueue(queue_.stream());
-        run_timed();
+        for (HipExecutable* part : parts) {
+            part->enqueue(queue_.stream());
+            part->collect(queue_.stream());
+        }
+    };
+    // A first run may load code or grow the stacks, for which the driver waits until the device is idle.
+    if (!std::ranges::all_of(parts, &HipExecutable::has_run)) {
+        run_untimed();
+    } else if (!prelude.has_run()) {
+        prelude.enqueue(queue_.stream());
     }
     queue_.wait();
+    int queue_entries = prelude.queue_entries();
+    for (HipExecutable* part : parts) {
+        if (part->capture(queue_.stream())) run_untimed();
+        queue_.wait();
+        queue_entries += part->queue_entries() + 2;
+    }
     check(reset_persisting_cache(), "reset the persisting cache");
-    int batch = std::max(1, max_queue_entries / (prelude.queue_entries() + timed.queue_entries() + 2));
+    int batch = std::max(1, max_queue_entries / queue_entries);
     std::vector<double> microseconds;
-    while (std::ssize(microseconds) < count) {
-        batch = std::min(batch, count - static_cast<int>(microseconds.size()));
+    for (int done = 0; done < count;) {
+        batch = std::min(batch, count - done);
         // A single run that blocks the host cannot be queued any earlier, so its time stands.
-        const bool was_queued = run_batch(prelude, timed, batch);
+        const bool was_queued = run_batch(prelude, parts, batch);
         if (!was_queued && batch > 1) {
             batch = std::max(1, batch / 4);
             continue;
         }
-        if (!was_queued) timed.note_that_it_blocked();
-        for (const Interval& interval : std::span(intervals_).first(batch)) {
+        if (!was_queued) std::ranges::for_each(parts, &HipExecutable::note_that_it_blocked);
+        done += batch;
+        for (const Interval& interval : std::span(intervals_).first(batch * parts.size())) {
             float milliseconds = 0;
             check(hipEventElapsedTime(&milliseconds, interval.start.get(), interval.stop.get()),
                   "read an event");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "harness/backends/hip/module/executable.hpp"
@@ -13,7 +14,10 @@ class Timer {
 public:
     Timer(const Queue& queue, LoadedKernels& kernels);
 
-    std::vector<double> time(HipExecutable& prelude, HipExecutable& timed, int count);
+    using Parts = std::span<HipExecutable* const>;
+
+    /// As Backend::time_parts.
+    std::vector<double> time(HipExecutable& prelude, Parts parts, int count);
 
 private:
     /// On AMD a default event writes back and invalidates the caches, which would be timed too.
@@ -23,7 +27,7 @@ private:
     };
 
     /// Whether the gate held until all was queued.
-    bool run_batch(HipExecutable& prelude, HipExecutable& timed, int count);
+    bool run_batch(HipExecutable& prelude, Parts parts, int count);
 
     const Queue& queue_;
     Launch gate_launch_;
