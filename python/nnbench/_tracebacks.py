@@ -3,7 +3,7 @@
 import traceback
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent
+OWN_FOLDERS = (Path(__file__).parent, Path(__file__).parent / "_export")
 
 
 def printable(text: str) -> str:
@@ -14,7 +14,8 @@ def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     return [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if Path(frame.filename).parent != PACKAGE and not frame.filename.startswith("<frozen importlib")
+        if Path(frame.filename).parent not in OWN_FOLDERS
+        and not frame.filename.startswith("<frozen importlib")
     ]
 
 
