@@ -109,8 +109,6 @@ def export_operation(
     settings = {
         f"domain.{each}": text for each, text in (variances | dict(domains or {})).items() if each in inputs
     }
-    if weights := [each for each in inputs if each in function.weights]:
-        settings["weights"] = ",".join(weights)
     for key in keys:
         if any(tensor in inputs for tensor, _ in key.axes):
             settings[f"default.{key.name}"] = str(key.sizes.example)

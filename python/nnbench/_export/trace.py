@@ -27,7 +27,8 @@ Axis = tuple[str, int]
 def require_exporter() -> None:
     if missing := [name for name in ("onnx", "onnxscript") if importlib.util.find_spec(name) is None]:
         raise RequestError(
-            f"exporting from PyTorch needs {' and '.join(missing)}: {sys.executable} -m pip install onnx onnxscript"
+            f"exporting from PyTorch needs {' and '.join(missing)}; "
+            f"run {sys.executable} -m pip install onnx onnxscript"
         )
 
 
