@@ -33,6 +33,7 @@ Capacity Capacity::of(const Case& problem, const Promise& promise) {
     const PromisedFormats formats = formats_of(promise, problem.dtype);
     Capacity capacity{formats.factors, formats.accumulator, formats.intermediates};
     for (const TensorSpec& spec : problem.tensors) {
+        if (is_integer(spec.dtype)) continue;
         if (spec.is_read()) capacity.factors = intersection(capacity.factors, format_of(spec.dtype));
         if (spec.is_written()) capacity.results = intersection(capacity.results, format_of(spec.dtype));
     }

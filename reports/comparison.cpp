@@ -209,6 +209,9 @@ private:
 
     /// The finding is `same` until `judge_times` has seen it.
     Change change_of_passes(const Result& before, const Result& after) {
+        if (before.problem.definition_digest != after.problem.definition_digest)
+            return change_of(after, Finding::redefined, Severity::regression,
+                             "the operation's graph has changed");
         if (std::string ways = describe_weakening(before, after); !ways.empty())
             return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
         if (!is_same_work(before.problem, after.problem)) {
@@ -271,10 +274,11 @@ private:
 }  // namespace
 
 bool is_same_work(const CaseRecord& first, const CaseRecord& second) {
-    return std::ranges::all_of(first.parameters, [&](const auto& parameter) {
-        const auto found = second.parameters.find(parameter.first);
-        return found == second.parameters.end() || found->second == parameter.second;
-    });
+    return first.definition_digest == second.definition_digest &&
+           std::ranges::all_of(first.parameters, [&](const auto& parameter) {
+               const auto found = second.parameters.find(parameter.first);
+               return found == second.parameters.end() || found->second == parameter.second;
+           });
 }
 
 Comparison compare(const ResultSet& old_set, const ResultSet& new_set, double threshold_percent) {

@@ -36,6 +36,7 @@ void visit(auto& fields, Is<CaseRecord> auto& problem) {
     fields.sparse("hazard", problem.hazard);
     fields.sparse("stands_in_for", problem.stands_in_for);
     fields.sparse("models", problem.models);
+    fields.sparse("definition_digest", problem.definition_digest);
 }
 
 void visit(auto& fields, Is<Promise> auto& promise) {

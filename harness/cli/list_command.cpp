@@ -6,6 +6,7 @@
 #include "harness/core/error.hpp"
 #include "harness/run/workload.hpp"
 #include "harness/suites/case_json.hpp"
+#include "harness/user/own_operations.hpp"
 
 namespace nnbench {
 namespace {
@@ -27,9 +28,33 @@ void explain_absent_user_kernels(const Workload& workload, const EventHandler& o
     }
 }
 
+/// Whoever has yet to write a kernel for a graph needs to see its keys and tensors.
+int list_cases_without_kernels(const Options& options, Registry registry) {
+    add_user_operations(registry, options.request.worker.kernels.operations);
+    CaseSelection selection = options.request.selection;
+    if (selection.suites.empty() && selection.specifications.empty() && selection.files.empty())
+        selection.suites = {"standard"};
+    const std::vector<SelectedCase> cases = select_cases(selection, registry).cases;
+    std::vector<ListedCase> listed;
+    for (const auto& [problem, origin] : cases) {
+        if (is_user_operation(*problem.operation) && options.request.filter.selects(problem.id(), ""))
+            listed.push_back({&problem});
+    }
+    if (listed.empty()) throw RequestError("the cases or the filters leave out all that --op adds");
+    if (options.json) {
+        std::cout << listing_json("", listed);
+        return 0;
+    }
+    for (const ListedCase& each : listed) std::cout << each.problem->id() << '\n';
+    return 0;
+}
+
 }  // namespace
 
 int list_results(const Options& options, const Registry& registry) {
+    if (const KernelSources& sources = options.request.worker.kernels;
+        sources.empty() && !sources.operations.empty())
+        return list_cases_without_kernels(options, registry);
     const Workload workload(options.request, registry, ConsolePrinter({}));
     if (workload.schedules().size() > 1)
         throw RequestError("list shows one device at a time; name it with --device");

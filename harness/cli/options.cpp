@@ -134,6 +134,8 @@ void add_run_options(CLI::App& app, RunRequest& request) {
            "Only the Ith of N parts of equal cost, from 1")
         ->type_name("I/N");
     add_device_options(app, request);
+    app.add_option("--op", request.worker.kernels.operations, "Add operations of your own, as ONNX graphs")
+        ->type_name("FILE");
     app.add_option("--kernel", request.worker.kernels.files, "Add your own kernels")
         ->type_name("MANIFEST|FILE.py");
     app.add_option_function<std::vector<std::string>>(

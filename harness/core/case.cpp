@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/core/error.hpp"
+#include "harness/core/names.hpp"
 #include "harness/core/operation.hpp"
 
 namespace nnbench {
@@ -41,11 +42,22 @@ std::vector<std::string> settings(const Case& problem, std::string_view joint) {
     return parts;
 }
 
+void check_kind(const TensorSpec& spec, DType dtype) {
+    if (is_integer(dtype) != is_integer(spec.dtype) ||
+        (dtype == DType::boolean) != (spec.dtype == DType::boolean)) {
+        throw RequestError(fmt::format("{} is {}, and cannot be held as {}", spec.name, to_string(spec.dtype),
+                                       to_string(dtype)));
+    }
+}
+
 void apply_tensor_dtypes(Case& problem) {
     for (const auto& [name, dtype] : std::exchange(problem.form.dtypes, {})) {
-        const auto spec = std::ranges::find(problem.tensors, name, &TensorSpec::name);
+        // A case list's columns come in lower case.
+        const auto spec = std::ranges::find_if(
+            problem.tensors, [&](const TensorSpec& each) { return lowercase(each.name) == lowercase(name); });
         if (spec != problem.tensors.end()) {
-            if (std::exchange(spec->dtype, dtype) != dtype) problem.form.dtypes.emplace(name, dtype);
+            check_kind(*spec, dtype);
+            if (std::exchange(spec->dtype, dtype) != dtype) problem.form.dtypes.emplace(spec->name, dtype);
         } else if (!std::ranges::contains(problem.operation->optional_tensors(), name)) {
             throw RequestError(fmt::format("{} has no tensor '{}'", problem.operation->name(), name));
         }

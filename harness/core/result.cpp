@@ -42,7 +42,8 @@ CaseRecord record_of(const Case& problem) {
             .skippable_bytes = problem.skippable_bytes,
             .hazard = problem.hazard,
             .stands_in_for = problem.stands_in_for,
-            .models = problem.models};
+            .models = problem.models,
+            .definition_digest = problem.operation->definition_digest()};
 }
 
 }  // namespace nnbench

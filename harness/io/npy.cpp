@@ -24,6 +24,11 @@ void write_array(const std::filesystem::path& path, std::string_view type, std::
     write_file(path, bytes);
 }
 
+std::string type_code(DType dtype) {
+    if (dtype == DType::boolean) return "|b1";
+    return fmt::format("<{}{}", is_integer(dtype) ? 'i' : 'f', size_of(dtype));
+}
+
 template <typename Element>
 double decode(std::string_view data, Index position, bool is_big_endian) {
     std::array<char, sizeof(Element)> bytes{};
@@ -38,15 +43,19 @@ struct ElementType {
     double (*decode)(std::string_view data, Index position, bool is_big_endian);
 };
 
-ElementType element_type(std::string_view type) {
-    constexpr std::array known{ElementType{"f2", 2, decode<Half>}, ElementType{"f4", 4, decode<float>},
-                               ElementType{"f8", 8, decode<double>}};
-    if (type.find_first_of("<>=") == 0) {
+ElementType element_type(std::string_view type, DType wanted) {
+    constexpr std::array known{
+        ElementType{"f2", 2, decode<Half>},         ElementType{"f4", 4, decode<float>},
+        ElementType{"f8", 8, decode<double>},       ElementType{"i4", 4, decode<std::int32_t>},
+        ElementType{"i8", 8, decode<std::int64_t>}, ElementType{"b1", 1, decode<std::uint8_t>},
+        ElementType{"u1", 1, decode<std::uint8_t>}};
+    if (type.find_first_of("<>=|") == 0) {
         const auto* found = std::ranges::find(known, type.substr(1), &ElementType::code);
-        if (found != known.end()) return *found;
+        if (found != known.end() && found->code.starts_with('f') != is_integer(wanted)) return *found;
     }
     throw RequestError(
-        fmt::format("the elements have the type {:?}, and must be float16, float32 or float64", type));
+        fmt::format("the elements have the type {:?}, and must be {}", type,
+                    is_integer(wanted) ? "int32, int64, uint8 or bool" : "float16, float32 or float64"));
 }
 
 void check_shape(std::span<const Index> shape, const TensorSpec& spec) {
@@ -84,7 +93,7 @@ HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& sp
     const std::string start = read_bytes(file, 2 * max_npy_header_bytes);
     std::string_view rest = start;
     const NpyHeader header = take_npy_header(rest);
-    const ElementType type = element_type(header.type);
+    const ElementType type = element_type(header.type, spec.dtype);
     check_shape(header.shape, spec);
     const Index header_bytes = std::ssize(start) - std::ssize(rest);
     const Index needed = spec.elements() * type.bytes;
@@ -100,6 +109,10 @@ HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& sp
         return type.decode(bytes, position, is_big_endian);
     };
     HostTensor tensor(spec);
+    const auto refuse_element = [&](Index index, std::string_view cause) {
+        throw RequestError(fmt::format("{}[{}] is {}, {}", spec.name,
+                                       fmt::join(spec.coordinates(index), ", "), stored(index), cause));
+    };
     tensor.generate([&, format = format_of(spec.dtype)](Index index) {
         const double value = stored(index);
         if (type.code != "f8" || !std::isfinite(value)) return value;
@@ -108,12 +121,16 @@ HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& sp
         return std::nearbyint(value / spacing) * spacing;
     });
     for (Index index = 0, count = tensor.elements(); index < count; ++index) {
-        if (std::isfinite(tensor[index])) continue;
-        const std::string cause = std::isfinite(stored(index))
+        const double value = tensor[index];
+        if (is_integer(spec.dtype) ? value != stored(index) || std::abs(value) > format_of(spec.dtype).largest
+                                   : !std::isfinite(value)) {
+            refuse_element(index, std::isfinite(stored(index))
                                       ? fmt::format("which overflows {}", to_string(spec.dtype))
-                                      : "and inputs must be finite";
-        throw RequestError(fmt::format("{}[{}] is {}, {}", spec.name,
-                                       fmt::join(spec.coordinates(index), ", "), stored(index), cause));
+                                      : "and inputs must be finite");
+        }
+        if (!spec.range.contains(value))
+            refuse_element(
+                index, fmt::format("outside its domain from {:g} to {:g}", spec.range.low, spec.range.high));
     }
     return tensor;
 }
@@ -123,7 +140,7 @@ HostTensor read_array(std::istream& file, Index file_bytes, const TensorSpec& sp
 void write_npy(const std::filesystem::path& path, const HostTensor& tensor) {
     TensorSpec spec = tensor.spec();
     spec.dtype = format_of(spec.dtype).npy_dtype;
-    const std::string type = fmt::format("<f{}", size_of(spec.dtype));
+    const std::string type = type_code(spec.dtype);
     if (spec.dtype == tensor.spec().dtype) return write_array(path, type, spec.shape, tensor.bytes());
     HostTensor wider(spec);
     wider.generate([&](Index index) { return tensor[index]; });

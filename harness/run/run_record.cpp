@@ -12,6 +12,7 @@
 #include "harness/core/installation.hpp"
 #include "harness/run/label.hpp"
 #include "harness/user/manifest.hpp"
+#include "harness/user/own_operations.hpp"
 #include "reports/shards.hpp"
 
 namespace nnbench {
@@ -83,6 +84,9 @@ std::string kernel_list_digest(const RunRequest& request, const Workload& worklo
     for (const ScheduledCase& scheduled : workload.schedules().front().cases) add_case(*scheduled.problem);
     for (const SelectedCase& other : workload.other_cases()) add_case(other.problem);
     for (const EmbeddedFile& file : embedded_files()) add(file.bytes);
+    for (const auto& operation : registry.operations) {
+        if (is_user_operation(*operation)) add(operation->definition_digest());
+    }
     for (const std::filesystem::path& path : request.worker.kernels.files) {
         add(read_file(path, max_index));
         if (is_python_file(path)) continue;

@@ -36,6 +36,7 @@ std::vector<InputFile> input_files(const RunRequest& request, const Workload& wo
     std::set<std::filesystem::path> files(request.selection.files.begin(), request.selection.files.end());
     files.insert(request.worker.kernels.files.begin(), request.worker.kernels.files.end());
     files.insert(request.worker.kernels.earlier_forms.begin(), request.worker.kernels.earlier_forms.end());
+    files.insert(request.worker.kernels.operations.begin(), request.worker.kernels.operations.end());
     if (const auto& folder = request.settings.inputs) {
         for (const ScheduledCase& scheduled : workload.schedules().front().cases) {
             for (const TensorSpec& spec : scheduled.problem->tensors)

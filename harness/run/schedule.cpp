@@ -35,7 +35,7 @@ double host_bytes(const Case& problem, bool timed) {
     // The expectations of two steps and of the timed sample, two runs' outputs, and an input that is read
     // back.
     return ((problem.operation->next_step(problem) ? 2 : 1) + (timed ? 1 : 0)) * expectation + 2 * outputs +
-           largest_input;
+           largest_input + problem.reference_bytes;
 }
 
 }  // namespace

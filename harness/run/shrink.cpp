@@ -4,6 +4,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/operation.hpp"
+#include "harness/user/own_operations.hpp"
 
 namespace nnbench {
 namespace {
@@ -47,8 +48,9 @@ Case shrink(Case failing, const std::function<bool(const Case&)>& still_fails,
     const auto start = std::chrono::steady_clock::now();
     std::set<Parameters> tried{failing.parameters};
     const auto simplify = [&](const Key& key) {
-        for (const std::string& value :
-             simpler_values(failing.parameters.find(key.name)->second, key.default_value)) {
+        // A graph's defaults are the sizes of an example, and nothing simple.
+        const std::string_view simplest = is_user_operation(*failing.operation) ? "" : key.default_value;
+        for (const std::string& value : simpler_values(failing.parameters.find(key.name)->second, simplest)) {
             if (std::chrono::steady_clock::now() - start > time_limit) return false;
             auto candidate = with_value(failing, key.name, value);
             if (!candidate || candidate->bytes() > failing.bytes() ||

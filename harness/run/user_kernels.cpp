@@ -42,6 +42,7 @@ KernelSources KernelSources::in_python() const {
 
 std::vector<std::string> KernelSources::to_arguments() const {
     std::vector<std::string> arguments;
+    for (const std::filesystem::path& file : operations) arguments.insert(arguments.end(), {"--op", file});
     for (const std::filesystem::path& file : files) arguments.insert(arguments.end(), {"--kernel", file});
     for (const std::filesystem::path& file : earlier_forms)
         arguments.insert(arguments.end(), {"--versus", file});
@@ -52,6 +53,7 @@ std::vector<std::string> KernelSources::to_arguments() const {
 KernelSources KernelSources::from_arguments(std::span<const std::string> arguments) {
     KernelSources sources;
     for (std::size_t flag = 0; flag + 1 < arguments.size(); flag += 2) {
+        if (arguments[flag] == "--op") sources.operations.emplace_back(arguments[flag + 1]);
         if (arguments[flag] == "--kernel") sources.files.emplace_back(arguments[flag + 1]);
         if (arguments[flag] == "--versus") sources.earlier_forms.emplace_back(arguments[flag + 1]);
         if (arguments[flag] == "--peer") sources.peers.push_back(arguments[flag + 1]);

@@ -12,11 +12,12 @@
 
 namespace nnbench {
 
-/// Where the kernels that are not compiled in come from. A worker loads them again.
+/// Where the kernels and operations that are not compiled in come from. A worker loads them again.
 struct KernelSources {
     std::vector<std::filesystem::path> files;          ///< --kernel
     std::vector<std::filesystem::path> earlier_forms;  ///< --versus
     std::vector<std::string> peers;                    ///< --peer: torch.eager and torch.compile.
+    std::vector<std::filesystem::path> operations;     ///< --op
 
     /// Those that an interpreter has to import.
     [[nodiscard]] KernelSources in_python() const;

@@ -11,6 +11,7 @@
 #include "harness/core/names.hpp"
 #include "harness/io/shell.hpp"
 #include "harness/suites/shard.hpp"
+#include "harness/user/own_operations.hpp"
 
 namespace nnbench {
 namespace {
@@ -29,10 +30,13 @@ bool selects_some_kernel(const Filter& filter, const Case& problem, const Regist
                                [&](const Kernel* kernel) { return filter.selects(id, kernel->name); });
 }
 
-/// Someone who brings a kernel and names nothing else wants its operation, not all the others too.
+/// Someone who brings a kernel or an operation and names nothing else wants its operation, not all the others
+/// too.
 bool is_wanted(const Operation& operation, const RunRequest& request, const Registry& registry) {
-    return request.worker.kernels.files.empty() || !request.filter.include.empty() ||
-           has_own_cases(request.selection) || std::ranges::any_of(registry.kernels_for(operation), is_users);
+    const KernelSources& sources = request.worker.kernels;
+    return (sources.files.empty() && sources.operations.empty()) || is_user_operation(operation) ||
+           !request.filter.include.empty() || has_own_cases(request.selection) ||
+           std::ranges::any_of(registry.kernels_for(operation), is_users);
 }
 
 /// One entry for each device, which is empty without `--suite edge`.
@@ -125,6 +129,20 @@ void refuse_idle_manifests(const RunRequest& request, const Registry& registry,
     throw RequestError("--kernel would check nothing: the cases or the filters leave out all its kernels");
 }
 
+/// No kernel is built in for a user's operation.
+void refuse_operations_without_kernels(const Registry& registry) {
+    std::string_view idle;
+    for (const auto& operation : registry.operations) {
+        if (!is_user_operation(*operation)) continue;
+        if (!registry.kernels_for(*operation).empty()) return;
+        idle = operation->name();
+    }
+    if (idle.empty()) return;
+    throw RequestError(fmt::format(
+        "no kernel computes {0}; give one with --kernel, or start one with `nnbench new --op FILE {0} NAME`",
+        idle));
+}
+
 /// A suite is meant for many devices, and its cases that do not fit are `unsupported`. Users' own are
 /// refused.
 void refuse_misfits(const RunRequest& request, std::span<const SelectedCase> cases, const Device& device) {
@@ -155,6 +173,7 @@ Workload::Workload(const RunRequest& request, Registry registry, const EventHand
     const KernelSources& sources = request.worker.kernels;
     PythonKernels python;
     if (!sources.in_python().empty()) python.declared = read_declarations(sources.in_python().to_arguments());
+    add_user_operations(registry_, sources.operations);
     machine_ = find_devices();
     if (!python.declared.empty()) add_host_adapter(machine_);
     const auto devices = select_devices(machine_, device_choice(request, python));
@@ -162,6 +181,7 @@ Workload::Workload(const RunRequest& request, Registry registry, const EventHand
     if (!request.runs_builtin_kernels)
         std::erase_if(registry_.kernels, [](const Kernel& each) { return each.is_builtin; });
     kernel_files_ = add_user_kernels(registry_, sources, python);
+    refuse_operations_without_kernels(registry_);
     const std::vector<EdgeCases> fitted = fit_to_devices(request, registry_, devices);
     cases_ = wanted_cases(request, registry_, devices, fitted, skipped_, on_event);
     refuse_idle_manifests(request, registry_, cases_);

@@ -50,6 +50,13 @@ CaseList read_suite(std::string_view name, const Registry& registry) {
             }
         }
     }
+    for (const auto& operation : registry.operations) {
+        for (Parameters& cells : operation->suite_rows(suite)) {
+            cells["op"] = operation->name();
+            list.requests.push_back(
+                {std::move(cells), fmt::format("--suite {}, row {}", suite, list.requests.size() + 1)});
+        }
+    }
     return list;
 }
 

@@ -12,7 +12,8 @@ namespace nnbench {
 /// The names that `--suite` takes, sorted.
 std::vector<std::string> suite_names();
 
-/// Every embedded cases/**/NAME.csv. Rows of an operation that the registry lacks are counted as skipped.
+/// Every embedded cases/**/NAME.csv, and the operations' own rows. Rows of an operation that the registry
+/// lacks are counted as skipped.
 CaseList read_suite(std::string_view name, const Registry& registry);
 
 struct CaseFile : CaseList {

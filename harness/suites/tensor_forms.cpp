@@ -74,7 +74,7 @@ TensorForm take_tensor_form(Parameters& cells) {
         if (key == "view") {
             form.view = choose_value("view", value, all_views);
         } else {
-            form.dtypes[key.substr(prefix.size())] = parse_dtype(value);
+            form.dtypes[key.substr(prefix.size())] = parse_tensor_dtype(value);
         }
         return true;
     });

@@ -10,6 +10,7 @@
 #include "harness/backends/hip/discovery.hpp"
 #include "harness/io/arguments.hpp"
 #include "harness/suites/selection.hpp"
+#include "harness/user/own_operations.hpp"
 #include "harness/user/user_kernel.hpp"
 
 namespace nnbench {
@@ -145,7 +146,8 @@ std::string default_architecture() {
 
 }  // namespace
 
-int run_compile_command(const std::vector<std::string>& arguments, const Registry& registry) {
+int run_compile_command(const std::vector<std::string>& arguments, const Registry& builtin) {
+    std::vector<std::filesystem::path> operations;
     std::vector<std::string> manifests;
     std::vector<std::string> architectures;
     std::vector<std::string> specifications;
@@ -157,7 +159,10 @@ int run_compile_command(const std::vector<std::string>& arguments, const Registr
         ->delimiter(',');
     app.add_option("--case", specifications, "Compile for this case, and not for one of the suites'")
         ->allow_extra_args(false);
+    app.add_option("--op", operations, "The ONNX graph of an operation of your own")->allow_extra_args(false);
     if (!parse_arguments(app, arguments)) return 0;
+    Registry registry = builtin;
+    add_user_operations(registry, operations);
 
     std::vector<DeviceInfo> cards;
     cards.reserve(architectures.size());

@@ -41,7 +41,7 @@ std::string HipArguments::type_assertions(std::string_view entry) const {
         };
         const auto* buffer = std::get_if<BufferRef>(&values_[index]);
         if (const auto dtype = buffer != nullptr ? context_.dtype_of(*buffer) : std::nullopt) {
-            require(fmt::format("element_bytes != {}", size_of(*dtype) == 2 ? 4 : 2),
+            require(fmt::format("may_point_to({})", is_integer(*dtype) ? 0 : size_of(*dtype)),
                     "points to elements of another size, and " + dtype_advice(buffer->name, *dtype));
         }
         if (buffer == nullptr && types_[index].is_pointer == true)

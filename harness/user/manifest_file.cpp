@@ -77,7 +77,8 @@ TensorSettings read_tensors(const toml::node* tables, const Operation& operation
         const Section section(*node.as_table(), name.origin, {"dtype", "order"});
         if (node.as_table()->empty()) refuse(name.origin, "the table needs a dtype or an order");
         if (const auto dtype = section.one("dtype"))
-            parsed(*dtype, [&](auto& text) { tensors.set_dtype(operation, name.text, parse_dtype(text)); });
+            parsed(*dtype,
+                   [&](auto& text) { tensors.set_dtype(operation, name.text, parse_tensor_dtype(text)); });
         if (!node.as_table()->contains("order")) continue;
         std::vector<int> order;
         for (const Setting& axis : section.list("order"))

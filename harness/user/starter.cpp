@@ -16,6 +16,7 @@
 #include "harness/io/overwrite.hpp"
 #include "harness/io/shell.hpp"
 #include "harness/user/manifest_file.hpp"
+#include "harness/user/own_operations.hpp"
 #include "harness/user/starter_translation.hpp"
 #include "harness/user/triton_starter.hpp"
 
@@ -52,6 +53,11 @@ std::string starter_file(std::string_view operation, std::string_view suffix) {
     throw RequestError(fmt::format("{} has no starter kernel", operation));
 }
 
+Starter slang_starter(const Operation& operation) {
+    if (auto own = operation.starter(StarterSource::slang)) return *std::move(own);
+    return {starter_file(operation.name(), ".slang"), starter_file(operation.name(), ".toml")};
+}
+
 void replace_string(std::string& manifest, std::string_view key, std::string_view old,
                     std::string_view value) {
     const std::string line = fmt::format("{} = \"{}\"", key, old);
@@ -75,10 +81,13 @@ void refuse_if_taken(const fs::path& path) {
             "{} already exists, and is left as it is; choose another name or folder", path.string()));
 }
 
-void print_how_to_check(std::string_view written, const std::string& kernel_file, std::string_view name) {
+void print_how_to_check(std::string_view written, std::span<const fs::path> graphs,
+                        const std::string& kernel_file, std::string_view name) {
+    std::vector<std::string> words;
+    for (const fs::path& graph : graphs) words.insert(words.end(), {"--op", graph});
+    words.insert(words.end(), {"--kernel", kernel_file});
     fmt::println("Wrote {}. Check the kernel with:\n", written);
-    fmt::println("  nnbench --kernel {} --suite edge --verify-only --filter '*/user.{}*'",
-                 shell_command({&kernel_file, 1}), name);
+    fmt::println("  nnbench {} --suite edge --verify-only --filter '*/user.{}*'", shell_command(words), name);
 }
 
 }  // namespace
@@ -105,17 +114,21 @@ int run_example_command(const std::vector<std::string>& arguments, const Registr
     return 0;
 }
 
-int run_new_command(const std::vector<std::string>& arguments, const Registry& registry) {
-    std::string operation;
+int run_new_command(const std::vector<std::string>& arguments, const Registry& builtin) {
+    std::vector<fs::path> graphs;
+    std::string operation_name;
     std::string stem;
     std::string language_name = "slang";
     CLI::App app("Writes a kernel that passes, and its manifest NAME.toml.", "nnbench new");
-    app.add_option("OP", operation, "The operation")->required();
+    app.add_option("OP", operation_name, "The operation")->required();
     app.add_option("NAME", stem, "The kernel's name, which may start with a folder")->required();
     app.add_option("--language", language_name,
                    "slang (the default), glsl, hip, cuda, or triton, which needs no manifest");
+    app.add_option("--op", graphs, "The ONNX graph of an operation of your own")->allow_extra_args(false);
     if (!parse_arguments(app, arguments)) return 0;
-    operation = registry.operation(operation).name();
+    Registry registry = builtin;
+    add_user_operations(registry, graphs);
+    const Operation& operation = registry.operation(operation_name);
     const StarterLanguage& language = language_named(language_name);
     const std::string name = fs::path(stem).filename();
     check_plain(name);
@@ -125,19 +138,18 @@ int run_new_command(const std::vector<std::string>& arguments, const Registry& r
     refuse_if_taken(source_path);
     if (language.translate == nullptr) {
         write_file(source_path, triton_starter(operation, name));
-        print_how_to_check(source_path, source_path, name);
+        print_how_to_check(source_path, graphs, source_path, name);
         return 0;
     }
     refuse_if_taken(manifest_path);
-    auto [source, manifest] =
-        language.translate({starter_file(operation, ".slang"), starter_file(operation, ".toml")});
+    auto [source, manifest] = language.translate(slang_starter(operation));
     replace_string(manifest, "name", "starter", name);
-    replace_string(manifest, "source", fmt::format("{}.slang", operation),
+    replace_string(manifest, "source", fmt::format("{}.slang", operation.name()),
                    fmt::format("{}{}", name, language.suffix));
     write_file(source_path, source);
     write_file(manifest_path, manifest);
 
-    print_how_to_check(fmt::format("{} and {}", source_path, manifest_path), manifest_path, name);
+    print_how_to_check(fmt::format("{} and {}", source_path, manifest_path), graphs, manifest_path, name);
     return 0;
 }
 

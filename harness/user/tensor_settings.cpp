@@ -25,7 +25,14 @@ std::optional<TensorSpec> sample_of_tensor(const Operation& operation, const std
                                    fmt::join(names, ", ")));
 }
 
+/// Devices scatter in words of 16 bits, since Vulkan need not have smaller ones.
+bool can_be_placed(const TensorSpec& spec) {
+    return size_of(spec.dtype) >= 2;
+}
+
 void check_axis_order(const TensorSpec& spec, const std::vector<int>& order) {
+    if (!can_be_placed(spec))
+        throw RequestError(fmt::format("{} is a mask, which is always dense", spec.name));
     if (std::ranges::is_permutation(order, std::views::iota(0, static_cast<int>(spec.shape.size())))) return;
     throw RequestError(fmt::format("the order {} must list each axis of {} once, from 0 to {}; they are {}",
                                    order, spec.name, spec.shape.size() - 1, fmt::join(spec.axes, ", ")));
@@ -46,7 +53,7 @@ void TensorSettings::set_order(const Operation& operation, const std::string& te
 
 Placement TensorSettings::placement(const TensorSpec& spec, View view) const {
     const auto order = orders_.find(spec.name);
-    if (order == orders_.end()) return place(spec, view);
+    if (order == orders_.end()) return place(spec, can_be_placed(spec) ? view : View::dense);
     check_axis_order(spec, order->second);
     return place(spec, view, order->second);
 }

@@ -18,7 +18,12 @@ void replace_literal(std::string& text, std::string_view lead, std::string_view 
 
 }  // namespace
 
-std::string triton_starter(std::string_view operation, std::string_view name) {
+std::string triton_starter(const Operation& computed, std::string_view name) {
+    if (auto own = computed.starter(StarterSource::triton)) {
+        replace_literal(own->source, "name=", name);
+        return own->source;
+    }
+    const std::string_view operation = computed.name();
     for (const EmbeddedFile& file : embedded_files()) {
         if (!file.path.contains("/starter/") || !file.path.ends_with(".py")) continue;
         // Its first line lists the operations that it serves.

@@ -15,6 +15,7 @@ constexpr Index most_shared_bytes = Index{4} << 20;
 /// Less than this is read back sooner than a device hashes it and sends the digests.
 constexpr double fewest_digested_bytes = 1 << 20;
 
+constexpr Index widest_element = size_of(DType::i64);
 constexpr const char* fill_word_name = "fill word";
 constexpr const char* digests_name = "tensor digests";
 
@@ -91,7 +92,7 @@ Arena::Arena(Backend& backend, const Case& problem, const Placements& placements
         const auto table = std::as_bytes(std::span(axes));
         add_scratch(axis_table_of(spec).name, std::max<Index>(std::ssize(table), 4)).buffer->write(0, table);
     }
-    add_scratch(fill_word_name, 4);
+    add_scratch(fill_word_name, widest_element);
     if (readback == Readback::all) return;
 
     const Index digest_bytes = std::ssize(tensors_) * Index{sizeof(Digest)};
@@ -137,7 +138,7 @@ std::vector<Step> Arena::fill_outputs(std::uint32_t word) const {
     for (const GuardedBuffer& tensor : tensors_) {
         const TensorSpec& spec = tensor.spec();
         if (spec.role != Role::output) continue;
-        const Fill one_word{{fill_word_name}, 4, word};
+        const Fill one_word{{fill_word_name}, widest_element, word};
         if (const auto& placement = tensor.placement()) {
             steps.emplace_back(one_word);
             steps.emplace_back(

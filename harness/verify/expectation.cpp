@@ -128,8 +128,14 @@ Expectation* Expectation::next_step(const Snapshots& outputs, bool reuse) {
 Expectation& Expectation::timed_sample() {
     if (!timed_sample_) {
         Tensors varied = allocate_inputs(problem_);
-        for (auto& [name, tensor] : varied)
-            vary(inputs_.at(name).bytes(), tensor.bytes(), tensor.spec().dtype, timed_variation_);
+        for (auto& [name, tensor] : varied) {
+            const HostTensor& original = inputs_.at(name);
+            if (const auto signs = signs_for(original, timed_variation_.signs)) {
+                vary(original.bytes(), tensor.bytes(), tensor.spec().dtype, {timed_variation_.key, *signs});
+            } else {
+                tensor = original;
+            }
+        }
         timed_sample_ = std::make_unique<Expectation>(problem_, Trial{timed_trial}, std::move(varied),
                                                       Noise(timed_variation_.key));
     }

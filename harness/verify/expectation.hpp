@@ -52,11 +52,15 @@ public:
     [[nodiscard]] const Trial& trial() const { return trial_; }
     [[nodiscard]] const Tensors& inputs() const { return inputs_; }
     [[nodiscard]] const std::vector<Expected>& outputs() const { return reference_.outputs; }
+    [[nodiscard]] const Reference& reference() const { return reference_; }
     [[nodiscard]] bool is_sampled() const;
     [[nodiscard]] const char* check_name() const;
 
     /// Computes now what `judge` would on first use.
     void prepare_bounds(const Promise& promise);
+
+    /// Empty in an exact trial.
+    std::span<const float> bounds_of(std::size_t output, const Promise& promise);
 
     /// Whether a tensor of zeros would pass as the output with this index.
     bool admits_zeros(std::size_t output, const Promise& promise);
@@ -82,7 +86,6 @@ public:
 
 private:
     const Bounds& bounds_for(Promise promise);
-    std::span<const float> bounds_of(std::size_t output, const Promise& promise);
     /// `wrong` lists the outputs that have wrong elements.
     void diagnose(const Snapshots& actual, std::span<const std::size_t> wrong, const Promise& promise,
                   Judgement& judgement);

@@ -20,14 +20,12 @@ BufferRef varied_copy_of(const TensorSpec& tensor) {
 }  // namespace
 
 FreshInputs::FreshInputs(Arena& arena, const Tensors& originals, Signs signs)
-    : arena_(arena),
-      signs_(signs),
-      tensors_(arena.inputs()),
-      keys_(arena.add_scratch(keys_name, sizeof(KeySequence))) {
+    : arena_(arena), tensors_(arena.inputs()), keys_(arena.add_scratch(keys_name, sizeof(KeySequence))) {
     arena.load(originals);
     std::vector<Step> save;
     for (const GuardedBuffer* tensor : tensors_) {
         const TensorSpec& spec = tensor->spec();
+        signs_[spec.name] = signs_for(originals.at(spec.name), signs);
         const Index padded = round_up(spec.bytes(), variation_vector_bytes);
         Buffer& copy = *arena.add_scratch(original_of(spec).name, padded).buffer;
         constexpr std::array<std::byte, variation_vector_bytes> zeros{};
@@ -48,8 +46,13 @@ std::vector<Step> FreshInputs::steps(bool leave_in_cache) const {
     std::vector<Step> all{next_key_launch({keys_name}, device)};
     for (const GuardedBuffer* tensor : tensors_) {
         const TensorSpec& spec = tensor->spec();
+        const std::optional<Signs> signs = signs_.at(spec.name);
+        if (!signs) {
+            all.push_back(arena_.copy_into(*tensor, original_of(spec)));
+            continue;
+        }
         const BufferRef varied = tensor->placement() ? varied_copy_of(spec) : BufferRef{spec.name};
-        all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, signs_, device));
+        all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, *signs, device));
         if (tensor->placement()) all.push_back(arena_.copy_into(*tensor, varied));
     }
     if (!leave_in_cache) return all;

@@ -24,7 +24,7 @@ private:
     void run(const std::vector<Step>& steps) const;
 
     Arena& arena_;
-    Signs signs_;
+    std::map<std::string, std::optional<Signs>> signs_;  ///< By tensor.
     std::vector<const GuardedBuffer*> tensors_;
     BufferView keys_;
 };

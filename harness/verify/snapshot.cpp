@@ -17,7 +17,8 @@ Snapshot::Snapshot(TensorSpec spec)
 
 bool Snapshot::is_unwritten(Index index) const {
     const Index size = size_of(spec_.dtype);
-    return std::memcmp(&bytes()[index * size], &unwritten_word, size) == 0;
+    static constexpr std::array words{unwritten_word, unwritten_word};
+    return std::memcmp(&bytes()[index * size], &std::as_bytes(std::span(words))[index * size % 2], size) == 0;
 }
 
 HostTensor Snapshot::to_tensor() const {

@@ -9,7 +9,8 @@
 
 namespace nnbench {
 
-// Each word repeats one 16-bit pattern, so that it suits every dtype at any even offset.
+// Each word repeats one 16-bit pattern, so that it suits every dtype at any even offset. As an integer the
+// first two are far below zero, and their bytes are no truth values.
 /// A NaN, which outputs start as. Arithmetic does not make this payload.
 inline constexpr std::uint32_t unwritten_word = 0xffe5ffe5;
 /// Another NaN, for the workspace, shared memory and the guard bands of inputs.

@@ -25,6 +25,7 @@ bool is_rightly_zero(Expectation& expectation, std::size_t output, IndexRange pa
 
 void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise,
                           std::span<const std::string> omitted) {
+    if (expectation.reference().where_bounds_grew) return constants_.add_trial(expectation, promise);
     for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
         const Expected& expected = expectation.outputs()[output];
         if (std::ranges::contains(omitted, expected.tensor)) continue;
@@ -46,7 +47,7 @@ void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise,
 }
 
 std::optional<std::string> ZeroGuard::why_uncheckable(const Promise& promise) const {
-    if (admit_zeros_.empty()) return std::nullopt;
+    if (admit_zeros_.empty()) return constants_.why_uncheckable();
     constexpr std::size_t most_named = 4;
     const std::string precision = precision_name(promise);
     return fmt::format("{} {} promise cannot be checked at this size: zeros in {}{} would pass",

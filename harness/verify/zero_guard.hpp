@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "harness/verify/expectation.hpp"
+#include "harness/verify/constant_guard.hpp"
 
 namespace nnbench {
 
@@ -23,6 +23,8 @@ private:
     /// The parts for which some trial would refuse zeros, and those that admit them though they are not zero.
     std::set<std::string> refuse_zeros_;
     std::set<std::string> admit_zeros_;
+    /// Takes over for an operation whose bounds are derived from a user's definition.
+    ConstantGuard constants_;
 };
 
 }  // namespace nnbench

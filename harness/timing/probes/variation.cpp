@@ -76,6 +76,17 @@ Launch variation_launch(const std::string& entry, Index items, std::vector<Argum
 
 }  // namespace
 
+std::optional<Signs> signs_for(const HostTensor& input, Signs wanted) {
+    const InputRange range = input.spec().range;
+    if (is_integer(input.spec().dtype)) return std::nullopt;
+    if (range == InputRange{}) return wanted;
+    // A value that keeps its sign loses less than an eighth.
+    for (Index index = 0, count = range.contains(0) ? 0 : input.elements(); index < count; ++index) {
+        if (!range.contains(0.875 * input[index])) return std::nullopt;
+    }
+    return Signs::kept;
+}
+
 void KeySequence::advance() {
     key = counted_keys > 0 ? scramble(++counter) : last_key;
     if (counted_keys > 0) --counted_keys;

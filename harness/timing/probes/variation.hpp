@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "harness/core/device.hpp"
@@ -17,6 +18,9 @@ enum class Signs {
     /// For a user's data, which may have no room to grow. The random bits are subtracted, so no value does.
     kept,
 };
+
+/// What `wanted` becomes for an input that must stay in its range. Nothing if it cannot be varied at all.
+std::optional<Signs> signs_for(const HostTensor& input, Signs wanted);
 
 struct Variation {
     std::uint32_t key = 0;

@@ -1,0 +1,26 @@
+#include "harness/user/own_operations.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/core/error.hpp"
+
+namespace nnbench {
+
+void add_user_operations(Registry& registry, std::span<const std::filesystem::path> files) {
+    for (const std::filesystem::path& file : files) {
+        auto operation = registry.read_operation(file);
+        const auto namesake = std::ranges::find(registry.operations, operation->name(), &Operation::name);
+        if (namesake == registry.operations.end()) {
+            registry.operations.push_back(std::move(operation));
+        } else if ((*namesake)->definition_digest() != operation->definition_digest()) {
+            throw RequestError(
+                fmt::format("{}: {} is named {} already; give the graph another name", file.string(),
+                            is_user_operation(**namesake) ? "another file's graph" : "a built-in operation",
+                            operation->name()));
+        }
+    }
+}
+
+}  // namespace nnbench

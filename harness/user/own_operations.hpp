@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "harness/core/registry.hpp"
+
+namespace nnbench {
+
+/// Adds the operation of each ONNX file. Throws RequestError if a file is bad or a name is taken.
+void add_user_operations(Registry& registry, std::span<const std::filesystem::path> files);
+
+/// Whether `add_user_operations` brought it.
+inline bool is_user_operation(const Operation& operation) {
+    return !operation.definition_digest().empty();
+}
+
+}  // namespace nnbench

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "harness/verify/expectation.hpp"
+
+namespace nnbench {
+
+/// Nobody has tuned data or bounds to a user's operation. This follows one kernel's trials, and finds the
+/// outputs in which zeros, or any other constant, would pass.
+class ConstantGuard {
+public:
+    /// The real-valued trial comes last.
+    void add_trial(Expectation& expectation, const Promise& promise);
+
+    [[nodiscard]] const std::optional<std::string>& why_uncheckable() const { return reason_; }
+
+private:
+    /// The outputs in which one trial alone refuses every constant.
+    std::set<std::string> refuse_constants_;
+    /// For the others, the constants that would pass every trial so far.
+    std::map<std::string, InputRange> passing_;
+    std::optional<std::string> reason_;
+    int trials_ = 0;
+};
+
+}  // namespace nnbench
