@@ -53,7 +53,7 @@ int list_cases_without_kernels(const Options& options, Registry registry) {
 
 int list_results(const Options& options, const Registry& registry) {
     if (const KernelSources& sources = options.request.worker.kernels;
-        sources.empty() && !sources.operations.empty())
+        sources.files.empty() && sources.in_python().empty() && !sources.operations.empty())
         return list_cases_without_kernels(options, registry);
     const Workload workload(options.request, registry, ConsolePrinter({}));
     if (workload.schedules().size() > 1)

@@ -75,7 +75,7 @@ std::vector<std::string> Reproducer::words_for(const Case& problem, const Result
     kernels.earlier_forms.clear();
     std::ranges::transform(kernels.files, kernels.files.begin(), absolute);
     std::ranges::transform(kernels.operations, kernels.operations.begin(), absolute);
-    if (result.is_user || (result.is_peer && !kernels.peers.empty()))
+    if (result.is_user || (result.is_peer && !kernels.in_python().empty()))
         std::ranges::move(kernels.to_arguments(), std::back_inserter(words));
     if (settings.inputs) add("--inputs", absolute(*settings.inputs));
     if (settings.seed != 0) add("--seed", std::to_string(settings.seed));

@@ -1,10 +1,11 @@
 #include "harness/run/user_kernels.hpp"
 
 #include <algorithm>
+#include <ranges>
 
-#include "harness/core/names.hpp"
 #include "harness/run/versus.hpp"
 #include "harness/user/manifest.hpp"
+#include "harness/user/own_operations.hpp"
 #include "harness/user/python_kernel.hpp"
 
 namespace nnbench {
@@ -15,9 +16,10 @@ std::vector<Kernel> kernels_in(const std::filesystem::path& file, bool is_earlie
                                const Registry& registry, const PythonKernels& python) {
     if (!file.empty() && !is_python_file(file)) return load_manifest(file, registry);
     std::vector<Kernel> kernels;
-    for (std::size_t number = 0; number < python.declared.size(); ++number) {
-        const PythonDeclaration& declared = python.declared[number];
+    for (std::size_t number = 0; number < python.declared.kernels.size(); ++number) {
+        const PythonDeclaration& declared = python.declared.kernels[number];
         if (declared.file != file.string() || declared.is_earlier_form != is_earlier_form) continue;
+        if (declared.is_default_peer && !python.has_default_peers) continue;
         // A build may leave a family out.
         const auto is_its_operation = [&](const auto& known) { return known->name() == declared.operation; };
         if (file.empty() && std::ranges::none_of(registry.operations, is_its_operation)) continue;
@@ -27,16 +29,33 @@ std::vector<Kernel> kernels_in(const std::filesystem::path& file, bool is_earlie
     return kernels;
 }
 
-}  // namespace
-
-bool is_python_file(const std::filesystem::path& file) {
-    return lowercase(file.extension().string()) == ".py";
+/// A peer whose promise depends on the case is declared in parts. The first that takes a case runs it, and
+/// the last takes every dtype.
+std::vector<Kernel> joined_by_name(const std::vector<Kernel>& parts) {
+    std::vector<Kernel> peers;
+    for (const Kernel& part : parts | std::views::reverse) {
+        if (peers.empty() || peers.back().name != part.name || peers.back().operations != part.operations) {
+            peers.push_back(part);
+            continue;
+        }
+        peers.back().plan = [part, later = peers.back().plan](const Case& problem, const DeviceInfo& device) {
+            if (std::ranges::contains(part.dtypes, problem.dtype)) {
+                if (Planned plan = part.plan(problem, device)) return plan;
+            }
+            return later(problem, device);
+        };
+    }
+    std::ranges::reverse(peers);
+    return peers;
 }
+
+}  // namespace
 
 KernelSources KernelSources::in_python() const {
     KernelSources python{.peers = peers};
     std::ranges::copy_if(files, std::back_inserter(python.files), is_python_file);
     std::ranges::copy_if(earlier_forms, std::back_inserter(python.earlier_forms), is_python_file);
+    std::ranges::copy_if(operations, std::back_inserter(python.operations), is_python_file);
     return python;
 }
 
@@ -63,6 +82,9 @@ KernelSources KernelSources::from_arguments(std::span<const std::string> argumen
 
 std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
                                      const PythonKernels& python) {
+    std::vector<std::filesystem::path> graphs = python.declared.operations;
+    std::ranges::remove_copy_if(sources.operations, std::back_inserter(graphs), is_python_file);
+    add_user_operations(registry, graphs);
     std::vector<Demand> demands;
     for (const std::filesystem::path& file : sources.files) {
         Demand& demand = demands.emplace_back(file.string());
@@ -74,7 +96,8 @@ std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& so
     }
     for (const std::filesystem::path& file : sources.earlier_forms)
         attach_earlier_forms(registry, kernels_in(file, true, registry, python), file);
-    for (Kernel& peer : kernels_in({}, false, registry, python)) registry.add(std::move(peer));
+    for (Kernel& peer : joined_by_name(kernels_in({}, false, registry, python)))
+        registry.add(std::move(peer));
     return demands;
 }
 

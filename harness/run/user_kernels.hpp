@@ -21,23 +21,22 @@ struct KernelSources {
 
     /// Those that an interpreter has to import.
     [[nodiscard]] KernelSources in_python() const;
-    [[nodiscard]] bool empty() const { return files.empty() && earlier_forms.empty() && peers.empty(); }
+    [[nodiscard]] bool empty() const { return to_arguments().empty(); }
 
     /// As a worker's arguments, and back.
     [[nodiscard]] std::vector<std::string> to_arguments() const;
     static KernelSources from_arguments(std::span<const std::string> arguments);
 };
 
-bool is_python_file(const std::filesystem::path& file);
-
 /// What the sources in Python declare, and where those functions will run.
 struct PythonKernels {
-    std::vector<PythonDeclaration> declared;
+    PythonDeclarations declared;
+    bool has_default_peers = true;
     bool is_cpu = false;
     PythonWorker* worker = nullptr;
 };
 
-/// Adds them to the registry. Gives each file's kernels, as OPERATION/NAME.
+/// Adds them and their operations to the registry. Gives each file's kernels, as OPERATION/NAME.
 std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
                                      const PythonKernels& python);
 

@@ -15,7 +15,6 @@
 #include "harness/run/case_runner.hpp"
 #include "harness/run/user_kernels.hpp"
 #include "harness/timing/limits.hpp"
-#include "harness/user/own_operations.hpp"
 
 namespace nnbench {
 namespace {
@@ -109,7 +108,6 @@ void serve_as_worker(std::span<const std::string> arguments, Registry registry, 
         if (python != nullptr)
             functions.declared =
                 parse_declarations(python->declare(sources.in_python().to_arguments(), functions.is_cpu));
-        add_user_operations(registry, sources.operations);
         add_user_kernels(registry, sources, functions);
         LookAhead look_ahead(device);
         // The parent must hear of an error before the look-ahead's thread is waited for.

@@ -158,7 +158,7 @@ void refuse_misfits(const RunRequest& request, std::span<const SelectedCase> cas
 /// Kernels that are all NumPy's have nothing to do on a GPU.
 std::string device_choice(const RunRequest& request, const PythonKernels& python) {
     const bool needs_cpu = std::ranges::all_of(request.worker.kernels.files, is_python_file) &&
-                           std::ranges::none_of(python.declared,
+                           std::ranges::none_of(python.declared.kernels,
                                                 [](const PythonDeclaration& each) {
                                                     return each.runs_on_gpu && !each.file.empty();
                                                 }) &&
@@ -171,11 +171,10 @@ std::string device_choice(const RunRequest& request, const PythonKernels& python
 Workload::Workload(const RunRequest& request, Registry registry, const EventHandler& on_event)
     : registry_(std::move(registry)) {
     const KernelSources& sources = request.worker.kernels;
-    PythonKernels python;
+    PythonKernels python{.has_default_peers = request.runs_builtin_kernels};
     if (!sources.in_python().empty()) python.declared = read_declarations(sources.in_python().to_arguments());
-    add_user_operations(registry_, sources.operations);
     machine_ = find_devices();
-    if (!python.declared.empty()) add_host_adapter(machine_);
+    if (!python.declared.kernels.empty()) add_host_adapter(machine_);
     const auto devices = select_devices(machine_, device_choice(request, python));
     python.is_cpu = devices.front()->is_cpu();
     if (!request.runs_builtin_kernels)

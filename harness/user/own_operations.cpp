@@ -5,11 +5,17 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "harness/user/python_declarations.hpp"
 
 namespace nnbench {
 
 void add_user_operations(Registry& registry, std::span<const std::filesystem::path> files) {
     for (const std::filesystem::path& file : files) {
+        if (is_python_file(file)) {
+            const std::vector<std::string> arguments{"--op", file};
+            add_user_operations(registry, read_declarations(arguments).operations);
+            continue;
+        }
         auto operation = registry.read_operation(file);
         const auto namesake = std::ranges::find(registry.operations, operation->name(), &Operation::name);
         if (namesake == registry.operations.end()) {

@@ -7,7 +7,8 @@
 
 namespace nnbench {
 
-/// Adds the operation of each ONNX file. Throws RequestError if a file is bad or a name is taken.
+/// Adds the operation of each ONNX file, and those of each Python file. Throws RequestError if a file is bad
+/// or a name is taken.
 void add_user_operations(Registry& registry, std::span<const std::filesystem::path> files);
 
 /// Whether `add_user_operations` brought it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@ namespace nnbench {
 struct PythonDeclaration {
     std::string file;              ///< As --kernel has it. Empty for a peer.
     bool is_earlier_form = false;  ///< The file is one of --versus.
+    bool is_default_peer = false;  ///< It runs unasked, as a built-in kernel does.
     std::string name;
     std::string operation;
     std::string origin;    ///< "mine.py:12"
@@ -21,12 +23,20 @@ struct PythonDeclaration {
     std::vector<std::string> required;  ///< Those with no default.
 };
 
-std::vector<PythonDeclaration> parse_declarations(std::string_view json);
+struct PythonDeclarations {
+    std::vector<PythonDeclaration> kernels;
+    /// The ONNX files that `nnbench.operation` made. They last as long as the command.
+    std::vector<std::filesystem::path> operations;
+};
+
+bool is_python_file(const std::filesystem::path& file);
+
+PythonDeclarations parse_declarations(std::string_view json);
 
 /// Runs `action` of the package beside this library, on the interpreter that NNBENCH_PYTHON names.
 std::vector<std::string> python_command(std::string action);
 
 /// Imports the sources in a process of their own. Throws RequestError with the user's line if that fails.
-std::vector<PythonDeclaration> read_declarations(std::span<const std::string> arguments);
+PythonDeclarations read_declarations(std::span<const std::string> arguments);
 
 }  // namespace nnbench

@@ -8,7 +8,21 @@ nnbench.verify(mine, suite="edge")
 
 from nnbench._errors import RequestError, VerificationError
 from nnbench._kernel import Kernel, kernel
+from nnbench._models import ModelCases, cases_of
+from nnbench._operation import Operation, operation
 from nnbench._results import Results
 from nnbench._run import run, verify
 
-__all__ = ["Kernel", "RequestError", "Results", "VerificationError", "kernel", "run", "verify"]
+__all__ = [
+    "Kernel",
+    "ModelCases",
+    "Operation",
+    "RequestError",
+    "Results",
+    "VerificationError",
+    "cases_of",
+    "kernel",
+    "operation",
+    "run",
+    "verify",
+]

@@ -7,9 +7,11 @@ from typing import Any, Literal, ParamSpec, TypeVar
 
 from nnbench._arguments import Case, OutputError, arguments_for, name_outputs
 from nnbench._errors import RequestError
+from nnbench._interpreter import refuse_bf16_arithmetic
 from nnbench._kernel import Kernel
 from nnbench._libraries import Graph, library_for
-from nnbench._pickling import Pickled
+from nnbench._pickling import unpickled
+from nnbench._torch_compile import compile_every_case
 from nnbench._tracebacks import cause_of, printable, traceback_of
 
 Parameters = ParamSpec("Parameters")
@@ -35,8 +37,12 @@ def contained(method: Callable[Parameters, Returned]) -> Callable[Parameters, Re
         except RequestError as error:
             raise Stopped("refused", str(error)) from None
         except BaseException as error:
-            if isinstance(error, NotImplementedError):
-                raise Stopped("unsupported", cause_of(error)) from None
+            # Triton's interpreter wraps what a kernel raises.
+            cause: BaseException | None = error
+            while type(cause).__name__ == "InterpreterError" and cause is not None:
+                cause = cause.__cause__
+            if isinstance(cause, NotImplementedError):
+                raise Stopped("unsupported", cause_of(cause)) from None
             raise Stopped("crash", cause_of(error), traceback_of(error)) from None
 
     return call
@@ -63,10 +69,20 @@ def has_shape(value: Any, shape: tuple[int, ...]) -> bool:
 
 class Call:
     @contained
-    def __init__(self, kernel: Kernel[..., Any], case: Case, is_cpu: bool) -> None:
-        self.function = kernel.function.load() if isinstance(kernel.function, Pickled) else kernel.function
+    def __init__(self, kernel: Kernel[..., Any], case: Case, is_cpu: bool, is_asked_for: bool) -> None:
+        try:
+            self.library = library_for(kernel.declaration.arrays, is_cpu)
+        except RequestError as error:
+            raise error if is_asked_for else NotImplementedError(error) from None
+        if (
+            is_cpu
+            and kernel.declaration.arrays == "torch"
+            and any(each["dtype"] == "bf16" for each in case["tensors"])
+        ):
+            refuse_bf16_arithmetic()
+        self.function = unpickled(kernel.function)
+        compile_every_case()
         self.case = case
-        self.library = library_for(kernel.declaration.arrays, is_cpu)
         self.tuned = tuned_values(kernel, case["tune"])
         self.omitted: list[str] = case["omits"]
         taken = kernel.declaration.parameters

@@ -30,6 +30,20 @@ def forward(stream: IO[str], lines: list[str]) -> None:
         sys.stderr.write(line)
 
 
+def output_of(arguments: list[str]) -> str:
+    done = subprocess.run(
+        [find_command(), *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="backslashreplace",
+    )
+    if done.returncode != 0:
+        raise RequestError(done.stderr.strip())
+    sys.stderr.write(done.stderr)
+    return done.stdout
+
+
 def events_of(arguments: list[str]) -> Iterator[dict[str, Any]]:
     """The last is `finished`. Raises RequestError in its place."""
     process = subprocess.Popen(

@@ -8,12 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args
 
+from nnbench._collection import find_caller
+from nnbench._operation import Operation
+
 Arrays = Literal["torch", "cupy", "numpy"]
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 
-# The list that `--kernel` puts among a file's globals before it runs the file.
-COLLECTED = "__nnbench_kernels__"
+# Which of PyTorch's kernels give the same bits twice depends on the shape and on the release.
+PEER_KEYS: dict[str, Any] = {"dtypes": ["f16", "bf16", "f32"], "deterministic": False}
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,17 @@ class Declaration:
 class Kernel(Generic[Parameters, Returned]):
     """A function that nnbench can run. Calling it calls the function."""
 
-    def __init__(self, function: Callable[Parameters, Returned], declaration: Declaration) -> None:
+    def __init__(
+        self,
+        function: Callable[Parameters, Returned],
+        declaration: Declaration,
+        operation: Operation | None = None,
+    ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.function = function
         self.declaration = declaration
+        #: If it is for an operation of your own.
+        self.operation = operation
 
     def __call__(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
         return self.function(*arguments, **keywords)
@@ -83,33 +93,35 @@ def declare(
 
 
 def kernel(
-    operation: str,
+    operation: str | Operation,
     *,
     name: str | None = None,
     arrays: Arrays = "torch",
-    dtypes: Sequence[str] = ("f16", "f32"),
+    dtypes: Sequence[str] | None = None,
     **keys: Any,
 ) -> Callable[[Callable[Parameters, Returned]], Kernel[Parameters, Returned]]:
     """Makes a function a kernel for `operation`, reported as user.NAME.
 
     The function names the tensors and keys that it wants. It writes the outputs that it takes, and returns
-    the others: in a dict, or the only one bare. `keys` are a manifest's, such as `when`, `layouts`,
-    `accumulate`, `deterministic`, `tune`, `tensor`, `views`, `omits` and `workspace`.
+    the others: in a dict, or the only one bare. `dtypes` are f16 and f32 by default, and bf16 too for an
+    operation whose examples have it. `keys` are a manifest's, such as `when`, `layouts`, `accumulate`,
+    `deterministic`, `tune`, `tensor`, `views`, `omits` and `workspace`.
     """
-    if not isinstance(operation, str):
-        raise TypeError('name the operation: @nnbench.kernel("rmsnorm")')
+    if not isinstance(operation, str | Operation):
+        raise TypeError('give the operation: a name such as "rmsnorm", or the result of nnbench.operation')
+    own = operation if isinstance(operation, Operation) else None
+    operation_name = operation if isinstance(operation, str) else operation.name
+    if dtypes is None:
+        dtypes = ["f16", "bf16", "f32"] if own and own.dtype == "bf16" else ["f16", "f32"]
     if arrays not in get_args(Arrays):
         raise ValueError(f"arrays is {arrays!r}; the choices are {', '.join(get_args(Arrays))}")
     keys = {key: value for key, value in keys.items() if value is not None}
     keys["dtypes"] = [dtypes] if isinstance(dtypes, str) else dtypes
-    callers = inspect.stack(0)[1:]
-    origin = f"{callers[0].filename}:{callers[0].lineno}"
-    running_module = next((caller.frame.f_globals for caller in callers if caller.function == "<module>"), {})
-    collected = running_module.get(COLLECTED, [])
+    origin, collected = find_caller()
 
     def decorate(function: Callable[Parameters, Returned]) -> Kernel[Parameters, Returned]:
         own_name = name or getattr(function, "__name__", type(function).__name__).strip("<>")
-        made = Kernel(function, declare(function, own_name, operation, arrays, origin, keys))
+        made = Kernel(function, declare(function, own_name, operation_name, arrays, origin, keys), own)
         collected.append(made)
         return made
 

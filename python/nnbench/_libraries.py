@@ -61,7 +61,7 @@ class Library(ABC):
         self.module.copyto(output, value)
 
     def poison(self, array: Any) -> None:
-        array.fill(float("nan"))
+        array.fill(1 if array.dtype.kind in "iub" else float("nan"))
 
     def on_stream(self, stream: int) -> contextlib.AbstractContextManager[object]:
         return contextlib.nullcontext()
@@ -168,7 +168,7 @@ class Torch(Library):
     def poison(self, array: Any) -> None:
         # A tensor from `inference_mode` may be changed only there.
         with self.module.inference_mode():
-            array.fill_(float("nan"))
+            array.fill_(float("nan") if array.is_floating_point() else 1)
 
     def on_stream(self, stream: int) -> Any:
         cuda = self.module.cuda

@@ -10,15 +10,15 @@ import importlib.util
 import io
 import linecache
 import marshal
+import os
 import pickle
 import sys
 import types
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 from nnbench._errors import RequestError
-from nnbench._kernel import Kernel
+from nnbench._torch_compile import is_compiled, reduce_compiled
 from nnbench._tracebacks import cause_of
 
 ATTRIBUTES = (
@@ -136,8 +136,12 @@ class Pickler(pickle.Pickler):
         return found is value and value.__module__ not in self.by_value
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.FunctionType) and self.is_importable(value):
+            return NotImplemented
+        if is_compiled(value):
+            return reduce_compiled(value)
         if isinstance(value, types.FunctionType):
-            return NotImplemented if self.is_importable(value) else self.reduce_function(value)
+            return self.reduce_function(value)
         if isinstance(value, type):
             is_own = value.__module__ in self.by_value or "<locals>" in value.__qualname__
             return self.reduce_class(value) if is_own else NotImplemented
@@ -185,6 +189,11 @@ class Pickler(pickle.Pickler):
         )
 
 
+def is_users_module(name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__file__", None) or ""
+    return not {"site-packages", "dist-packages"} & set(file.split(os.sep))
+
+
 def pickle_function(function: object) -> bytes:
     def pickled(by_value: set[str]) -> bytes:
         file = io.BytesIO()
@@ -194,9 +203,11 @@ def pickle_function(function: object) -> bytes:
     tests = {
         name for name, module in list(sys.modules.items()) if "@pytest_ar" in getattr(module, "__dict__", ())
     }
+    # An operation's function comes wrapped in one of the package's classes, which goes by name.
+    own_module = getattr(getattr(function, "function", function), "__module__", None) or ""
     try:
         # The globals as they are now, since a test may have patched them.
-        return pickled({"__main__", getattr(function, "__module__", ""), *tests})
+        return pickled({"__main__", *tests, *[own_module] * is_users_module(own_module)})
     except (pickle.PicklingError, TypeError, AttributeError):
         # Some global cannot be pickled, so the worker makes its own by importing the module.
         return pickled({"__main__"})
@@ -205,12 +216,12 @@ def pickle_function(function: object) -> bytes:
 class Pickled:
     """A function that stays pickled until a worker needs it, since its libraries are slow to import."""
 
-    def __init__(self, kernel: Kernel[..., Any]) -> None:
+    def __init__(self, function: object, name: str) -> None:
         try:
-            self.data = pickle_function(kernel.function)
+            self.data = pickle_function(function)
         except Exception as error:
             raise RequestError(
-                f"{kernel.declaration.name} uses something that cannot be sent to the worker "
+                f"{name} uses something that cannot be sent to the worker "
                 f"({cause_of(error)}). Make that inside the function, or as a global of an imported module"
             ) from error
         self.function: Any = None
@@ -224,18 +235,5 @@ class Pickled:
         return self.load()(**arguments)
 
 
-def write_kernel_file(kernels: Sequence[Kernel[..., Any]], path: Path) -> None:
-    """A file for `--kernel`."""
-    pickled = [(Pickled(each), each.declaration) for each in kernels]
-    path.with_suffix(".pickle").write_bytes(
-        pickle.dumps(([str(Path(each).absolute()) for each in sys.path], pickled))
-    )
-    path.write_text(
-        "from nnbench._pickling import read_kernels\n\n__nnbench_kernels__.extend(read_kernels(__file__))\n"
-    )
-
-
-def read_kernels(file: str) -> list[Kernel[..., Any]]:
-    search_path, pickled = pickle.loads(Path(file).with_suffix(".pickle").read_bytes())
-    sys.path[:0] = search_path
-    return [Kernel(function, declaration) for function, declaration in pickled]
+def unpickled(function: Any) -> Any:
+    return function.load() if isinstance(function, Pickled) else function

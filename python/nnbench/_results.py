@@ -2,6 +2,7 @@
 
 import csv
 import html
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -19,19 +20,9 @@ SHOWN = (
     "error_ratio",
     "reason",
 )
-NUMBERS = {
-    "time_us",
-    "low_us",
-    "high_us",
-    "tflops",
-    "gbps",
-    "error_ratio",
-    "roofline_share",
-    "flops",
-    "bytes",
-}
-NUMBERS |= {"speedup_over_peer", "speedup_over_tf32_peer"}
-COUNTS = {"samples", "repeats"}
+NUMBERS = {"time_us", "low_us", "high_us", "tflops", "gbps", "flops", "bytes", "error_ratio"}
+NUMBERS |= {"roofline_share", "speedup_over_peer", "speedup_over_tf32_peer", "occupancy", "clock_mhz"}
+COUNTS = {"samples", "repeats", "registers", "spill_bytes", "shared_bytes"}
 TRUTHS = {"best", "is_peer", "allowed"}
 
 
@@ -40,7 +31,8 @@ def typed(column: str, text: str) -> object:
         return text == "true"
     if column in NUMBERS | COUNTS:
         return None if not text else int(text) if column in COUNTS else float(text)
-    return text
+    # The file keeps a spreadsheet from taking text for a formula.
+    return text[1:] if re.match("' *[=+@-]", text) else text
 
 
 def read_rows(path: Path) -> list[Row]:

@@ -11,13 +11,17 @@ from typing import Any
 
 from nnbench._command import events_of
 from nnbench._errors import RequestError, VerificationError
+from nnbench._files import write_declared
 from nnbench._kernel import Kernel
-from nnbench._pickling import write_kernel_file
+from nnbench._models import ModelCases
+from nnbench._operation import Operation
 from nnbench._results import Results, read_rows
 
 # A function, or the path of a manifest or of a Python file.
 KernelSource = Kernel[..., Any] | str | os.PathLike[str]
-Texts = str | Iterable[str] | None
+# A text for `--case`, a file, or a model's layers.
+CaseSource = str | os.PathLike[str] | ModelCases
+Cases = CaseSource | Iterable[CaseSource] | None
 
 MOST_DIAGNOSES = 3
 
@@ -25,7 +29,11 @@ MOST_DIAGNOSES = 3
 def listed(value: Any) -> list[Any]:
     if value is None:
         return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    return (
+        list(value)
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes | ModelCases)
+        else [value]
+    )
 
 
 def as_options(keywords: Mapping[str, Any]) -> list[str]:
@@ -80,56 +88,89 @@ def follow(arguments: list[str], out: Path, progress: bool) -> tuple[Results, li
     return Results(rows, exit_status=last["exit_status"], text="".join(texts), doubts=last["doubts"]), failed
 
 
-def run_sources(
-    sources: list[KernelSource], out: str | os.PathLike[str] | None, progress: bool, options: dict[str, Any]
-) -> tuple[Results, list[str]]:
+def kernel_options(sources: list[KernelSource], operations: list[Any], folder: Path) -> dict[str, Any]:
+    """Functions, and the operations that they name, are written to files in the folder."""
     functions = [source for source in sources if isinstance(source, Kernel)]
-    files = [source for source in sources if not isinstance(source, Kernel)]
-    if any(callable(file) for file in files):
-        raise TypeError("a function needs the decorator @nnbench.kernel(OPERATION)")
+    own = [
+        each for each in (*operations, *(each.operation for each in functions)) if isinstance(each, Operation)
+    ]
+    kernel_files = [source for source in sources if not isinstance(source, Kernel)]
+    operation_files = [each for each in operations if not isinstance(each, Operation)]
+    if any(map(callable, kernel_files)):
+        raise TypeError("a kernel needs the decorator @nnbench.kernel(OPERATION); an operation goes in op=")
+    if any(map(callable, operation_files)):
+        raise TypeError("op= takes files, and results of nnbench.operation(function, example_inputs)")
+    if functions:
+        write_declared(functions, folder / "kernels.py")
+        kernel_files.append(folder / "kernels.py")
+    if own:
+        write_declared(list(dict.fromkeys(own)), folder / "operations.py")
+        operation_files.append(folder / "operations.py")
+    return {"op": operation_files, "kernel": kernel_files}
+
+
+def case_options(cases: list[CaseSource], folder: Path) -> dict[str, Any]:
+    """Models are written to files in the folder."""
+
+    def is_file(case: object) -> bool:
+        looks_like_path = "=" not in str(case) and not {".", "/"}.isdisjoint(str(case))
+        return isinstance(case, os.PathLike) or os.path.isfile(str(case)) or looks_like_path
+
+    models = [each for each in cases if isinstance(each, ModelCases)]
+    others = [each for each in cases if not isinstance(each, ModelCases)]
+    if len({model.training for model in models}) > 1:
+        raise RequestError("one run takes models either with their gradients or without")
+    if len({model.name for model in models}) < len(models):
+        raise RequestError("two models have one name; give cases_of a name= for each")
+    for model in models:
+        model.save(folder / f"{model.name}.onnx")
+    return {
+        "case": [each for each in others if not is_file(each)],
+        "cases": [*filter(is_file, others), *(folder / f"{model.name}.onnx" for model in models)],
+        "training": any(model.training for model in models),
+    }
+
+
+def run_sources(
+    sources: list[KernelSource],
+    cases: Cases,
+    out: str | os.PathLike[str] | None,
+    progress: bool,
+    options: dict[str, Any],
+) -> tuple[Results, list[str]]:
     folder = Path(tempfile.mkdtemp(prefix="nnbench-"))
     failed: list[str] = []
     try:
-        if functions:
-            files.append(folder / "kernels.py")
-            write_kernel_file(functions, folder / "kernels.py")
-        results, failed = follow(
-            as_options({"kernel": files} | options), Path(out or folder / "out"), progress
-        )
+        written = kernel_options(sources, listed(options.pop("op", None)), folder)
+        written |= case_options(listed(cases), folder)
+        results, failed = follow(as_options(written | options), Path(out or folder / "out"), progress)
     finally:
-        # The command that reproduces a failure names the file of the functions.
-        shutil.rmtree(folder / "out" if failed and functions else folder, ignore_errors=True)
+        # The command that reproduces a failure names the files of the functions.
+        shutil.rmtree(folder / "out" if failed and any(folder.glob("*.py")) else folder, ignore_errors=True)
     return results, failed
-
-
-def case_options(cases: Texts | os.PathLike[str]) -> dict[str, Any]:
-    def is_file(case: object) -> bool:
-        return isinstance(case, os.PathLike) or "=" not in str(case)
-
-    given = listed(cases)
-    return {"case": [each for each in given if not is_file(each)], "cases": list(filter(is_file, given))}
 
 
 def run(
     kernels: KernelSource | Iterable[KernelSource] = (),
     *,
-    cases: Texts | os.PathLike[str] = None,
+    cases: Cases = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Results:
     """Checks and times the kernels, beside the built-in ones. A failure is a result, and raises nothing.
 
-    `cases` are as `--case` takes them, or files. With `out`, the reports are kept there. Other keywords are
-    the command's options: `suite="edge"`, `dtype="bf16"`, `filter=["*/user.*"]`, `peer="torch"`, `hot=True`.
+    `cases` are as `--case` takes them, or files, or results of `cases_of`. With `out`, the reports are kept
+    there. Other keywords are the command's options: `suite="edge"`, `dtype="bf16"`, `filter=["*/user.*"]`,
+    `peer="torch"`, `hot=True`. `op` also takes results of `operation`.
     """
-    return run_sources(listed(kernels), out, progress, case_options(cases) | options)[0]
+    return run_sources(listed(kernels), cases, out, progress, options)[0]
 
 
 def verify(
     kernels: KernelSource | Iterable[KernelSource],
     *,
-    cases: Texts | os.PathLike[str] = None,
+    cases: Cases = None,
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
     **options: Any,
@@ -143,7 +184,7 @@ def verify(
     if not sources:
         raise RequestError("there is no kernel to verify")
     defaults = {"verify_only": True, "suite": "edge" if cases is None else None, "no_builtin": True}
-    results, failed = run_sources(sources, out, progress, defaults | case_options(cases) | options)
+    results, failed = run_sources(sources, cases, out, progress, defaults | options)
     if results.exit_status == 0:
         return results
     bad = [row for row in results if row["verdict"] not in ("pass", "unsupported")]

@@ -3,6 +3,8 @@
 import traceback
 from pathlib import Path
 
+from nnbench._errors import RequestError
+
 OWN_FOLDERS = (Path(__file__).parent, Path(__file__).parent / "_export")
 
 
@@ -33,7 +35,7 @@ def traceback_of(error: BaseException) -> str:
         ]
         own += "".join(traceback.format_exception_only(error)).splitlines()
         lines[:0] = [line.removesuffix(": ")[:400] for line in own]
-        if error.__cause__ is None or len(lines) > 40:
+        if error.__cause__ is None or isinstance(error, RequestError) or len(lines) > 40:
             break
         error = error.__cause__
     return printable("\n".join(lines if len(lines) <= 40 else [*lines[:19], "...", *lines[-20:]]))

@@ -5,112 +5,82 @@ import importlib.util
 import json
 import os
 import sys
-import warnings
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nnbench._errors import RequestError
-from nnbench._kernel import COLLECTED, Kernel
-from nnbench._tracebacks import printable, traceback_of
+from nnbench._interpreter import use_interpreter
+from nnbench._kernel import Kernel
+from nnbench._operation import Operation
+from nnbench._sources import DEFAULT_PEER, Source, read_sources
+from nnbench._tracebacks import printable
 
 if TYPE_CHECKING:
     from nnbench._call import Call
 
 
-def import_file(path: Path) -> list[Kernel[..., Any]]:
-    """Runs it as `import` would, with its folder on the path, and gives the kernels that it declares."""
-    if not path.is_file():
-        raise RequestError(f"there is no file {path}")
-    name = path.stem
-    while name in sys.modules or name in sys.stdlib_module_names or "." in name:
-        name = name.replace(".", "_") + "_"
-    loader = SourceFileLoader(name, str(path.absolute()))
-    spec = importlib.util.spec_from_file_location(name, loader.path, loader=loader)
-    assert spec is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    kernels: list[Kernel[..., Any]] = []
-    setattr(module, COLLECTED, kernels)
-    # Last, so that a file called triton.py can still import Triton.
-    sys.path.append(str(path.resolve().parent))
-    sys.argv = [str(path)]
-    try:
-        # Not from cached bytecode, which misses an edit that keeps the size within the second.
-        exec(compile(path.read_bytes(), loader.path, "exec", dont_inherit=True), vars(module))
-    except BaseException as error:
-        raise RequestError(f"cannot import {path} on {sys.executable}:\n{traceback_of(error)}") from error
-    if not kernels:
-        raise RequestError(f"{path} has no function under @nnbench.kernel")
-    return kernels
+def describe(source: Source, kernel: Kernel[..., Any]) -> dict[str, Any]:
+    """As PythonDeclaration has it."""
+    declaration = kernel.declaration
+    needed: set[str] = {declaration.arrays}
+    if declaration.arrays == "numpy" and "bf16" in map(str.lower, declaration.keys["dtypes"]):
+        needed.add("ml_dtypes")
+    for module in sorted(needed):
+        if module not in sys.modules and importlib.util.find_spec(module) is None:
+            raise RequestError(
+                f"{declaration.name} needs {module}, which {sys.executable} does not have. Install it, "
+                "or name another interpreter in NNBENCH_PYTHON"
+            )
+    return {
+        "file": printable(source.value) if source.flag in ("--kernel", "--versus") else "",
+        "is_earlier_form": source.flag == "--versus",
+        "is_default_peer": source == DEFAULT_PEER,
+        "name": declaration.name,
+        "operation": declaration.operation,
+        "origin": printable(declaration.origin),
+        "manifest": declaration.manifest(),
+        "runs_on_cpu": declaration.arrays != "cupy",
+        "runs_on_gpu": declaration.arrays != "numpy",
+        "parameters": declaration.parameters,
+        "required": declaration.required,
+    }
 
 
 class Runtime:
     """What PythonRuntime in the library calls."""
 
-    def __init__(self) -> None:
-        self.kernels: list[Kernel[..., Any]] = []
+    def __init__(self, graphs: Path) -> None:
+        #: The folder in which the first process leaves the operations that it has exported.
+        self.graphs = graphs
+        self.kernels: list[tuple[Source, Kernel[..., Any]]] = []
         self.is_cpu = False
 
     def declare(self, arguments: list[bytes], is_cpu: bool) -> str:
         self.is_cpu = is_cpu
         if is_cpu:
-            os.environ["TRITON_INTERPRET"] = "1"
-            # On a GPU an overflow is silent, and the checks judge what comes of it.
-            warnings.filterwarnings("ignore", category=RuntimeWarning, module="triton.runtime.interpreter")
+            use_interpreter()
         words = [os.fsdecode(word) for word in arguments]
-        declared = []
         try:
-            for flag, source in zip(words[::2], words[1::2], strict=True):
-                declared += [self.add(each, flag, source) for each in load(flag, source)]
+            self.kernels, operations = read_sources(list(map(Source, words[::2], words[1::2])))
+            kernels = [describe(*each) for each in self.kernels]
         except RequestError as error:
             return json.dumps({"error": printable(str(error))})
-        return json.dumps({"kernels": declared})
-
-    def add(self, kernel: Kernel[..., Any], flag: str, source: str) -> dict[str, Any]:
-        declaration = kernel.declaration
-        needed: set[str] = {declaration.arrays}
-        if declaration.arrays == "numpy" and '"bf16"' in declaration.manifest().lower():
-            needed.add("ml_dtypes")
-        for module in sorted(needed):
-            if module not in sys.modules and importlib.util.find_spec(module) is None:
-                raise RequestError(
-                    f"{declaration.name} needs {module}, which {sys.executable} does not have. Install it, "
-                    "or name another interpreter in NNBENCH_PYTHON"
-                )
-        self.kernels.append(kernel)
-        return {
-            "file": "" if flag == "--peer" else printable(source),
-            "is_earlier_form": flag == "--versus",
-            "name": declaration.name,
-            "operation": declaration.operation,
-            "origin": printable(declaration.origin),
-            "manifest": declaration.manifest(),
-            "runs_on_cpu": declaration.arrays != "cupy",
-            "runs_on_gpu": declaration.arrays != "numpy",
-            "parameters": declaration.parameters,
-            "required": declaration.required,
-        }
+        files = [self.graphs / f"{each.name}.onnx" for each in operations]
+        if Operation.exports:
+            for operation, file in zip(operations, files, strict=True):
+                operation.save(file)
+        # Another thread then runs only while the function waits, and not between the clock and the check.
+        sys.setswitchinterval(1)
+        return json.dumps({"kernels": kernels, "operations": list(map(str, files))})
 
     def bind(self, number: int, description: str) -> "Call":
         from nnbench._call import Call
 
-        return Call(self.kernels[number], json.loads(description), self.is_cpu)
+        source, kernel = self.kernels[number]
+        return Call(kernel, json.loads(description), self.is_cpu, is_asked_for=source != DEFAULT_PEER)
 
 
-def load(flag: str, source: str) -> list[Kernel[..., Any]]:
-    if flag != "--peer":
-        return import_file(Path(source))
-    try:
-        from nnbench.peers.kernels import peer_kernels
-    except ImportError as error:
-        raise RequestError(
-            f"--peer {source} needs PyTorch, and {sys.executable} cannot import it ({error}). Install it, "
-            "or name another interpreter in NNBENCH_PYTHON"
-        ) from error
-    return peer_kernels(source)
-
-
-def answer_with_declarations(arguments: list[bytes]) -> None:
+def answer_with_declarations(runtime: Runtime, arguments: list[bytes]) -> None:
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     try:
@@ -119,18 +89,20 @@ def answer_with_declarations(arguments: list[bytes]) -> None:
         text = f"this build of nnbench has no binding for {sys.executable} ({error}); see docs/python.md"
         answer.write(json.dumps({"error": printable(text)}))
     else:
-        answer.write(Runtime().declare(arguments, is_cpu=False))
+        answer.write(runtime.declare(arguments, is_cpu=False))
     answer.close()
     # A thread that an import started would keep the process alive.
     os._exit(0)
 
 
-def main(action: str, words: list[str]) -> None:
+def main(action: str, graphs: str, *words: str) -> None:
     faulthandler.enable()
+    runtime = Runtime(Path(graphs))
     arguments = [os.fsencode(word) for word in words]
     if action == "declare":
-        answer_with_declarations(arguments)
+        answer_with_declarations(runtime, arguments)
     # Before any other library, which could load a C++ runtime that is too old for it.
     import _nnbench
 
-    _nnbench.serve(arguments, Runtime())
+    Operation.exports = False
+    _nnbench.serve(arguments, runtime)

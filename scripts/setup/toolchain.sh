@@ -6,7 +6,7 @@ preset=pinned
 build=$root/build/$preset
 toolchains=${NNBENCH_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/nnbench}
 slang_wheel=slangtorch==1.3.22
-triton_wheel=triton==3.9.0
+test_wheels=(triton==3.9.0 onnx==1.24.0 onnxscript==0.7.2 onnx-ir==1.2.0 ml_dtypes==0.7.0 protobuf==7.37.1)
 
 give_up() {
     echo "nnbench: $*" >&2
@@ -94,14 +94,15 @@ use_check_tools() {
     PATH=$(prefix_for check)/bin:$PATH
 }
 
-install_triton() {
-    "$1/bin/python" -m pip install --quiet --no-deps --root-user-action=ignore "$triton_wheel" ||
-        give_up "could not install Triton ($triton_wheel)"
+# conda-forge has no Triton without CUDA, and no ONNX that goes with this PyTorch.
+install_test_wheels() {
+    "$1/bin/python" -m pip install --quiet --no-deps --root-user-action=ignore "${test_wheels[@]}" ||
+        give_up "could not install ${test_wheels[*]}"
 }
 
 # The interpreter that the tests run Python kernels on.
 use_torch() {
-    install_prefix torch install_triton
+    install_prefix torch install_test_wheels
     NNBENCH_PYTHON=$(prefix_for torch)/bin/python
     export NNBENCH_PYTHON
 }

@@ -60,7 +60,7 @@ def conditions_of(traced: Traced) -> list[Any]:
         file = getattr(guard.sloc.framework_loc, "filename", torch.__file__)
         return Path(file).is_relative_to(Path(torch.__file__).parent)
 
-    shapes = next(iter(traced.inputs.values())).fake_mode.shape_env  # type: ignore[attr-defined]
+    shapes = next(iter(traced.inputs.values())).fake_mode.shape_env
     binding = [each for each in shapes.guards if isinstance(each.expr, sympy.Eq) or not is_pytorchs(each)]
     return [shapes.replace(each.expr) for each in binding]
 

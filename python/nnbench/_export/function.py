@@ -47,7 +47,7 @@ def argument_names(function: Callable[..., Any], count: int) -> list[str]:
 
 
 class TensorFunction:
-    """Holds no values of its inputs, so it is cheap to send to a worker."""
+    """A module's weights are among the tensors."""
 
     def __init__(
         self, function: Callable[..., Any], example_inputs: object, output_names: Sequence[str] | None = None
@@ -68,6 +68,9 @@ class TensorFunction:
             self.name_weights(function)
         floats = (each.dtype for each in self.examples.values() if each.is_floating_point())
         self.dtype = next(floats, torch.float32)
+
+    def dtype_name(self) -> str:
+        return {torch.float16: "f16", torch.bfloat16: "bf16"}.get(self.dtype, "f32")
 
     def add_input(self, wanted: str, example: Tensor) -> str:
         name = unused_name(wanted, self.examples)

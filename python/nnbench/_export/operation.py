@@ -119,3 +119,21 @@ def export_operation(
     for setting, text in settings.items():
         model.metadata_props.add(key=f"nnbench.{setting}", value=text)
     return model
+
+
+def signature_of(model: Any) -> str:
+    """(a[rows, cols], b[rows, cols]) -> y, with rows=4 cols=8"""
+
+    def describe(value: Any) -> str:
+        axes = (each.dim_param or str(each.dim_value) for each in value.type.tensor_type.shape.dim)
+        return f"{value.name}[{', '.join(axes)}]"
+
+    defaults = [
+        f"{each.key.removeprefix('nnbench.default.')}={each.value}"
+        for each in model.metadata_props
+        if each.key.startswith("nnbench.default.")
+    ]
+    inputs, outputs = map(describe, model.graph.input), (value.name for value in model.graph.output)
+    return f"({', '.join(inputs)}) -> {', '.join(outputs)}" + (
+        f", with {' '.join(defaults)}" if defaults else ""
+    )

@@ -64,10 +64,6 @@ def explained(name: str) -> Iterator[None]:
         raise RequestError(f"cannot export {name}: {text}{place}") from error
 
 
-def in_f32(tensor: Tensor) -> Tensor:
-    return tensor.float() if tensor.is_floating_point() else tensor
-
-
 class Traced(NamedTuple):
     program: Any
     outputs: list[str]
@@ -75,21 +71,32 @@ class Traced(NamedTuple):
     inputs: dict[str, Tensor]
 
 
-def trace(function: TensorFunction, varying: Collection[Axis]) -> Traced:
-    """In f32, since a narrower dtype would round the function's constants."""
+def trace(function: TensorFunction, varying: Collection[Axis], keeps_dtypes: bool = False) -> Traced:
+    """Otherwise in f32, since a narrower dtype would round the function's constants."""
     outputs: list[str] = []
+
+    def as_traced(tensor: Tensor) -> Tensor:
+        return tensor.float() if tensor.is_floating_point() and not keeps_dtypes else tensor
+
+    def copy_of(constant: Tensor) -> Tensor:
+        """A batch norm counts its calls in one."""
+        return torch.zeros_like(constant, device=function.device) if constant.is_meta else constant.clone()
 
     class Flat(torch.nn.Module):
         def forward(self, tensors: list[Tensor]) -> tuple[Tensor, ...]:
-            # Copies, since a batch norm counts its calls in one.
-            constants = {name: in_f32(each).clone() for name, each in function.constants.items()}
-            with ForExporter(), ReplaceDType(function.dtype, torch.float32):
+            constants = {name: as_traced(copy_of(each)) for name, each in function.constants.items()}
+            with (
+                ForExporter(),
+                ReplaceDType(function.dtype, function.dtype if keeps_dtypes else torch.float32),
+            ):
                 named = function(dict(zip(function.examples, tensors, strict=True)), constants)
             outputs[:] = named
-            return tuple(in_f32(each) for each in named.values())
+            return tuple(map(as_traced, named.values()))
 
     # Their memory is never touched.
-    examples = [torch.empty_like(in_f32(each), device=function.device) for each in function.examples.values()]
+    examples = [
+        torch.empty_like(as_traced(each), device=function.device) for each in function.examples.values()
+    ]
     shapes = [
         {axis: torch.export.Dim.AUTO for axis in range(each.ndim) if (name, axis) in varying}
         for name, each in function.examples.items()

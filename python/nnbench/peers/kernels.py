@@ -1,14 +1,11 @@
 """The kernels that `--peer torch` adds."""
 
-import functools
-import importlib
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
-from nnbench._kernel import Kernel, declare
+from nnbench._kernel import PEER_KEYS, Kernel, declare
 from nnbench.peers import attention, conv, matmul, mlp, norm, norm_backward, optim
+from nnbench.peers.running import compiled, with_peer_settings
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "conv2d": conv.convolution,
@@ -36,35 +33,30 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def configure() -> None:
-    """The peers promise f32 sums of unrounded factors."""
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
-
-
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.cache
-    def optimised() -> Any:
-        config = importlib.import_module("torch._dynamo").config
-        # Each case is compiled anew. Past these limits it would run eagerly, under the compiler's name.
-        config.recompile_limit = config.accumulated_recompile_limit = 1 << 20
-        return torch.compile(function, dynamic=False)
-
-    return functools.wraps(function)(lambda **arguments: optimised()(**arguments))
+# Where eager PyTorch passes results between kernels in the case's dtype: the function as its users write it,
+# and the cases in which it rounds so. torch.compile keeps such results in f32.
+ROUNDING: dict[str, tuple[Callable[..., Any], str]] = {
+    "softmax": (norm.unfused_softmax, "scale != 1"),
+    "layernorm-swish": (norm.unfused_layernorm_swish, "1"),
+}
 
 
 def peer_kernels(name: str) -> list[Kernel[..., Any]]:
-    """`name` is torch.eager or torch.compile."""
-    configure()
-    # Which of its kernels give the same bits twice depends on the shape and on the release.
-    keys = {"dtypes": ["f16", "bf16", "f32"], "deterministic": False}
-    return [
-        Kernel(
-            compiled(function) if name == "torch.compile" else function,
-            declare(function, name, operation, "torch", f"--peer {name}", keys),
+    """`name` is torch.eager or torch.compile. Of those for an operation, the first that takes a case runs."""
+
+    def peer(operation: str, function: Callable[..., Any], **keys: Any) -> Kernel[..., Any]:
+        declaration = declare(function, name, operation, "torch", f"--peer {name}", PEER_KEYS | keys)
+        return Kernel(
+            with_peer_settings(compiled(function) if name == "torch.compile" else function), declaration
         )
-        for operation, function in FUNCTIONS.items()
-    ]
+
+    kernels = []
+    for operation, function in FUNCTIONS.items():
+        if name == "torch.eager" and operation in ROUNDING:
+            unfused, when = ROUNDING[operation]
+            kernels += [
+                peer(operation, unfused, when=when, dtypes=[each], intermediates=each)
+                for each in ("f16", "bf16")
+            ]
+        kernels.append(peer(operation, function))
+    return kernels

@@ -5,8 +5,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nnbench.peers.tensors import product_in_f32
-
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "identity": lambda z: z,
     "relu": torch.relu,
@@ -18,10 +16,6 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 def matmul(a: Tensor, b: Tensor, bias: Tensor | None, a_order: str, b_order: str, activation: str) -> Tensor:
     a, b = a.mT if a_order == "column" else a, b.mT if b_order == "column" else b
-    if bias is None and activation in ("identity", "relu"):
-        return ACTIVATIONS[activation](a @ b)
-    if len(a) == 1 and activation in ("identity", "relu"):
+    if len(a) == 1:
         return ACTIVATIONS[activation](functional.linear(a, b[0].T, bias))
-    # The operation rounds once.
-    sums = product_in_f32(a, b)
-    return ACTIVATIONS[activation](sums if bias is None else sums + bias).to(a.dtype)
+    return ACTIVATIONS[activation](a @ b if bias is None else torch.baddbmm(bias, a, b))

@@ -18,7 +18,10 @@ def group_norm(
     return y, mean, rstd
 
 
-# The -swish operations have f32 parameters and round once, which PyTorch can do only in f32.
+def unfused_layernorm_swish(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
+    return functional.silu(functional.layer_norm(x, x.shape[1:], gamma.to(x.dtype), beta.to(x.dtype), eps))
+
+
 def layernorm_swish(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> dict[str, Tensor]:
     y, mean, rstd = torch.native_layer_norm(at_least_f32(x), x.shape[1:], gamma, beta, eps)
     return {"y": functional.silu(y).to(x.dtype), "mean": mean, "rstd": rstd}
@@ -42,12 +45,16 @@ def rmsnorm(x: Tensor, gamma: Tensor | None, eps: float) -> Tensor:
 def groupnorm(
     x: Tensor, gamma: Tensor | None, beta: Tensor | None, groups: int, eps: float, layout: str
 ) -> Tensor:
-    """In f32, since on a GPU PyTorch's 16-bit kernel breaks the bounds of f32 sums."""
+    """In f32, as under autocast. The 16-bit kernel rounds the mean to 16 bits, which no promise allows."""
     gamma, beta = (None if each is None else at_least_f32(each) for each in (gamma, beta))
     y = group_norm(at_least_f32(channels_first(x, layout)), gamma, beta, groups, eps)[0]
     return as_stored(y.to(x.dtype), layout)
 
 
+def unfused_softmax(x: Tensor, scale: float, log: int) -> Tensor:
+    logits = x if scale == 1 else x * scale
+    return logits.log_softmax(1) if log else logits.softmax(1)
+
+
 def softmax(x: Tensor, scale: float, log: int) -> Tensor:
-    logits = x if scale == 1 else at_least_f32(x) * scale
-    return (logits.log_softmax(1) if log else logits.softmax(1)).to(x.dtype)
+    return unfused_softmax(x if scale == 1 else at_least_f32(x), scale, log).to(x.dtype)
