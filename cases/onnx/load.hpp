@@ -10,3 +10,7 @@ namespace nnbench::graph {
 Graph load_graph(const std::filesystem::path& path);
 
 }  // namespace nnbench::graph
+
+/// What the ONNX module exports for `load_graph`.
+extern "C" [[gnu::visibility("default")]] void nnbench_load_graph(const std::filesystem::path& path,
+                                                                  nnbench::graph::Graph& graph);

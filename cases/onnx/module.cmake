@@ -1,6 +1,8 @@
 # A module, so that only a command that reads a model pays for loading protobuf.
 find_package(ONNX 1.18 REQUIRED)
-nnbench_add_module(nnbench-onnx ${CMAKE_CURRENT_LIST_DIR}/module/read.cpp)
+nnbench_glob(onnx_sources cases/onnx/module/*.cpp)
+nnbench_add_module(nnbench-onnx ${onnx_sources})
+nnbench_unite_folders(nnbench-onnx ${onnx_sources})
 target_link_libraries(nnbench-onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 add_dependencies(nnbench-program nnbench-onnx)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -12,9 +12,10 @@ namespace nnbench::graph {
 
 Reference reference(const Instance& instance, const Case& problem, const Tensors& inputs);
 
-/// The node at which the bounds grew the most against the values, as in `node 3 (Softmax "scores")`.
+/// The node on the way to an output at which the bounds grew the most against the values, as in
+/// `node 3 (Softmax "scores")`.
 std::string widest_node(const Instance& instance, const Case& problem, const Tensors& inputs,
-                        const Promise& promise);
+                        const Promise& promise, std::size_t output);
 
 /// The largest magnitudes that a kernel meets. Infinities that come from the graph's constants do not count.
 struct Peaks {

@@ -1,52 +1,17 @@
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include <fmt/ranges.h>
-#include <onnx/defs/parser.h>
-#include <onnx/inliner/inliner.h>
 #include <onnx/shape_inference/implementation.h>
 
 #include "cases/onnx/graph.hpp"
+#include "cases/onnx/module/model.hpp"
 #include "harness/core/error.hpp"
-#include "harness/core/files.hpp"
-#include "harness/core/names.hpp"
 
 namespace nnbench::onnx_graph {
 namespace {
 
 constexpr Index max_nodes = 100'000;
-
-onnx::ModelProto parse(const std::filesystem::path& path) {
-    const std::string bytes = read_file(path, std::numeric_limits<int>::max());
-    onnx::ModelProto model;
-    if (lowercase(path.extension().string()) == ".onnxtxt") {
-        const auto status = onnx::OnnxParser::Parse(model, bytes.c_str());
-        if (!status.IsOK())
-            throw RequestError(fmt::format("it is not ONNX text: {:.400}", status.ErrorMessage()));
-    } else if (!model.ParseFromString(bytes) || !model.has_graph() || model.opset_import().empty()) {
-        throw RequestError("it is not an ONNX model, or is cut short");
-    }
-    return model;
-}
-
-/// The nodes that there are once functions are inlined, or a number past the limit.
-Index count_nodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes,
-                  const onnx::ModelProto& model, int depth) {
-    if (depth > 64) throw RequestError("its functions nest deeper than the limit of 64");
-    Index count = 0;
-    for (const onnx::NodeProto& node : nodes) {
-        const auto called = std::ranges::find_if(model.functions(), [&](const onnx::FunctionProto& function) {
-            return function.name() == node.op_type() && function.domain() == node.domain() &&
-                   function.overload() == node.overload();
-        });
-        count += 1 + (called == model.functions().end() ? 0 : count_nodes(called->node(), model, depth + 1));
-        for (const onnx::AttributeProto& attribute : node.attribute())
-            count += count_nodes(attribute.g().node(), model, depth + 1);
-        if (count > max_nodes) break;
-    }
-    return count;
-}
 
 std::vector<std::string> fix_dimensions(onnx::GraphProto& graph, const std::map<std::string, Index>& sizes) {
     std::set<std::string> names;
@@ -105,8 +70,7 @@ std::map<std::string, Value> values_of(const onnx::GraphProto& graph) {
 }
 
 Node node_of(const onnx::NodeProto& from, std::map<std::string, Value>& values) {
-    const bool is_standard = from.domain().empty() || from.domain() == "ai.onnx";
-    Node node{.type = is_standard ? from.op_type() : from.domain() + "." + from.op_type()};
+    Node node{.type = onnx_model::type_of(from)};
     for (const std::string& name : from.input())
         node.inputs.emplace_back(values[name]).is_present = !name.empty();
     for (const std::string& name : from.output()) {
@@ -132,20 +96,15 @@ Node node_of(const onnx::NodeProto& from, std::map<std::string, Value>& values) 
 void nnbench_read_onnx(const std::filesystem::path& path, const nnbench::ModelOptions& options,
                        nnbench::onnx_graph::Graph& graph) {
     using namespace nnbench::onnx_graph;
-    onnx::ModelProto model = parse(path);
-    if (count_nodes(model.graph().node(), model, 0) > max_nodes)
-        throw nnbench::RequestError(fmt::format("it has more nodes than the limit of {}", max_nodes));
+    onnx::ModelProto model = nnbench::onnx_model::read(path, max_nodes);
     graph.dimensions = fix_dimensions(*model.mutable_graph(), options.dimensions);
     try {
-        onnx::inliner::InlineLocalFunctions(model);
         const onnx::ShapeInferenceOptions with_data(false, 0, true);
         onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), with_data);
     } catch (const std::exception& error) {
         throw nnbench::RequestError(fmt::format("its shapes cannot be inferred: {:.400}", error.what()));
     }
-    for (const onnx::OperatorSetIdProto& imported : model.opset_import()) {
-        if (imported.domain().empty() || imported.domain() == "ai.onnx") graph.opset = imported.version();
-    }
+    graph.opset = nnbench::onnx_model::opset_among(model.opset_import());
     auto values = values_of(model.graph());
     for (const onnx::NodeProto& node : model.graph().node()) graph.nodes.push_back(node_of(node, values));
 }

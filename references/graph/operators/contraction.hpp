@@ -1,0 +1,22 @@
+#pragma once
+
+#include "references/graph/lowering.hpp"
+
+namespace nnbench::graph {
+
+/// Sums of products of the elements of two tensors.
+using Bilinear = std::function<Array(Numbers left, Numbers right)>;
+
+struct ContractionSize {
+    Shape shape;
+    Index terms = 0;  ///< Of the longest sum.
+    double flops = 0;
+};
+
+Operand contract(Lowering& lowering, const Operand& left, const Operand& right, const ContractionSize& size,
+                 Bilinear products);
+
+/// NumPy's matmul of tensors whose rank is at least 2.
+Operand multiply_batches(Lowering& lowering, const Operand& left, const Operand& right);
+
+}  // namespace nnbench::graph

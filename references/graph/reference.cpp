@@ -1,0 +1,147 @@
+#include "references/graph/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "references/graph/evaluation.hpp"
+
+namespace nnbench::graph {
+namespace {
+
+const TensorSpec& output_spec(const Program& program, const Case& problem, std::size_t output) {
+    return problem.tensors[program.input_count + output];
+}
+
+/// Whether the output takes its step's result with no further rounding.
+bool is_stored_as_held(const Program& program, const Case& problem, std::size_t output,
+                       const StepResult& result) {
+    return !is_floating(program.steps[program.outputs[output]].element) ||
+           format_of(output_spec(program, problem, output).dtype).holds(result.held);
+}
+
+/// `lists_alternatives` says that the results' own alternatives are those of the reference.
+Bounds output_bounds(const Program& program, const Case& problem, const std::vector<StepResult>& results,
+                     bool lists_alternatives) {
+    Bounds all;
+    for (std::size_t output = 0; output < results.size(); ++output) {
+        const StepResult& result = results[output];
+        const bool is_held = is_stored_as_held(program, problem, output, result);
+        const NumberFormat format =
+            is_held ? result.held : format_of(output_spec(program, problem, output).dtype);
+        const Argument found{result.values, lists_alternatives && is_held && result.kinks
+                                                ? result.kinks->errors
+                                                : result.errors};
+        HostArray<float>& bounds = all.emplace_back(found.size());
+        parallel_for(found.size(), element_grain, [&](Index begin, Index end) {
+            for (Index at = begin; at < end; ++at) {
+                const double bound = found[at].error + (is_held ? 0 : rounding_error(format, found[at]));
+                // Rounded up, so that the bound on a value too small for f32 is not 0.
+                constexpr float largest = std::numeric_limits<float>::max();
+                const auto nearest = static_cast<float>(std::min<double>(bound, largest));
+                bounds[at] = nearest < bound ? std::nextafter(nearest, largest) : nearest;
+            }
+        });
+    }
+    return all;
+}
+
+/// The errors as a share of the values, up to 1.
+double relative_width(const StepResult& result) {
+    double errors = 0;
+    double magnitudes = 0;
+    for (std::size_t at = 0; at < result.errors.size(); ++at) {
+        errors += result.errors[at];
+        magnitudes += std::isfinite(result.values[at]) ? std::abs(result.values[at]) : 0;
+    }
+    return errors == 0 ? 0 : std::min(errors / magnitudes, 1.0);
+}
+
+/// Half of the mildest constant that serves as a mask, such as −10⁹ or −∞. NaN if there is none.
+double mask_level(const Program& program) {
+    constexpr double mildest_mask = -1e4;
+    double level = std::numeric_limits<double>::quiet_NaN();
+    for (const Step& step : program.steps) {
+        if (!step.constant || !is_floating(step.element) || step.last_reader < 0) continue;
+        for (const double value : *step.constant) {
+            if (value <= mildest_mask) level = std::fmax(level, value / 2);
+        }
+    }
+    return level;
+}
+
+}  // namespace
+
+Reference reference(const Instance& instance, const Case& problem, const Tensors& inputs) {
+    const std::shared_ptr<const Program> program = instance.program;
+    // Alternatives depend on the errors, so those of the default promise are listed.
+    const bool has_kinks = std::ranges::any_of(program->outputs, [&](Index output) {
+        const auto& computes = program->steps[output].computes;
+        return computes && computes->traits().has_kinks;
+    });
+    std::vector<StepResult> results =
+        evaluate(*program, problem, inputs, has_kinks ? std::optional(Promise{}) : std::nullopt);
+
+    Reference solved;
+    for (std::size_t output = 0; output < results.size(); ++output) {
+        StepResult& result = results[output];
+        solved.outputs.push_back({.tensor = output_spec(*program, problem, output).name,
+                                  .ranges = {{0, std::ssize(result.values)}}});
+        solved.outputs.back().values = std::move(result.values);
+        if (result.kinks && is_stored_as_held(*program, problem, output, result))
+            solved.outputs.back().alternatives = std::move(result.kinks->alternatives);
+    }
+    solved.bounds = [program, &problem, &inputs](const Promise& promise, const std::vector<Expected>&) {
+        const bool is_default = formats_of(promise, DType::f32) == formats_of({}, DType::f32);
+        return output_bounds(*program, problem, evaluate(*program, problem, inputs, promise), is_default);
+    };
+    return solved;
+}
+
+std::string widest_node(const Instance& instance, const Case& problem, const Tensors& inputs,
+                        const Promise& promise, std::size_t output) {
+    const std::vector<Step>& steps = instance.program->steps;
+    std::vector<double> widths(steps.size());
+    // For each step, the largest growth on the way to it, and where that was.
+    std::vector<std::pair<double, Index>> worst(steps.size());
+    const auto observe = [&](Index number, Arguments, const StepResult& result) {
+        const Step& step = steps[number];
+        worst[number] = {-1, number};
+        // A constant that may be flushed, such as an epsilon, is wide and harmless.
+        if (!step.computes) return;
+        widths[number] = relative_width(result);
+        double before = 0;
+        for (const Index operand : step.operands) {
+            before = std::max(before, widths[operand]);
+            worst[number] = std::max(worst[number], worst[operand]);
+        }
+        worst[number] = std::max(worst[number], {widths[number] - before, number});
+    };
+    evaluate(*instance.program, problem, inputs, promise, observe);
+    return steps[worst[instance.program->outputs[output]].second].label;
+}
+
+Peaks peaks(const Instance& instance, const Case& problem, const Tensors& inputs) {
+    const Program& program = *instance.program;
+    const double mask = mask_level(program);
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    Peaks found;
+    evaluate(program, problem, inputs, std::nullopt,
+             [&](Index number, Arguments arguments, const StepResult& result) {
+                 const Step& step = program.steps[number];
+                 if (!is_floating(step.element) || step.constant) return;
+                 // What is not a number on the way may be dropped by a selection.
+                 const bool is_output = step.last_reader == std::ssize(program.steps);
+                 for (const double value : result.values) {
+                     if (value <= mask || !(is_output || std::isfinite(value))) continue;
+                     found.result = std::max(found.result, std::isnan(value) ? infinity : std::abs(value));
+                 }
+                 if (!step.computes) return;
+                 for (const double sum : step.computes->partial_sums(arguments)) {
+                     if (std::isfinite(sum)) found.partial_sum = std::max(found.partial_sum, sum);
+                 }
+             });
+    return found;
+}
+
+}  // namespace nnbench::graph
