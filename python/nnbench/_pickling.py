@@ -3,6 +3,7 @@
 Such functions and classes go by value, with the globals that they use. All else goes by name.
 """
 
+import builtins
 import dis
 import functools
 import importlib
@@ -10,7 +11,6 @@ import importlib.util
 import io
 import linecache
 import marshal
-import os
 import pickle
 import sys
 import types
@@ -19,7 +19,7 @@ from typing import Any
 
 from nnbench._errors import RequestError
 from nnbench._torch_compile import is_compiled, reduce_compiled
-from nnbench._tracebacks import cause_of
+from nnbench._tracebacks import cause_of, is_installed
 
 ATTRIBUTES = (
     "__defaults__",
@@ -42,6 +42,8 @@ def global_names(code: types.CodeType) -> Iterator[str]:
 
 
 def make_function(code: bytes, source: list[str], scope: dict[str, Any], cells: Any) -> types.FunctionType:
+    # torch.compile looks for it there.
+    scope.setdefault("__builtins__", vars(builtins))
     function = types.FunctionType(marshal.loads(code), scope, closure=cells)
     # Triton compiles from the source, and a notebook's is in no file.
     filename = function.__code__.co_filename
@@ -190,8 +192,7 @@ class Pickler(pickle.Pickler):
 
 
 def is_users_module(name: str) -> bool:
-    file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return not {"site-packages", "dist-packages"} & set(file.split(os.sep))
+    return not is_installed(getattr(sys.modules.get(name), "__file__", None) or "")
 
 
 def pickle_function(function: object) -> bytes:

@@ -69,8 +69,8 @@ def progress_line(is_shown: bool) -> Iterator[Any]:
         show("")
 
 
-def follow(arguments: list[str], out: Path, progress: bool) -> tuple[Results, list[str]]:
-    """Also gives the text of each case on which some kernel failed."""
+def follow(arguments: list[str], folder: Path, out: Path, progress: bool) -> tuple[Results, list[str]]:
+    """Also gives the text of each case on which some kernel failed. `folder` has the files that we wrote."""
     texts: list[str] = []
     failed: list[str] = []
     last: dict[str, Any] = {}
@@ -80,7 +80,7 @@ def follow(arguments: list[str], out: Path, progress: bool) -> tuple[Results, li
                 show(f"[{last['number']}/{last['total']}] {last['text']}")
             elif last["event"] == "notice":
                 show("")
-                print(f"nnbench: {last['text']}", file=sys.stderr)
+                print("nnbench:", last["text"].replace(f"{folder}/", ""), file=sys.stderr)
             else:
                 texts.append(last["text"])
                 failed += [last["text"]] if last.get("has_failure") else []
@@ -143,7 +143,7 @@ def run_sources(
     try:
         written = kernel_options(sources, listed(options.pop("op", None)), folder)
         written |= case_options(listed(cases), folder)
-        results, failed = follow(as_options(written | options), Path(out or folder / "out"), progress)
+        results, failed = follow(as_options(written | options), folder, Path(out or folder / "out"), progress)
     finally:
         # The command that reproduces a failure names the files of the functions.
         shutil.rmtree(folder / "out" if failed and any(folder.glob("*.py")) else folder, ignore_errors=True)

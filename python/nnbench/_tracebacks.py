@@ -1,5 +1,6 @@
 """Exceptions as a user wants to read them: without nnbench's own frames."""
 
+import itertools
 import traceback
 from pathlib import Path
 
@@ -12,13 +13,24 @@ def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def is_installed(file: str) -> bool:
+    """Whether it is part of a library, and not the user's own."""
+    return not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+
+
 def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    return [
+    """Of a run of frames in libraries, only the first and the last."""
+    frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
         if Path(frame.filename).parent not in OWN_FOLDERS
         and not frame.filename.startswith("<frozen importlib")
     ]
+    kept = []
+    for is_library, group in itertools.groupby(frames, lambda frame: is_installed(frame.filename)):
+        run = list(group)
+        kept += [run[0], run[-1]] if is_library and len(run) > 2 else run
+    return kept
 
 
 def cause_of(error: BaseException) -> str:

@@ -30,7 +30,7 @@ def sgd_block(w, g, count, lr, decay, BLOCK: tl.constexpr, MASK_END: tl.constexp
 
 
 def triton_step(name, end):
-    @nnbench.kernel("sgd", name=name)
+    @nnbench.kernel("sgd", name=name, dtypes=["f32", "bf16"])
     def step(w, g, count, lr, decay):
         sgd_block[(triton.cdiv(count, 64),)](w, g, count, lr, decay, BLOCK=64, MASK_END=end)
 
@@ -56,12 +56,13 @@ def test_triton_and_pytorch_run_on_the_cpu():
         def forward(self, w, g, lr, decay):
             return w.float() - lr * (g.float() + decay * w.float())
 
-    module = Step()
+    module = torch.compile(Step(), backend="eager")
+    narrow = torch.compile(lambda x: x.bfloat16() if torch.compiler.is_compiling() else None, backend="eager")
 
     @nnbench.kernel("sgd", dtypes=["bf16"], views=True)
     def in_bf16(w, g, lr, decay):
         assert w.dtype == torch.bfloat16
-        return {"w": module(w, g, lr, decay).bfloat16()}
+        return {"w": narrow(module(w, g, lr, decay))}
 
     kernels = [triton_step("right", 0), triton_step("short", -1), in_bf16]
     cases = [CASE, CASE.replace("f32", "bf16")]
@@ -69,6 +70,8 @@ def test_triton_and_pytorch_run_on_the_cpu():
     ran = {row["kernel"]: row["verdict"] for row in results if row["verdict"] != "unsupported"}
     assert ran == {"user.right": "pass", "user.short": "fail", "user.in_bf16": "pass"}, results
     assert results.exit_status == 1
+    [interpreted] = [row for row in results if (row["kernel"], row["dtype"]) == ("user.right", "bf16")]
+    assert "no bf16 arithmetic" in interpreted["reason"]
 
 
 def test_run_ranks_shows_progress_and_displays(tmp_path, capsys):

@@ -38,6 +38,30 @@ def test_pytorch_is_a_peer(command):
     assert all(result["is_peer"] and result["kernel"] == "torch.eager" for result in command.results())
 
 
+def test_eager_peers_promise_what_they_keep_and_leave_other_kernels_their_settings(command):
+    source = """
+        import torch
+
+        @nnbench.kernel("softmax")
+        def mine(x, scale):
+            assert torch.backends.cudnn.allow_tf32
+            return (x.float() * scale).softmax(1).to(x.dtype)
+        """
+    cases = [
+        "softmax rows=3 cols=35 scale=1|0.3",
+        "layernorm-swish rows=3 cols=35",
+        f"matmul {CASES['matmul']}",
+    ]
+    cases = [f"{case} dtype=f16|bf16" for case in cases]
+    run = command.on_source(source, "--peer", "torch.eager", "--verify-only", "--case", *cases)
+    assert run.returncode == 0, run.stdout + run.stderr
+    peers = [result for result in command.results() if result["is_peer"]]
+    assert {result["verdict"] for result in peers} == {"pass"}, run.stdout
+    assert [result["promise"]["intermediates"] for result in peers] == ["f32"] * 2 + ["f16", "bf16"] * 2 + [
+        "f32"
+    ] * 2
+
+
 def test_triton_starters_pass(command):
     for operation in CASES:
         assert command("new", operation, operation, "--language", "triton").returncode == 0

@@ -6,7 +6,7 @@ import pytest
 
 CASE = ["--case", "layernorm-swish rows=3 cols=33 dtype=f32"]
 NORM = """
-import ctypes, os, sys, time
+import ctypes, os, queue, sys, threading, time
 import numpy
 
 def norm(x, gamma, beta, eps):
@@ -90,6 +90,20 @@ def stray(x, gamma, beta, eps):
     ctypes.memset(x.ctypes.data + x.nbytes, 0, 4)
     return norm(x, gamma, beta, eps)
 
+jobs = queue.SimpleQueue()
+
+def work():
+    while True:
+        outputs, arguments = jobs.get()
+        for name, value in norm(*arguments).items():
+            outputs[name][...] = value.reshape(outputs[name].shape)
+
+threading.Thread(target=work, daemon=True).start()
+
+@kernel()
+def defers(x, gamma, beta, eps, y, mean, rstd):
+    jobs.put(({"y": y, "mean": mean, "rstd": rstd}, (x, gamma, beta, eps)))
+
 answers = {}
 
 @kernel()
@@ -116,6 +130,7 @@ def replays(x, gamma, beta, eps):
         "segfaults": ("crash", "signal 11"),
         "declines": ("unsupported", "odd widths"),
         "stray": ("fail", "memory check"),
+        "defers": ("fail", "wrong in"),
         "replays": ("fail", "timed-output"),
     }
     assert results.keys() == expected.keys()

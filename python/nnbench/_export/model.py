@@ -22,7 +22,7 @@ def export_model(function: TensorFunction, name: str) -> Any:
     """Gives an onnx.ModelProto in the model's own dtypes. Its weights have shapes and no values."""
     require_exporter()
     with explained(name):
-        traced = trace(function, varying=(), keeps_dtypes=True)
+        traced = trace(function, varying=(), is_reference=False)
         model = to_onnx(traced, {torch.ops.aten.linear.default: linear_as_gemm})
     graph = model.graph
     for weight in [each for each in graph.input if each.name in function.weights]:

@@ -17,7 +17,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from nnbench._errors import RequestError
 from nnbench._export.function import TensorFunction
 from nnbench._export.rewrites import ForExporter, ReplaceDType
-from nnbench._tracebacks import cause_of, users_frames
+from nnbench._tracebacks import cause_of, is_installed, users_frames
 
 OPSET = 23
 # A tensor's name, and the position of one of its axes.
@@ -56,8 +56,12 @@ def explained(name: str) -> Iterator[None]:
         cause: BaseException = error
         while cause.__cause__ is not None:
             cause = cause.__cause__
-        libraries = tuple(map(str, (Path(torch.__file__).parents[1], Path(contextlib.__file__).parent)))
-        frames = [each for each in users_frames(cause) if not each.filename.startswith((*libraries, "<"))]
+        standard_library = (str(Path(contextlib.__file__).parent), "<eval", "<string")
+        frames = [
+            each
+            for each in users_frames(cause)
+            if not is_installed(each.filename) and not each.filename.startswith(standard_library)
+        ]
         place = f"\n{frames[-1].filename}:{frames[-1].lineno}: {frames[-1].line}" if frames else ""
         is_branch = isinstance(cause, GuardOnDataDependentSymNode)
         text = "what it does depends on a tensor's values; use torch.where" if is_branch else cause_of(cause)
@@ -71,12 +75,12 @@ class Traced(NamedTuple):
     inputs: dict[str, Tensor]
 
 
-def trace(function: TensorFunction, varying: Collection[Axis], keeps_dtypes: bool = False) -> Traced:
-    """Otherwise in f32, since a narrower dtype would round the function's constants."""
+def trace(function: TensorFunction, varying: Collection[Axis], is_reference: bool = True) -> Traced:
+    """A reference is traced in f32, since a narrower dtype would round the function's constants."""
     outputs: list[str] = []
 
     def as_traced(tensor: Tensor) -> Tensor:
-        return tensor.float() if tensor.is_floating_point() and not keeps_dtypes else tensor
+        return tensor.float() if tensor.is_floating_point() and is_reference else tensor
 
     def copy_of(constant: Tensor) -> Tensor:
         """A batch norm counts its calls in one."""
@@ -85,10 +89,10 @@ def trace(function: TensorFunction, varying: Collection[Axis], keeps_dtypes: boo
     class Flat(torch.nn.Module):
         def forward(self, tensors: list[Tensor]) -> tuple[Tensor, ...]:
             constants = {name: as_traced(copy_of(each)) for name, each in function.constants.items()}
-            with (
-                ForExporter(),
-                ReplaceDType(function.dtype, function.dtype if keeps_dtypes else torch.float32),
-            ):
+            with contextlib.ExitStack() as modes:
+                if is_reference:
+                    modes.enter_context(ForExporter())
+                    modes.enter_context(ReplaceDType(function.dtype, torch.float32))
                 named = function(dict(zip(function.examples, tensors, strict=True)), constants)
             outputs[:] = named
             return tuple(map(as_traced, named.values()))
