@@ -9,6 +9,8 @@ install(FILES ${PROJECT_BINARY_DIR}/install/nnbench_launcher.py DESTINATION lib)
 install(DIRECTORY python/nnbench DESTINATION lib/python PATTERN __pycache__ EXCLUDE)
 
 if(NNBENCH_PYTHON_BINDING AND NOT NNBENCH_SANITIZE)
+    # CMAKE_PREFIX_PATH comes before an activated environment, which need not have nanobind.
+    set(Python_FIND_VIRTUALENV STANDARD)
     find_package(Python 3.12 QUIET COMPONENTS Interpreter Development.Module Development.SABIModule)
     if(Python_FOUND)
         nnbench_find_nanobind(${Python_EXECUTABLE} QUIET)

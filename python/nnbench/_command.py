@@ -1,5 +1,6 @@
 """Runs the nnbench command, so that no driver, device context or crash enters the caller's process."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -23,6 +24,15 @@ def find_command() -> str:
     return found
 
 
+def command_environment() -> dict[str, str]:
+    """NVIDIA's wheels, which PyTorch brings, serve the command too, so a worker loads one cuDNN."""
+    wheels = importlib.util.find_spec("nvidia")
+    roots = wheels.submodule_search_locations or [] if wheels else []
+    folders = [str(folder) for root in roots for folder in sorted(Path(root).glob("*/lib"))]
+    search_path = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *folders]))
+    return dict(os.environ) | ({"LD_LIBRARY_PATH": search_path} if folders else {})
+
+
 def forward(stream: IO[str], lines: list[str]) -> None:
     """Through `sys.stderr`, which is where a notebook and pytest look."""
     for line in stream:
@@ -35,6 +45,7 @@ def output_of(arguments: list[str]) -> str:
         [find_command(), *arguments],
         stdin=subprocess.DEVNULL,
         capture_output=True,
+        env=command_environment(),
         encoding="utf-8",
         errors="backslashreplace",
     )
@@ -53,7 +64,7 @@ def events_of(arguments: list[str]) -> Iterator[dict[str, Any]]:
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="backslashreplace",
-        env=os.environ | {"NNBENCH_PYTHON": sys.executable},
+        env=command_environment() | {"NNBENCH_PYTHON": sys.executable},
     )
     assert process.stdout is not None
     last_lines: list[str] = []

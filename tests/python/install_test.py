@@ -57,7 +57,7 @@ def test_a_wheel_from_a_git_url_brings_the_command_and_verify(tmp_path):
 
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     pip = [sys.executable, "-m", "pip", "--python", "venv/bin/python"]
-    run(*pip, "install", "--no-compile", *tmp_path.glob("wheels/nnbench-*.whl"), "pytest")
+    run(*pip, "install", "--no-compile", *tmp_path.glob("wheels/nnbench-*-abi3-*.whl"), "pytest")
     case = "conv2d n=1 c=2 k=2 size=4 filter=3 dtype=f32 layout=last"
     assert " pass" in run(
         "venv/bin/nnbench", "--filter", "conv*/vulkan.direct", "--case", case, "--verify-only"
