@@ -178,9 +178,13 @@ Starter starter_in_glsl(const Starter& slang) {
     code = replaced(replaced(code, "static const", "const"), "groupshared", "shared");
     code = replaced(replaced(code, R"(\brsqrt\()", "inversesqrt("), "GroupMemoryBarrierWithGroupSync",
                     "barrier");
-    code.insert(paragraphs(code).front().size(),
-                "#version 450\n#extension GL_EXT_shader_16bit_storage : require\n"
-                "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require\n");
+    std::string preamble = "#version 450\n#extension GL_EXT_shader_16bit_storage : require\n";
+    for (const std::string_view type : {"float16", "int64", "int8"}) {
+        if (type == "float16" || code.contains(fmt::format("{}_t", type)))
+            preamble +=
+                fmt::format("#extension GL_EXT_shader_explicit_arithmetic_types_{} : require\n", type);
+    }
+    code.insert(paragraphs(code).front().size(), preamble);
     // Few drivers have GLSL's bfloat16_t.
     return {code, replaced(slang.manifest, R"("bf16", |, "bf16")", "")};
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cases/graph/signature.hpp"
+#include "harness/core/random.hpp"
+
+namespace nnbench::graph {
+
+/// What the inputs that are no weights hold. Weights keep each layer's signal near 1 in all of them.
+enum class DataPattern {
+    real,
+    /// A few outliers at the ends of axes, among values near zero, so that the ends of every sum show.
+    ends,
+    /// The same among large negative values, for sums of exponentials and of what saturates.
+    peaks,
+    sparse,      ///< One term in 13, so that a lost tile of a long sum shows.
+    positive,    ///< Long sums of one sign.
+    wide,        ///< Up to ±100, where an exponential overflows unless care is taken.
+    tiny,        ///< Variances near a usual epsilon.
+    large_mean,  ///< Cancellation.
+    ties,        ///< −1, 0 and 1: kinks, equal maxima and constant rows.
+};
+
+/// `scale` multiplies the pattern's values.
+Tensors draw_reals(const Signature& signature, const Instance& instance, const Case& problem,
+                   DataPattern pattern, double scale, Noise noise);
+
+struct IntegerRecipe {
+    Index first_amplitude = 1;  ///< Of the first floating-point input.
+    Index amplitude = 1;
+    double density = 1;  ///< The share that is not zero.
+};
+
+/// Every floating-point input's range must hold an integer.
+Tensors draw_integers(const Signature& signature, const Instance& instance, const Case& problem,
+                      const IntegerRecipe& recipe, Noise noise);
+
+}  // namespace nnbench::graph
