@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include <fmt/format.h>
 
 #include "kernels/attention/key_split.hpp"
@@ -10,22 +13,28 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     // As in coopmat.slang and shaders.cmake.
     constexpr Index tile_keys = 32;
     constexpr Index max_dim = 128;
-    const auto offers = [&](int side) {
-        return std::ranges::contains(device.matrix_shapes,
-                                     MatrixShape{side, side, side, DType::f32, problem.dtype});
-    };
-    const Index side = offers(16) ? 16 : offers(8) && problem.dtype == DType::f16 ? 8 : 0;
-    if (side == 0)
+    constexpr std::array<MatrixShape, 4> built{{{16, 16, 16, DType::f32, DType::f16},
+                                                {16, 16, 16, DType::f32, DType::bf16},
+                                                {8, 8, 8, DType::f32, DType::f16},
+                                                {8, 8, 16, DType::f32, DType::f16}}};
+    const auto* matrix = std::ranges::find_if(built, [&](const MatrixShape& each) {
+        return each.factors == problem.dtype && std::ranges::contains(device.matrix_shapes, each);
+    });
+    if (matrix == built.end())
         return unsupported(
-            fmt::format("the device has no square cooperative matrices of {}", to_string(problem.dtype)));
+            fmt::format("the device has no cooperative matrices of {} in a shape that it is built for",
+                        to_string(problem.dtype)));
+    const Index side = matrix->m;
+    const Index terms = matrix->k;
     const Index lanes = device.subgroup_size;
-    if (lanes < side || lanes > side * side / 4)
+    // Each of a row's lanes takes a run of 8 keys or more.
+    if (lanes < side || lanes / side > tile_keys / 8)
         return unsupported("its subgroups do not suit the size of the matrices");
     const Shape shape(problem);
     if (shape.dim % 8 != 0 || shape.dim > max_dim)
         return unsupported(fmt::format("needs a dim that is a multiple of 8, up to {}", max_dim));
 
-    const Index dim_tiles = ceil_div(shape.dim, side);
+    const Index dim_tiles = round_up(shape.dim, terms) / side;
     const Index rows = shape.queries * shape.group();
     const auto shared_bytes = [&](Index subgroups) {
         return 16 * (2 * tile_keys * (dim_tiles * side / 8 | 1) +
@@ -42,8 +51,8 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
                           .resident = 6,
                           .iterations = 200 + 48 * dim_tiles});
     return split.plan(
-        {.program = slang_program(fmt::format("kernels/attention/vulkan/coopmat.{}", side), problem.dtype,
-                                  {lanes, subgroups, subgroups * lanes, dim_tiles}),
+        {.program = slang_program(fmt::format("kernels/attention/vulkan/coopmat.{}x{}", side, terms),
+                                  problem.dtype, {lanes, subgroups, subgroups * lanes, dim_tiles}),
          .arguments = split.arguments_after({BufferRef{"q"}, BufferRef{"k"}, BufferRef{"v"}}),
          .grid = folded_grid(workgroups * split.splits(), device),
          .full_subgroups = true},

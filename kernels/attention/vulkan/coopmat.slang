@@ -8,8 +8,9 @@ import kernels.attention.vulkan.sizes;
 import kernels.common.grid;
 import kernels.common.shared_matrix;
 
-/// Slang takes no specialization constant in a matrix type, so each side is a build of its own.
+/// Slang takes no specialization constant in a matrix type, so each shape is a build of its own.
 static const int side = MATRIX_SIZE;
+static const int terms = MATRIX_TERMS;
 static const int tileKeys = 32;
 static const float log2e = 1.4426950408889634;
 
@@ -18,19 +19,23 @@ static const float log2e = 1.4426950408889634;
 [vk::constant_id(2)] const int threads = 256;
 [vk::constant_id(3)] const int dimTiles = 8;
 
-typealias Left = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, side, side, Use.MatrixA>;
-typealias Right = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, side, side, Use.MatrixB>;
+typealias Left = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, side, terms, Use.MatrixA>;
+typealias Right = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, terms, side, Use.MatrixB>;
 typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
 
 // Sizes in vectors of 16 bytes. An odd pitch spreads eight rows over all banks.
 static const int sideVectors = side / 8;
+static const int termVectors = terms / 8;
 static const int keyVectors = dimTiles * sideVectors;
 static const int keyPitch = keyVectors | 1;
 static const int scorePitch = tileKeys / 4 + 1;
 static const int weightPitch = tileKeys / 8 + 1;
 static const int threadVectors = (tileKeys * keyVectors + threads - 1) / threads;
 
+static const int queryTiles = keyVectors / termVectors;
 static const int rowLanes = lanes / side;
+/// A row of sums has side / 4 vectors. Where it has fewer than lanes, some lanes get none.
+static const int sumVectors = (side / 4 + rowLanes - 1) / rowLanes;
 /// Each lane takes runs of 8 of its row's keys.
 static const int runs = tileKeys / 8 / rowLanes;
 
@@ -42,6 +47,7 @@ groupshared uint4 stagedWeights[subgroups * side * weightPitch];
 int firstRow() { return int(WaveGetWaveIndex()) * side; }
 int ownRow() { return firstRow() + int(WaveGetLaneIndex()) % side; }
 int ownPart() { return int(WaveGetLaneIndex()) / side; }
+bool holdsSums() { return rowLanes <= side / 4 || ownPart() < side / 4; }
 
 [ForceInline] Shared<uint4> scoreAt(int row, int vector) { return __getAddress(stagedScores[row * scorePitch + vector]); }
 [ForceInline] Shared<uint4> weightAt(int row, int vector) { return __getAddress(stagedWeights[row * weightPitch + vector]); }
@@ -62,9 +68,9 @@ void readTile<T : IElement>(T* tensor, Sizes sizes, Share share, int firstKey, u
 }
 
 [ForceInline]
-Left readQueries<T : IElement>(T* q, Sizes sizes, Share share, int dimTile) {
-    [loop] for (int vector = ownPart(); vector < sideVectors; vector += rowLanes) {
-        const int column = dimTile * side + 8 * vector;
+Left readQueries<T : IElement>(T* q, Sizes sizes, Share share, int queryTile) {
+    [loop] for (int vector = ownPart(); vector < termVectors; vector += rowLanes) {
+        const int column = queryTile * terms + 8 * vector;
         uint4 bits = 0;
         if (ownRow() < share.rows && column < sizes.dim) bits = loadBits(q + share.rowAt(ownRow()) * sizes.dim + column);
         storeShared(weightAt(ownRow(), vector), bits);
@@ -76,11 +82,11 @@ Left readQueries<T : IElement>(T* q, Sizes sizes, Share share, int dimTile) {
 }
 
 [ForceInline]
-void stageScores(Left queries[dimTiles]) {
+void stageScores(Left queries[queryTiles]) {
     [UNROLL] for (int first = 0; first < tileKeys; first += side) {
         Sums scores = Sums(0.0f);
-        [UNROLL] for (int i = 0; i < dimTiles; ++i) {
-            const Right keys = Right.loadShared<Order.ColumnMajor>(keyAt(first, i * sideVectors), keyPitch);
+        [UNROLL] for (int i = 0; i < queryTiles; ++i) {
+            const Right keys = Right.loadShared<Order.ColumnMajor>(keyAt(first, i * termVectors), keyPitch);
             scores = linalg.coopMatMulAdd<float, false>(queries[i], keys, scores);
         }
         scores.storeShared<Order.RowMajor>(scoreAt(firstRow(), first / 4), scorePitch);
@@ -127,8 +133,8 @@ struct Softmax {
 [ForceInline]
 void scaleRows(inout Sums sums[dimTiles], float factor) {
     const bool changes = WaveActiveAnyTrue(factor < 1);
-    if (changes) {
-        [UNROLL] for (int i = 0; i < side / 4 / rowLanes; ++i)
+    if (changes && holdsSums()) {
+        [UNROLL] for (int i = 0; i < sumVectors; ++i)
             storeShared(scoreAt(ownRow(), i * rowLanes + ownPart()), uint4(asuint(factor)));
     }
     GroupMemoryBarrierWithWaveSync();
@@ -143,7 +149,7 @@ void scaleRows(inout Sums sums[dimTiles], float factor) {
 
 [ForceInline]
 void addValues(inout Sums sums[dimTiles]) {
-    [UNROLL] for (int first = 0; first < tileKeys; first += side) {
+    [UNROLL] for (int first = 0; first < tileKeys; first += terms) {
         const Left weights = Left.loadShared<Order.RowMajor>(weightAt(firstRow(), first / 8), weightPitch);
         [UNROLL] for (int i = 0; i < dimTiles; ++i) {
             const Right values = Right.loadShared<Order.RowMajor>(valueAt(first, i * sideVectors), keyPitch);
@@ -156,10 +162,10 @@ void addValues(inout Sums sums[dimTiles]) {
 void storeRows<T : IElement>(T* o, float* partials, Sizes sizes, Share share, int dimTile, Sums sums, float factor) {
     sums.storeShared<Order.RowMajor>(scoreAt(firstRow(), 0), scorePitch);
     GroupMemoryBarrierWithWaveSync();
-    [UNROLL] for (int i = 0; i < side / 4 / rowLanes; ++i) {
+    [UNROLL] for (int i = 0; i < sumVectors; ++i) {
         const int vector = i * rowLanes + ownPart();
         const int column = dimTile * side + 4 * vector;
-        if (ownRow() >= share.rows || column >= sizes.dim) continue;
+        if (!holdsSums() || ownRow() >= share.rows || column >= sizes.dim) continue;
         const float4 four = asfloat(loadShared(scoreAt(ownRow(), vector))) * factor;
         const int64_t at = sizes.partialRow(share.split, share.rowAt(ownRow())) + column;
         if (sizes.splits > 1) {
@@ -181,12 +187,10 @@ void main<T : IElement>(uniform T* q, uniform T* k, uniform T* v, uniform T* o, 
     uint4 nextValues[threadVectors];
     readTile(k, sizes, share, share.firstKey, thread, nextKeys);
     readTile(v, sizes, share, share.firstKey, thread, nextValues);
-    Left queries[dimTiles];
+    Left queries[queryTiles];
     Sums sums[dimTiles];
-    [UNROLL] for (int i = 0; i < dimTiles; ++i) {
-        queries[i] = readQueries(q, sizes, share, i);
-        sums[i] = Sums(0.0f);
-    }
+    [UNROLL] for (int i = 0; i < queryTiles; ++i) queries[i] = readQueries(q, sizes, share, i);
+    [UNROLL] for (int i = 0; i < dimTiles; ++i) sums[i] = Sums(0.0f);
     const int admitted = share.admitted(ownRow());
     const int subgroupEnd = firstRow() < share.rows ? share.admitted(firstRow() + side - 1) : 0;
     Softmax softmax = {};
