@@ -1,20 +1,16 @@
 #include "reports/comparison.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "harness/core/error.hpp"
-#include "harness/core/precision_order.hpp"
-#include "references/algorithms.hpp"
 #include "reports/counterparts.hpp"
 #include "reports/describe.hpp"
 #include "reports/device_model.hpp"
+#include "reports/findings.hpp"
 #include "reports/noise.hpp"
 #include "reports/ranking.hpp"
 #include "reports/selection.hpp"
@@ -23,116 +19,6 @@
 
 namespace nnbench {
 namespace {
-
-/// On a GPU, a slowdown past this is too large to wave through for lack of certainty.
-constexpr double largest_undecided_ratio = 1.25;
-
-Finding finding_of(const TimeRatio& ratio, double threshold_percent) {
-    const double limit = 1 + threshold_percent / 100;
-    if (ratio.value > limit) return ratio.low > 1 ? Finding::slower : Finding::undecided;
-    if (ratio.value < 1 / limit) return ratio.high < 1 ? Finding::faster : Finding::undecided;
-    // The same, if a change of the threshold's size would have stood out.
-    return ratio.high / ratio.value <= limit ? Finding::same : Finding::undecided;
-}
-
-std::string verdict_and_reason(const Result& result) {
-    return fmt::format("{}{}{}", to_string(result.verdict), result.reason.empty() ? "" : ": ", result.reason);
-}
-
-bool went_wrong(const Result& result) {
-    return result.verdict != Verdict::pass && result.verdict != Verdict::unsupported;
-}
-
-/// Each way in which the new result answers for less than the old. Empty if there is none.
-std::string describe_weakening(const Result& old_result, const Result& new_result) {
-    const Promise& before = old_result.promise;
-    const Promise& after = new_result.promise;
-    std::vector<std::string> ways;
-    if (!is_as_precise(after, before)) {
-        const auto add = [&](std::string_view name, Precision Promise::* part) {
-            if (!format_of(after.*part).holds(format_of(before.*part)))
-                ways.push_back(
-                    fmt::format("{} {} → {}", name, to_string(before.*part), to_string(after.*part)));
-        };
-        add("accumulate", &Promise::accumulate);
-        add("factors", &Promise::factors);
-        add("intermediates", &Promise::intermediates);
-    }
-    if (!algorithms::errs_no_more(after.algorithm, before.algorithm))
-        ways.push_back(
-            fmt::format("algorithm {} → {}", to_string(before.algorithm), to_string(after.algorithm)));
-    if (before.deterministic && !after.deterministic) ways.emplace_back("no longer deterministic");
-    for (const std::string& output : new_result.omits) {
-        if (!std::ranges::contains(old_result.omits, output)) ways.push_back("now omits " + output);
-    }
-    return fmt::to_string(fmt::join(ways, ", "));
-}
-
-Change change_of(const Result& result, Finding finding, Severity severity = Severity::none,
-                 std::string detail = {}) {
-    if (detail.empty() && result.verdict != Verdict::pass) detail = verdict_and_reason(result);
-    return {.case_id = result.problem.id,
-            .kernel = result.kernel,
-            .device = result.device,
-            .is_peer = result.is_peer,
-            .finding = finding,
-            .severity = severity,
-            .detail = std::move(detail)};
-}
-
-Change change_of_newcomer(const Result& after) {
-    if (!went_wrong(after)) return change_of(after, Finding::added);
-    return change_of(after, Finding::broken, Severity::regression, "new → " + verdict_and_reason(after));
-}
-
-Change change_of_verdict(const Result& before, const Result& after) {
-    const std::string detail =
-        before.verdict == after.verdict
-            ? ""
-            : fmt::format("{} → {}", to_string(before.verdict), verdict_and_reason(after));
-    if (after.verdict == Verdict::pass) {
-        // A failure is not mended by promising less.
-        std::string ways = before.verdict == Verdict::fail ? describe_weakening(before, after) : "";
-        return ways.empty() ? change_of(after, Finding::fixed, Severity::none, detail)
-                            : change_of(after, Finding::weakened, Severity::regression, std::move(ways));
-    }
-    if (before.verdict == Verdict::pass || (went_wrong(after) && !went_wrong(before)))
-        return change_of(after, Finding::broken, Severity::regression, detail);
-    return change_of(after, went_wrong(after) ? Finding::failing : Finding::unsupported, Severity::none,
-                     detail);
-}
-
-void judge_ratio(Change& change, const TimeRatio& ratio, double threshold_percent, bool is_cpu) {
-    const double too_slow = std::max(largest_undecided_ratio, 1 + threshold_percent / 100);
-    change.ratio = ratio;
-    change.finding = finding_of(ratio, threshold_percent);
-    if (change.finding == Finding::slower) change.severity = Severity::regression;
-    if (change.finding == Finding::undecided && !is_cpu && ratio.value > too_slow)
-        change.severity = Severity::inconclusive;
-}
-
-void sort_changes(Comparison& comparison) {
-    std::ranges::stable_sort(comparison.changes, {}, [](const Change& change) {
-        return std::tuple(change.finding, change.ratio ? -change.ratio->value : 0);
-    });
-}
-
-Change change_from_earlier_form(const Result& after, const ResultSet& set, double threshold_percent) {
-    const auto& [verdict, reason, promise, ratio, omits] = *after.versus;
-    if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
-        return change_of_newcomer(after);
-    const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = omits};
-    if (verdict != Verdict::pass || after.verdict != Verdict::pass) return change_of_verdict(before, after);
-    if (std::string ways = describe_weakening(before, after); !ways.empty())
-        return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
-    if (!set.method.timed) return change_of(after, Finding::untimed);
-    if (!ratio)
-        return change_of(after, Finding::untimed, Severity::inconclusive,
-                         "the two could not be timed in turn");
-    Change change = change_of(after, Finding::same);
-    judge_ratio(change, *ratio, threshold_percent, device_named(set, after.device).is_cpu);
-    return change;
-}
 
 /// The timed pairs of one device and API, which share a timer and a level of noise.
 struct TimedGroup {
@@ -282,32 +168,8 @@ bool is_same_work(const CaseRecord& first, const CaseRecord& second) {
 }
 
 Comparison compare(const ResultSet& old_set, const ResultSet& new_set, double threshold_percent) {
-    if (!std::isfinite(threshold_percent) || threshold_percent < 0)
-        throw RequestError(
-            fmt::format("the threshold must be a percentage of 0 or more, not {}", threshold_percent));
+    check_threshold(threshold_percent);
     return Comparer(old_set, new_set, threshold_percent).run();
-}
-
-Comparison compare_with_earlier_forms(const ResultSet& set, double threshold_percent) {
-    Comparison comparison{.threshold_percent = threshold_percent};
-    std::map<std::string, bool> was_compared;
-    for (const Result& result : set.results) {
-        if (!result.versus) continue;
-        comparison.changes.push_back(change_from_earlier_form(result, set, threshold_percent));
-        if (result.verdict != Verdict::unsupported)
-            was_compared[result.kernel] |= result.versus->verdict != Verdict::unsupported;
-    }
-    for (const auto& [kernel, is_compared] : was_compared) {
-        if (!is_compared)
-            comparison.mismatches.push_back(
-                fmt::format("The earlier form of {} supports none of its cases. Choose others.", kernel));
-    }
-    if (comparison.changes.empty())
-        comparison.mismatches.emplace_back(
-            "No kernel that has an earlier form ran. Choose other cases or filters.");
-    if (!set.method.timed) comparison.warnings.emplace_back("No times were compared, only verdicts.");
-    sort_changes(comparison);
-    return comparison;
 }
 
 std::vector<std::size_t> suspects_of(const Comparison& comparison, const ResultSet& new_set) {

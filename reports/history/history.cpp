@@ -12,6 +12,7 @@
 #include "reports/comparison.hpp"
 #include "reports/describe.hpp"
 #include "reports/device_model.hpp"
+#include "reports/findings.hpp"
 #include "reports/ranking.hpp"
 #include "reports/results_folder.hpp"
 
@@ -95,9 +96,7 @@ std::pair<int, double> prominence(const Trend& trend) {
 }  // namespace
 
 History load_history(std::span<const std::string> paths, double threshold_percent) {
-    if (!std::isfinite(threshold_percent) || threshold_percent < 0)
-        throw RequestError(
-            fmt::format("the threshold must be a percentage of 0 or more, not {}", threshold_percent));
+    check_threshold(threshold_percent);
     History history{.threshold_percent = threshold_percent};
     std::map<std::string, std::size_t> revision_of;
     std::map<std::string, std::vector<GrowingTrend>> by_id;

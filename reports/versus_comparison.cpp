@@ -1,0 +1,54 @@
+#include <map>
+
+#include <fmt/format.h>
+
+#include "reports/comparison.hpp"
+#include "reports/findings.hpp"
+#include "reports/ranking.hpp"
+
+namespace nnbench {
+namespace {
+
+Change change_from_earlier_form(const Result& after, const ResultSet& set, double threshold_percent) {
+    const auto& [verdict, reason, promise, ratio, omits] = *after.versus;
+    if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
+        return change_of_newcomer(after);
+    const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = omits};
+    if (verdict != Verdict::pass || after.verdict != Verdict::pass) return change_of_verdict(before, after);
+    if (std::string ways = describe_weakening(before, after); !ways.empty())
+        return change_of(after, Finding::weakened, Severity::regression, std::move(ways));
+    if (!set.method.timed) return change_of(after, Finding::untimed);
+    if (!ratio)
+        return change_of(after, Finding::untimed, Severity::inconclusive,
+                         "the two could not be timed in turn");
+    Change change = change_of(after, Finding::same);
+    judge_ratio(change, *ratio, threshold_percent, device_named(set, after.device).is_cpu);
+    return change;
+}
+
+}  // namespace
+
+Comparison compare_with_earlier_forms(const ResultSet& set, double threshold_percent) {
+    check_threshold(threshold_percent);
+    Comparison comparison{.threshold_percent = threshold_percent};
+    std::map<std::string, bool> was_compared;
+    for (const Result& result : set.results) {
+        if (!result.versus) continue;
+        comparison.changes.push_back(change_from_earlier_form(result, set, threshold_percent));
+        if (result.verdict != Verdict::unsupported)
+            was_compared[result.kernel] |= result.versus->verdict != Verdict::unsupported;
+    }
+    for (const auto& [kernel, is_compared] : was_compared) {
+        if (!is_compared)
+            comparison.mismatches.push_back(
+                fmt::format("The earlier form of {} supports none of its cases. Choose others.", kernel));
+    }
+    if (comparison.changes.empty())
+        comparison.mismatches.emplace_back(
+            "No kernel that has an earlier form ran. Choose other cases or filters.");
+    if (!set.method.timed) comparison.warnings.emplace_back("No times were compared, only verdicts.");
+    sort_changes(comparison);
+    return comparison;
+}
+
+}  // namespace nnbench
