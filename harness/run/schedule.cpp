@@ -86,7 +86,8 @@ Schedule make_schedule(const Device& device, std::span<const SelectedCase> cases
         const std::string id = problem.id();
         ScheduledCase scheduled{.problem = &problem};
         for (const Kernel* kernel : registry.kernels_for(*problem.operation)) {
-            if (!filter.selects(id, kernel->name) || !takes_form(*kernel, problem)) continue;
+            const bool took_form = kernel->earlier_form && takes_form(*kernel->earlier_form, problem);
+            if (!filter.selects(id, kernel->name) || (!takes_form(*kernel, problem) && !took_form)) continue;
             if (!problem.stands_in_for.empty() && !edge.is_for(id, *kernel)) continue;
             if (device.adapter(kernel->api) == nullptr && kernel->is_builtin) continue;
             if (auto obstacle = find_obstacle(*kernel, problem, device, timed)) {

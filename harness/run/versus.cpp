@@ -6,18 +6,28 @@
 
 #include "harness/core/error.hpp"
 #include "harness/run/schedule.hpp"
+#include "harness/user/expression.hpp"
 
 namespace nnbench {
+namespace {
+
+/// Whether the first name is the second, or that with further ".NAME=VALUE".
+bool is_or_tunes(std::string_view name, std::string_view base) {
+    if (!name.starts_with(base)) return false;
+    name.remove_prefix(base.size());
+    return name.empty() ||
+           (name.starts_with('.') && name.contains('=') && is_identifier(name.substr(1, name.find('=') - 1)));
+}
+
+}  // namespace
 
 void attach_earlier_forms(Registry& registry, const std::vector<Kernel>& earlier,
                           const std::filesystem::path& file) {
     bool is_used = false;
     for (Kernel& kernel : registry.kernels) {
         const auto is_its = [&](const Kernel& other) {
-            const bool is_untuned =
-                kernel.name.starts_with(other.name + '.') && kernel.name.contains('=') && earlier.size() == 1;
             return !kernel.is_builtin && other.operations == kernel.operations &&
-                   (other.name == kernel.name || is_untuned);
+                   is_or_tunes(kernel.name, other.name);
         };
         const auto found = std::ranges::find_if(earlier, is_its);
         if (found == earlier.end()) continue;
@@ -69,7 +79,12 @@ bool EarlierForms::absorb(Result& result) {
         return true;
     }
     if (const auto outcome = outcomes_.find(result.kernel); outcome != outcomes_.end()) {
-        const auto ratio = result.versus ? result.versus->ratio : std::nullopt;
+        auto ratio = result.versus ? result.versus->ratio : std::nullopt;
+        if (ratio && result.timing) {
+            // A result has one time in every report. The rounds, in their short batches, give only the ratio.
+            ratio->new_us = result.timing->median_us;
+            ratio->old_us = ratio->new_us / ratio->value;
+        }
         result.versus = outcome->second;
         result.versus->ratio = ratio;
     }

@@ -19,7 +19,10 @@ std::vector<DType> SweptDTypes::of(const Operation& operation, std::span<const D
 
 bool SweptDTypes::is_asked_for(const Operation& operation, DType dtype) const {
     return dtype == only_ || std::ranges::any_of(registry_.kernels_for(operation), [&](const Kernel* kernel) {
-               return !kernel->is_builtin && std::ranges::contains(kernel->dtypes, dtype);
+               // What only the earlier form takes must show as lost.
+               return !kernel->is_builtin &&
+                      (std::ranges::contains(kernel->dtypes, dtype) ||
+                       (kernel->earlier_form && std::ranges::contains(kernel->earlier_form->dtypes, dtype)));
            });
 }
 

@@ -44,10 +44,14 @@ std::vector<Case> forms_for(const Case& problem, const Kernel& kernel, bool with
 }
 
 void add_tensor_forms(std::vector<SelectedCase>& cases, const Registry& registry) {
-    const auto has_forms = [](const Kernel& kernel) {
-        return kernel.takes_views || !kernel.tensor_dtypes.empty();
-    };
-    if (std::ranges::none_of(registry.kernels, has_forms)) return;
+    std::vector<const Kernel*> kernels;
+    for (const Kernel& kernel : registry.kernels) {
+        for (const Kernel* each : {&kernel, kernel.earlier_form.get()}) {
+            if (each != nullptr && (each->takes_views || !each->tensor_dtypes.empty()))
+                kernels.push_back(each);
+        }
+    }
+    if (kernels.empty()) return;
     std::set<std::string> ids;
     for (const SelectedCase& each : cases) ids.insert(each.problem.id());
     for (const SelectedCase& each : std::exchange(cases, {})) {
@@ -55,8 +59,8 @@ void add_tensor_forms(std::vector<SelectedCase>& cases, const Registry& registry
         // A case that names its own view or dtypes is taken at its word.
         if (!each.problem.form.dtypes.empty()) continue;
         const bool with_views = !each.problem.hazard.empty() && each.problem.form.view == View::dense;
-        for (const Kernel* kernel : registry.kernels_for(*each.problem.operation)) {
-            if (!has_forms(*kernel)) continue;
+        for (const Kernel* kernel : kernels) {
+            if (!std::ranges::contains(kernel->operations, each.problem.operation->name())) continue;
             for (Case& formed : forms_for(each.problem, *kernel, with_views)) {
                 if (ids.insert(formed.id()).second) cases.push_back({std::move(formed), each.origin});
             }

@@ -35,6 +35,7 @@ def test_a_slower_form_is_a_regression_with_its_paired_ratio(bench):
     change, said = versus(bench, 1)
     assert change["finding"] == "slower"
     assert 1 < change["ratio"]["low"] <= change["ratio"]["value"] <= change["ratio"]["high"]
+    assert change["ratio"]["new_us"] == bench.results()["results"][0]["timing"]["median_us"]
     assert "× the earlier form's" in said
     assert "1 regression at a threshold of 1%" in bench("report", "nnbench-results", status=1)
 
@@ -58,6 +59,46 @@ def test_verdicts_and_promises_are_compared(bench, side, old, new, finding, stat
     for name in ("old/k", "k"):
         write(bench, name, *((old, new) if name == side else ()))
     assert versus(bench, status, "--verify-only")[0]["finding"] == finding
+
+
+@pytest.mark.parametrize(
+    ("side", "old", "new", "case", "finding"),
+    [
+        ("k", "when =", 'omits = ["rstd"]\nwhen =', "dtype=f32", "weakened now omits rstd"),
+        ("k", '"bf16", ', "", "", "broken pass → unsupported: does not take bf16"),
+        (
+            "old/k",
+            "when =",
+            "views = true\nwhen =",
+            "dtype=f32 view=padded",
+            "broken pass → unsupported: holds",
+        ),
+    ],
+)
+def test_what_only_the_earlier_form_does_is_a_regression(bench, side, old, new, case, finding):
+    for name in ("old/k", "k"):
+        bench("new", "rmsnorm", name)
+    manifest = bench.folder / f"{side}.toml"
+    assert old in manifest.read_text()
+    manifest.write_text(manifest.read_text().replace(old, new))
+    bench(
+        "--kernel",
+        "k.toml",
+        "--versus",
+        "old/k.toml",
+        "--device",
+        "cpu",
+        "--verify-only",
+        "--filter",
+        "*/user.*",
+        "--case",
+        f"rmsnorm rows=1 cols=8 {case}",
+        "--case",
+        "rmsnorm rows=2 cols=8 dtype=f32",
+        status=1,
+    )
+    first = bench.results()["comparison"]["changes"][0]
+    assert f"{first['finding']} {first['detail']}".startswith(finding)
 
 
 def test_an_earlier_form_needs_a_kernel_of_its_name(bench):
