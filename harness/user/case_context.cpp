@@ -65,6 +65,13 @@ Variant CaseContext::variant(const LaunchSettings& settings, std::string_view ty
         const std::string name = parse_scalar(item).expression.text;
         if (known.contains(name)) made.passed.insert(name);
     }
+    std::vector<Setting> expressions = settings.arguments_of(ArgumentSetting::Kind::scalar);
+    expressions.insert(expressions.end(), settings.grid.begin(), settings.grid.end());
+    expressions.insert(expressions.end(), settings.workgroup.begin(), settings.workgroup.end());
+    for (const TuneValue& value : tuning) {
+        const auto has_it = [&](const Setting& item) { return item.text.contains(value.name.text); };
+        if (std::ranges::any_of(expressions, has_it)) made.used_at_launch.insert(value.name.text);
+    }
     return made;
 }
 

@@ -82,7 +82,11 @@ private:
     [[nodiscard]] std::vector<Case> candidates(const std::vector<std::string>& specifications,
                                                DType dtype) const {
         CaseSelection selection{.specifications = specifications};
-        if (specifications.empty()) selection.suites = {"smoke", "standard", "edge"};
+        if (specifications.empty()) {
+            selection.suites = {"smoke", "standard", "edge"};
+            // For a kernel whose `when` rules out all of those.
+            selection.random_count = 200;
+        }
         const Operation& operation = registry_.operation(user_->file().operation);
         std::vector<Case> cases;
         for (const auto& [problem, origin] : select_cases(selection, registry_).cases) {

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/backends/hip/source.hpp"
+
 namespace nnbench {
 
 HipArguments::HipArguments(const LaunchSettings& settings, const CaseContext& context)
@@ -30,26 +32,39 @@ HipArguments::HipArguments(const LaunchSettings& settings, const CaseContext& co
     }
 }
 
-std::string HipArguments::type_assertions(std::string_view entry) const {
+std::string HipArguments::type_assertions(std::string_view entry, const TypeName& type_name) const {
+    const std::string signature = fmt::format("nnbench_signature<decltype(&{})>", entry);
     std::string text;
     for (std::size_t index = 0; index < values_.size(); ++index) {
+        const std::string parameter = fmt::format("{}::parameter({})", signature, index);
         const auto require = [&](std::string_view test, std::string_view complaint) {
-            text += fmt::format(
-                "static_assert(nnbench_signature<decltype(&{0})>::count != {1} || "
-                "nnbench_signature<decltype(&{0})>::parameter({2}).{3}, \"argument {4} {5}\");\n",
-                entry, values_.size(), index, test, index + 1, complaint);
+            text += fmt::format("static_assert({}::count != {} || ({}), \"argument {} {}\");\n", signature,
+                                values_.size(), test, index + 1, complaint);
         };
         const auto* buffer = std::get_if<BufferRef>(&values_[index]);
         if (const auto dtype = buffer != nullptr ? context_.dtype_of(*buffer) : std::nullopt) {
-            require(fmt::format("may_point_to({})", is_integer(*dtype) ? 0 : size_of(*dtype)),
-                    "points to elements of another size, and " + dtype_advice(buffer->name, *dtype));
+            std::string test =
+                fmt::format("{}.may_point_to({})", parameter, is_integer(*dtype) ? 0 : size_of(*dtype));
+            const auto forbid = [&](std::string_view type) {
+                test += fmt::format(" && !{}::points_to<{}>({})", signature, type, index);
+            };
+            forbid("double");
+            for (const DType other : all_dtypes) {
+                if (other != *dtype) forbid(type_name(other));
+            }
+            require(test, "points to elements of another type, and " + dtype_advice(buffer->name, *dtype));
         }
         if (buffer == nullptr && types_[index].is_pointer == true)
-            require("takes_buffer", "is a pointer, and the parameter is not");
+            require(parameter + ".takes_buffer", "is a pointer, and the parameter is not");
         if (types_[index].is_real == true && types_[index].bytes == 8)
-            require("takes_double", "is an f64, and the parameter is not");
+            require(parameter + ".takes_double", "is an f64, and the parameter is not");
     }
     return text;
+}
+
+std::string HipArguments::assertions_for(const Toolkit& toolkit, std::string_view entry) const {
+    return hip::signature_assertions(values_, entry) +
+           type_assertions(entry, [&](DType dtype) { return toolkit.type_name(dtype); });
 }
 
 void HipArguments::check(std::span<const ParameterType> parameters) const {
@@ -61,8 +76,15 @@ void HipArguments::check(std::span<const ParameterType> parameters) const {
                            settings_.entry, parameters.size(), fmt::join(listing, ", ")));
     }
     for (std::size_t index = 0; index < types_.size(); ++index) {
-        if (types_[index].agrees_with(parameters[index])) continue;
         const Setting& item = settings_.arguments[index].item;
+        const auto* buffer = std::get_if<BufferRef>(&values_[index]);
+        const auto dtype = buffer != nullptr ? context_.dtype_of(*buffer) : std::nullopt;
+        if (dtype && parameters[index].points_to_other_real_than(*dtype)) {
+            refuse(item.origin,
+                   fmt::format("argument {} of {} points to {}, and {}", index + 1, settings_.entry,
+                               parameters[index].pointee, dtype_advice(buffer->name, *dtype)));
+        }
+        if (types_[index].agrees_with(parameters[index])) continue;
         refuse(item.origin,
                fmt::format("argument {}, '{}', is {}, and {} takes {} there", index + 1, item.text,
                            types_[index].description(), settings_.entry, parameters[index].description()));

@@ -2,16 +2,15 @@
 #include <cstring>
 #include <mutex>
 
-#include <dlfcn.h>
 #include <ffi.h>
 #include <fmt/format.h>
 
-#include "harness/backends/hip/source.hpp"
 #include "harness/core/files.hpp"
 #include "harness/io/temporary_folder.hpp"
 #include "harness/user/binaries/elf_file.hpp"
 #include "harness/user/hip_arguments.hpp"
 #include "harness/user/launches.hpp"
+#include "harness/user/shared_library.hpp"
 
 namespace nnbench {
 
@@ -20,20 +19,23 @@ namespace nnbench {
 class HostFunction {
 public:
     /// A user's own library, whose function is called as it is.
-    HostFunction(const std::filesystem::path& library, const std::string& entry)
+    HostFunction(const std::filesystem::path& library, const std::string& entry,
+                 std::string_view architecture)
         : path_(std::filesystem::absolute(library)), entry_(entry) {
-        constexpr Index max_library_bytes = Index{4} << 30;
         const std::string bytes = read_file(path_, max_library_bytes);
         std::vector<std::string> symbols;
         for (const ElfFile::Symbol& symbol : ElfFile(bytes).symbols(".dynsym")) {
             if (symbol.is_defined_function()) symbols.emplace_back(symbol.name);
         }
+        check_library_runs_on(bytes, architecture);
         symbol_ = symbols[find_symbol(symbols, entry)];
     }
 
     /// What Toolkit::compile_call made.
-    HostFunction(std::string image, const Variant& variant)
-        : image_(std::move(image)), entry_(variant.entry), symbol_("nnbench_call") {}
+    HostFunction(std::string image, const Variant& variant, std::string_view architecture)
+        : image_(std::move(image)), entry_(variant.entry), symbol_("nnbench_call") {
+        check_library_runs_on(image_, architecture);
+    }
 
     [[nodiscard]] const std::string& symbol() const { return symbol_; }
 
@@ -57,11 +59,8 @@ private:
             path_ = folder.emplace().path() / "call.so";
             write_file(path_, image_);
         }
-        // Lazily, since a source may name libraries that only its own main needs.
-        void* library = dlopen(path_.c_str(), RTLD_LAZY | RTLD_LOCAL);
-        address_ = library != nullptr ? dlsym(library, symbol_.c_str()) : nullptr;
-        if (address_ == nullptr)
-            throw RequestError(fmt::format("cannot load the function {}: {}", entry_, dlerror()));
+        address_ =
+            with_origin("cannot load the function " + entry_, [&] { return load_symbol(path_, symbol_); });
     }
 
     std::filesystem::path path_;
@@ -102,15 +101,14 @@ LibraryCall HostCalls::make(const LaunchSettings& settings, const CaseContext& c
     const Variant variant = context.variant(
         settings, Toolkit::has_one(device) ? Toolkit(device).type_name(context.problem.dtype) : "");
     const bool is_library = source.is_compiled_already();
-    const std::string assertions = is_library
-                                       ? ""
-                                       : hip::signature_assertions(arguments.values(), variant.instance()) +
-                                             arguments.type_assertions(variant.instance());
+    const std::string assertions =
+        is_library ? "" : arguments.assertions_for(Toolkit(device), variant.instance());
     const auto function = functions_.get({&settings, variant, device.architecture, assertions}, [&] {
         return with_origin(fmt::format("{}: {}", settings.origin, source.path.string()), [&] {
-            if (is_library) return std::make_shared<HostFunction>(source.path, variant.instance());
+            if (is_library)
+                return std::make_shared<HostFunction>(source.path, variant.instance(), device.architecture);
             return std::make_shared<HostFunction>(Toolkit(device).compile_call(source, variant, assertions),
-                                                  variant);
+                                                  variant, device.architecture);
         });
     });
     if (const auto declared = parameters_of_symbol(function->symbol())) arguments.check(*declared);

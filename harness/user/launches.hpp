@@ -6,6 +6,7 @@
 #include "harness/user/binaries/gpu_binary.hpp"
 #include "harness/user/case_context.hpp"
 #include "harness/user/memo.hpp"
+#include "harness/user/run_time_source.hpp"
 #include "harness/user/shader.hpp"
 
 // Each class compiles a source when a case first needs it, and makes all of a step but its grid.
@@ -39,7 +40,7 @@ private:
     };
 
     /// By architecture. Nothing where the run-time compiler is not the one to use.
-    Memo<std::pair<const LaunchSettings*, std::string>, std::optional<Program>> run_time_sources_;
+    Memo<std::pair<const LaunchSettings*, std::string>, std::optional<RunTimeSource>> run_time_sources_;
     Memo<BuildKey, Code> binaries_;
 };
 
@@ -52,8 +53,5 @@ public:
 private:
     Memo<BuildKey, std::shared_ptr<HostFunction>> functions_;
 };
-
-/// A HIP source, with the headers that it includes from beside itself or from its include folders.
-Program read_hip_source(const SourceFile& source);
 
 }  // namespace nnbench

@@ -164,7 +164,7 @@ std::optional<std::vector<BlockField>> Shader::fields_of(SpirvId block) const {
     return fields;
 }
 
-std::optional<DType> Shader::element_dtype(SpirvId type) const {
+std::optional<std::string_view> Shader::element_format(SpirvId type) const {
     const SpirvInstruction& element = innermost(module, type);
     if (element.opcode != Op::OpTypeFloat) return std::nullopt;
     const auto reinterprets = [&](const SpirvInstruction* cast) {
@@ -177,10 +177,11 @@ std::optional<DType> Shader::element_dtype(SpirvId type) const {
                             is_absent)) {
         return std::nullopt;
     }
-    if (element.operands.at(0) == 32) return DType::f32;
+    if (element.operands.at(0) == 64) return "f64";
+    if (element.operands.at(0) == 32) return to_string(DType::f32);
     if (element.operands.at(0) != 16) return std::nullopt;
     // A second operand names an encoding, and of 16 bits there is only that of bf16.
-    return element.operands.size() > 1 ? DType::bf16 : DType::f16;
+    return to_string(element.operands.size() > 1 ? DType::bf16 : DType::f16);
 }
 
 Shader::Shader(std::string spirv, std::string entry_name)

@@ -46,9 +46,9 @@ struct Shader {
 
     /// Nothing if it has a matrix, or an array of no fixed size.
     [[nodiscard]] std::optional<std::vector<BlockField>> fields_of(SpirvId block) const;
-    /// The format that the shader takes the elements of a buffer of this type for. Nothing if they are not
-    /// real numbers, or if it may only move or reinterpret them.
-    [[nodiscard]] std::optional<DType> element_dtype(SpirvId type) const;
+    /// The name of the format that the shader takes the elements of a buffer of this type for. Nothing if
+    /// they are not real numbers, or if it may only move or reinterpret them.
+    [[nodiscard]] std::optional<std::string_view> element_format(SpirvId type) const;
     /// An optimiser drops the names, along with the bindings and push constants that are not used.
     [[nodiscard]] bool is_stripped() const { return module.all(spv::Op::OpName).empty(); }
 

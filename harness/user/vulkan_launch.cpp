@@ -238,9 +238,9 @@ private:
     void check_dtype(const BufferRef& buffer, SpirvId type, const std::string& what,
                      const Setting& item) const {
         const auto held = context_.dtype_of(buffer);
-        const auto taken = held ? shader_.element_dtype(type) : std::nullopt;
-        if (!held || !taken || taken == held) return;
-        refuse(item.origin, fmt::format("the shader's {} has {} elements, and {}", what, to_string(*taken),
+        const auto taken = held ? shader_.element_format(type) : std::nullopt;
+        if (!held || !taken || taken == to_string(*held)) return;
+        refuse(item.origin, fmt::format("the shader's {} has {} elements, and {}", what, *taken,
                                         dtype_advice(buffer.name, *held)));
     }
 

@@ -9,6 +9,7 @@ import pytest
 
 # tests.cmake names the platforms that this build has.
 PLATFORMS = os.environ["NNBENCH_PLATFORMS"].split(",")
+NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
 needs_cuda = pytest.mark.skipif("cuda" not in PLATFORMS, reason="built without CUDA")
 needs_rocm = pytest.mark.skipif("rocm" not in PLATFORMS, reason="built without ROCm")
 
@@ -51,8 +52,7 @@ def tool(bench, *words):
 
 
 def nvcc(bench, *words):
-    compiler = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
-    return tool(bench, compiler, "-x", "cu", bench.sources / "plain.hip", *words)
+    return tool(bench, NVCC, "-x", "cu", bench.sources / "plain.hip", *words)
 
 
 @needs_cuda

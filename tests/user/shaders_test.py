@@ -62,6 +62,7 @@ def test_glsl_runs_with_its_includes_defines_constants_and_small_buffers(bench):
     ("old", "new", "cause"),
     [
         ('"T"', '"float16_t"', "has f16 elements, and the tensor w is f32"),
+        ('"T"', '"double"', "has f64 elements, and the tensor w is f32"),
         ('"f32:0", ', "", "lists 2, and the shader's"),
         ('"f32:0"', "0", "is f32; check the order"),
         ('"sizes", "null"', '"g", "null"', "is a uniform buffer"),

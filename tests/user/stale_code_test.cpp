@@ -130,7 +130,7 @@ TEST_CASE("equal HIP headers in two folders do not hide that their own includes 
         folder.write(side + "/size.h", "// " + side);
     }
     CHECK_THROWS_WITH(
-        read_hip_source({folder.write("k.hip", "#include \"left/all.h\"\n#include \"right/all.h\"\n")}),
+        RunTimeSource({folder.write("k.hip", "#include \"left/all.h\"\n#include \"right/all.h\"\n")}),
         Catch::Matchers::ContainsSubstring("two different files are included as \"size.h\""));
 }
 

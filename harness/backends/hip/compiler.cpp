@@ -8,6 +8,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
 #include "harness/core/parallel.hpp"
+#include "harness/io/compiler_log.hpp"
 
 namespace nnbench::hip {
 namespace {
@@ -78,7 +79,8 @@ const CodeObject& Compiler::code(const Launch& launch) {
     const Compiled& compiled = recent_.at(key(launch));
     if (!compiled) {
         throw RequestError(fmt::format("{} does not compile, with the entry point {}:\n{}",
-                                       launch.program.name, launch.program.entry, trim(compiled.error())));
+                                       launch.program.name, launch.program.entry,
+                                       trim(without_follow_on_errors(compiled.error()))));
     }
     return *compiled;
 }

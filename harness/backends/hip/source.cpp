@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "harness/core/embedded.hpp"
+#include "harness/io/compiler_log.hpp"
 #include "harness/io/includes.hpp"
 
 namespace nnbench::hip {
@@ -85,6 +86,10 @@ bool is_built_in_header(std::string_view name) {
 Source make_source(const Launch& launch, int wave_size) {
     const Program& program = launch.program;
     Source source{.name = program.name, .entry = program.entry, .flags = program.flags};
+    source.is_complete = std::ranges::none_of(program.flags, [](const std::string& flag) {
+        return flag.starts_with("-include") || flag.starts_with("--pre-include") ||
+               flag.starts_with("-imacros");
+    });
     // The macros come after the headers, and not as options: hipRTC's own headers use the name T.
     source.text = fmt::format(
         "#include \"kernels/common/platform.hiph\"\n"
@@ -102,7 +107,7 @@ Source make_source(const Launch& launch, int wave_size) {
     if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf"; code.starts_with(byte_order_mark)) {
         code.remove_prefix(byte_order_mark.size());
     }
-    source.text += fmt::format("#line 1 {:?}\n{}\n\n#line 1 \"the launch\"\n{}", program.name, code,
+    source.text += fmt::format("#line 1 {:?}\n{}\n\n#line 1 {:?}\n{}", program.name, code, launch_line_name,
                                signature_assertions(launch.arguments, source.entry));
     add_headers(source.text, program, source);
     return source;

@@ -48,4 +48,15 @@ std::vector<ElfFile::Symbol> ElfFile::symbols(std::string_view table) const {
     return all;
 }
 
+std::vector<std::string_view> ElfFile::needed_libraries() const {
+    std::vector<std::string_view> names;
+    const Section* table = section(".dynamic");
+    for (std::size_t at = 0; table != nullptr && at < table->bytes.size(); at += sizeof(Elf64_Dyn)) {
+        if (record_at<Elf64_Sxword>(table->bytes, at) != DT_NEEDED) continue;
+        const auto offset = record_at<Elf64_Xword>(table->bytes, at + sizeof(Elf64_Sxword));
+        names.push_back(string_at(table->header.sh_link, static_cast<std::uint32_t>(offset)));
+    }
+    return names;
+}
+
 }  // namespace nnbench

@@ -49,6 +49,8 @@ public:
     [[nodiscard]] const Section* section(std::string_view name) const;
     /// Of the table ".symtab" or ".dynsym", by index.
     [[nodiscard]] std::vector<Symbol> symbols(std::string_view table) const;
+    /// The names of the shared libraries that it is linked to.
+    [[nodiscard]] std::vector<std::string_view> needed_libraries() const;
 
 private:
     [[nodiscard]] std::string_view string_at(std::uint32_t table, std::uint32_t offset) const;

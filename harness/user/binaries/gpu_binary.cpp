@@ -1,6 +1,8 @@
 #include "harness/user/binaries/gpu_binary.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -46,6 +48,36 @@ bool runs_on(const GpuBinary& binary, std::string_view architecture) {
     return built <= card && (!is_of_one_family || built / 10 == card / 10);
 }
 
+/// What nvcc puts in a library: containers, each with entries of PTX or a cubin. NVIDIA does not document the
+/// format, and the tests hold this to what nvcc writes.
+std::vector<GpuBinary> fatbin_targets(std::string_view bytes) {
+    constexpr std::uint32_t magic = 0xba55ed50;
+    constexpr std::uint64_t is_for_one_card = 1 << 20;
+    constexpr std::uint64_t is_for_one_family = 1 << 21;
+    std::vector<GpuBinary> targets;
+    while (bytes.size() >= 16 && record_at<std::uint32_t>(bytes, 0) == magic) {
+        std::string_view entries = slice(bytes, 16, record_at<std::uint64_t>(bytes, 8));
+        bytes.remove_prefix(std::min<std::size_t>(16 + round_up(std::ssize(entries), 8), bytes.size()));
+        while (!entries.empty()) {
+            const std::string_view header = slice(entries, 0, record_at<std::uint32_t>(entries, 4));
+            const auto flags = record_at<std::uint64_t>(header, 40);
+            const char* suffix = (flags & is_for_one_family) != 0 ? "f" : "";
+            if ((flags & is_for_one_card) != 0) suffix = "a";
+            targets.push_back(
+                {.architecture = fmt::format("sm_{}{}", record_at<std::uint32_t>(header, 28), suffix),
+                 .is_ptx = record_at<std::uint16_t>(header, 0) == 1});
+            entries.remove_prefix(header.size() +
+                                  slice(entries, header.size(), record_at<std::uint64_t>(header, 8)).size());
+        }
+    }
+    return targets;
+}
+
+[[noreturn]] void refuse_card(const std::set<std::string>& built_for, std::string_view architecture) {
+    throw RequestError(fmt::format("it was built for {}, and does not run on {}",
+                                   fmt::join(built_for, " and "), architecture));
+}
+
 GpuBinary read_one_binary(std::string_view bytes) {
     if (bytes.starts_with("CCOB"))
         throw RequestError("it is a compressed bundle; compile it with --no-offload-compress");
@@ -67,16 +99,29 @@ std::vector<std::string> GpuBinary::symbols() const {
 }
 
 GpuBinary read_gpu_binary(std::string_view bytes, std::string_view architecture) {
-    std::vector<std::string> others;
+    std::set<std::string> others;
     for (const std::string_view object :
          bytes.starts_with(bundle_magic) ? unbundle(bytes) : std::vector{bytes}) {
         GpuBinary binary = read_one_binary(object);
         if (runs_on(binary, architecture)) return binary;
-        others.push_back(binary.architecture);
+        others.insert(binary.architecture);
     }
     if (others.empty()) throw RequestError("it is a bundle with no code for a GPU");
-    throw RequestError(
-        fmt::format("it was built for {}, and does not run on {}", fmt::join(others, " and "), architecture));
+    refuse_card(others, architecture);
+}
+
+void check_library_runs_on(std::string_view library, std::string_view architecture) {
+    const ElfFile elf(library);
+    if (const auto* amd = elf.section(".hip_fatbin"); amd != nullptr && amd->bytes.starts_with(bundle_magic))
+        read_gpu_binary(amd->bytes, architecture);
+    const auto* nvidia = elf.section(".nv_fatbin");
+    if (nvidia == nullptr) return;
+    std::set<std::string> others;
+    for (const GpuBinary& target : fatbin_targets(nvidia->bytes)) {
+        if (runs_on(target, architecture)) return;
+        others.insert(target.architecture);
+    }
+    if (!others.empty()) refuse_card(others, architecture);
 }
 
 }  // namespace nnbench

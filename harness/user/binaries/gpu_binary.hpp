@@ -28,6 +28,9 @@ struct GpuBinary {
 /// if it is none of them, or has no code that runs on the architecture.
 GpuBinary read_gpu_binary(std::string_view bytes, std::string_view architecture);
 
+/// Throws RequestError if a shared library has code for GPUs, and none of it runs on the architecture.
+void check_library_runs_on(std::string_view library, std::string_view architecture);
+
 GpuBinary read_ptx(std::string_view text);
 GpuBinary read_cubin(std::string_view bytes);
 GpuBinary read_amd_code_object(std::string_view bytes);

@@ -51,7 +51,12 @@ std::string function_name(std::string_view declaration) {
 }
 
 ParameterType type_named(std::string_view name) {
-    if (name.ends_with('*') || name.ends_with('&')) return {8, false, true};
+    if (name.ends_with('*') || name.ends_with('&')) {
+        name.remove_suffix(1);
+        if (constexpr std::string_view constant = " const"; name.ends_with(constant))
+            name.remove_suffix(constant.size());
+        return {8, false, true, std::string(name)};
+    }
     if (name == "float" || name == "double") return {name == "float" ? 4 : 8, true, false};
     if (name.starts_with("unsigned ") || name.starts_with("signed ")) name.remove_prefix(name.find(' ') + 1);
     constexpr auto integers = std::to_array<std::pair<std::string_view, Index>>(
@@ -69,6 +74,19 @@ std::string without_spaces(std::string_view text) {
 }
 
 }  // namespace
+
+bool ParameterType::points_to_other_real_than(DType dtype) const {
+    constexpr auto reals =
+        std::to_array<std::pair<std::string_view, DType>>({{"float", DType::f32},
+                                                           {"__half", DType::f16},
+                                                           {"_Float16", DType::f16},
+                                                           {"__nv_bfloat16", DType::bf16},
+                                                           {"hip_bfloat16", DType::bf16},
+                                                           {"__hip_bfloat16", DType::bf16}});
+    return pointee == "double" || std::ranges::any_of(reals, [&](const auto& real) {
+               return real.first == pointee && real.second != dtype;
+           });
+}
 
 bool ParameterType::agrees_with(const ParameterType& other) const {
     const auto agree = [](const auto& left, const auto& right) { return !left || !right || *left == *right; };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/core/arithmetic.hpp"
+#include "harness/core/format.hpp"
 
 namespace nnbench {
 
@@ -15,7 +16,9 @@ struct ParameterType {
     std::optional<Index> bytes;
     std::optional<bool> is_real;
     std::optional<bool> is_pointer;
+    std::string pointee;  ///< As C++ names it, without `const`.
 
+    [[nodiscard]] bool points_to_other_real_than(DType dtype) const;
     [[nodiscard]] bool agrees_with(const ParameterType& other) const;
     /// "a pointer", "a floating-point number of 4 bytes"
     [[nodiscard]] std::string description() const;

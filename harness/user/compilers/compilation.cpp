@@ -1,6 +1,7 @@
 #include "harness/user/compilers/compilation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <expected>
@@ -13,6 +14,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/names.hpp"
+#include "harness/io/compiler_log.hpp"
 #include "harness/io/includes.hpp"
 #include "harness/io/temporary_folder.hpp"
 #include "harness/user/compilers/source_tree.hpp"
@@ -53,6 +55,22 @@ std::vector<std::string> prerequisites(std::string_view rule) {
     return words;
 }
 
+/// Linkers write an archive's member as "(ARCHIVE)MEMBER" or "ARCHIVE(MEMBER)". Temporary objects are gone by
+/// now.
+std::vector<fs::path> link_inputs(std::string_view trace, const fs::path& working_folder) {
+    std::set<fs::path> files;
+    for (const auto range : std::views::split(trace, '\n')) {
+        const std::string_view line(range);
+        const std::string_view tail = line.substr(line.find('(') + 1);
+        for (const std::string_view name :
+             {line, line.substr(0, line.rfind('(')), tail.substr(0, tail.rfind(')'))}) {
+            if (std::error_code ignored; fs::is_regular_file(working_folder / name, ignored))
+                files.insert(working_folder / name);
+        }
+    }
+    return {files.begin(), files.end()};
+}
+
 struct CompilerOutput {
     std::string code;
     std::vector<fs::path> files_read;  ///< Outside the scratch folder.
@@ -63,7 +81,7 @@ std::expected<CompilerOutput, std::string> run_compiler(const Compilation& compi
                                                         const fs::path& working_folder) {
     const TemporaryFolder folder;
     const fs::path scratch = fs::canonical(folder.path());
-    const auto [command, output, files] = compilation.invocation(scratch, macros);
+    const auto [command, output, files, prints_link_inputs] = compilation.invocation(scratch, macros);
     for (const auto& [name, text] : files) write_file(scratch / name, text);
     reproc::options options;
     options.working_directory = working_folder.c_str();
@@ -72,8 +90,10 @@ std::expected<CompilerOutput, std::string> run_compiler(const Compilation& compi
     options.stop = {.first = {reproc::stop::wait, reproc::deadline},
                     .second = {reproc::stop::kill, reproc::infinite}};
     std::string message;
+    std::string trace;
     const auto [status, error] =
-        reproc::run(command, options, reproc::sink::string(message), reproc::sink::string(message));
+        reproc::run(command, options, reproc::sink::string(prints_link_inputs ? trace : message),
+                    reproc::sink::string(message));
     if (error) throw RequestError(fmt::format("cannot run {}: {}", command.front(), error.message()));
     folder.require_room();
     if (status != 0 || !fs::exists(scratch / output)) {
@@ -81,11 +101,12 @@ std::expected<CompilerOutput, std::string> run_compiler(const Compilation& compi
             message.empty() ? fmt::format("{} exited with {}, and wrote no code", command.front(), status)
                             : message);
     }
-    CompilerOutput made{read_file(scratch / output, max_compiled_bytes)};
+    CompilerOutput made{read_file(scratch / output, max_compiled_bytes), link_inputs(trace, working_folder)};
     if (!fs::exists(scratch / "out.d")) return made;
     for (const std::string& file : prerequisites(read_file(scratch / "out.d", max_source_bytes))) {
         const fs::path path = working_folder / file;
-        if (!path.lexically_normal().native().starts_with(scratch.native() + '/'))
+        // nvcc lists the names in #line too.
+        if (file != launch_line_name && !path.lexically_normal().native().starts_with(scratch.native() + '/'))
             made.files_read.push_back(path);
     }
     return made;
@@ -109,6 +130,12 @@ std::optional<std::string> code_if_current(std::string_view entry) {
         if (file_stamp(next_line()) + '.' != stamp) return std::nullopt;
     }
     return std::string(entry);
+}
+
+/// The compiler lists the headers of only one source.
+bool is_further_source(const std::string& flag) {
+    constexpr auto suffixes = std::to_array<std::string_view>({".cu", ".hip", ".cpp", ".cc", ".cxx", ".c"});
+    return !flag.starts_with('-') && std::ranges::contains(suffixes, fs::path(flag).extension().native());
 }
 
 /// Whether an error lies inside a macro's text, or is about a macro that was left out.
@@ -170,10 +197,14 @@ std::string compile_with_cache(const SourceFile& source, const Variant& variant,
     CacheKey key = tree.key();
     key.add(compilation.identity).add(fmt::format("{} {}", invocation.command, compilation.omissions));
     for (const auto& [name, text] : invocation.files) key.add(name).add(text);
-    // A flag may name a further input, such as an archive.
-    for (const std::string& flag : source.flags)
+    // A flag may name a further input, as in "lib.a", "@options" or "--options-file=options".
+    for (const std::string& flag : source.flags) {
         key.add(working_folder.string()).add(file_stamp(working_folder / flag));
-    const CodeCache cache(code_cache_folder(compilation.cache));
+        const fs::path value = working_folder / flag.substr(flag.find_last_of("=,@") + 1);
+        if (std::error_code ignored; fs::is_regular_file(value, ignored)) key.add(file_stamp(value));
+    }
+    const bool is_cached = std::ranges::none_of(source.flags, is_further_source);
+    const CodeCache cache(is_cached ? code_cache_folder(compilation.cache) : fs::path());
     if (auto code = cache.find(key).and_then(code_if_current)) return std::move(*code);
 
     std::vector<std::pair<bool, std::string>> failures;
@@ -201,8 +232,8 @@ std::string compile_with_cache(const SourceFile& source, const Variant& variant,
     const std::string& message = std::ranges::min_element(failures, {}, noise)->second;
     std::string macros;
     for (const auto& [name, value] : variant.macros) macros += fmt::format(" {}={}", name, value);
-    throw RequestError(
-        fmt::format("it does not compile{}{}:\n{}", macros.empty() ? "" : " with", macros, trim(message)));
+    throw RequestError(fmt::format("it does not compile{}{}:\n{}", macros.empty() ? "" : " with", macros,
+                                   trim(without_follow_on_errors(message))));
 }
 
 }  // namespace nnbench

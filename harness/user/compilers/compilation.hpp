@@ -28,6 +28,7 @@ struct Invocation {
     std::vector<std::string> command;
     std::string output;
     std::map<std::string, std::string> files;  ///< Put in that folder first.
+    bool prints_link_inputs = false;           ///< As a linker does with --trace.
 };
 
 struct Compilation {

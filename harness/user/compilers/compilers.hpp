@@ -21,6 +21,8 @@ struct Variant {
     Macros macros;
     /// Macros that are also passed as generic arguments or specialization constants.
     std::set<std::string> passed;
+    /// Tune names in the launch's sizes and scalars.
+    std::set<std::string> used_at_launch;
 
     /// "step<half, 64>"
     [[nodiscard]] std::string instance() const;

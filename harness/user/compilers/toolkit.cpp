@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
-#include <regex>
 #include <utility>
 
 #include <fmt/format.h>
@@ -10,9 +9,11 @@
 #include "harness/core/embedded.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
+#include "harness/io/compiler_log.hpp"
 #include "harness/io/includes.hpp"
 #include "harness/user/compilers/compilation.hpp"
 #include "harness/user/compilers/source_tree.hpp"
+#include "harness/user/compilers/source_words.hpp"
 
 namespace nnbench {
 namespace {
@@ -30,7 +31,7 @@ std::string toolkit_identity(const fs::path& compiler) {
     std::string identity = file_stamp(compiler);
     for (const char* name :
          {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "HIPCC_COMPILE_FLAGS_APPEND",
-          "HIPCC_LINK_FLAGS_APPEND", "HIP_CLANG_PATH", "CPATH", "CPLUS_INCLUDE_PATH"}) {
+          "HIPCC_LINK_FLAGS_APPEND", "HIP_CLANG_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
         identity += '\n' + environment(name);
     }
     return identity;
@@ -43,15 +44,41 @@ std::string plain_path(const fs::path& path, std::string_view forbidden) {
                                    path.string(), forbidden));
 }
 
-/// T is a common name in real sources and in the headers that they include. So it is a macro only for a
-/// source that tests for it, or does not compile without it.
-std::vector<std::set<std::string>> toolkit_omissions(const SourceFile& source, const Variant& variant) {
-    std::vector<std::set<std::string>> sets{variant.passed, variant.passed};
-    const std::string text = read_file(source.path, max_source_bytes);
-    const std::regex test(R"((ifn?def[ \t]{1,9}|defined[ \t(]{1,9})T\b)");
-    sets[std::regex_search(text, test) ? 1 : 0].insert("T");
+SourceWords words_of(const SourceFile& source, const Variant& variant) {
+    SourceWords words;
+    const SourceTree tree(source);
+    for (const fs::path& file : tree.files()) words.add(read_file(file, max_source_bytes));
+    for (const std::string& text : std::views::values(variant.macros)) words.add(text);
+    for (const std::string& flag : source.flags) words.add(flag);
+    words.add(variant.instance());
+    return words;
+}
+
+/// T is a common name in real sources and in the headers that they include, and a template's parameter may
+/// have the name of what is passed for it. So these are macros only for a source that tests for them, or does
+/// not compile without them.
+std::vector<std::set<std::string>> toolkit_omissions(const SourceWords& words, const Variant& variant) {
+    std::vector<std::set<std::string>> sets(2, variant.passed);
+    for (std::set<std::string>& set : sets) set.insert("T");
+    std::erase_if(sets[0], [&](const std::string& name) { return words.tested.contains(name); });
+    std::erase_if(sets[1], [&](const std::string& name) {
+        return !words.declared.contains(name) && words.mentioned.contains(name);
+    });
     sets.erase(std::ranges::unique(sets).begin(), sets.end());
     return sets;
+}
+
+/// Tunings that differ only in how they are launched then share one build.
+Variant without_unused_macros(Variant variant, const SourceWords& words, const SourceFile& source) {
+    const auto may_bring_headers = [](const std::string& flag) {
+        return flag.contains("-I") || flag.contains("-i") || flag.contains("-optf") ||
+               flag.contains("-options");
+    };
+    if (std::ranges::any_of(source.flags, may_bring_headers)) return variant;
+    for (const std::string& name : variant.used_at_launch) {
+        if (!words.mentioned.contains(name)) variant.macros.erase(name);
+    }
+    return variant;
 }
 
 }  // namespace
@@ -97,14 +124,16 @@ std::string Toolkit::compile(const SourceFile& source, const Variant& variant,
         prologue += is_nvidia_ ? "#include <cuda_fp16.h>\n" : "#include <hip/hip_fp16.h>\n";
     if (has_type(DType::bf16))
         prologue += is_nvidia_ ? "#include <cuda_bf16.h>\n" : "#include <hip/hip_bfloat16.h>\n";
+    // The assertions name the types that a tensor is not.
+    prologue += fmt::format("struct {};\nstruct {};\n", type_name(DType::f16), type_name(DType::bf16));
     prologue += "#include \"nnbench_signature.h\"\n#include \"nnbench_call.h\"\n";
 
     const auto invocation = [&](const fs::path& scratch, const Macros& macros) {
         std::string text = prologue;
         for (const auto& [name, value] : macros) text += fmt::format("#define {} {}\n", name, value);
         if (variant.entry == "main") text += "#define main nnbench_main\n";
-        text += fmt::format("#include \"{}\"\n#line 1 \"the manifest\"\n{}",
-                            plain_path(fs::absolute(source.path), "\"\n"), epilogue);
+        text += fmt::format("#include \"{}\"\n#line 1 \"{}\"\n{}",
+                            plain_path(fs::absolute(source.path), "\"\n"), launch_line_name, epilogue);
         Invocation made{{compiler},
                         "out",
                         {{"nnbench.cu", text},
@@ -112,6 +141,7 @@ std::string Toolkit::compile(const SourceFile& source, const Variant& variant,
                          {"nnbench_call.h", std::string(embedded_file("harness/user/compilers/call.hiph"))}}};
         std::vector<std::string>& command = made.command;
         command.insert(command.end(), mode.begin(), mode.end());
+        made.prints_link_inputs = std::ranges::contains(mode, "-shared");
         if (!source.has_flag("-std") && !source.has_flag("--std"))
             command.emplace_back(is_hip ? "-std=c++20" : "-std=c++17");
         if (!source.has_flag("-O")) command.emplace_back("-O3");
@@ -132,9 +162,10 @@ std::string Toolkit::compile(const SourceFile& source, const Variant& variant,
         command.insert(command.end(), source.flags.begin(), source.flags.end());
         return made;
     };
+    const SourceWords words = words_of(source, variant);
     return compile_with_cache(
-        source, variant,
-        {"toolkit", toolkit_identity(compiler), toolkit_omissions(source, variant), invocation, true});
+        source, without_unused_macros(variant, words, source),
+        {"toolkit", toolkit_identity(compiler), toolkit_omissions(words, variant), invocation, true});
 }
 
 std::string Toolkit::compile_kernel(const SourceFile& source, const Variant& variant,
@@ -147,7 +178,13 @@ std::string Toolkit::compile_kernel(const SourceFile& source, const Variant& var
 
 std::string Toolkit::compile_call(const SourceFile& source, const Variant& variant,
                                   const std::string& assertions) const {
-    return compile(source, variant, {"-shared", is_nvidia_ ? "-Xcompiler=-fPIC" : "-fPIC"},
+    // Several builds of one source are loaded side by side. A symbol that they export would be shared: a
+    // static variable of a template, or a function that has the name of one of libc's.
+    std::vector<std::string> mode{"-shared", "-fPIC", "-fvisibility=hidden",
+                                  "-Wl,--exclude-libs=ALL,--trace"};
+    if (is_nvidia_)
+        mode = {"-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", "-Xlinker=--exclude-libs=ALL,--trace"};
+    return compile(source, variant, mode,
                    fmt::format("{}NNBENCH_EXPORT_CALL(&{})\n", assertions, variant.instance()));
 }
 
