@@ -38,10 +38,7 @@ constexpr Index most_checked_runs = 8;
 constexpr std::size_t most_steps_timed = 64;
 constexpr Index samples_of_a_step = 5;
 constexpr Index runs_in_a_round = 4;
-constexpr std::size_t wanted_rounds = 30;
 constexpr std::size_t most_rounds = 500;
-/// Of a paired ratio's interval: well within a change of 1%.
-constexpr double paired_width = 0.004;
 
 std::string step_name(const Step& step) {
     if (const auto* launch = std::get_if<Launch>(&step))
@@ -254,10 +251,8 @@ TimeRatio Stopwatch::time_in_turn(const Contender& earlier, const Contender& lat
         round.new_us = mean_of(later);
         if (!is_earlier_first) round.old_us = mean_of(earlier);
         if (rounds.size() < fewest_paired_rounds) continue;
-        const TimeRatio ratio = paired_ratio(rounds);
-        const bool is_tight =
-            rounds.size() >= wanted_rounds && ratio.high - ratio.low <= paired_width * ratio.value;
-        if (is_tight || rounds.size() >= most_rounds || seconds_since(start) >= time_limit) return ratio;
+        if (are_enough_rounds(rounds) || rounds.size() >= most_rounds || seconds_since(start) >= time_limit)
+            return paired_ratio(rounds);
     }
 }
 
