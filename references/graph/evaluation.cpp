@@ -175,7 +175,7 @@ private:
     [[nodiscard]] Array errors_of(const Step& step, Arguments arguments, Numbers values) const {
         const bool rounds =
             is_floating(step.element) && step.computes->traits().kind == Traits::Kind::computes;
-        if (!rounds &&
+        if (!rounds && !step.computes->traits().breaks_ties_freely &&
             std::ranges::all_of(arguments, [](const Argument& each) { return each.errors.empty(); }))
             return {};
         return normalised(step.computes->errors(arguments, values, arithmetic_of(step)), values,

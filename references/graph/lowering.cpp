@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/ranges.h>
 
@@ -147,6 +148,13 @@ Operand Lowering::scalar(double number, Element element) {
     return constant({{}, element, std::make_shared<Array>(1, number)});
 }
 
+Operand Lowering::count_up_to(Index end) {
+    check_limits({end});
+    const auto numbers = std::make_shared<Array>(end);
+    std::iota(numbers->begin(), numbers->end(), 0.0);
+    return constant({{end}, Element::i64, numbers});
+}
+
 Operand Lowering::rounded(const Operand& operand) {
     Step& step = program_.steps[operand.step];
     if (operand.step >= first_step_ && is_floating(step.element))
@@ -177,9 +185,9 @@ void merge(InputUse& all, const InputUse& use) {
 const LoweringTable& lowering_table() {
     static const LoweringTable table = [] {
         LoweringTable all;
-        for (const auto add : {add_activations, add_arithmetic, add_constants, add_convolutions, add_einsum,
-                               add_indexing, add_logic, add_matrix_products, add_layout, add_norms,
-                               add_pooling, add_reductions, add_softmax})
+        for (const auto add : {add_activations, add_arithmetic, add_attention, add_constants,
+                               add_convolutions, add_einsum, add_indexing, add_logic, add_matrix_products,
+                               add_layout, add_norms, add_pooling, add_ranking, add_reductions, add_softmax})
             add(all);
         return all;
     }();

@@ -59,6 +59,8 @@ public:
                  Element element);
     Operand constant(const Value& value);
     Operand scalar(double number, Element element);
+    /// The integers from 0.
+    Operand count_up_to(Index end);
     /// Lets a kernel round `operand`, which this node made, to its element type.
     Operand rounded(const Operand& operand);
     /// Records what the node needs of `operand`.
@@ -83,6 +85,7 @@ using LoweringTable = std::map<std::string, Lower, std::less<>>;
 
 void add_activations(LoweringTable& table);
 void add_arithmetic(LoweringTable& table);
+void add_attention(LoweringTable& table);
 void add_constants(LoweringTable& table);
 void add_convolutions(LoweringTable& table);
 void add_einsum(LoweringTable& table);
@@ -92,6 +95,7 @@ void add_matrix_products(LoweringTable& table);
 void add_layout(LoweringTable& table);
 void add_norms(LoweringTable& table);
 void add_pooling(LoweringTable& table);
+void add_ranking(LoweringTable& table);
 void add_reductions(LoweringTable& table);
 void add_softmax(LoweringTable& table);
 

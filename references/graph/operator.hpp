@@ -43,7 +43,10 @@ struct Traits {
     /// Each result takes in the errors of many elements. It implements `independent_errors`.
     bool mixes = false;
     bool has_kinks = false;  ///< It implements `kinks`.
-    Index terms = 1;         ///< Of its longest sum.
+    /// Even exact operands may leave it several right answers.
+    bool breaks_ties_freely = false;
+    bool orders = false;  ///< It tells which of its operands is the larger.
+    Index terms = 1;      ///< Of its longest sum.
     double product_flops = 0;
     double other_flops = 0;
 };

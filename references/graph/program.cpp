@@ -19,12 +19,17 @@ constexpr Index max_working_bytes = Index{32} << 30;
 void pass_demands_back(Program& program) {
     std::vector<Step>& steps = program.steps;
     for (const Index output : program.outputs) steps[output].last_reader = std::ssize(steps);
+    std::vector<bool> is_compared(steps.size());
     for (Index number = std::ssize(steps) - 1; number >= 0; --number) {
-        const Step& step = steps[number];
+        Step& step = steps[number];
+        // A graph that tests a value may guard its logarithm, and then both sides must be tried.
+        if (is_compared[number]) step.use.must_be_positive = false;
+
         if (step.last_reader < 0 || !step.computes) continue;
         const Traits& traits = step.computes->traits();
         for (const Index each : step.operands) {
             Step& operand = steps[each];
+            if (traits.orders) is_compared[each] = true;
             operand.last_reader = std::max(operand.last_reader, number);
             operand.is_probed |= !operand.is_input && (step.is_probed || traits.mixes);
             // The operands of a move that are of another type are its indices.

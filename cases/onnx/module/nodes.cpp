@@ -122,7 +122,13 @@ public:
             onnx::FunctionExpandHelper(node_, function, body, node_.output(0));
             TensorReader tensors({});
             std::vector<graph::Node> nodes;
-            for (const onnx::NodeProto& node : body.node()) {
+            for (onnx::NodeProto& node : *body.mutable_node()) {
+                // An attribute that the caller leaves out, and that has no default, is passed on with no
+                // type.
+                auto& attributes = *node.mutable_attribute();
+                const auto untyped = std::ranges::remove(attributes, onnx::AttributeProto::UNDEFINED,
+                                                         &onnx::AttributeProto::type);
+                attributes.erase(untyped.begin(), untyped.end());
                 try {
                     nodes.push_back(convert_node(node, static_cast<int>(opset_among(function.opset_import())),
                                                  label_, tensors));

@@ -1,3 +1,5 @@
+#include "references/graph/operators/activations.hpp"
+
 #include "references/graph/operators/arithmetic.hpp"
 #include "references/graph/operators/map.hpp"
 #include "references/rules/map.hpp"
@@ -120,6 +122,10 @@ Operands lower_gelu(Lowering& lowering) {
 }
 
 }  // namespace
+
+Operand hyperbolic_tangent(Lowering& lowering, const Operand& x) {
+    return map(lowering, saturating_function<tanh_of, 2>, {x});
+}
 
 void add_activations(LoweringTable& table) {
     table["Relu"] = as_node(rectifier);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "references/graph/operators/arithmetic.hpp"
 #include "references/graph/operators/move.hpp"
@@ -42,11 +41,8 @@ Operands lower_shape(Lowering& lowering) {
 }
 
 Operands lower_range(Lowering& lowering) {
-    const Shape& shape = lowering.output().shape;
-    const auto counting = std::make_shared<Array>(element_count(shape));
-    std::iota(counting->begin(), counting->end(), 0.0);
     const Operand offsets =
-        multiply(lowering, lowering.input(2), lowering.constant({shape, Element::i64, counting}));
+        multiply(lowering, lowering.input(2), lowering.count_up_to(element_count(lowering.output().shape)));
     return {add(lowering, offsets, lowering.input(0))};
 }
 

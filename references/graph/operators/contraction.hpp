@@ -16,7 +16,11 @@ struct ContractionSize {
 Operand contract(Lowering& lowering, const Operand& left, const Operand& right, const ContractionSize& size,
                  Bilinear products);
 
+/// Whether a factor that is a single matrix counts as a weight.
+enum class FactorRoles { inferred, data };
+
 /// NumPy's matmul of tensors whose rank is at least 2.
-Operand multiply_batches(Lowering& lowering, const Operand& left, const Operand& right);
+Operand multiply_batches(Lowering& lowering, const Operand& left, const Operand& right,
+                         FactorRoles roles = FactorRoles::inferred);
 
 }  // namespace nnbench::graph

@@ -91,9 +91,12 @@ Operands lower_einsum(Lowering& lowering) {
     std::vector<Labelled> tensors;
     std::string all;
     Index ellipsis_rank = 0;
-    for (const auto term : std::views::split(std::string_view(equation).substr(0, arrow), ',')) {
+    // The last term may be empty.
+    const std::string terms = equation.substr(0, arrow) + " ";
+    for (const auto term : std::views::split(terms, ',')) {
         const Operand& x = lowering.input(std::ssize(tensors));
-        const std::string letters(term.begin(), term.end());
+        std::string letters(term.begin(), term.end());
+        std::erase(letters, ' ');
         const Index hidden = letters.contains("...") ? x.rank() - (std::ssize(letters) - 3) : 0;
         ellipsis_rank = std::max(ellipsis_rank, hidden);
         tensors.push_back({x, spell_ellipsis(letters, hidden)});

@@ -61,25 +61,8 @@ Operands lower_split(Lowering& lowering) {
 }
 
 Operands lower_concat(Lowering& lowering) {
-    const Operands parts = lowering.inputs();
-    const Shape shape = lowering.output().shape;
-    const Index axis = axis_within(lowering.integer("axis"), std::ssize(shape));
-    const Index outer = element_count(shape, 0, axis);
-    Shape counts;
-    for (const Operand& part : parts) counts.push_back(part.count());
-    return {rearrange(lowering, parts, shape, [=](Numbers) {
-        Positions positions;
-        positions.reserve(element_count(shape));
-        for (Index row = 0; row < outer; ++row) {
-            Index start = 0;
-            for (const Index count : counts) {
-                for (Index at = 0; at < count / outer; ++at)
-                    positions.push_back(start + row * (count / outer) + at);
-                start += count;
-            }
-        }
-        return positions;
-    })};
+    return {concatenate(lowering, lowering.inputs(),
+                        axis_within(lowering.integer("axis"), lowering.input(0).rank()))};
 }
 
 Operands lower_tile(Lowering& lowering) {
@@ -116,7 +99,7 @@ Index padded_source(Padding padding, Index place, Index size) {
 }
 
 Operands lower_pad(Lowering& lowering) {
-    const Operand& x = lowering.input(0);
+    Operand x = lowering.input(0);
     const std::map<std::string, Padding> modes{{"constant", Padding::constant},
                                                {"edge", Padding::edge},
                                                {"reflect", Padding::reflect},
@@ -124,13 +107,24 @@ Operands lower_pad(Lowering& lowering) {
     const auto mode = modes.find(lowering.text("mode"));
     require(mode != modes.end(), "mode must be constant, edge, reflect or wrap");
     const Padding padding = mode->second;
-    require(padding == Padding::constant || x.count() > 0, "there is nothing to repeat");
+
     const auto pads = lowering.known_integers(1);
     const auto axes = lowering.has_input(3) ? lowering.known_integers(3) : axes_between(0, x.rank());
-    require(pads.size() == 2 * axes.size(), "it needs two pads for each axis");
+    require(pads.size() == 2 * axes_within(axes, x.rank()).size(), "it needs two pads for each axis");
     Shape before(x.rank(), 0);
-    for (std::size_t each = 0; each < axes.size(); ++each)
-        before[axis_within(axes[each], x.rank())] = pads[each];
+    // Negative pads crop before anything is repeated.
+    Strided kept{x.shape, dense_strides(x.shape)};
+
+    for (std::size_t each = 0; each < axes.size(); ++each) {
+        const Index axis = axis_within(axes[each], x.rank());
+        before[axis] = pads[each];
+        if (padding == Padding::constant) continue;
+        before[axis] = std::max<Index>(pads[each], 0);
+        kept.shape[axis] += std::min<Index>(pads[each], 0) + std::min<Index>(pads[axes.size() + each], 0);
+        require(kept.shape[axis] > 0, "there is nothing to repeat");
+        kept.start -= std::min<Index>(pads[each], 0) * kept.strides[axis];
+    }
+    x = rearrange(lowering, x, kept);
 
     const Operand filler =
         lowering.has_input(2) ? reshape(lowering.input(2), {}) : lowering.scalar(0, x.element);

@@ -1,3 +1,5 @@
+#include "references/graph/operators/logic.hpp"
+
 #include "references/graph/operators/map.hpp"
 
 // Comparisons, selections and steps. A truth value whose error is 1 may be either.
@@ -13,8 +15,10 @@ double comparison_error(const NumberFormat& /*format*/, const Bounded& x, double
 }
 
 template <typename Compare>
-constexpr Function comparison{[](const Plain& x) { return Compare{}(x[0], x[1]) ? 1.0 : 0.0; },
-                              comparison_error, exact_traits};
+constexpr Function comparison{
+    [](const Plain& x) { return Compare{}(x[0], x[1]) ? 1.0 : 0.0; },
+    comparison_error,
+    {.kind = Traits::Kind::selects, .keeps_integers = true, .orders = Compare{}(0, 1) != Compare{}(1, 0)}};
 
 template <typename Combine>
 constexpr Function connective{
@@ -102,6 +106,14 @@ Operands lower_is_infinite(Lowering& lowering) {
 }
 
 }  // namespace
+
+Operand is_at_most(Lowering& lowering, const Operand& x, const Operand& limit) {
+    return map(lowering, comparison<std::less_equal<>>, {x, limit}, Element::boolean);
+}
+
+Operand choose(Lowering& lowering, const Operand& condition, const Operand& then, const Operand& otherwise) {
+    return map(lowering, choice, {condition, then, otherwise}, then.element);
+}
 
 void add_logic(LoweringTable& table) {
     table["Equal"] = as_node(comparison<std::equal_to<>>);

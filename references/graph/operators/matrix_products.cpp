@@ -76,14 +76,14 @@ Operands lower_gemm(Lowering& lowering) {
 
 }  // namespace
 
-Operand multiply_batches(Lowering& lowering, const Operand& left, const Operand& right) {
+Operand multiply_batches(Lowering& lowering, const Operand& left, const Operand& right, FactorRoles roles) {
     const Index terms = left.shape.back();
     if (terms != right.shape[right.rank() - 2])
         throw RequestError(fmt::format("the shapes {} and {} cannot be multiplied", left.shape, right.shape));
     const auto batch_of = [](const Operand& x) { return Shape(x.shape.begin(), x.shape.end() - 2); };
     // A batch of matrices, as attention's keys are, is data.
     const Operand& weight = lowering.is_input(right) || !lowering.is_input(left) ? right : left;
-    if (element_count(batch_of(weight)) == 1)
+    if (roles == FactorRoles::inferred && element_count(batch_of(weight)) == 1)
         lowering.note(weight, {.role = InputUse::Role::weight, .fan_in = terms});
 
     const Shape batch = broadcast_shape(batch_of(left), batch_of(right));

@@ -67,6 +67,33 @@ Operand rearrange(Lowering& lowering, const Operand& x, const Strided& view) {
     return rearrange(lowering, {x}, view.shape, [view](Numbers) { return view.positions(); });
 }
 
+Operand concatenate(Lowering& lowering, const Operands& parts, Index axis) {
+    Shape shape = parts.front().shape;
+    Shape counts;
+    Index length = 0;
+    for (const Operand& part : parts) {
+        require(axis < part.rank() && part.shape.size() == shape.size() &&
+                    collapsed(part.shape, {axis}) == collapsed(shape, {axis}),
+                "the tensors that it joins differ along another axis");
+        counts.push_back(part.count());
+        length += part.shape[axis];
+    }
+    shape[axis] = length;
+    return rearrange(lowering, parts, shape, [=, outer = element_count(shape, 0, axis)](Numbers) {
+        Positions positions;
+        positions.reserve(element_count(shape));
+        for (Index row = 0; row < outer; ++row) {
+            Index start = 0;
+            for (const Index count : counts) {
+                for (Index at = 0; at < count / outer; ++at)
+                    positions.push_back(start + row * (count / outer) + at);
+                start += count;
+            }
+        }
+        return positions;
+    });
+}
+
 Operand expand(Lowering& lowering, const Operand& x, const Shape& shape) {
     const Strided view = Strided::broadcast(x.shape, shape);
     return element_count(shape) == x.count() ? reshape(x, shape) : rearrange(lowering, x, view);

@@ -14,6 +14,7 @@ Operand rearrange(Lowering& lowering, Operands data, const Shape& shape, Sources
                   const std::optional<Operand>& indices = std::nullopt);
 Operand rearrange(Lowering& lowering, const Operand& x, const Strided& view);
 Operand transpose(Lowering& lowering, const Operand& x, const std::vector<Index>& order);
+Operand concatenate(Lowering& lowering, const Operands& parts, Index axis);
 Operand expand(Lowering& lowering, const Operand& x, const Shape& shape);
 
 /// The positions `source_of(coordinates)` for a result of that shape.

@@ -8,75 +8,6 @@
 namespace nnbench::graph {
 namespace {
 
-/// The place of the largest element of each row, or of the least if `sign` is −1.
-class PlaceOfExtreme : public Operator {
-public:
-    PlaceOfExtreme(Rows rows, double sign, bool prefers_last)
-        : Operator({.kind = Traits::Kind::selects, .keeps_integers = true, .has_kinks = true}),
-          rows_(std::move(rows)),
-          sign_(sign),
-          prefers_last_(prefers_last) {}
-
-    [[nodiscard]] Array values(Arguments arguments) const override {
-        Array places(rows_.count());
-        rows_.for_each([&](Index row, std::span<const Index> positions) {
-            places[row] = static_cast<double>(best(arguments[0], positions));
-        });
-        return places;
-    }
-
-    [[nodiscard]] Array errors(Arguments arguments, Numbers values, const Arithmetic&) const override {
-        Array distances(values.size(), 0.0);
-        for (const auto& [row, place] : kinks(arguments).alternatives)
-            distances[row] = std::max(distances[row], std::abs(place - values[row]));
-        return distances;
-    }
-
-    [[nodiscard]] Kinks kinks(Arguments arguments) const override {
-        const Argument& x = arguments[0];
-        std::vector<std::vector<Alternative>> rivals(rows_.count());
-        rows_.for_each([&](Index row, std::span<const Index> positions) {
-            const Index winner = best(x, positions);
-            const rules::Bounded<> top = x[positions[winner]];
-            for (Index place = 0; place < std::ssize(positions); ++place) {
-                const rules::Bounded<> other = x[positions[place]];
-                const double error = top.error + other.error;
-                if (place != winner && error > 0 && sign_ * (top.value - other.value) <= error)
-                    rivals[row].push_back({row, static_cast<double>(place)});
-            }
-        });
-        Kinks found;
-        for (const auto& each : rivals)
-            found.alternatives.insert(found.alternatives.end(), each.begin(), each.end());
-        return found;
-    }
-
-private:
-    [[nodiscard]] Index best(const Argument& x, std::span<const Index> positions) const {
-        Index found = 0;
-        for (Index place = 1; place < std::ssize(positions); ++place) {
-            const double lead = sign_ * x.values[positions[found]];
-            const double value = sign_ * x.values[positions[place]];
-            if (value > lead || (prefers_last_ && value == lead)) found = place;
-        }
-        return found;
-    }
-
-    Rows rows_;
-    double sign_;
-    bool prefers_last_;
-};
-
-Lower place_of_extreme(double sign) {
-    return [sign](Lowering& lowering) {
-        const Operand& x = lowering.input(0);
-        const Rows rows(x.shape, {axis_within(lowering.integer("axis"), x.rank())});
-        return Operands{lowering.emit(
-            std::make_shared<PlaceOfExtreme>(rows, sign, lowering.integer("select_last_index") != 0), {x},
-            lowering.output().shape, Element::i64)};
-    };
-}
-
 using Reduce = std::function<Operand(Lowering&, const Operand&, const Axes&)>;
 
 Lower reduction(const Reduce& apply) {
@@ -175,8 +106,6 @@ void add_reductions(LoweringTable& table) {
     table["LpNormalization"] = lower_unit_length;
     table["CumSum"] = running(Combine::sum);
     table["CumProd"] = running(Combine::product);
-    table["ArgMax"] = place_of_extreme(1);
-    table["ArgMin"] = place_of_extreme(-1);
 }
 
 }  // namespace nnbench::graph
