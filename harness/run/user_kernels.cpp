@@ -82,9 +82,10 @@ KernelSources KernelSources::from_arguments(std::span<const std::string> argumen
 
 std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
                                      const PythonKernels& python) {
-    std::vector<std::filesystem::path> graphs = python.declared.operations;
+    std::vector<std::filesystem::path> graphs;
     std::ranges::remove_copy_if(sources.operations, std::back_inserter(graphs), is_python_file);
     add_user_operations(registry, graphs);
+    add_exported_operations(registry, python.declared.operations);
     std::vector<Demand> demands;
     for (const std::filesystem::path& file : sources.files) {
         Demand& demand = demands.emplace_back(file.string());

@@ -1,11 +1,11 @@
 #include "harness/user/own_operations.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
-#include "harness/user/python_declarations.hpp"
 
 namespace nnbench {
 
@@ -13,7 +13,7 @@ void add_user_operations(Registry& registry, std::span<const std::filesystem::pa
     for (const std::filesystem::path& file : files) {
         if (is_python_file(file)) {
             const std::vector<std::string> arguments{"--op", file};
-            add_user_operations(registry, read_declarations(arguments).operations);
+            add_exported_operations(registry, read_declarations(arguments).operations);
             continue;
         }
         auto operation = registry.read_operation(file);
@@ -25,6 +25,18 @@ void add_user_operations(Registry& registry, std::span<const std::filesystem::pa
                 fmt::format("{}: {} is named {} already; give the graph another name", file.string(),
                             is_user_operation(**namesake) ? "another file's graph" : "a built-in operation",
                             operation->name()));
+        }
+    }
+}
+
+void add_exported_operations(Registry& registry, std::span<const ExportedOperation> operations) {
+    for (const auto& [file, origin] : operations) {
+        try {
+            add_user_operations(registry, std::array{std::filesystem::path(file)});
+        } catch (const RequestError& error) {
+            const std::string_view text = error.what();
+            if (!text.starts_with(file)) throw;
+            throw RequestError(fmt::format("{}{}", origin, text.substr(file.size())));
         }
     }
 }

@@ -15,6 +15,7 @@ namespace nnbench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PythonDeclaration, file, is_earlier_form, is_default_peer, name, operation,
                                    origin, manifest, runs_on_cpu, runs_on_gpu, parameters, required)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExportedOperation, file, origin)
 
 bool is_python_file(const std::filesystem::path& file) {
     return lowercase(file.extension().string()) == ".py";
@@ -23,8 +24,7 @@ bool is_python_file(const std::filesystem::path& file) {
 PythonDeclarations parse_declarations(std::string_view json) {
     const auto answer = nlohmann::json::parse(json);
     if (answer.contains("error")) throw RequestError(answer["error"].get<std::string>());
-    const std::vector<std::string> operations = answer.at("operations");
-    return {.kernels = answer.at("kernels"), .operations = {operations.begin(), operations.end()}};
+    return {.kernels = answer.at("kernels"), .operations = answer.at("operations")};
 }
 
 std::vector<std::string> python_command(std::string action) {

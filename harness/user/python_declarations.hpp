@@ -23,10 +23,15 @@ struct PythonDeclaration {
     std::vector<std::string> required;  ///< Those with no default.
 };
 
+/// What `nnbench.operation` has made.
+struct ExportedOperation {
+    std::string file;    ///< An ONNX file, which lasts as long as the command.
+    std::string origin;  ///< "mine.py:12"
+};
+
 struct PythonDeclarations {
     std::vector<PythonDeclaration> kernels;
-    /// The ONNX files that `nnbench.operation` made. They last as long as the command.
-    std::vector<std::filesystem::path> operations;
+    std::vector<ExportedOperation> operations;
 };
 
 bool is_python_file(const std::filesystem::path& file);

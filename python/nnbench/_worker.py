@@ -65,13 +65,15 @@ class Runtime:
             kernels = [describe(*each) for each in self.kernels]
         except RequestError as error:
             return json.dumps({"error": printable(str(error))})
-        files = [self.graphs / f"{each.name}.onnx" for each in operations]
-        if Operation.exports:
-            for operation, file in zip(operations, files, strict=True):
+        exported = []
+        for operation in operations:
+            file = self.graphs / f"{operation.name}.onnx"
+            if Operation.exports:
                 operation.save(file)
+            exported.append({"file": str(file), "origin": printable(operation.origin)})
         # Another thread then runs only while the function waits, and not between the clock and the check.
         sys.setswitchinterval(1)
-        return json.dumps({"kernels": kernels, "operations": list(map(str, files))})
+        return json.dumps({"kernels": kernels, "operations": exported})
 
     def bind(self, number: int, description: str) -> "Call":
         from nnbench._call import Call
