@@ -1,8 +1,7 @@
 #include <array>
 
-#include <fmt/format.h>
-
 #include "faults/attention/faulty.hpp"
+#include "faults/planted_fault.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/attention/key_split.hpp"
 #include "kernels/common/programs.hpp"
@@ -11,31 +10,26 @@ namespace nnbench {
 namespace attention {
 namespace {
 
-struct Planted {
-    const char* name;
-    FaultKind kind;
-    const char* description;
-};
-
 using enum FaultKind;
 
 /// In the order of `Fault` in faulty.slang, after `none`.
-constexpr auto planted = std::to_array<Planted>({
-    {"wrong-corner", key_pair, "aligns a bottom-right mask to the top left"},
-    {"strict-mask", tail, "loses the diagonal's key where it begins a tile of 64"},
-    {"finite-mask", model_data, "masks with -10000 in place of minus infinity"},
-    {"interleaved-heads", groups, "gives head h the key head h % kv_heads"},
-    {"missed-rescale", model_data, "does not rescale its sums when the last key raises the maximum"},
-    {"zero-maximum", activation_overflow, "starts the running maximum at 0"},
-    {"padded-keys", tail, "counts the zeros that fill its last tile as keys"},
-    {"empty-row", size_one_axis, "divides 0 by 0 in a row with no key"},
-    {"lost-split", lost_tile, "leaves out the last split of the keys if it is not whole"},
-    {"lost-tile", lost_tile, "leaves out 16 keys of a long sequence"},
-    {"unweighted-splits", lost_tile, "merges splits as if they had the same maximum"},
-    {"base-two-lse", fast_path, "takes the logarithm in lse to base 2"},
-    {"padded-scale", fast_path, "takes its scale from the dim padded to a multiple of 8"},
-    {"narrow-scores", low_precision, "rounds the scores to 11 bits"},
-    {"f16-sums", low_precision, "rounds its weighted sums to 11 bits"},
+constexpr auto planted = std::to_array<PlantedFault>({
+    {"wrong-corner", "attention", key_pair, "aligns a bottom-right mask to the top left"},
+    {"strict-mask", "attention", tail, "loses the diagonal's key where it begins a tile of 64"},
+    {"finite-mask", "attention", model_data, "masks with -10000 in place of minus infinity"},
+    {"interleaved-heads", "attention", groups, "gives head h the key head h % kv_heads"},
+    {"missed-rescale", "attention", model_data,
+     "does not rescale its sums when the last key raises the maximum"},
+    {"zero-maximum", "attention", activation_overflow, "starts the running maximum at 0"},
+    {"padded-keys", "attention", tail, "counts the zeros that fill its last tile as keys"},
+    {"empty-row", "attention", size_one_axis, "divides 0 by 0 in a row with no key"},
+    {"lost-split", "attention", lost_tile, "leaves out the last split of the keys if it is not whole"},
+    {"lost-tile", "attention", lost_tile, "leaves out 16 keys of a long sequence"},
+    {"unweighted-splits", "attention", lost_tile, "merges splits as if they had the same maximum"},
+    {"base-two-lse", "attention", fast_path, "takes the logarithm in lse to base 2"},
+    {"padded-scale", "attention", fast_path, "takes its scale from the dim padded to a multiple of 8"},
+    {"narrow-scores", "attention", low_precision, "rounds the scores to 11 bits"},
+    {"f16-sums", "attention", low_precision, "rounds its weighted sums to 11 bits"},
 });
 
 }  // namespace
@@ -63,14 +57,7 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 }  // namespace attention
 
 void register_faults_attention(Registry& registry) {
-    Index number = 0;
-    for (const attention::Planted& fault : attention::planted) {
-        registry.faults.push_back({.kernel = {.name = fmt::format("fault.attention-{}", fault.name),
-                                              .operations = {"attention"},
-                                              .plan = std::bind_front(attention::plan_faulty, ++number)},
-                                   .kind = fault.kind,
-                                   .description = fault.description});
-    }
+    FaultyShader{attention::plan_faulty}.add_all("attention", attention::planted, registry);
 }
 
 }  // namespace nnbench

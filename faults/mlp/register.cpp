@@ -1,9 +1,7 @@
 #include <array>
-#include <optional>
-
-#include <fmt/format.h>
 
 #include "faults/mlp/faulty.hpp"
+#include "faults/planted_fault.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/common/programs.hpp"
 #include "kernels/mlp/arguments.hpp"
@@ -12,16 +10,8 @@ namespace nnbench {
 namespace mlp {
 namespace {
 
-struct Planted {
-    const char* name;
-    const char* operation;
-    FaultKind kind;
-    const char* description;
-    std::optional<DType> only_dtype;
-};
-
 /// In the order of `Fault` in faulty.slang, after `none`.
-constexpr auto planted = std::to_array<Planted>({
+constexpr auto planted = std::to_array<PlantedFault>({
     {"f16-sums", "mlp-infer", FaultKind::low_precision, "rounds each partial sum to 11 bits"},
     {"tf32", "mlp-infer", FaultKind::low_precision, "rounds f32 factors to 11 bits"},
     {"tanh-overflow", "mlp-infer", FaultKind::activation_overflow,
@@ -105,15 +95,7 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 }  // namespace mlp
 
 void register_faults_mlp(Registry& registry) {
-    Index number = 0;
-    for (const mlp::Planted& fault : mlp::planted) {
-        registry.faults.push_back({.kernel = {.name = fmt::format("fault.mlp-{}", fault.name),
-                                              .operations = {fault.operation},
-                                              .plan = std::bind_front(mlp::plan_faulty, ++number)},
-                                   .kind = fault.kind,
-                                   .description = fault.description});
-        if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
-    }
+    FaultyShader{mlp::plan_faulty}.add_all("mlp", mlp::planted, registry);
 }
 
 }  // namespace nnbench

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <optional>
-
-#include <fmt/format.h>
 
 #include "faults/norm/faulty.hpp"
+#include "faults/planted_fault.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/common/programs.hpp"
 #include "kernels/norm/arguments.hpp"
@@ -14,21 +12,13 @@ namespace nnbench {
 namespace norm {
 namespace {
 
-struct Planted {
-    const char* name;
-    const char* operation;
-    FaultKind kind;
-    const char* description;
-    std::optional<DType> only_dtype;
-};
-
 constexpr const char* layer = "layernorm-swish";
 constexpr const char* group = "groupnorm-swish";
 
 using enum FaultKind;
 
 /// In the order of `Fault` in faulty.slang, after `none`.
-constexpr auto planted = std::to_array<Planted>({
+constexpr auto planted = std::to_array<PlantedFault>({
     {"grid-limit", layer, grid_limit, "ignores the rows past one axis of the grid"},
     {"dropped-tail", layer, tail, "leaves the last partial vector out of the statistics"},
     {"padded-variance", group, tail, "counts a vector's padding in the variance"},
@@ -95,19 +85,15 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 
 void register_faults_norm(Registry& registry) {
     using norm::planted;
-    const auto add = [&](const norm::Planted& fault, const char* prefix, const char* operation) {
-        registry.faults.push_back(
-            {.kernel = {.name = fmt::format("fault.{}-{}", prefix, fault.name),
-                        .operations = {operation},
-                        .plan = std::bind_front(norm::plan_faulty, &fault - planted.data() + 1)},
-             .kind = fault.kind,
-             .description = fault.description});
-        if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
-    };
-    for (const norm::Planted& fault : planted) add(fault, "norm", fault.operation);
+    const FaultyShader shader{norm::plan_faulty};
+    shader.add_all("norm", planted, registry);
     for (const auto& [operation, names] : norm::replanted) {
-        for (const std::string_view name : names)
-            add(*std::ranges::find(planted, name, &norm::Planted::name), operation, operation);
+        for (const std::string_view name : names) {
+            const Index position = std::ranges::find(planted, name, &PlantedFault::name) - planted.begin();
+            PlantedFault fault = planted.at(position);
+            fault.operation = operation;
+            registry.faults.push_back(shader.with(operation, fault, position + 1));
+        }
     }
 }
 

@@ -1,10 +1,8 @@
 #include <array>
-#include <optional>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "faults/optim/faulty.hpp"
+#include "faults/planted_fault.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/common/programs.hpp"
 #include "kernels/optim/arguments.hpp"
@@ -13,18 +11,10 @@ namespace nnbench {
 namespace optim {
 namespace {
 
-struct Planted {
-    const char* name;
-    const char* operation;
-    FaultKind kind;
-    const char* description;
-    std::optional<DType> only_dtype;
-};
-
 using enum FaultKind;
 
 /// In the order of `Fault` in faulty.slang, after `none`.
-constexpr auto planted = std::to_array<Planted>({
+constexpr auto planted = std::to_array<PlantedFault>({
     {"dropped-tail", "sgd", tail, "skips the last partial vector"},
     {"sign-of-zero", "lion", fast_path, "copies the sign bit, so that zero counts as positive"},
     {"f16-square", "adam", low_precision, "saturates the squared gradient at the largest f16"},
@@ -59,15 +49,7 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 }  // namespace optim
 
 void register_faults_optim(Registry& registry) {
-    Index number = 0;
-    for (const optim::Planted& fault : optim::planted) {
-        registry.faults.push_back({.kernel = {.name = fmt::format("fault.optim-{}", fault.name),
-                                              .operations = {fault.operation},
-                                              .plan = std::bind_front(optim::plan_faulty, ++number)},
-                                   .kind = fault.kind,
-                                   .description = fault.description});
-        if (fault.only_dtype) registry.faults.back().kernel.dtypes = {*fault.only_dtype};
-    }
+    FaultyShader{optim::plan_faulty}.add_all("optim", optim::planted, registry);
 }
 
 }  // namespace nnbench

@@ -1,7 +1,6 @@
 #include <array>
 
-#include <fmt/format.h>
-
+#include "faults/planted_fault.hpp"
 #include "faults/softmax/faulty.hpp"
 #include "harness/core/programs.hpp"
 #include "harness/core/registry.hpp"
@@ -10,25 +9,20 @@ namespace nnbench {
 namespace softmax {
 namespace {
 
-struct Planted {
-    const char* name;
-    FaultKind kind;
-    const char* description;
-};
-
 using enum FaultKind;
 
 /// In the order of `Fault` in faulty.slang, after `none`.
-constexpr auto planted = std::to_array<Planted>({
-    {"no-peak", activation_overflow, "does not take the row's largest value away"},
-    {"peak-from-zero", activation_overflow, "starts its search for the largest value at zero"},
-    {"peak-from-infinity", model_data, "subtracts -inf from -inf where a row starts masked"},
-    {"missed-rescale", tail, "does not rescale its sum when the peak rises in the last tile"},
-    {"zero-padding", tail, "pads the last vector with zeros"},
-    {"log-of-softmax", activation_overflow, "takes the logarithm after the exponential has underflowed"},
-    {"unscaled-sum", key_pair, "leaves the scale out of the sum"},
-    {"f16-sum", low_precision, "keeps 11 bits of its running sum"},
-    {"lost-tile", lost_tile, "leaves 16 elements of a long row out of its sum"},
+constexpr auto planted = std::to_array<PlantedFault>({
+    {"no-peak", "softmax", activation_overflow, "does not take the row's largest value away"},
+    {"peak-from-zero", "softmax", activation_overflow, "starts its search for the largest value at zero"},
+    {"peak-from-infinity", "softmax", model_data, "subtracts -inf from -inf where a row starts masked"},
+    {"missed-rescale", "softmax", tail, "does not rescale its sum when the peak rises in the last tile"},
+    {"zero-padding", "softmax", tail, "pads the last vector with zeros"},
+    {"log-of-softmax", "softmax", activation_overflow,
+     "takes the logarithm after the exponential has underflowed"},
+    {"unscaled-sum", "softmax", key_pair, "leaves the scale out of the sum"},
+    {"f16-sum", "softmax", low_precision, "keeps 11 bits of its running sum"},
+    {"lost-tile", "softmax", lost_tile, "leaves 16 elements of a long row out of its sum"},
 });
 
 }  // namespace
@@ -46,15 +40,7 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 }  // namespace softmax
 
 void register_faults_softmax(Registry& registry) {
-    Index number = 0;
-    for (const softmax::Planted& fault : softmax::planted) {
-        registry.faults.push_back({.kernel = {.name = fmt::format("fault.softmax-{}", fault.name),
-                                              .operations = {"softmax"},
-                                              .plan = std::bind_front(softmax::plan_faulty, ++number),
-                                              .dtypes = every_dtype()},
-                                   .kind = fault.kind,
-                                   .description = fault.description});
-    }
+    FaultyShader{softmax::plan_faulty, every_dtype()}.add_all("softmax", softmax::planted, registry);
 }
 
 }  // namespace nnbench

@@ -14,6 +14,13 @@ namespace {
 /// Fewer wrong elements than this share a period, a factor or a border by chance.
 constexpr Index enough_for_a_trend = 8;
 
+/// A user's axis may be named in the plural already.
+std::string plural_of(const std::string& noun) {
+    if (noun.ends_with('s')) return noun;
+    if (noun.ends_with("ry")) return noun.substr(0, noun.size() - 1) + "ies";
+    return noun + (noun.ends_with("ch") || noun.ends_with('x') ? "es" : "s");
+}
+
 }  // namespace
 
 Pattern::Pattern(const Snapshot& actual, const HostTensor* before)
@@ -94,6 +101,7 @@ std::string Pattern::place_along(std::size_t axis) const {
     const Index size = actual_.spec().shape[axis];
     const Index width = highest - lowest + 1;
     const std::string name = axis_name(axis);
+    const std::string names = plural_of(name);
     if (size == 1) return {};
     if (width == 1) {
         if (highest == size - 1) return "the last " + name;
@@ -101,15 +109,15 @@ std::string Pattern::place_along(std::size_t axis) const {
     }
     if (period == size - 1 && size > 2) return "the first and last " + name;
     if (period > 1 && count_ >= enough_for_a_trend && period == width - 1)
-        return fmt::format("{}s {} and {}", name, lowest, highest);
+        return fmt::format("{} {} and {}", names, lowest, highest);
     if (period > 1 && count_ >= enough_for_a_trend)
-        return fmt::format("{}s {} to {} in steps of {}", name, lowest, highest, period);
+        return fmt::format("{} {} to {} in steps of {}", names, lowest, highest, period);
     // Scattered elements leave gaps at the ends too, so a range counts only if it is unlikely by chance.
     if (std::pow(static_cast<double>(width) / static_cast<double>(size), static_cast<double>(count_)) > 0.01)
         return {};
-    if (highest == size - 1) return fmt::format("the last {} {}s", width, name);
-    return lowest == 0 ? fmt::format("the first {} {}s", width, name)
-                       : fmt::format("{}s {} to {}", name, lowest, highest);
+    if (highest == size - 1) return fmt::format("the last {} {}", width, names);
+    return lowest == 0 ? fmt::format("the first {} {}", width, names)
+                       : fmt::format("{} {} to {}", names, lowest, highest);
 }
 
 std::string Pattern::borders() const {

@@ -137,6 +137,12 @@ TEST_CASE("the pattern says where the wrong elements lie, and what they hold") {
         CHECK(answer.diagnose([](Index, Index column) { return column >= 32; }, [](Index) { return 0; }) ==
               "zero|only the last 5 columns");
     }
+    SECTION("an axis with an irregular plural") {
+        answer.tensor = HostTensor({"y", Role::output, DType::f32, {20, 37}, {"query", "batch"}});
+        answer.tensor.generate([&](Index index) { return answer.expected.values[index]; });
+        CHECK(answer.diagnose([](Index row, Index column) { return row < 4 && column >= 32; }, scrambled) ==
+              "|only the first 4 queries, the last 5 batches");
+    }
     SECTION("a stride") {
         CHECK(answer.diagnose([](Index row, Index) { return row % 4 == 3; }, scrambled) ==
               "|only rows 3 to 19 in steps of 4");
