@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cases/conv/random_values.hpp"
+#include "cases/random_values.hpp"
 #include "cases/trial_series.hpp"
 #include "references/conv/indexing.hpp"
 

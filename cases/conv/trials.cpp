@@ -3,8 +3,8 @@
 
 #include "cases/conv/integer_data.hpp"
 #include "cases/conv/operation.hpp"
-#include "cases/conv/random_values.hpp"
 #include "cases/conv/trained_data.hpp"
+#include "cases/random_values.hpp"
 #include "cases/trial_series.hpp"
 #include "references/algorithms.hpp"
 #include "references/conv/shape.hpp"
@@ -81,7 +81,7 @@ Index series_length(const Case& problem, const Capacity& capacity, std::string_v
     const bool is_transformed = series == sparse_exact || series == sparse;
     if (!is_transformed && series != short_sums && series != integers) return 1;
     const Index wanted = conv_integer_trials(problem, recipe_of(problem, capacity, series), is_transformed);
-    return std::min<Index>(wanted, is_small_conv(problem) ? 16 : series == integers ? 8 : 2);
+    return std::min<Index>(wanted, is_small_product(problem) ? 16 : series == integers ? 8 : 2);
 }
 
 }  // namespace
@@ -107,12 +107,12 @@ std::vector<Trial> Convolution::trials(const Case& problem, const Promise& promi
     } else if (Capacity::of(problem, promise).throughout().holds(format_of(DType::f32))) {
         add(wide_integers, exact);
         if (shape.c == 1) add(wide_weights, exact);
-        if (is_small_conv(problem)) add(is_direct ? bits_20 : bits_17, exact);
+        if (is_small_product(problem)) add(is_direct ? bits_20 : bits_17, exact);
     } else {
         add(integers, exact);
-        if (is_small_conv(problem) && shape.channels_per_group() > 1) add(outliers, exact);
+        if (is_small_product(problem) && shape.channels_per_group() > 1) add(outliers, exact);
     }
-    if (is_small_conv(problem)) {
+    if (is_small_product(problem)) {
         // An FFT may transform two real signals as one complex one, and so leak errors into one that is
         // empty.
         const char* pruning = promise.algorithm == algorithms::fft ? partly_pruned : pruned;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cases/random_values.hpp"
 #include "cases/trial_series.hpp"
 #include "references/matmul/shape.hpp"
 
@@ -26,24 +27,16 @@ struct IntegerSizes {
 IntegerSizes integer_sizes(const Capacity& capacity, EndTerms ends, Index k) {
     const Index share = ends == EndTerms::ordinary ? 1 : 2;
     const auto room = [&](Index product) {
-        const auto steps = [&](const NumberFormat& format) {
-            return (format.integer_range() / share - largest_integer_bias) / product;
+        const auto range = [&](const NumberFormat& format) {
+            return format.integer_range() / share - largest_integer_bias;
         };
-        // By Hoeffding's inequality a sum of random signs is past 8·√count with a probability below 3e-14.
-        const Index root = steps(capacity.results) / 8;
-        return std::min(steps(capacity.sums), std::max(steps(capacity.results), root * root));
+        return std::min(range(capacity.sums) / product, exact_terms(range(capacity.results), product));
     };
     for (const auto& [dense, thinned] :
          {std::pair<Index, Index>{7, 7}, {7, 3}, {3, 3}, {3, 2}, {2, 2}, {2, 1}}) {
         if (room(dense * thinned) >= k) return {dense, thinned, k};
     }
     return {.terms = room(1)};
-}
-
-/// A magnitude from `low` to `high`, with either sign.
-Index signed_integer(Noise noise, Index index, Index low, Index high) {
-    const Index choice = noise.integer(index, 2 * low, 2 * high + 1);
-    return choice % 2 == 0 ? choice / 2 : -(choice / 2);
 }
 
 }  // namespace

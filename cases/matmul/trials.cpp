@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cases/matmul/integer_data.hpp"
+#include "cases/random_values.hpp"
 #include "cases/trial_series.hpp"
 #include "references/matmul/shape.hpp"
 
@@ -19,13 +20,8 @@ constexpr const char* positive = "positive";
 constexpr const char* activation_range = "activation-range";
 constexpr const char* real_values = "real";
 
-/// Each trial costs a reference, so only these cases get the ones aimed at a single kind of fault.
-bool is_small(const Case& problem) {
-    return problem.flops <= 0x1p31 && problem.largest_tensor() <= Index{1} << 22;
-}
-
 Index series_length(const Case& problem, const Capacity& capacity) {
-    return std::min<Index>(integer_trials(problem, capacity), is_small(problem) ? 16 : 2);
+    return std::min<Index>(integer_trials(problem, capacity), is_small_product(problem) ? 16 : 2);
 }
 
 /// Magnitudes from 1/8 to 1, so that every product counts, and b scaled so that the sums lie where
@@ -37,9 +33,7 @@ Tensors real_inputs(const Case& problem, Noise noise) {
         const double positive_share = name == "b" ? 0.5 + std::min(0.2, 1 / root) : 0.7;
         const double scale = name == "b" ? std::max(4 / root, 0x1p-10) : 1;
         tensor.generate([=, stream = noise.stream(name)](Index index) {
-            const double draw = stream.uniform(index, positive_share - 1, positive_share);
-            return scale * (draw < 0 ? -0.125 + 0.875 * draw / (1 - positive_share)
-                                     : 0.125 + 0.875 * draw / positive_share);
+            return scale * signed_value(stream, index, positive_share);
         });
     }
     return inputs;
@@ -128,12 +122,12 @@ std::vector<Trial> trials(const Case& problem, const Promise& promise) {
 
     std::vector<Trial> chosen;
     // Wide terms halve the room for the others, which only f32 can spare.
-    const bool wide_suffices =
-        !is_small(problem) && shape.keeps_integers() && capacity.throughout() == format_of(DType::f32);
+    const bool wide_suffices = !is_small_product(problem) && shape.keeps_integers() &&
+                               capacity.throughout() == format_of(DType::f32);
     if (!wide_suffices) add_series(chosen, named(integers, integer_kind), series_length(problem, capacity));
-    if (wide_suffices || (is_small(problem) && suits(EndTerms::wide, problem, capacity)))
+    if (wide_suffices || (is_small_product(problem) && suits(EndTerms::wide, problem, capacity)))
         chosen.push_back(named(wide_integers, integer_kind));
-    if (is_small(problem)) {
+    if (is_small_product(problem)) {
         if (shape.keeps_integers() && suits(EndTerms::outliers, problem, capacity))
             chosen.push_back(named(outliers, exact));
         chosen.push_back(named(trained, integer_kind));

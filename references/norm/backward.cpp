@@ -151,7 +151,9 @@ private:
                                 Totals::Zero());
             share.channels.assign(shape_.channels, Totals::Zero());
             for (Index first = begin; first < end; first += Piece::capacity) {
-                const Terms terms = terms_at(first, std::min(Piece::capacity, end - first));
+                const Index size = std::min(Piece::capacity, end - first);
+                if ((load_run(dy_, first, size).value == 0).all()) continue;
+                const Terms terms = terms_at(first, size);
                 for (Index i = 0; i < terms.d.value.size(); ++i) {
                     if (terms.d.value[i] == 0 && terms.d.error[i] == 0) continue;
                     share.groups[terms.groups[i] - share.first_group] += terms.totals(terms.g, i);

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
-#include "cases/conv/random_values.hpp"
+#include "cases/random_values.hpp"
 #include "references/conv/indexing.hpp"
 
 namespace nnbench {
@@ -32,6 +33,21 @@ struct MirrorAxis {
     Index period = 0;  ///< Of x.
 };
 
+/// `values_at(pixel)` gives a function of the channel, so that the divisions that place a pixel are done
+/// once.
+void fill_by_pixel(HostTensor& tensor, const ConvIndexing& indexing, const auto& values_at) {
+    const Index grain = ceil_div(element_grain, indexing.channels);
+    parallel_for(tensor.elements() / indexing.channels, grain, [&](Index begin, Index end) {
+        for (Index pixel = begin; pixel < end; ++pixel) {
+            const auto value_at = values_at(pixel);
+            const Index sample = pixel / indexing.positions;
+            const Index position = pixel % indexing.positions;
+            for (Index channel = 0; channel < indexing.channels; ++channel)
+                tensor.set(indexing.index(sample, channel, position), static_cast<double>(value_at(channel)));
+        }
+    });
+}
+
 class MirroredData {
 public:
     MirroredData(const ConvShape& shape, const Capacity& capacity, Noise noise)
@@ -53,33 +69,48 @@ public:
                                         1, std::min<Index>(capacity.factors.integer_range(), 2048));
     }
 
-    [[nodiscard]] Index x(Index index) const {
-        const auto [sample, channel, position] = x_indexing_.place(index);
-        Index rest = sample * x_indexing_.positions + position;
-        Index key = channel;
-        for (int number = 3; number >= 0; rest /= axes_[number--].in)
-            key = key * axes_[number].period + rest % axes_[number].in % axes_[number].period;
-        return signed_integer(x_noise_, key, 1, mirrored_x);
+    void fill_x(HostTensor& x) const {
+        Index keys = 1;
+        for (const MirrorAxis& axis : axes_) keys *= axis.period;
+        fill_by_pixel(x, x_indexing_, [&](Index pixel) {
+            Index key = 0;
+            for (int number = 3; number >= 0; pixel /= axes_[number--].in)
+                key = key * axes_[number].period + pixel % axes_[number].in % axes_[number].period;
+            return [&, key](Index channel) {
+                return signed_integer(x_noise_, channel * keys + key, 1, mirrored_x);
+            };
+        });
     }
 
-    [[nodiscard]] Index dy(Index index) const {
-        const auto [sample, filter, position] = dy_indexing_.place(index);
-        const Index pixel = sample * dy_indexing_.positions + position;
+    void fill_dy(HostTensor& dy) const {
+        fill_by_pixel(dy, dy_indexing_, [&](Index pixel) {
+            return [this, pixel, mirror = mirror_of(pixel)](Index filter) -> Index {
+                if (mirror.first_pixel)
+                    return paired(*mirror.first_pixel, filter, *mirror.first_pixel != pixel);
+                return (mirror.ordinal + filter) % single_period_ == 0 ? draw(pixel, filter, 1, 1) : 0;
+            };
+        });
+    }
+
+private:
+    struct Mirror {
+        std::optional<Index> first_pixel;  ///< Of its pair, if it has one.
+        Index ordinal = 0;                 ///< Otherwise, among the single pixels.
+    };
+
+    [[nodiscard]] Mirror mirror_of(Index pixel) const {
         Index pitch = axes_[0].out * dy_indexing_.positions;
         Index ordinal = 0;
         for (const MirrorAxis& axis : axes_) {
             pitch /= axis.out;
             const Index at = pixel / pitch % axis.out;
-            if (at >= axis.first && at < axis.first + 2 * axis.half) {
-                const bool is_second = at >= axis.first + axis.half;
-                return paired(is_second ? pixel - axis.half * pitch : pixel, filter, is_second);
-            }
+            if (at >= axis.first && at < axis.first + 2 * axis.half)
+                return {.first_pixel = at >= axis.first + axis.half ? pixel - axis.half * pitch : pixel};
             ordinal = ordinal * (axis.out - 2 * axis.half) + (at < axis.first ? at : at - 2 * axis.half);
         }
-        return (ordinal + filter) % single_period_ == 0 ? draw(pixel, filter, 1, 1) : 0;
+        return {.ordinal = ordinal};
     }
 
-private:
     [[nodiscard]] Index paired(Index first_pixel, Index filter, bool is_second) const {
         if ((first_pixel + filter) % adding_period_ == 0) return draw(first_pixel, filter, 1, 1);
         const Index value = (first_pixel + filter) % outlier_period_ == 1
@@ -108,8 +139,8 @@ private:
 Tensors mirrored_wgrad_inputs(const Case& problem, const Capacity& capacity, Noise noise) {
     const MirroredData data(ConvShape::of(problem), capacity, noise);
     Tensors inputs = allocate_inputs(problem);
-    inputs.at("x").generate([&](Index index) { return data.x(index); });
-    inputs.at("dy").generate([&](Index index) { return data.dy(index); });
+    data.fill_x(inputs.at("x"));
+    data.fill_dy(inputs.at("dy"));
     return inputs;
 }
 

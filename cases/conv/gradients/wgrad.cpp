@@ -3,7 +3,7 @@
 
 #include "cases/conv/gradients/mirrored_data.hpp"
 #include "cases/conv/gradients/operations.hpp"
-#include "cases/conv/random_values.hpp"
+#include "cases/random_values.hpp"
 #include "cases/trial_series.hpp"
 #include "references/conv/gradients/reference.hpp"
 #include "references/conv/indexing.hpp"
@@ -58,7 +58,7 @@ Index pixel_series_length(const Case& problem, const Capacity& capacity) {
     const ConvShape shape = ConvShape::of(problem);
     const Index wanted =
         Deal::hands_for(pixels_of(shape), PixelIntegers::ordinary(shape, capacity).pixels * shape.k);
-    return std::min<Index>(wanted, is_small_conv(problem) ? 16 : 2);
+    return std::min<Index>(wanted, is_small_product(problem) ? 16 : 2);
 }
 
 /// Where a filter has no room for all pixels, the filters of `trials` trials share them out.
@@ -142,7 +142,7 @@ std::vector<Trial> WeightGradient::trials(const Case& problem, const Promise& pr
     using enum Trial::Kind;
     const ConvShape shape = ConvShape::of(problem);
     const Capacity capacity = Capacity::of(problem, promise);
-    const bool is_small = is_small_conv(problem);
+    const bool is_small = is_small_product(problem);
     const bool is_wide = capacity.throughout().holds(format_of(DType::f32));
     const PixelIntegers sizes =
         is_wide ? PixelIntegers::wide(shape, capacity) : PixelIntegers::ordinary(shape, capacity);

@@ -6,24 +6,25 @@
 #include "harness/core/case.hpp"
 #include "harness/core/random.hpp"
 
-// What the test data of a convolution and of its gradients is made of.
+// What the test data of sums of products is made of. A branch on a random sign would cost most of the time.
 namespace nnbench {
 
 /// Each trial costs a reference, so only these cases get the ones aimed at a single kind of fault.
-inline bool is_small_conv(const Case& problem) {
+inline bool is_small_product(const Case& problem) {
     return problem.flops <= 0x1p31 && problem.largest_tensor() <= Index{1} << 22;
 }
 
 /// A magnitude from 1/8 to 1. It is never zero, so every product counts.
 inline double signed_value(Noise noise, Index index, double positive_share) {
     const double draw = noise.uniform(index, positive_share - 1, positive_share);
-    return draw < 0 ? -0.125 + 0.875 * draw / (1 - positive_share) : 0.125 + 0.875 * draw / positive_share;
+    return std::copysign(0.125, draw) +
+           0.875 * draw / (0.5 + std::copysign(1.0, draw) * (positive_share - 0.5));
 }
 
 /// A magnitude from `low` to `high`, with either sign.
 inline Index signed_integer(Noise noise, Index index, Index low, Index high) {
     const Index choice = noise.integer(index, 2 * low, 2 * high + 1);
-    return choice % 2 == 0 ? choice / 2 : -(choice / 2);
+    return (choice >> 1) * (1 - 2 * (choice & 1));
 }
 
 /// How many products of magnitude up to `product`, with random signs, have sums within `range`. By
