@@ -88,6 +88,16 @@ def test_a_module_gives_its_weights_as_inputs_and_keeps_its_mode_and_its_masks()
     assert_graph_agrees(operation, batch=3, channels=2, conv_weight_rows=5)
 
 
+def test_no_size_of_a_key_takes_another_branch():
+    def picky(x):
+        a, b = x.chunk(2, 1)
+        return a * b if x.shape[0] != 999 and x.shape[2] < 100 else a
+
+    operation = nnbench.operation(picky, torch.empty(1200, 1 << 24, 3, device="meta"))
+    assert operation.signature.startswith("(x[batch, rows, 3])")
+    assert (settings_of(operation)["least.batch"], settings_of(operation)["multiple.rows"]) == ("1200", "2")
+
+
 def branches(x):
     return x if x.sum() > 0 else -x
 

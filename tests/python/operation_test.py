@@ -14,8 +14,8 @@ def verdicts(results):
 def test_closures_and_modules_are_checked_beside_their_own_code():
     slope = 0.25
 
-    def leaky(x, gain):
-        x *= gain
+    def leaky(x, X):
+        x *= X
         return torch.where(x > 0, x, slope * x).to(torch.bfloat16), x.argmax(1)
 
     class Lookup(nn.Module):
@@ -32,8 +32,8 @@ def test_closures_and_modules_are_checked_beside_their_own_code():
 
     def with_slope(name, own):
         @nnbench.kernel(activation, name=name)
-        def mine(x, gain):
-            return {"y": nn.functional.leaky_relu(x * gain, own), "top": (x * gain).argmax(1)}
+        def mine(x, X2):
+            return {"y": nn.functional.leaky_relu(x * X2, own), "top": (x * X2).argmax(1)}
 
         return mine
 

@@ -1,5 +1,6 @@
 """Which axes of a traced function can vary, what they are called, and which sizes the trace holds for."""
 
+import bisect
 import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,8 +28,8 @@ class Sizes(NamedTuple):
     """The multiples of `multiple`, from `least` on."""
 
     example: int
-    least: int = 1
-    multiple: int = 1
+    least: int
+    multiple: int
 
     def samples(self) -> list[int]:
         return [self.least + self.multiple * (factor - 1) for factor in FACTORS]
@@ -78,13 +79,24 @@ def widest_sizes(symbol: Any, examples: Mapping[Any, int], conditions: Sequence[
     own = [condition for condition in conditions if symbol in condition.free_symbols]
     example = examples[symbol]
 
+    # A condition changes at its own numbers.
+    marks = {
+        int(abs(number)) + near for each in own for number in each.atoms(sympy.Integer) for near in (-1, 0, 1)
+    }
+
     def admits(size: int) -> bool:
         return holds(own, {**examples, symbol: size})
 
+    def admits_all(sizes: Sizes) -> bool:
+        marked = [size for size in marks if size >= sizes.least and size % sizes.multiple == 0]
+        return all(map(admits, [*marked, *sizes.samples()]))
+
     for multiple in sympy.divisors(example):
-        if all(map(admits, Sizes(example, example, multiple).samples())):
-            below = (size for size in range(example, 0, -multiple) if not admits(size))
-            return Sizes(example, next(below, 0) + multiple if own else 1, multiple)
+        candidates = range(multiple, example + 1, multiple)
+        first = bisect.bisect_left(candidates, True, hi=len(candidates) - 1, key=admits)
+        for least in (candidates[first], example):
+            if admits_all(sizes := Sizes(example, least, multiple)):
+                return sizes
     return None
 
 

@@ -13,16 +13,16 @@ from torch.utils import _pytree as pytree
 from nnbench._errors import RequestError
 
 # Words that mean something else in a case, or among a kernel's parameters.
-RESERVED = frozenset({"dtype", "layout", "model", "name", "op", "repeats", "stream", "workspace"})
+RESERVED = frozenset({"dtype", "layout", "model", "name", "null", "op", "repeats", "stream", "workspace"})
 
 
 def unused_name(wanted: str, taken: Iterable[str]) -> str:
-    """An identifier that is close to `wanted`."""
-    stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_") or "x"
+    """An identifier that is close to `wanted`, and that the reader of graphs will leave as it is."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted)[-50:].strip("_") or "x"
     stem = f"layer{stem}" if stem[0].isdigit() else stem
-    refused = {*taken, *RESERVED, *keyword.kwlist}
+    refused = {each.lower() for each in (*taken, *RESERVED, *keyword.kwlist)}
     name, number = stem, 1
-    while name in refused:
+    while name.lower() in refused:
         number += 1
         name = f"{stem}{number}"
     return name

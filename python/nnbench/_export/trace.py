@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from nnbench._errors import RequestError
@@ -97,10 +98,11 @@ def trace(function: TensorFunction, varying: Collection[Axis], is_reference: boo
             outputs[:] = named
             return tuple(map(as_traced, named.values()))
 
-    # Their memory is never touched.
-    examples = [
-        torch.empty_like(as_traced(each), device=function.device) for each in function.examples.values()
-    ]
+    with FakeTensorMode():
+        examples = [
+            as_traced(torch.empty(each.shape, dtype=each.dtype, device=function.device))
+            for each in function.examples.values()
+        ]
     shapes = [
         {axis: torch.export.Dim.AUTO for axis in range(each.ndim) if (name, axis) in varying}
         for name, each in function.examples.items()
