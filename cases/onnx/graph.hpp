@@ -13,11 +13,13 @@
 namespace nnbench::onnx_graph {
 
 struct Value {
+    std::string name;
     /// Absent if any size is unknown.
     std::optional<std::vector<Index>> shape;
     /// Absent for a type that is no DType.
     std::optional<DType> dtype;
-    bool is_present = false;  ///< An optional input or output may be left out.
+    std::optional<double> scalar;  ///< If it is one constant.
+    bool is_present = false;       ///< An optional input or output may be left out.
     /// Whether it depends on an input of the model, and on a weight.
     bool follows_input = false;
     bool follows_weight = false;

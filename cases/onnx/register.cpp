@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "cases/onnx/layers.hpp"
+#include "cases/onnx/spelled_layers.hpp"
 #include "harness/backends/hip/loader.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/installation.hpp"
@@ -42,6 +43,7 @@ CaseList list_layers(const std::filesystem::path& path, const ModelOptions& opti
     if (!entry) throw RequestError(entry.error());
     onnx_graph::Graph graph;
     reinterpret_cast<decltype(&nnbench_read_onnx)>(*entry)(path, options, graph);
+    join_spelled_layers(graph);
 
     CaseList list{.dimensions = graph.dimensions};
     std::map<std::string, std::pair<Index, double>> skipped;

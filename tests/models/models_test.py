@@ -86,6 +86,34 @@ def test_each_kind_of_layer(tmp_path, inputs, node, operation, tensor, shape):
     assert (case["operation"], shapes(case)[tensor]) == (operation, shape)
 
 
+def test_an_exported_transformers_spelled_layers_and_computed_shapes(tmp_path):
+    text = """
+    net (float[b, s, 8] x) => (float[] y) <float[8] g = {1, 1, 1, 1, 1, 1, 1, 1}, float two = {2},
+      float eps = {0.001}, int64 zero = {0}, int64[3] rest = {-1, 2, 4},
+      float[8, 8] w = ["location": "absent"]> {
+        mean = ReduceMean <axes = [-1]> (x)  d = Sub(x, mean)  p = Pow(d, two)
+        v = ReduceMean <axes = [-1]> (p)
+        e = Add(v, eps)  r = Sqrt(e)  n = Div(d, r)  scaled = Mul(n, g)  h = Add(scaled, g)
+        q = MatMul(h, w)  biased = Add(g, q)
+        p2 = Mul(biased, biased)  v2 = ReduceMean <axes = [2]> (p2)  e2 = Add(v2, eps)  r2 = Sqrt(e2)
+        inverse = Reciprocal(r2)  n2 = Mul(biased, inverse)  h2 = Mul(g, n2)
+        sizes = Shape(h2)  first = Gather(sizes, zero)  one = Unsqueeze <axes = [0]> (first)
+        to = Concat <axis = 0> (one, rest)  heads = Reshape(h2, to)
+        y = Softmax <axis = 3> (heads)
+    }"""
+    (tmp_path / "old.onnxtxt").write_text(HEADER.replace("23", "11") + text)
+    done = nnbench("list", "--json", "--cases", "old.onnxtxt", "--dim", "b=3", "s=5")
+    assert "skipped" not in done.stderr
+    norm, product, rms, softmax = json.loads(done.stdout)["cases"]
+    assert (norm["operation"], norm["parameters"]["eps"], "beta" in shapes(norm)) == (
+        "layernorm",
+        "0.001",
+        True,
+    )
+    assert (shapes(product)["c"], product["parameters"]["bias"]) == ([1, 15, 8], "1")
+    assert (rms["operation"], shapes(softmax)["y"]) == ("rmsnorm", [30, 4])
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words", "cause"),
     [

@@ -46,17 +46,6 @@ std::optional<onnx::TensorProto> shape_data_of(const graph::Value& value) {
     return tensor;
 }
 
-std::optional<graph::Value> inferred_value(const onnx::TypeProto::Tensor& type) {
-    if (type.elem_type() == onnx::TensorProto::UNDEFINED) return std::nullopt;
-    graph::Value value{.element = element_of(type.elem_type())};
-    if (!type.has_shape()) return std::nullopt;
-    for (const auto& dimension : type.shape().dim()) {
-        if (!dimension.has_dim_value()) return std::nullopt;
-        value.shape.push_back(dimension.dim_value());
-    }
-    return value;
-}
-
 /// The latest of `versions` up to `opset`, or else the earliest: a body may need a later opset than its node.
 int body_version(const std::vector<int>& versions, int opset) {
     const auto later = std::ranges::upper_bound(versions, opset);
@@ -183,6 +172,24 @@ const onnx::OpSchema& supported_schema(const onnx::NodeProto& node, int opset) {
 }
 
 }  // namespace
+
+std::optional<graph::Value> inferred_value(const onnx::TypeProto::Tensor& type) {
+    if (type.elem_type() == onnx::TensorProto::UNDEFINED) return std::nullopt;
+    graph::Value value{.element = element_of(type.elem_type())};
+    if (!type.has_shape()) return std::nullopt;
+    for (const auto& dimension : type.shape().dim()) {
+        if (!dimension.has_dim_value()) return std::nullopt;
+        value.shape.push_back(dimension.dim_value());
+    }
+    return value;
+}
+
+graph::Values infer_outputs(const onnx::NodeProto& node, int opset, const graph::Values& inputs) {
+    const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(type_of(node), opset);
+    if (schema == nullptr) throw RequestError(fmt::format("opset {} has no such operator", opset));
+    schema->Verify(node);
+    return SchemaDefinition(node, *schema, opset, {}).infer_outputs(inputs);
+}
 
 graph::Node convert_node(const onnx::NodeProto& node, int opset, const std::string& label,
                          TensorReader& tensors) {

@@ -6,6 +6,8 @@
 
 #include "cases/onnx/graph.hpp"
 #include "cases/onnx/module/model.hpp"
+#include "cases/onnx/module/shapes.hpp"
+#include "cases/onnx/module/tensors.hpp"
 #include "harness/core/error.hpp"
 
 namespace nnbench::onnx_graph {
@@ -71,6 +73,9 @@ std::map<std::string, Value> values_of(const onnx::GraphProto& graph) {
 
 Node node_of(const onnx::NodeProto& from, std::map<std::string, Value>& values) {
     Node node{.type = onnx_model::type_of(from)};
+    for (const auto* names : {&from.input(), &from.output()}) {
+        for (const std::string& name : *names) values[name].name = name;
+    }
     for (const std::string& name : from.input())
         node.inputs.emplace_back(values[name]).is_present = !name.empty();
     for (const std::string& name : from.output()) {
@@ -106,5 +111,12 @@ void nnbench_read_onnx(const std::filesystem::path& path, const nnbench::ModelOp
     }
     graph.opset = nnbench::onnx_model::opset_among(model.opset_import());
     auto values = values_of(model.graph());
+    for (const auto& [name, found] : nnbench::onnx_model::values_with_shapes(model)) {
+        Value& value = values[name];
+        value.dtype = dtype_of(nnbench::onnx_model::data_type_of(found.element));
+        if (std::ranges::all_of(found.shape, [](nnbench::Index size) { return size > 0; }))
+            value.shape = found.shape;
+        if (found.known && found.known->size() == 1) value.scalar = found.known->front();
+    }
     for (const onnx::NodeProto& node : model.graph().node()) graph.nodes.push_back(node_of(node, values));
 }
