@@ -8,16 +8,24 @@
 
 #include <fmt/ranges.h>
 
+#include "cases/graph/cost_model.hpp"
+
 namespace nnbench::graph {
 namespace {
 
 constexpr Work smoke_work{.elements = 0x1p15, .flops = 0x1p24};
 constexpr Work standard_work{.elements = 0x1p24, .flops = 0x1p34};
-constexpr double dearest_edge_row_seconds = 5;
-constexpr double dearest_random_case_seconds = 0.2;
+constexpr Work edge_row_work{.elements = 0x1p21, .flops = 0x1p28};
+constexpr Work random_work{.elements = 0x1p16, .flops = 0x1p23};
 
 bool fits_within(const std::optional<Work>& work, const Work& most) {
     return work && work->elements <= most.elements && work->flops <= most.flops;
+}
+
+/// A graph whose fixed axes are large must still get cases beyond its smallest.
+Work with_room_for_smallest(const Work& most, const ValidSizes& valid) {
+    const Work least = valid.work(valid.smallest()).value();
+    return {std::max(most.elements, 4 * least.elements), std::max(most.flops, 4 * least.flops)};
 }
 
 /// Doubles the keys in turn, none past its ceiling.
@@ -82,8 +90,7 @@ private:
     [[nodiscard]] const std::string& name(std::size_t key) const { return signature_.keys[key].name; }
 
     bool add(std::string row_name, const Sizes& sizes, std::string hazard) {
-        const auto work = valid_.work(sizes);
-        if (!work || (work->seconds > dearest_edge_row_seconds && !rows_.empty())) return false;
+        if (!rows_.empty() && !fits_within(valid_.work(sizes), most_)) return false;
         if (!added_.insert(sizes).second) return true;
         Parameters& cells = rows_.emplace_back(signature_.parameters_of(sizes));
         cells["name"] = std::move(row_name);
@@ -122,6 +129,7 @@ private:
 
     const Signature& signature_;
     const ValidSizes& valid_;
+    Work most_ = with_room_for_smallest(edge_row_work, valid_);
     std::vector<Parameters> rows_;
     std::set<Sizes> added_;
 };
@@ -138,12 +146,12 @@ std::vector<Parameters> suite_rows(const Signature& signature, const ValidSizes&
 }
 
 Sizes random_sizes(const ValidSizes& valid, Random& random) {
-    const double dearest = std::max(dearest_random_case_seconds, 4 * valid.work(valid.smallest())->seconds);
+    const Work most = with_room_for_smallest(random_work, valid);
     for (Index limit = 2100; limit > 1; limit = limit * 7 / 8) {
         Sizes sizes;
         for (const Index least : valid.smallest())
             sizes.push_back(valid.at_least(sizes.size(), least - 1 + random.edgy_size(limit)));
-        if (const auto work = valid.work(sizes); work && work->seconds <= dearest) return sizes;
+        if (fits_within(valid.work(sizes), most)) return sizes;
     }
     return valid.smallest();
 }
@@ -184,9 +192,8 @@ ShapeSpace shape_space(const Signature& signature, const ValidSizes& valid) {
         for (std::size_t key = 0; key < keys; ++key)
             point[key] = static_cast<double>(valid.at_least(key, static_cast<Index>(point[key])));
     };
-    space.cost = [&valid, sizes_at](const Point& point) {
-        const auto work = valid.work(sizes_at(point));
-        return work ? work->seconds : unbounded;
+    space.cost = [model = CostModel(signature, valid), sizes_at](const Point& point) {
+        return model.seconds(sizes_at(point));
     };
     return space;
 }

@@ -14,17 +14,9 @@ namespace {
 constexpr Index longest_scan = 130;
 
 Work work_of(const Instance& instance) {
-    double moved = 0;
-    double largest = static_cast<double>(instance.largest_tensor);
-    for (const auto* shapes : {&instance.input_shapes, &instance.output_shapes}) {
-        for (const Shape& shape : *shapes) {
-            const auto elements = static_cast<double>(checked_product(shape));
-            moved += elements;
-            largest = std::max(largest, elements);
-        }
-    }
-    return {largest, instance.product_flops + instance.other_flops,
-            1e-6 * std::max(moved, largest) + 2e-7 * instance.other_flops + 2e-8 * instance.product_flops};
+    Index largest = instance.largest_tensor;
+    for (const Shape& shape : instance.input_shapes) largest = std::max(largest, checked_product(shape));
+    return {static_cast<double>(largest), instance.product_flops + instance.other_flops};
 }
 
 }  // namespace

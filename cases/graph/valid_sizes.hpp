@@ -9,7 +9,6 @@ namespace nnbench::graph {
 struct Work {
     double elements = 0;  ///< Of the largest tensor or node.
     double flops = 0;
-    double seconds = 0;  ///< As in `ShapeSpace::cost`.
 };
 
 /// The sizes that a graph takes. A filter sets a least size and a reshape a multiple, but no node says so,

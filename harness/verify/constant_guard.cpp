@@ -53,6 +53,9 @@ void ConstantGuard::add_trial(Expectation& expectation, const Promise& promise) 
         }
         InputRange& passing = passing_[expected.tensor];
         passing = {std::max(passing.low, spread.passing.low), std::min(passing.high, spread.passing.high)};
+        const double first =
+            first_values_.try_emplace(expected.tensor, expected.values.front()).first->second;
+        const bool never_changes = trials_ > 1 && first == expected.values.front();
         if (expectation.trial().kind != Trial::Kind::real || reason_) continue;
 
         // A single value can differ only between trials, and a user's inputs are the only trial.
@@ -62,7 +65,7 @@ void ConstantGuard::add_trial(Expectation& expectation, const Promise& promise) 
             continue;
         if (spread.is_undefined) {
             reason_ = fmt::format("cannot be checked: {} is NaN; give the inputs a domain", expected.tensor);
-        } else if (spread.is_constant && std::ssize(expected.values) > 1) {
+        } else if (spread.is_constant && (std::ssize(expected.values) > 1 || never_changes)) {
             reason_ = fmt::format("cannot be checked: {} is {:g} throughout, so a constant would pass",
                                   expected.tensor, expected.values.front());
         } else {

@@ -23,6 +23,8 @@ private:
     std::set<std::string> refuse_constants_;
     /// For the others, the constants that would pass every trial so far.
     std::map<std::string, InputRange> passing_;
+    /// Of each output's first element in the first trial.
+    std::map<std::string, double> first_values_;
     std::optional<std::string> reason_;
     int trials_ = 0;
 };

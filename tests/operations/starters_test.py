@@ -91,7 +91,7 @@ def check_starters(bench, names, language, *words):
 
 
 def test_each_kind_of_node(bench):
-    check_starters(bench, GRAPHS, "glsl", "--device", "cpu", "--filter", "*/smallest/*", "*/ragged/*")
+    check_starters(bench, GRAPHS, "glsl", "--device", "cpu", "--filter", "*/ragged/*", "fixed/*")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_each_kind_of_node(bench):
 )
 def test_other_languages(bench, language, device, dtype):
     check_starters(
-        bench, ["spelled", "layers"], language, "--device", device, "--dtype", dtype, "--filter", "*/least-*"
+        bench, ["spelled", "layers"], language, "--device", device, "--dtype", dtype, "--filter", "*/ragged/*"
     )
 
 

@@ -116,7 +116,7 @@ Lazy NodeWriter::map(const std::string& formula, Lazies operands, std::string na
     }
     const auto element = [formula, operands](const Integers& coordinates) {
         std::string code = formula;
-        for (auto number = operands.size(); number-- > 0;) {
+        for (std::size_t number = 0; number < operands.size(); ++number) {
             const std::string mark = fmt::format("${}", number);
             for (auto at = code.find(mark); at != std::string::npos; at = code.find(mark))
                 code.replace(at, mark.size(), broadcast_at(operands[number], coordinates));
