@@ -38,6 +38,9 @@ void pass_demands_back(Program& program) {
                                           : traits.kind == Traits::Kind::selects && traits.keeps_positive &&
                                                 step.operands.size() == 1;
             if (is_passed_on) merge(operand.use, step.use);
+            if (traits.kind == Traits::Kind::selects && !is_floating(operand.element) &&
+                operand.element == step.element)
+                merge(operand.use, {.index_limit = step.use.index_limit});
             if (traits.keeps_positive && is_floating(operand.element))
                 operand.use.must_be_positive |= step.use.must_be_positive;
         }

@@ -48,6 +48,12 @@ def test_indices_are_limited_by_what_they_index(graphs):
     assert graphs.solve_text(text).facts["uses"]["ids"][3] == 7
 
 
+def test_labels_are_limited_by_the_classes(graphs):
+    text = """g (float[n, 9] x, int64[n] labels) => (float y) {
+        y = SoftmaxCrossEntropyLoss<ignore_index = -100>(x, labels) }"""
+    assert graphs.solve_text(text).facts["uses"]["labels"][3] == 9
+
+
 def test_shapes_may_be_computed(graphs):
     solution = graphs.solve_text(
         """g (float[n, 6] x) => (float[] y) <int64[1] two = {2}, int64[1] rest = {-1}> {
