@@ -13,6 +13,8 @@ namespace {
 constexpr Index cpu_iterations = 60'000;
 /// Enough groups of samples that a workgroup's first read, which nothing hides, counts for little.
 constexpr Index inference_passes = 8;
+/// The specialization constant of staging.slang.
+constexpr std::uint32_t shared_vectors_id = 16;
 
 /// More than the loop iterations of one thread for one group of samples, where no loop is unrolled.
 Index iterations_per_pass(const Network& network, const CoopmatTiling& tiling) {
@@ -40,7 +42,7 @@ Index max_passes(const Network& network, const CoopmatTiling& tiling, const Devi
 }
 
 std::string shader_of(const char* stage, const Network& network, const CoopmatTiling& tiling) {
-    return fmt::format("kernels/mlp/matrix/coopmat_{}.{}.{}", stage, tiling.side, to_string(network.dtype));
+    return fmt::format("kernels/mlp/matrix/coopmat_{}.{}x{}.{}", stage, tiling.matrix_rows, tiling.side, to_string(network.dtype));
 }
 
 Launch launch_of(const char* stage, const Network& network, const CoopmatTiling& tiling,
@@ -68,6 +70,7 @@ std::vector<Argument> add_packing(const Network& network, const CoopmatTiling& t
                   .arguments = packed,
                   .grid = folded_grid(fragments, device),
                   .full_subgroups = true};
+    launch.program.constants_by_id[shared_vectors_id] = word(side * side / 8);
     launch.arguments.insert(launch.arguments.end(), {BufferRef{"w"}, biases_from(network)});
     append_units(network, launch.arguments);
     tiling.tiles.append_to(launch.arguments);

@@ -4,8 +4,6 @@ import kernels.common.grid;
 import kernels.mlp.matrix.fragments;
 import kernels.mlp.matrix.sizes;
 
-groupshared uint pairs[side * side / 2];
-
 /// The weights from one tile of a layer's inputs to one tile of its outputs.
 struct Block {
     int layer;
@@ -37,21 +35,17 @@ void main(uniform uint4* packed, uniform float* biases, uniform Parameters param
     const Block block = Block(tiles, number);
     const int selected = number - selectorFragment(tiles, 0);
 
-    [UNROLL] for (int first = 0; first < side * side / 2; first += lanes) {
-        const int pair = first + lane;
-        if (pair >= side * side / 2) break;
-        const int row = 2 * pair % side;
-        const int column = 2 * pair / side;
-        Element low = Element.narrow(column == selected ? 1 : 0);
-        Element high = low;
-        if (selected < 0) {
-            low = block.element(parameters, row, column);
-            high = block.element(parameters, row + 1, column);
+    for (int vector = lane; vector < fragmentVectors; vector += lanes) {
+        const int column = vector / sideVectors;
+        float values[maxPerVector];
+        [UNROLL] for (int i = 0; i < 8; ++i) {
+            values[i] = column == selected ? 1 : 0;
+            if (selected < 0) values[i] = block.element(parameters, vector % sideVectors * 8 + i, column).widen();
         }
-        storeShared(__getAddress(pairs[pair]), uint(bit_cast<uint16_t>(low)) | uint(bit_cast<uint16_t>(high)) << 16);
+        storeShared(stagedVector(vector), Element.pack(values));
     }
     GroupMemoryBarrierWithGroupSync();
-    storeFragment(packed, number, Right.loadShared<Order.ColumnMajor>(__getAddress(pairs[0]), side / 2));
+    storeFragment(packed, number, Right.loadStaged<Order.ColumnMajor>(0, sideVectors));
 
     if (block.isBackward || block.input != 0) return;
     for (int unit = block.output * side + lane; unit < (block.output + 1) * side; unit += lanes)

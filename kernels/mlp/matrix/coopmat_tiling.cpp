@@ -1,5 +1,8 @@
 #include "kernels/mlp/matrix/coopmat_tiling.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include <fmt/format.h>
 
 namespace nnbench::mlp {
@@ -12,20 +15,20 @@ constexpr Index multiprocessor_shared_bytes = Index{96} * 1024;
 constexpr Index max_resident_workgroups = 16;
 constexpr Index min_batch_to_tune = Index{1} << 16;
 
-/// The side of the largest square shape that the device has and the shaders are built for.
-std::expected<Index, std::string> matrix_side(DType dtype, const DeviceInfo& device) {
-    const auto offers = [&](int side, DType sums) {
-        return std::ranges::contains(device.matrix_shapes, MatrixShape{side, side, side, sums, dtype});
+/// The best shape that the device has and the shaders are built for.
+std::expected<MatrixShape, std::string> matrix_shape(DType dtype, const DeviceInfo& device) {
+    const auto offers = [&](int rows, int terms, DType sums) {
+        return std::ranges::contains(device.matrix_shapes, MatrixShape{rows, rows, terms, sums, dtype});
     };
     // The sums are rounded as a matrix: to sums of f16, or to a factor of bf16.
     switch (dtype) {
         case DType::f16:
-            for (const int side : {16, 8}) {
-                if (offers(side, DType::f32) && offers(side, dtype)) return side;
+            for (const auto& [rows, terms] : {std::pair(16, 16), std::pair(8, 8), std::pair(8, 16)}) {
+                if (offers(rows, terms, DType::f32) && offers(rows, terms, dtype)) return MatrixShape{rows, rows, terms};
             }
-            return unsupported("the device has no cooperative matrices of 16x16x16 or 8x8x8");
+            return unsupported("the device has no cooperative matrices of 16x16x16, 8x8x16 or 8x8x8");
         case DType::bf16:
-            if (offers(16, DType::f32) && device.has(feature::matrix_conversions)) return 16;
+            if (offers(16, 16, DType::f32) && device.has(feature::matrix_conversions)) return MatrixShape{16, 16, 16, DType::f32, dtype};
             return unsupported("the device has no bf16 cooperative matrices of 16x16x16 with conversions");
         case DType::f32:
         case DType::i32:
@@ -36,13 +39,15 @@ std::expected<Index, std::string> matrix_side(DType dtype, const DeviceInfo& dev
     std::unreachable();
 }
 
-CoopmatTiling tile(const Network& network, Index side, Index own_tiles, Index sample_tiles) {
+CoopmatTiling tile(const Network& network, const MatrixShape& matrix, Index own_tiles, Index sample_tiles) {
+    const Index side = matrix.k;
     // With no hidden layer, the subgroups share out the outputs.
     const Index wanted = ceil_div(network.hidden == 0 ? network.outputs : network.width, side);
     const Index subgroups = ceil_div(wanted, own_tiles);
     own_tiles = ceil_div(wanted, subgroups);
     const Index width = subgroups * own_tiles;
     return {.side = side,
+            .matrix_rows = matrix.m,
             .subgroups = subgroups,
             .own_tiles = own_tiles,
             .sample_tiles = sample_tiles,
@@ -94,14 +99,14 @@ Index CoopmatTiling::shared_vectors() const {
 
 std::expected<CoopmatTiling, std::string> coopmat_tiling(SampleGroups groups, const Network& network,
                                                          const DeviceInfo& device) {
-    const auto side = matrix_side(network.dtype, device);
-    if (!side) return unsupported(side.error());
+    const auto matrix = matrix_shape(network.dtype, device);
+    if (!matrix) return unsupported(matrix.error());
     if (network.is_training && network.hidden > max_unrolled_hidden)
         return unsupported(fmt::format("trains at most {} hidden layers", max_unrolled_hidden));
     if (groups == SampleGroups::halved && network.batch < min_batch_to_tune)
         return unsupported(fmt::format("a second tiling is tried from {} samples", min_batch_to_tune));
     for (Index sample_tiles = network.is_training ? 4 : 2; sample_tiles > 0; --sample_tiles) {
-        CoopmatTiling tiling = tile(network, *side, own_tiles(network, *side), sample_tiles);
+        CoopmatTiling tiling = tile(network, *matrix, own_tiles(network, matrix->k), sample_tiles);
         if (!fits(network, tiling, device)) continue;
         if (groups == SampleGroups::halved) {
             if (sample_tiles == 1) return unsupported("there is no smaller group of samples");

@@ -1,21 +1,46 @@
 // The cooperative matrices of the MLP, and the form in which the packed network lies in memory.
 module fragments;
 
-__exported import kernels.common.shared_matrix;
 import kernels.mlp.matrix.sizes;
+__exported import kernels.mlp.matrix.staging;
 import kernels.mlp.vulkan.activation;
 
-/// Slang takes no specialization constant in a matrix type, so each side is a build of its own.
-public static const int side = MATRIX_SIZE;
+/// Slang takes no specialization constant in a matrix type, so each shape is a build of its own.
+public static const int side = MATRIX_TERMS;
 /// Sizes in vectors of 16 bytes.
 public static const int sideVectors = side / 8;
 public static const int fragmentVectors = side * sideVectors;
 
 [vk::constant_id(8)] public const int lanes = 32;
 
+#if MATRIX_SIZE == MATRIX_TERMS
 public typealias Left = linalg.CoopMat<Factor, MemoryScope.Subgroup, side, side, Use.MatrixA>;
 public typealias Right = linalg.CoopMat<Factor, MemoryScope.Subgroup, side, side, Use.MatrixB>;
 public typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
+public typealias NarrowSums = linalg.CoopMat<half, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
+
+[ForceInline]
+public Sums multiplyAdd(Left left, Right right, Sums sums) {
+    return linalg.coopMatMulAdd<float, false>(left, right, sums);
+}
+#else
+__exported import kernels.mlp.matrix.block_matrix;
+
+public typealias Left = BlockMatrix<Factor, MATRIX_SIZE, side, Use.MatrixA>;
+public typealias Right = BlockMatrix<Factor, side, MATRIX_SIZE, Use.MatrixB>;
+public typealias Sums = BlockMatrix<float, MATRIX_SIZE, MATRIX_SIZE, Use.MatrixAccumulator>;
+public typealias NarrowSums = BlockMatrix<half, MATRIX_SIZE, MATRIX_SIZE, Use.MatrixAccumulator>;
+
+[ForceInline]
+public Sums multiplyAdd(Left left, Right right, Sums sums) {
+    [ForceUnroll] for (int i = 0; i < Sums.count; ++i) {
+        sums.blocks[i] =
+            linalg.coopMatMulAdd<float, false>(left.blocks[i / Sums.across], right.blocks[i % Sums.across], sums.blocks[i]);
+    }
+    return sums;
+}
+#endif
+
 typealias Pair = vector<Factor, 2>;
 
 #ifdef ROUND_AS_FACTOR
@@ -45,7 +70,7 @@ public Rounded differentiated(Activation kind, Rounded results, Sums feedback) {
     return deltas;
 }
 #else
-public typealias Rounded = linalg.CoopMat<Factor, MemoryScope.Subgroup, side, side, Use.MatrixAccumulator>;
+public typealias Rounded = NarrowSums;
 
 [ForceInline]
 public Rounded rounded(Sums sums) {
@@ -59,11 +84,6 @@ public Rounded differentiated(Activation kind, Rounded results, Sums feedback) {
     return rounded(feedback);
 }
 #endif
-
-[ForceInline]
-public Sums multiplyAdd(Left left, Right right, Sums sums) {
-    return linalg.coopMatMulAdd<float, false>(left, right, sums);
-}
 
 // The numbers of the packed fragments. Inference has only the first kind.
 

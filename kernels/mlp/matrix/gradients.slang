@@ -118,7 +118,7 @@ int spillStart() {
 [ForceInline]
 void spill(Sums fragment) {
     GroupMemoryBarrierWithWaveSync();
-    fragment.storeShared<Order.RowMajor>(stagedVector(spillStart()), side / 4);
+    fragment.storeStaged<Order.RowMajor>(spillStart(), side / 4);
     GroupMemoryBarrierWithWaveSync();
 }
 

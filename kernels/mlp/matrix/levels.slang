@@ -13,7 +13,6 @@ __exported import kernels.mlp.matrix.network;
 [vk::constant_id(13)] public const int inputTiles = 2;
 [vk::constant_id(14)] public const int outputTiles = 1;
 [vk::constant_id(15)] const int keptLevels = 3;
-[vk::constant_id(16)] const int sharedVectors = 1984;
 
 public static const int widthTiles = subgroups * ownTiles;
 public static const int samples = sampleTiles * side;
@@ -26,8 +25,6 @@ static const int outputVectors = (outputs + 7) / 8;
 public static const int inputShare = (samples * inputVectors + threads - 1) / threads;
 public static const int outputShare = (samples * outputVectors + threads - 1) / threads;
 
-groupshared uint4 staged[sharedVectors];
-
 public Sizes tiles() {
     return { inputTiles, widthTiles, hidden, outputTiles };
 }
@@ -35,11 +32,6 @@ public Sizes tiles() {
 /// The subgroup's tile number `own` of a level.
 public int ownTile(int own) {
     return own * subgroups + (subgroups == 1 ? 0 : int(WaveGetWaveIndex()));
-}
-
-[ForceInline]
-public Shared<uint4> stagedVector(int index) {
-    return __getAddress(staged[index]);
 }
 
 int place(int level, int sample, int vector) {
@@ -55,11 +47,11 @@ public struct Tile {
         first = place(level, sampleTile * side, unitTile * sideVectors);
     }
 
-    [ForceInline] public Left asLeft() { return Left.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
-    [ForceInline] public Left transposed() { return Left.loadShared<Order.ColumnMajor>(stagedVector(first), pitch); }
-    [ForceInline] public Right asRight() { return Right.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
-    [ForceInline] public Rounded load() { return Rounded.loadShared<Order.RowMajor>(stagedVector(first), pitch); }
-    [ForceInline] public void store(Rounded values) { values.storeShared<Order.RowMajor>(stagedVector(first), pitch); }
+    [ForceInline] public Left asLeft() { return Left.loadStaged<Order.RowMajor>(first, pitch); }
+    [ForceInline] public Left transposed() { return Left.loadStaged<Order.ColumnMajor>(first, pitch); }
+    [ForceInline] public Right asRight() { return Right.loadStaged<Order.RowMajor>(first, pitch); }
+    [ForceInline] public Rounded load() { return Rounded.loadStaged<Order.RowMajor>(first, pitch); }
+    [ForceInline] public void store(Rounded values) { values.storeStaged<Order.RowMajor>(first, pitch); }
 }
 
 /// One of a thread's vectors of the first or the last level.
