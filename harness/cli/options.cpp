@@ -129,6 +129,10 @@ void add_run_options(CLI::App& app, RunRequest& request) {
            "--dtype", [&](const std::string& text) { selection.dtype = parse_dtype(text); },
            "Only this dtype")
         ->type_name("f16|bf16|f32");
+    app.add_option("--workers", request.workers,
+                   "Processes that take turns on a device (default: up to 4 on NVIDIA, else 1)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 16));
     app.add_option_function<std::string>(
            "--shard", [&](const std::string& text) { request.shard = parse_shard(text); },
            "Only the Ith of N parts of equal cost, from 1")

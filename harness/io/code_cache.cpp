@@ -1,6 +1,9 @@
 #include "harness/io/code_cache.hpp"
 
+#include <chrono>
 #include <cstdlib>
+#include <system_error>
+#include <thread>
 
 #include <fmt/format.h>
 #define XXH_INLINE_ALL
@@ -8,6 +11,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
+#include "harness/io/lock_file.hpp"
 
 namespace nnbench {
 namespace {
@@ -65,6 +69,25 @@ void CodeCache::store(const CacheKey& key, std::string_view code) const {
         write_file(folder_ / key.text(), checksum(key, code).append(code));
     } catch (const RequestError&) {
         return;  // The next run compiles it again.
+    }
+}
+
+std::shared_ptr<void> CodeCache::reserve(const CacheKey& key) const {
+    using namespace std::chrono_literals;
+    if (folder_.empty()) return nullptr;
+    try {
+        if (std::filesystem::exists(folder_ / key.text())) return nullptr;
+        std::filesystem::create_directories(folder_);
+        const auto file = std::make_shared<LockFile>(folder_.string() + ".lock");
+        // The holder may have been suspended.
+        const auto deadline = std::chrono::steady_clock::now() + 20s;
+        const std::uint32_t number = XXH32(key.text().data(), key.text().size(), 0);
+        while (!file->try_lock(number, LockFile::Mode::exclusive) &&
+               std::chrono::steady_clock::now() < deadline)
+            std::this_thread::sleep_for(10ms);
+        return file;
+    } catch (const std::system_error&) {
+        return nullptr;  // It may be compiled twice.
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,9 @@ public:
     /// Nothing if the entry is missing or damaged.
     [[nodiscard]] std::optional<std::string> find(const CacheKey& key) const;
     void store(const CacheKey& key, std::string_view code) const;
+    /// Waits while another process makes this entry, and keeps others waiting while the result lives. Call it
+    /// before `find`, so that the workers of a run compile each program once between them.
+    [[nodiscard]] std::shared_ptr<void> reserve(const CacheKey& key) const;
 
 private:
     std::filesystem::path folder_;

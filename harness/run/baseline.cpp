@@ -23,7 +23,8 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
         const Job job{*scheduled.problem, {kernel}, settings};
         Result again = supervisor.run(job).front();
         if (again.is_failure())
-            Reproducer(request.reproduction, request.worker, supervisor).complete(again, job);
+            Reproducer(request.reproduction, request.worker, *schedule.device)
+                .complete(again, job, supervisor);
         if (again.timing) {
             suspect.timing->remeasured_us.push_back(again.timing->median_us);
         } else {

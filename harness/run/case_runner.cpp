@@ -61,7 +61,7 @@ private:
                                                device_.backend(api).info())});
             plans.push_back({api, examination.plan()});
         }
-        device_.precompile(plans, job_.settings.method.timed);
+        device_.precompile(plans);
     }
 
     [[nodiscard]] std::vector<Trial> trials_of(const Examination& examination) const {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <set>
+#include <utility>
 
 #include "harness/io/priority.hpp"
 #include "harness/run/schedule.hpp"
@@ -17,6 +19,10 @@ namespace {
 /// less, and must leave room for the workers of other devices.
 constexpr double share_for_next_job = 1.0 / 3;
 constexpr double share_for_later_jobs = 1.0 / 12;
+/// A job has few new programs, and one of them may take seconds.
+constexpr int jobs_compiled_at_once = 3;
+/// Another worker may yet take those that are further off.
+constexpr int jobs_compiled_ahead = 8;
 
 struct WantedTrial {
     Trial trial;
@@ -58,21 +64,25 @@ std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial
 }
 
 void LookAhead::announce(std::vector<Job> jobs) {
-    const bool is_timed = std::ranges::any_of(jobs, [](const Job& job) { return job.settings.method.timed; });
+    const bool is_alone = device_.workers() == 1;
     std::deque<Upcoming> upcoming;
-    std::vector<ApiPlan> plans;
+    std::vector<ApiPlan> to_compile_now;
+    std::set<Api> apis;
     for (Job& job : jobs) {
+        Upcoming& next = upcoming.emplace_back(encode(job));
+        std::vector<ApiPlan>& plans = is_alone ? to_compile_now : next.uncompiled;
         WantedTrials wanted;
         for (const Kernel* kernel : job.kernels) {
-            const DeviceInfo& info = device_.backend(kernel->api).info();
+            const DeviceInfo& info = device_.adapter(kernel->api).info;
             Planned plan = plan_within_limits(*kernel, job.problem, info);
             if (!plan) continue;
             for (const Trial& trial : job.problem.operation->trials(job.problem, plan->promise))
                 wanted.try_emplace(trial.name, trial).first->second.promises.insert(plan->promise);
             plans.push_back({kernel->api, rig_programs(job.problem, *plan, job.settings.method, info)});
             plans.push_back({kernel->api, std::move(*plan)});
+            apis.insert(kernel->api);
         }
-        Upcoming& next = upcoming.emplace_back(job, share_of_trials(job, wanted.size()));
+        next.share = share_of_trials(job, wanted.size());
         // A device that is the CPU would be timed against this work.
         if (job.settings.inputs || (job.settings.method.timed && device_.device().is_cpu())) continue;
         next.work = std::packaged_task<Expectations()>(
@@ -83,20 +93,35 @@ void LookAhead::announce(std::vector<Job> jobs) {
         const std::scoped_lock lock(mutex_);
         upcoming_ = std::move(upcoming);
         share_of_current_job_ = 0;
+        backends_.clear();
     }
     changed_.notify_all();
     // Each uses all cores, but not all the time.
-    while (std::ssize(threads_) < (thread_count() >= 8 ? 2 : 1))
-        threads_.emplace_back([this](const std::stop_token& stop) { compute_until(stop); });
-    device_.precompile(plans, is_timed);
+    while (std::ssize(reference_threads_) < (is_alone && thread_count() >= 8 ? 2 : 1))
+        reference_threads_.emplace_back([this](const std::stop_token& stop) { compute_until(stop); });
+    if (is_alone) {
+        device_.precompile(to_compile_now);
+        return;
+    }
+
+    std::map<Api, Backend*> backends;
+    for (const Api api : apis) backends[api] = &device_.backend(api);
+    {
+        const std::scoped_lock lock(mutex_);
+        backends_ = std::move(backends);
+    }
+    changed_.notify_all();
+    while (std::ssize(compiler_threads_) < jobs_compiled_at_once)
+        compiler_threads_.emplace_back([this](const std::stop_token& stop) { compile_until(stop); });
 }
 
 Expectations LookAhead::take(const Job& job) {
     std::unique_lock lock(mutex_);
+    const auto found = std::ranges::find(upcoming_, encode(job), &Upcoming::message);
     // Another job, such as one that shrinks a failure, may come between those that were announced.
-    if (upcoming_.empty() || encode(upcoming_.front().job) != encode(job)) return {};
-    Upcoming current = std::move(upcoming_.front());
-    upcoming_.pop_front();
+    if (found == upcoming_.end()) return {};
+    Upcoming current = std::move(*found);
+    upcoming_.erase(upcoming_.begin(), std::next(found));
     const bool is_started = current.references.valid() && !current.work.valid();
     share_of_current_job_ = is_started ? current.share : share_of_trials(job, 1);
     lock.unlock();
@@ -108,10 +133,13 @@ Expectations LookAhead::take(const Job& job) {
 }
 
 LookAhead::Upcoming* LookAhead::next_to_compute() {
+    const double workers = device_.workers();
     double share = share_of_current_job_;
     for (Upcoming& next : upcoming_) {
         share += next.share;
-        if (share > (&next == &upcoming_.front() ? share_for_next_job : share_for_later_jobs)) break;
+        // Workers that share a device may take twice one worker's share between them.
+        const double limit = &next == &upcoming_.front() ? share_for_next_job : share_for_later_jobs;
+        if (share > limit * std::min(2 / workers, 1.0)) break;
         if (next.work.valid()) return &next;
     }
     return nullptr;
@@ -127,6 +155,27 @@ void LookAhead::compute_until(const std::stop_token& stop) {
             lock.unlock();
             work();
         }
+        lock.lock();
+    }
+}
+
+LookAhead::Upcoming* LookAhead::next_to_compile() {
+    if (backends_.empty()) return nullptr;
+    for (Upcoming& next : upcoming_ | std::views::take(jobs_compiled_ahead)) {
+        if (!next.uncompiled.empty()) return &next;
+    }
+    return nullptr;
+}
+
+void LookAhead::compile_until(const std::stop_token& stop) {
+    yield_to_other_threads();
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [&] { return next_to_compile() != nullptr; }) &&
+           !stop.stop_requested()) {
+        const std::vector<ApiPlan> plans = std::exchange(next_to_compile()->uncompiled, {});
+        const std::map<Api, Backend*> backends = backends_;
+        lock.unlock();
+        compile_plans(plans, [&](Api api) -> Backend& { return *backends.at(api); });
         lock.lock();
     }
 }

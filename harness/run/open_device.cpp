@@ -6,38 +6,47 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
-#include "harness/core/parallel.hpp"
+#include "harness/run/shared_backend.hpp"
 #include "harness/verify/phase_timer.hpp"
 
 namespace nnbench {
-namespace {
 
-void compile_launches(Backend& backend, std::span<const Launch* const> launches, bool will_be_timed) {
-    backend.precompile(launches);
-    if (!will_be_timed || backend.info().api != Api::vulkan) return;
-    // Vulkan compiles a program again to tell its resources, and keeps the answer.
-    const auto program_of = [](const Launch* launch) -> const Program& { return launch->program; };
-    std::vector distinct(launches.begin(), launches.end());
-    std::ranges::sort(distinct, {}, program_of);
-    distinct.erase(std::ranges::unique(distinct, {}, program_of).begin(), distinct.end());
-    parallel_for(std::ssize(distinct), 1, [&](Index index, Index /*end*/) {
-        try {
-            static_cast<void>(backend.resources(*distinct[index]));
-        } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): `prepare` meets it again.
-        }
+void compile_plans(std::span<const ApiPlan> plans, const std::function<Backend&(Api)>& backend_of) {
+    std::map<Api, std::vector<const Launch*>> launches;
+    for (const auto& [api, plan] : plans)
+        std::ranges::copy(launches_of(plan), std::back_inserter(launches[api]));
+    std::vector<std::future<void>> compilers;
+    compilers.reserve(launches.size());
+    for (const auto& [api, of_api] : launches) {
+        compilers.push_back(
+            std::async(std::launch::async, &Backend::precompile, &backend_of(api), std::span(of_api)));
+    }
+    for (auto& compiler : compilers) compiler.get();
+}
+
+OpenDevice::OpenDevice(Device device, std::function<void(const Reply&)> send, const DeviceSharing& sharing)
+    : device_(std::move(device)), send_(std::move(send)), workers_(sharing.workers) {
+    if (!sharing.is_shared()) return;
+    lock_.emplace(sharing.lock_file, [this](const std::function<void()>& wait) {
+        // Another worker's turn must not count against a time limit here.
+        send_(reply::Computing{});
+        wait();
+        send_(activity_);
     });
 }
 
-}  // namespace
+const Adapter& OpenDevice::adapter(Api api) const {
+    const Adapter* found = device_.adapter(api);
+    if (found == nullptr)
+        throw DeviceError(fmt::format("{} no longer reaches {}", to_string(api), device_.name));
+    return *found;
+}
 
 Backend& OpenDevice::backend(Api api) {
     auto& backend = backends_[api];
     if (!backend) {
-        const Adapter* adapter = device_.adapter(api);
-        if (adapter == nullptr)
-            throw DeviceError(fmt::format("{} no longer reaches {}", to_string(api), device_.name));
         tell(reply::Preparing{});
-        backend = adapter->open();
+        backend = lock_ ? open_shared(adapter(api), *lock_) : adapter(api).open();
     }
     return *backend;
 }
@@ -47,21 +56,20 @@ Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
     return stopwatches_.try_emplace(api, backend(api), method, [this] { heartbeat(); }).first->second;
 }
 
-void OpenDevice::precompile(std::span<const ApiPlan> plans, bool will_be_timed) {
+void OpenDevice::precompile(std::span<const ApiPlan> plans) {
     tell(reply::Preparing{});
     const PhaseTimer timer(shared_phases_.compile);
-    std::map<Api, std::vector<const Launch*>> launches;
-    for (const auto& [api, plan] : plans)
-        std::ranges::copy(launches_of(plan), std::back_inserter(launches[api]));
-    std::vector<std::future<void>> compilers;
-    compilers.reserve(launches.size());
-    for (const auto& [api, of_api] : launches)
-        compilers.push_back(std::async(std::launch::async, compile_launches, std::ref(backend(api)),
-                                       std::span(of_api), will_be_timed));
-    for (auto& compiler : compilers) compiler.get();
+    compile_plans(plans, std::bind_front(&OpenDevice::backend, this));
 }
 
-void OpenDevice::allow_compiling(const std::function<void()>& work) const {
+void OpenDevice::tell(const Reply& item) {
+    const bool is_activity =
+        std::holds_alternative<reply::Running>(item) || std::holds_alternative<reply::Computing>(item);
+    activity_ = is_activity ? item : reply::Preparing{};
+    send_(item);
+}
+
+void OpenDevice::allow_compiling(const std::function<void()>& work) {
     tell(reply::Running{.kernel = running_, .may_compile = true});
     work();
     heartbeat();

@@ -79,7 +79,7 @@ std::vector<std::string> Reproducer::words_for(const Case& problem, const Result
         std::ranges::move(kernels.to_arguments(), std::back_inserter(words));
     if (settings.inputs) add("--inputs", absolute(*settings.inputs));
     if (settings.seed != 0) add("--seed", std::to_string(settings.seed));
-    if (supervisor_.device().index != 0) add("--device", std::to_string(supervisor_.device().index));
+    if (device_.index != 0) add("--device", std::to_string(device_.index));
     return words;
 }
 
@@ -89,7 +89,7 @@ void Reproducer::complete_profile(Result& timed, const Job& job) const {
         if (step.name.starts_with("_Z")) step.name = name_of_symbol(step.name);
     }
     const Kernel* kernel = *std::ranges::find(job.kernels, timed.kernel, &Kernel::name);
-    std::vector<std::string> words = profiler_words(supervisor_.device().adapter(kernel->api)->info, profile);
+    std::vector<std::string> words = profiler_words(device_.adapter(kernel->api)->info, profile);
     if (words.empty()) return;
     std::ranges::move(words_for(job.problem, timed, job.settings), std::back_inserter(words));
     // A profiler replays each launch many times.
@@ -109,7 +109,12 @@ std::string Reproducer::command(const Case& problem, const Result& failed, const
     return shell_command(words);
 }
 
-void Reproducer::complete(Result& failed, const Job& job) {
+bool Reproducer::is_first_failure(const Kernel* kernel, const Operation* operation) {
+    const std::scoped_lock lock(mutex_);
+    return shrunk_.emplace(kernel, operation).second;
+}
+
+void Reproducer::complete(Result& failed, const Job& job, Supervisor& supervisor) {
     if (failed.verdict == Verdict::crash || failed.verdict == Verdict::timeout) {
         // It is not shrunk: each try could cost a new process, or the whole time limit.
         if (!failed.failure) failed.failure.emplace();
@@ -120,13 +125,13 @@ void Reproducer::complete(Result& failed, const Job& job) {
     Case smallest = job.problem;
     // The user's own tensors have one shape.
     if (!failed.is_peer && !job.settings.inputs && options_.shrink_seconds > 0 &&
-        shrunk_.emplace(kernel, job.problem.operation).second) {
+        is_first_failure(kernel, job.problem.operation)) {
         Settings settings{.seed = job.settings.seed, .method = job.settings.method};
         settings.method.timed = needs_timing(failed);
         const auto still_fails = [&](const Case& candidate) {
             try {
-                return !find_obstacle(*kernel, candidate, supervisor_.device(), settings.method.timed) &&
-                       supervisor_.run({candidate, {kernel}, settings}).front().verdict == Verdict::fail;
+                return !find_obstacle(*kernel, candidate, device_, settings.method.timed) &&
+                       supervisor.run({candidate, {kernel}, settings}).front().verdict == Verdict::fail;
             } catch (const RequestError&) {
                 // A user's expressions and source need not make sense for a case that nobody asked for.
                 return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <span>
 
@@ -13,18 +14,20 @@ struct ReproductionOptions {
 };
 
 /// Gives each fail, crash and timeout a command that shows it again, on as small a case as it can find.
+/// Any thread may use it.
 class Reproducer {
 public:
-    Reproducer(ReproductionOptions options, const WorkerOptions& worker, Supervisor& supervisor)
-        : options_(std::move(options)), worker_(worker), supervisor_(supervisor) {}
+    Reproducer(ReproductionOptions options, const WorkerOptions& worker, const Device& device)
+        : options_(std::move(options)), worker_(worker), device_(device) {}
 
     /// Only a kernel's first failure on each operation is shrunk: the rest usually have the same cause.
-    void complete(Result& failed, const Job& job);
+    void complete(Result& failed, const Job& job, Supervisor& supervisor);
     /// Gives a timed result the command that runs it under the vendor's profiler, and readable names of
     /// launches.
     void complete_profile(Result& timed, const Job& job) const;
 
 private:
+    [[nodiscard]] bool is_first_failure(const Kernel* kernel, const Operation* operation);
     /// Selects the one result, from any folder.
     [[nodiscard]] std::vector<std::string> words_for(const Case& problem, const Result& result,
                                                      const Settings& settings) const;
@@ -33,7 +36,8 @@ private:
 
     ReproductionOptions options_;
     const WorkerOptions& worker_;
-    Supervisor& supervisor_;
+    const Device& device_;
+    std::mutex mutex_;
     std::set<std::pair<const Kernel*, const Operation*>> shrunk_;
 };
 

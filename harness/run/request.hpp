@@ -23,6 +23,7 @@ struct RunRequest {
     std::optional<Shard> shard;
     Settings settings;
     WorkerOptions worker;
+    std::optional<int> workers;  ///< The most for each device. By default as many as pay and fit.
     ReproductionOptions reproduction;
     std::filesystem::path out = "nnbench-results";
     std::optional<std::filesystem::path> baseline;

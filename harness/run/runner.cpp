@@ -103,7 +103,7 @@ RunOutcome run_request(const RunRequest& request, const Registry& registry, cons
         // At once, so that the last results cannot pass for those of a run that is killed.
         folder.set_aside();
         if (dump && has_work(schedules.front())) dump->clear();
-        ScheduleRunner(sweep, set, on_event).run(schedules);
+        run_schedules(sweep, schedules, set, on_event);
         set.complete = true;
         if (baseline) set.comparison = compare_with_baseline(*baseline, set, schedules, sweep, on_event);
         if (has_earlier_forms)

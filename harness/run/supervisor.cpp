@@ -25,9 +25,13 @@ std::string first_line(const std::string& text) {
 }  // namespace
 
 Supervisor::Supervisor(const Device& device, const WorkerOptions& options)
-    : device_(device), worker_command_(options.command), timeout_(options.timeout_seconds) {
+    : device_(device),
+      worker_command_(options.command),
+      timeout_(options.timeout_seconds),
+      shares_device_(options.sharing.is_shared()) {
     worker_command_.push_back(device.name);
     std::ranges::move(options.kernels.to_arguments(), std::back_inserter(worker_command_));
+    std::ranges::move(options.sharing.to_arguments(), std::back_inserter(worker_command_));
 }
 
 std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& command,
@@ -47,7 +51,7 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
             if (!item && item.error().verdict == Verdict::timeout) timed_out_.insert(running);
             return Aborted{
                 item ? WorkerError{.cause = first_line(std::get<reply::Failed>(*item).cause)} : item.error(),
-                running};
+                running, !item && item.error().verdict == Verdict::crash};
         }
         if (std::holds_alternative<reply::Done>(*item)) return std::nullopt;
         if (const auto* refused = std::get_if<reply::Refused>(&*item)) {
@@ -86,8 +90,10 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         if (!aborted)
             throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
 
-        // The next case's references may be what ran out of memory. A new worker computes none.
-        if (aborted->error.was_killed && is_looking_ahead_) continue;
+        // Later cases' references may be what ran out of memory, and their compiler what crashed. A kernel on
+        // a GPU cannot end its worker. A new worker does not look ahead.
+        const bool may_be_compiler = aborted->has_died && shares_device_ && !device_.is_cpu();
+        if (is_looking_ahead_ && (aborted->error.was_killed || may_be_compiler)) continue;
 
         const auto running = std::ranges::find(job.kernels, aborted->kernel, &Kernel::name);
         if (running != job.kernels.end() || job.kernels.size() == 1) {
@@ -113,14 +119,15 @@ std::vector<Result> Supervisor::run(Job job) {
     return results;
 }
 
-void Supervisor::announce(std::vector<Job> jobs) {
+bool Supervisor::announce(std::vector<Job> jobs) {
     std::erase_if(jobs, [](const Job& job) { return job.kernels.empty(); });
-    if (jobs.empty()) return;
+    if (jobs.empty()) return true;
     const PrefetchCommand command{std::move(jobs)};
-    const auto aborted = execute(command, [](const Reply&) {});
+    auto aborted = execute(command, [](const Reply&) {});
     // A worker that has not been told takes twice as long. One that was killed may have run out of memory.
     if (aborted && aborted->error.verdict == Verdict::crash && !aborted->error.was_killed)
-        execute(command, [](const Reply&) {});
+        aborted = execute(command, [](const Reply&) {});
+    return !aborted;
 }
 
 std::expected<Limits, WorkerError> Supervisor::measure_limits(Api api, const Method& method) {

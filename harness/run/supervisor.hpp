@@ -3,6 +3,7 @@
 #include <functional>
 #include <set>
 
+#include "harness/run/device_sharing.hpp"
 #include "harness/run/user_kernels.hpp"
 #include "harness/run/worker_process.hpp"
 
@@ -14,6 +15,7 @@ struct WorkerOptions {
     KernelSources kernels;
     /// For one run of one kernel.
     double timeout_seconds = 60;
+    DeviceSharing sharing;
 };
 
 /// Runs jobs on one device in a worker process, which it reuses while it is healthy. A crash, a lost device
@@ -28,9 +30,9 @@ public:
     void run(Job job, const std::function<void(Result)>& on_result);
     std::vector<Result> run(Job job);
 
-    /// Lets the worker prepare for the jobs that come next. If it fails at that, each job meets its own
-    /// cause.
-    void announce(std::vector<Job> jobs);
+    /// Lets the worker prepare for the jobs that come next. If it fails at that, this gives false, and each
+    /// job meets its own cause.
+    bool announce(std::vector<Job> jobs);
 
     std::expected<Limits, WorkerError> measure_limits(Api api, const Method& method);
 
@@ -40,7 +42,8 @@ public:
 private:
     struct Aborted {
         WorkerError error;
-        std::string kernel;  ///< Empty if none was running.
+        std::string kernel;     ///< Empty if none was running.
+        bool has_died = false;  ///< It did not report the error itself.
     };
 
     std::optional<Aborted> execute(const WorkerCommand& command, const std::function<void(Reply)>& on_reply);
@@ -48,6 +51,7 @@ private:
     const Device& device_;
     std::vector<std::string> worker_command_;
     WorkerProcess::Seconds timeout_;
+    bool shares_device_;
     std::optional<WorkerProcess> worker_;
     /// Kernels that have hung, and so get no more time to compile.
     std::set<std::string> timed_out_;

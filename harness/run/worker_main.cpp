@@ -101,7 +101,7 @@ void serve_as_worker(std::span<const std::string> arguments, Registry registry, 
         if (python != nullptr) add_host_adapter(machine);
         const auto found = std::ranges::find(machine.devices, device_name, &Device::name);
         if (found == machine.devices.end()) throw DeviceError(device_name + " no longer answers");
-        OpenDevice device(*found, send);
+        OpenDevice device(*found, send, DeviceSharing::from_arguments(arguments.subspan(1)));
         const auto sources = KernelSources::from_arguments(arguments.subspan(1));
         PythonWorker python_worker{python, std::bind_front(&OpenDevice::allow_compiling, &device)};
         PythonKernels functions{.is_cpu = found->is_cpu(), .worker = &python_worker};

@@ -22,9 +22,15 @@ double rate_of(const Probe& probe, Stopwatch& stopwatch) {
 
 Limits measure_limits(Stopwatch& stopwatch) {
     const DeviceInfo& device = stopwatch.backend().info();
+    const Probe copy = copy_probe(device);
+    const Probe fma = fma_probe(device);
     const auto matrix = matrix_probe(device);
-    return {.copy_gbps = rate_of(copy_probe(device), stopwatch) / 1e3,
-            .f32_tflops = rate_of(fma_probe(device), stopwatch) / 1e6,
+    const Launch flush = flush_launch({}, device);
+    std::vector launches{&copy.launch, &fma.launch, &flush};
+    if (matrix) launches.push_back(&matrix->launch);
+    stopwatch.backend().precompile(launches);
+    return {.copy_gbps = rate_of(copy, stopwatch) / 1e3,
+            .f32_tflops = rate_of(fma, stopwatch) / 1e6,
             .f16_matrix_tflops = matrix ? rate_of(*matrix, stopwatch) / 1e6 : 0};
 }
 

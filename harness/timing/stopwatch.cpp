@@ -22,7 +22,7 @@ constexpr const char* flush_name = "cache flush";
 constexpr double warm_up_seconds = 0.025;
 /// NVIDIA's drivers keep a GPU's clocks up for seconds after its last work.
 constexpr double clocks_held_seconds = 1;
-constexpr double short_warm_up_seconds = 0.003;
+constexpr double short_warm_up_seconds = 0.001;
 constexpr double batch_seconds = 0.02;
 constexpr Index largest_batch = 32;
 constexpr Index wanted_samples = 20;
@@ -34,6 +34,8 @@ constexpr Index samples_when_very_slow = 3;
 constexpr double vouched_ratio = 1.05;
 /// At least half of an honest kernel's runs are that quick.
 constexpr Index most_checked_runs = 8;
+/// The batch that ends on a checked run gives no samples, so it is short.
+constexpr double checked_batch_seconds = 0.002;
 /// A run of them all, with two stamps for each, must fit the driver's queue.
 constexpr std::size_t most_steps_timed = 64;
 constexpr Index samples_of_a_step = 5;
@@ -132,18 +134,24 @@ void Stopwatch::add_flush(std::vector<Step>& prelude, Bindings& bindings) {
     prelude.emplace_back(flush_launch({flush_name}, backend_.info()));
 }
 
+bool Stopwatch::has_clocks_up() {
+    if (backend_.info().vendor != Vendor::nvidia || !last_sample_) return false;
+    if (seconds_since(*last_sample_) < clocks_held_seconds) return true;
+    const std::optional<ClockRate> now = backend_.clock_rate();
+    return now && clock_ && now->low_mhz >= clock_->high_mhz;
+}
+
 double Stopwatch::warm_up(Work work) {
-    const bool is_warm = backend_.info().vendor == Vendor::nvidia && last_sample_ &&
-                         seconds_since(*last_sample_) < clocks_held_seconds;
-    const double seconds = is_warm ? short_warm_up_seconds : warm_up_seconds;
-    double seconds_each = 0;
-    for (const auto start = Clock::now(); seconds_each == 0 || seconds_since(start) < seconds;) {
+    const double seconds = has_clocks_up() ? short_warm_up_seconds : warm_up_seconds;
+    const auto first_start = Clock::now();
+    const double seconds_left = seconds - sample(work, 1).front() * 1e-6;
+    double seconds_each = seconds_since(first_start);
+    for (const auto start = Clock::now(); seconds_since(start) < seconds_left;) {
         const auto batch_start = Clock::now();
-        const Index runs = seconds_each == 0 ? 1 : runs_within(seconds - seconds_since(start), seconds_each);
+        const Index runs = runs_within(seconds_left - seconds_since(start), seconds_each);
         sample(work, runs);
-        const double each = seconds_since(batch_start) / static_cast<double>(runs);
         // A short batch is mostly the host's overhead.
-        seconds_each = seconds_each == 0 ? each : std::min(seconds_each, each);
+        seconds_each = std::min(seconds_each, seconds_since(batch_start) / static_cast<double>(runs));
     }
     return seconds_each;
 }
@@ -189,11 +197,13 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
     if (method_.cold_cache) add_flush(prelude_steps, bindings);
     const auto prelude = backend_.prepare(prelude_steps, bindings);
     const Work work{*prelude, timed};
+    const auto reservation = backend_.reserve_device();
     const double seconds_each = warm_up(work);
     Timing timing = sample_until_tight(work, seconds_each);
     if (!schedule_check) return timing;
-    return end_on_checked_run(work, std::move(timing), runs_within(batch_seconds, seconds_each),
-                              schedule_check);
+    const Index longest_batch = std::min(std::max<Index>(runs_within(checked_batch_seconds, seconds_each), 2),
+                                         runs_within(batch_seconds, seconds_each));
+    return end_on_checked_run(work, std::move(timing), longest_batch, schedule_check);
 }
 
 Profile Stopwatch::profile(std::vector<Step> prelude, Bindings bindings, std::span<const Step> steps,
@@ -233,6 +243,7 @@ Stopwatch::Contender Stopwatch::enter(std::vector<Step> prelude, Bindings bindin
 }
 
 TimeRatio Stopwatch::time_in_turn(const Contender& earlier, const Contender& later) {
+    const auto reservation = later.stopwatch.backend_.reserve_device();
     const double seconds_each = earlier.stopwatch.warm_up({*earlier.prelude, earlier.timed}) +
                                 later.stopwatch.warm_up({*later.prelude, later.timed});
     const Index runs = std::min(runs_within(batch_seconds, seconds_each), runs_in_a_round);

@@ -53,6 +53,7 @@ private:
     void read_clock();
     void add_flush(std::vector<Step>& prelude, Bindings& bindings);
     std::vector<double> sample(Work work, Index count);
+    bool has_clocks_up();
     /// Gives the seconds that a sample takes, its prelude included.
     double warm_up(Work work);
     Timing sample_until_tight(Work work, double seconds_each);

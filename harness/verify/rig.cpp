@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "harness/timing/probes/probes.hpp"
 #include "harness/timing/probes/shared_poison.hpp"
 #include "harness/verify/fresh_inputs.hpp"
 
@@ -132,8 +133,9 @@ TimeRatio Rig::time_against(Rig& earlier, Stopwatch& earlier_stopwatch, Stopwatc
 Plan rig_programs(const Case& problem, const Plan& plan, const Method& method, const DeviceInfo& device) {
     Plan own{.steps = arena_programs(plan.placements, best_readback(problem, device), device)};
     own.steps.emplace_back(poison_shared_memory(device));
-    if (method.timed)
-        std::ranges::move(fresh_input_programs(!method.cold_cache, device), std::back_inserter(own.steps));
+    if (!method.timed) return own;
+    std::ranges::move(fresh_input_programs(!method.cold_cache, device), std::back_inserter(own.steps));
+    if (method.cold_cache) own.steps.emplace_back(flush_launch({}, device));
     return own;
 }
 

@@ -103,7 +103,7 @@ TEST_CASE("every HIP kernel compiles") {
     compiler.precompile(launches);
     for (const auto& [result_id, launch] : found.samples) {
         try {
-            const hip::CodeObject& code = compiler.code(launch);
+            const hip::CodeObject code = compiler.code(launch);
             CHECK_FALSE(code.image.empty());
             if (options.is_explicit()) fmt::print("{}: {}\n{}", result_id, launch.program.entry, code.log);
         } catch (const RequestError& error) {

@@ -1,6 +1,6 @@
 #include "harness/backends/hip/compiler.hpp"
 
-#include <array>
+#include <chrono>
 #include <set>
 
 #include <fmt/format.h>
@@ -22,6 +22,16 @@ std::vector<std::string> options_of(const Source& source, const Toolchain& toolc
     return options;
 }
 
+/// All that a program's source takes from a launch's arguments.
+std::string signature_of(std::span<const Argument> arguments) {
+    std::string signature;
+    for (const Argument& argument : arguments) {
+        const auto* value = std::get_if<ByValue>(&argument);
+        signature += fmt::format("{}:{} ", argument.index(), value != nullptr ? value->bytes.size() : 0);
+    }
+    return signature;
+}
+
 }  // namespace
 
 CacheKey cache_key(const Source& source, const Toolchain& toolchain) {
@@ -32,16 +42,27 @@ CacheKey cache_key(const Source& source, const Toolchain& toolchain) {
     return key;
 }
 
-std::string Compiler::key(const Launch& launch) const {
+std::string Compiler::key(const Launch& launch) {
     const Program& program = launch.program;
     if (program.is_binary) return CacheKey().add(program.entry).add(program.code).text();
-    return cache_key(make_source(launch, toolchain_.wave_size), toolchain_).text();
+    const std::string signature = signature_of(launch.arguments);
+    std::unique_lock lock(mutex_);
+    if (const auto known = keys_.find(program); known != keys_.end() && known->second.contains(signature))
+        return known->second.at(signature);
+    lock.unlock();
+    const CacheKey made = cache_key(make_source(launch, toolchain_.wave_size), toolchain_);
+    lock.lock();
+    if (keys_.size() > max_recent_programs) keys_.clear();
+    return keys_[program][signature] = made.text();
 }
 
-Compiled Compiler::build(const Source& source) const {
+Compiled Compiler::build(const Launch& launch) const {
+    if (launch.program.is_binary) return CodeObject{launch.program.entry, launch.program.code};
+    const Source source = make_source(launch, toolchain_.wave_size);
     // No key can cover a file that the compiler finds by itself.
     if (!source.is_complete) return toolchain_.compile(source, options_of(source, toolchain_));
     const CacheKey source_key = cache_key(source, toolchain_);
+    const auto reservation = cache_.reserve(source_key);
     if (const auto entry = cache_.find(source_key)) {
         const std::size_t newline = entry->find('\n');
         return CodeObject{entry->substr(0, newline), entry->substr(newline + 1)};
@@ -51,38 +72,35 @@ Compiled Compiler::build(const Source& source) const {
     return compiled;
 }
 
-void Compiler::precompile(std::span<const Launch* const> launches) {
-    struct Job {
-        std::string key;
-        Source source;
-        Compiled result;
-    };
-
-    if (recent_.size() > max_recent_programs) recent_.clear();
-    std::vector<Job> jobs;
-    std::set<std::string> seen;
-    for (const Launch* launch : launches) {
-        if (launch->program.is_binary) continue;
-        Source source = make_source(*launch, toolchain_.wave_size);
-        std::string source_key = cache_key(source, toolchain_).text();
-        if (recent_.contains(source_key) || !seen.insert(source_key).second) continue;
-        jobs.push_back({std::move(source_key), std::move(source)});
-    }
-    parallel_for(std::ssize(jobs), 1, [&](Index job, Index) { jobs[job].result = build(jobs[job].source); });
-    for (Job& job : jobs) recent_.emplace(std::move(job.key), std::move(job.result));
+std::shared_future<Compiled> Compiler::compilation(const Launch& launch) {
+    const std::string source_key = key(launch);
+    const std::scoped_lock lock(mutex_);
+    auto& entry = recent_[source_key];
+    if (!entry.valid()) entry = std::async(std::launch::deferred, [this, launch] { return build(launch); });
+    return entry;
 }
 
-const CodeObject& Compiler::code(const Launch& launch) {
-    precompile(std::array{&launch});
-    if (launch.program.is_binary)
-        recent_.try_emplace(key(launch), CodeObject{launch.program.entry, launch.program.code});
-    const Compiled& compiled = recent_.at(key(launch));
+void Compiler::precompile(std::span<const Launch* const> launches) {
+    if (const std::scoped_lock lock(mutex_); recent_.size() > max_recent_programs) recent_.clear();
+    std::vector<std::shared_future<Compiled>> jobs;
+    std::set<std::string> seen;
+    for (const Launch* launch : launches) {
+        if (!seen.insert(key(*launch)).second) continue;
+        auto job = compilation(*launch);
+        if (job.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+            jobs.push_back(std::move(job));
+    }
+    parallel_for(std::ssize(jobs), 1, [&](Index job, Index) { jobs[job].wait(); });
+}
+
+CodeObject Compiler::code(const Launch& launch) {
+    Compiled compiled = compilation(launch).get();
     if (!compiled) {
         throw RequestError(fmt::format("{} does not compile, with the entry point {}:\n{}",
                                        launch.program.name, launch.program.entry,
                                        trim(without_follow_on_errors(compiled.error()))));
     }
-    return *compiled;
+    return std::move(*compiled);
 }
 
 }  // namespace nnbench::hip

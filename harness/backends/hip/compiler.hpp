@@ -2,7 +2,9 @@
 
 #include <expected>
 #include <functional>
+#include <future>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,7 +35,8 @@ struct Toolchain {
 
 CacheKey cache_key(const Source& source, const Toolchain& toolchain);
 
-/// Compiles each distinct program once, and keeps it in memory and on disk.
+/// Compiles each distinct program once, and keeps it in memory and on disk. Several threads may use it at a
+/// time.
 class Compiler {
 public:
     Compiler(Toolchain toolchain, CodeCache cache)
@@ -42,18 +45,23 @@ public:
     /// On all cores. Errors are kept for `code` to throw.
     void precompile(std::span<const Launch* const> launches);
 
-    /// Valid until the next call. Throws RequestError with the compiler's message.
-    const CodeObject& code(const Launch& launch);
+    /// Throws RequestError with the compiler's message.
+    CodeObject code(const Launch& launch);
 
     /// The same for launches that have the same code.
-    [[nodiscard]] std::string key(const Launch& launch) const;
+    [[nodiscard]] std::string key(const Launch& launch);
 
 private:
-    [[nodiscard]] Compiled build(const Source& source) const;
+    [[nodiscard]] Compiled build(const Launch& launch) const;
+    /// The first thread that waits for it compiles it.
+    std::shared_future<Compiled> compilation(const Launch& launch);
 
     Toolchain toolchain_;
     CodeCache cache_;
-    std::map<std::string, Compiled> recent_;
+    std::mutex mutex_;
+    /// By the kinds of a launch's arguments too. To make a key, all of the headers must be read.
+    std::map<Program, std::map<std::string, std::string>> keys_;
+    std::map<std::string, std::shared_future<Compiled>> recent_;
 };
 
 }  // namespace nnbench::hip

@@ -1,5 +1,7 @@
 #include "harness/backends/vulkan/backend.hpp"
 
+#include <algorithm>
+
 #include "harness/backends/clock_monitor.hpp"
 #include "harness/backends/vulkan/commands.hpp"
 #include "harness/core/parallel.hpp"
@@ -48,10 +50,7 @@ public:
     std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
                                    int count) override {
         const std::uint32_t stamps = 2 * count * parts.size();
-        const auto pool = checked([&] {
-            return context_.device().createQueryPool(
-                {.queryType = vk::QueryType::eTimestamp, .queryCount = stamps});
-        });
+        const vk::raii::QueryPool& pool = stamp_pool(stamps);
         context_.submit([&](const auto& commands) {
             commands.resetQueryPool(*pool, 0, stamps);
             for (std::uint32_t stamp = 0; stamp < stamps;) {
@@ -83,7 +82,7 @@ public:
         return microseconds;
     }
 
-    LaunchResources resources(const Launch& launch) override { return pipelines_.resources(launch); }
+    LaunchResources resources(const Launch& launch) override { return pipelines_.get(launch)->resources; }
 
     std::optional<ClockRate> clock_rate() override {
         if (!clock_) clock_ = clock_monitor_for(info());
@@ -91,8 +90,23 @@ public:
     }
 
 private:
+    /// It is kept, since making one takes longer than most batches of samples.
+    const vk::raii::QueryPool& stamp_pool(std::uint32_t stamps) {
+        if (stamps > pooled_stamps_) {
+            const std::uint32_t count = std::max(stamps, 1024U);
+            stamp_pool_ = checked([&] {
+                return context_.device().createQueryPool(
+                    {.queryType = vk::QueryType::eTimestamp, .queryCount = count});
+            });
+            pooled_stamps_ = count;
+        }
+        return stamp_pool_;
+    }
+
     Context context_;
     PipelineCache pipelines_;
+    vk::raii::QueryPool stamp_pool_ = nullptr;
+    std::uint32_t pooled_stamps_ = 0;
     ClockMonitor clock_;
 };
 

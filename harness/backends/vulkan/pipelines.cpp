@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fmt/ranges.h>
+
 #include "harness/backends/vulkan/statistics.hpp"
 
 namespace nnbench::vulkan {
@@ -38,7 +40,20 @@ void create_layouts(Pipeline& pipeline, const Context& context, const Launch& la
                                                              .pPushConstantRanges = &push});
 }
 
-Pipeline compile(const Context& context, const Launch& launch, vk::PipelineCreateFlags flags = {}) {
+LaunchResources resources_of(const Context& context, vk::Pipeline pipeline) {
+    if (context.device().getPipelineExecutablePropertiesKHR({.pipeline = pipeline}).empty()) return {};
+    using Format = vk::PipelineExecutableStatisticFormatKHR;
+    PipelineStatistics statistics;
+    for (const auto& found : context.device().getPipelineExecutableStatisticsKHR({.pipeline = pipeline})) {
+        // All that is read fits 32 bits, and NVIDIA's driver sets bits above those of its local memory size.
+        if (found.format == Format::eUint64 || found.format == Format::eInt64)
+            statistics[found.name.data()] = static_cast<std::uint32_t>(found.value.u64);
+    }
+    const PhysicalDevice& device = context.physical();
+    return resources_from(statistics, device.info.subgroup_size, device.most_resident_subgroups);
+}
+
+Pipeline compile(const Context& context, const Launch& launch, const vk::raii::PipelineCache& known_code) {
     const Program& program = launch.program;
     std::vector<std::uint32_t> words(program.code.size() / 4);
     std::memcpy(words.data(), program.code.data(), words.size() * 4);
@@ -72,48 +87,50 @@ Pipeline compile(const Context& context, const Launch& launch, vk::PipelineCreat
 
     Pipeline pipeline{.reads_buffer_lengths = uses_array_length(words)};
     create_layouts(pipeline, context, launch);
+    // The specification says that keeping statistics must not change the code.
+    const bool has_statistics = context.physical()
+                                    .features.get<vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR>()
+                                    .pipelineExecutableInfo == vk::True;
+    const vk::PipelineCreateFlags flags =
+        has_statistics ? vk::PipelineCreateFlagBits::eCaptureStatisticsKHR : vk::PipelineCreateFlags();
     pipeline.handle = context.device().createComputePipeline(
-        nullptr, {.flags = flags, .stage = stage, .layout = *pipeline.layout});
+        known_code, {.flags = flags, .stage = stage, .layout = *pipeline.layout});
+    if (has_statistics) pipeline.resources = resources_of(context, *pipeline.handle);
     return pipeline;
 }
 
-PipelineStatistics statistics_of(const Context& context, const Launch& launch) {
-    const Pipeline pipeline = compile(context, launch, vk::PipelineCreateFlagBits::eCaptureStatisticsKHR);
-    PipelineStatistics statistics;
-    if (context.device().getPipelineExecutablePropertiesKHR({.pipeline = *pipeline.handle}).empty())
-        return statistics;
-    using Format = vk::PipelineExecutableStatisticFormatKHR;
-    for (const auto& found :
-         context.device().getPipelineExecutableStatisticsKHR({.pipeline = *pipeline.handle})) {
-        // All that is read fits 32 bits, and NVIDIA's driver sets bits above those of its local memory size.
-        if (found.format == Format::eUint64 || found.format == Format::eInt64)
-            statistics[found.name.data()] = static_cast<std::uint32_t>(found.value.u64);
-    }
-    return statistics;
+/// The driver decides whether stored code suits a pipeline, so a key that says too little costs only time.
+CacheKey disk_key(const DeviceInfo& device, const Launch& launch) {
+    const Program& program = launch.program;
+    CacheKey key;
+    key.add(device.name).add(device.driver).add(program.code).add(program.entry);
+    key.add(fmt::format("{} {} {} {} {}", program.constants, program.constants_by_id, launch.bindings.size(),
+                        launch.uniform_bindings, launch.full_subgroups));
+    return key;
+}
+
+Pipeline load_or_compile(const Context& context, const Launch& launch, const CodeCache& disk) {
+    const CacheKey key = disk_key(context.physical().info, launch);
+    const auto reservation = disk.reserve(key);
+    const std::string stored = disk.find(key).value_or("");
+    const auto code = context.device().createPipelineCache(
+        {.initialDataSize = stored.size(), .pInitialData = stored.data()});
+    Pipeline pipeline = compile(context, launch, code);
+    const std::vector<std::uint8_t> bytes = code.getData();
+    if (bytes.size() > sizeof(vk::PipelineCacheHeaderVersionOne) && bytes.size() != stored.size())
+        disk.store(key, std::string(bytes.begin(), bytes.end()));
+    return pipeline;
 }
 
 }  // namespace
-
-LaunchResources PipelineCache::resources(const Launch& launch) {
-    const PhysicalDevice& device = context_.physical();
-    const auto& feature = device.features.get<vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR>();
-    if (feature.pipelineExecutableInfo == vk::False) return {};
-    const Key key = key_of(launch);
-    std::unique_lock lock(mutex_);
-    if (const auto found = resources_.find(key); found != resources_.end()) return found->second;
-    lock.unlock();
-    const PipelineStatistics statistics = checked([&] { return statistics_of(context_, launch); });
-    lock.lock();
-    return resources_[key] =
-               resources_from(statistics, device.info.subgroup_size, device.most_resident_subgroups);
-}
 
 std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
     std::unique_lock lock(mutex_);
     auto& entry = pipelines_[key_of(launch)];
     if (!entry.valid()) {
         entry = std::async(std::launch::deferred, [this, launch] {
-            return std::make_shared<const Pipeline>(checked([&] { return compile(context_, launch); }));
+            return std::make_shared<const Pipeline>(
+                checked([&] { return load_or_compile(context_, launch, disk_); }));
         });
     }
     const auto pipeline = entry;
@@ -125,10 +142,7 @@ void PipelineCache::make_room(std::span<const Launch* const> launches) {
     constexpr std::size_t capacity = 2048;
     const std::scoped_lock lock(mutex_);
     const auto is_new = [&](const Launch* launch) { return !pipelines_.contains(key_of(*launch)); };
-    if (pipelines_.size() > capacity && std::ranges::any_of(launches, is_new)) {
-        pipelines_.clear();
-        resources_.clear();
-    }
+    if (pipelines_.size() > capacity && std::ranges::any_of(launches, is_new)) pipelines_.clear();
 }
 
 }  // namespace nnbench::vulkan

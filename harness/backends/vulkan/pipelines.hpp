@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "harness/backends/vulkan/context.hpp"
+#include "harness/io/code_cache.hpp"
 
 namespace nnbench::vulkan {
 
@@ -17,6 +18,7 @@ struct Pipeline {
     vk::raii::Pipeline handle = nullptr;
     /// Whether the shader asks how long a bound buffer is.
     bool reads_buffer_lengths = false;
+    LaunchResources resources;
 };
 
 inline vk::DescriptorType descriptor_type(const Launch& launch, std::uint32_t binding) {
@@ -24,7 +26,8 @@ inline vk::DescriptorType descriptor_type(const Launch& launch, std::uint32_t bi
                                                      : vk::DescriptorType::eStorageBuffer;
 }
 
-/// Compiles each distinct pipeline once. Several threads may use it at a time.
+/// Compiles each distinct pipeline once, and keeps it in memory and on disk. Several threads may use it at a
+/// time.
 class PipelineCache {
 public:
     explicit PipelineCache(const Context& context) : context_(context) {}
@@ -34,9 +37,6 @@ public:
     /// keeps them if these launches need no new one.
     void make_room(std::span<const Launch* const> launches);
 
-    /// Compiles it once more, since a driver may leave out of its own cache a pipeline that keeps statistics.
-    LaunchResources resources(const Launch& launch);
-
 private:
     using Key = std::tuple<Program, std::size_t, std::set<std::uint32_t>, bool>;
     static Key key_of(const Launch& launch) {
@@ -44,10 +44,12 @@ private:
     }
 
     const Context& context_;
+    /// A driver's own cache may serve only one process at a time, or leave out pipelines that keep
+    /// statistics.
+    CodeCache disk_{code_cache_folder("vulkan")};
     std::mutex mutex_;
     /// The first thread that needs a pipeline compiles it, and the others wait.
     std::map<Key, std::shared_future<std::shared_ptr<const Pipeline>>> pipelines_;
-    std::map<Key, LaunchResources> resources_;
 };
 
 }  // namespace nnbench::vulkan

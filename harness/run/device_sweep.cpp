@@ -1,0 +1,162 @@
+#include "harness/run/device_sweep.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include <fmt/format.h>
+
+#include "harness/core/parallel.hpp"
+#include "harness/run/device_lock.hpp"
+#include "harness/run/versus.hpp"
+
+namespace nnbench {
+namespace {
+
+/// Compiled together. Enough that one slow program does not leave the other cores idle.
+constexpr std::size_t cases_for_each_core = 5;
+
+}  // namespace
+
+DeviceSweep::DeviceSweep(const RunRequest& request, const Schedule& schedule, std::size_t number, int workers,
+                         RunLog& log)
+    : request_(request),
+      schedule_(schedule),
+      number_(number),
+      workers_(workers),
+      log_(log),
+      reproducer_(request.reproduction, request.worker, *schedule.device),
+      all_finished_(workers),
+      queue_(schedule.cases.size(), workers),
+      active_workers_(workers) {}
+
+void DeviceSweep::run() {
+    WorkerOptions options = request_.worker;
+    std::optional<DeviceLockFile> lock_file;
+    if (workers_ > 1) options.sharing = {workers_, lock_file.emplace().path()};
+    std::vector<std::future<void>> threads;
+    threads.reserve(workers_);
+    for (int worker = 0; worker < workers_; ++worker)
+        threads.push_back(std::async(std::launch::async, [&, worker] { run_worker(worker, options); }));
+    for (const auto& thread : threads) thread.wait();
+    // A run that was cut short leaves gaps.
+    for (const auto& [index, results] : unreported_) log_.report_case(number_, results);
+    for (auto& thread : threads) thread.get();
+}
+
+void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
+    Supervisor supervisor(*schedule_.device, options);
+    try {
+        run_batches(worker, supervisor);
+    } catch (...) {
+        log_.abandon();
+        all_finished_.count_down();
+        throw;
+    }
+    // Closing the device would disturb another's timing.
+    all_finished_.arrive_and_wait();
+}
+
+void DeviceSweep::run_batches(int worker, Supervisor& supervisor) {
+    if (workers_ == 1) open_device(supervisor);
+    const auto next_batch = [&] {
+        const std::scoped_lock lock(mutex_);
+        return queue_.next_batch(worker, cases_for_each_core * thread_count());
+    };
+    const auto claim = [&](std::size_t index) {
+        const std::scoped_lock lock(mutex_);
+        return queue_.claim(index);
+    };
+    bool has_opened = false;
+    for (auto batch = next_batch(); !batch.empty() && !log_.is_abandoned(); batch = next_batch()) {
+        has_opened = announce(batch, supervisor) || has_opened;
+        if (!has_opened && retire_worker()) return;
+        open_device(supervisor);
+        for (const std::size_t index : batch) {
+            if (log_.is_abandoned()) return;
+            if (claim(index)) run_scheduled(index, supervisor);
+        }
+    }
+}
+
+Job DeviceSweep::job_of(const ScheduledCase& scheduled) const {
+    return {*scheduled.problem, scheduled.kernels, request_.settings};
+}
+
+bool DeviceSweep::announce(std::span<const std::size_t> batch, Supervisor& supervisor) {
+    // Workers that share a device compile in the background.
+    if (workers_ == 1 && batch.size() > 1)
+        log_.report_wait(fmt::format("compiling for {} cases", batch.size()));
+    std::vector<Job> jobs;
+    for (const std::size_t index : batch) {
+        const ScheduledCase& scheduled = schedule_.cases[index];
+        EarlierForms::add_to(jobs.emplace_back(job_of(scheduled)), scheduled.unsupported_kernels,
+                             supervisor.device());
+    }
+    return supervisor.announce(std::move(jobs));
+}
+
+bool DeviceSweep::retire_worker() {
+    const std::scoped_lock lock(mutex_);
+    if (active_workers_ == 1) return false;
+    --active_workers_;
+    return true;
+}
+
+void DeviceSweep::open_device(Supervisor& supervisor) {
+    const std::scoped_lock lock(opening_);
+    if (is_open_) return;
+    // Every API is measured, so that the roofline does not depend on which kernels were chosen.
+    for (const Adapter& adapter : schedule_.device->adapters) {
+        // The probes are GPU programs.
+        if (!request_.settings.method.timed || adapter.info.api == Api::host) continue;
+        const auto limits = supervisor.measure_limits(adapter.info.api, request_.settings.method);
+        const std::string api(to_string(adapter.info.api));
+        if (limits) {
+            log_.store_limits(number_, api, *limits);
+        } else {
+            log_.report_notice(
+                fmt::format("could not measure the limits through {}: {}", api, limits.error().cause));
+        }
+    }
+    log_.report_device(number_);
+    is_open_ = true;
+}
+
+void DeviceSweep::run_scheduled(std::size_t index, Supervisor& supervisor) {
+    const ScheduledCase& scheduled = schedule_.cases[index];
+    log_.report_start(scheduled.problem->id());
+    Job job = job_of(scheduled);
+    EarlierForms earlier_forms =
+        EarlierForms::add_to(job, scheduled.unsupported_kernels, supervisor.device());
+    std::vector<Result> results;
+    std::vector<std::size_t> places;
+    const auto keep = [&](Result result) {
+        if (earlier_forms.absorb(result)) return;
+        if (result.profile) reproducer_.complete_profile(result, job);
+        // A worker is not told why a case was chosen.
+        result.problem = record_without(job.problem, result.omits);
+        places.push_back(log_.store(result, number_, index));
+        results.push_back(std::move(result));
+    };
+    supervisor.run(job, keep);
+    std::ranges::for_each(scheduled.unsupported, keep);
+
+    // A failure is stored before it is shrunk, so that a kill during the search does not lose it.
+    for (std::size_t each = 0; each < results.size(); ++each) {
+        if (results[each].verdict == Verdict::pass || results[each].verdict == Verdict::unsupported) continue;
+        reproducer_.complete(results[each], job, supervisor);
+        log_.replace(places[each], results[each]);
+    }
+    report_in_order(index, std::move(results));
+}
+
+void DeviceSweep::report_in_order(std::size_t index, std::vector<Result> results) {
+    const std::scoped_lock lock(mutex_);
+    unreported_[index] = std::move(results);
+    while (const auto next = unreported_.extract(next_to_report_)) {
+        ++next_to_report_;
+        log_.report_case(number_, next.mapped());
+    }
+}
+
+}  // namespace nnbench

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <latch>
+#include <map>
+#include <mutex>
+
+#include "harness/run/case_queue.hpp"
+#include "harness/run/request.hpp"
+#include "harness/run/run_log.hpp"
+#include "harness/run/schedule.hpp"
+
+namespace nnbench {
+
+/// Runs one device's schedule on one or more workers. Cases are reported in the schedule's order, whichever
+/// finishes first.
+class DeviceSweep {
+public:
+    /// `number` is the device's place in the results.
+    DeviceSweep(const RunRequest& request, const Schedule& schedule, std::size_t number, int workers,
+                RunLog& log);
+
+    void run();
+
+private:
+    void run_worker(int worker, const WorkerOptions& options);
+    void run_batches(int worker, Supervisor& supervisor);
+    [[nodiscard]] Job job_of(const ScheduledCase& scheduled) const;
+    bool announce(std::span<const std::size_t> batch, Supervisor& supervisor);
+    /// Lets a worker that cannot open the device leave its cases to the others. The last one must stay.
+    bool retire_worker();
+    /// Once, by the first worker that gets here.
+    void open_device(Supervisor& supervisor);
+    void run_scheduled(std::size_t index, Supervisor& supervisor);
+    void report_in_order(std::size_t index, std::vector<Result> results);
+
+    const RunRequest& request_;
+    const Schedule& schedule_;
+    std::size_t number_;
+    int workers_;
+    RunLog& log_;
+    Reproducer reproducer_;
+    std::latch all_finished_;
+
+    std::mutex opening_;
+    bool is_open_ = false;
+
+    std::mutex mutex_;  ///< Guards the rest.
+    CaseQueue queue_;
+    int active_workers_;
+    std::map<std::size_t, std::vector<Result>> unreported_;
+    std::size_t next_to_report_ = 0;
+};
+
+}  // namespace nnbench

@@ -1,0 +1,82 @@
+#include "harness/run/shared_backend.hpp"
+
+namespace nnbench {
+namespace {
+
+class SharedBuffer final : public Buffer {
+public:
+    SharedBuffer(std::unique_ptr<Buffer> inner, DeviceLock& lock) : inner_(std::move(inner)), lock_(lock) {}
+
+    ~SharedBuffer() override {
+        // The driver clears freed memory on the device.
+        const auto turn = lock_.take(DeviceUse::transfer);
+        inner_.reset();
+    }
+
+    [[nodiscard]] Buffer* inner() const { return inner_.get(); }
+
+    void write(Index offset, std::span<const std::byte> bytes) override {
+        const auto turn = lock_.take(DeviceUse::transfer);
+        inner_->write(offset, bytes);
+    }
+
+    void read(Index offset, std::span<std::byte> bytes) override {
+        const auto turn = lock_.take(DeviceUse::transfer);
+        inner_->read(offset, bytes);
+    }
+
+private:
+    std::unique_ptr<Buffer> inner_;
+    DeviceLock& lock_;
+};
+
+class SharedBackend final : public Backend {
+public:
+    SharedBackend(std::unique_ptr<Backend> inner, DeviceLock& lock) : inner_(std::move(inner)), lock_(lock) {}
+
+    [[nodiscard]] const DeviceInfo& info() const override { return inner_->info(); }
+
+    std::unique_ptr<Buffer> allocate(Index bytes) override {
+        const auto turn = lock_.take(DeviceUse::transfer);
+        return std::make_unique<SharedBuffer>(inner_->allocate(bytes), lock_);
+    }
+
+    void precompile(std::span<const Launch* const> launches) override { inner_->precompile(launches); }
+
+    std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
+        Bindings inner_bindings = bindings;
+        for (auto& [name, view] : inner_bindings) {
+            if (view.buffer != nullptr) view.buffer = static_cast<SharedBuffer*>(view.buffer)->inner();
+        }
+        const auto turn = lock_.take(DeviceUse::transfer);
+        return inner_->prepare(steps, inner_bindings);
+    }
+
+    void run(std::span<Executable* const> sequence) override {
+        const auto turn = lock_.take(DeviceUse::launch);
+        inner_->run(sequence);
+    }
+
+    std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
+                                   int count) override {
+        const auto turn = reserve_device();
+        return inner_->time_parts(prelude, parts, count);
+    }
+
+    std::shared_ptr<void> reserve_device() override { return lock_.take(DeviceUse::timing); }
+    LaunchResources resources(const Launch& launch) override { return inner_->resources(launch); }
+    std::optional<ClockRate> clock_rate() override { return inner_->clock_rate(); }
+
+private:
+    std::unique_ptr<Backend> inner_;
+    DeviceLock& lock_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_shared(const Adapter& adapter, DeviceLock& lock) {
+    const auto turn = lock.take(DeviceUse::transfer);
+    return std::make_unique<SharedBackend>(adapter.open(), lock);
+}
+
+}  // namespace nnbench
