@@ -1,27 +1,52 @@
 #include "harness/run/case_queue.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace nnbench {
+namespace {
 
-std::vector<std::size_t> CaseQueue::next_batch(int worker, std::size_t most) const {
-    std::vector<std::size_t> batch;
-    const auto add = [&](std::size_t index) {
-        if (!is_claimed_[index] && batch.size() < most) batch.push_back(index);
-    };
-    const int from_front = std::max(workers_ - 1, 1);
-    if (worker < from_front) {
-        for (std::size_t index = worker; index < is_claimed_.size(); index += from_front) add(index);
-    }
-    if (!batch.empty()) return batch;
-    // A worker whose own are done helps the others, from the end that they reach last.
-    for (std::size_t index = is_claimed_.size(); index > 0; --index) add(index - 1);
-    return batch;
+/// A worker has most likely computed the references of fewer.
+constexpr std::ptrdiff_t fewest_cases_to_split = 4;
+
+}  // namespace
+
+CaseQueue::CaseQueue(std::span<const std::size_t> costs, int workers) : shares_(workers) {
+    const std::size_t total = std::accumulate(costs.begin(), costs.end(), std::size_t{1});
+    for (std::size_t index = 0, before = 0; index < costs.size(); before += costs[index++])
+        shares_[(before + costs[index] / 2) * shares_.size() / total].cases.push_back(index);
+    // The suites end on optimizers, which are mostly the host's work, and would leave the device idle.
+    if (workers > 1) std::ranges::reverse(shares_.back().cases);
 }
 
-bool CaseQueue::claim(std::size_t index) {
-    if (is_claimed_[index]) return false;
-    is_claimed_[index] = true;
+std::vector<std::size_t> CaseQueue::next_batch(int worker, std::size_t most) {
+    Share& own = shares_[worker];
+    auto& longest =
+        std::ranges::max_element(shares_, {}, [](const Share& share) { return share.cases.size(); })->cases;
+    if (own.cases.empty() && std::ssize(longest) >= fewest_cases_to_split) {
+        const auto middle = longest.end() - std::ssize(longest) / 2;
+        own.cases.assign(middle, longest.end());
+        longest.erase(middle, longest.end());
+    }
+    own.is_finished = own.cases.empty();
+    return {own.cases.begin(),
+            own.cases.begin() + static_cast<std::ptrdiff_t>(std::min(most, own.cases.size()))};
+}
+
+bool CaseQueue::start_first(int worker, std::span<const std::size_t> expected) {
+    auto& cases = shares_[worker].cases;
+    if (std::ranges::mismatch(expected, cases).in1 != expected.end()) return false;
+    cases.pop_front();
+    return true;
+}
+
+bool CaseQueue::hand_over(int worker) {
+    Share& own = shares_[worker];
+    const auto heir = std::ranges::find_if(
+        shares_, [&](const Share& share) { return &share != &own && !share.is_finished; });
+    if (heir == shares_.end()) return false;
+    heir->cases.insert(heir->cases.end(), own.cases.begin(), own.cases.end());
+    own = {.is_finished = true};
     return true;
 }
 

@@ -1,25 +1,34 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
+#include <span>
 #include <vector>
 
 namespace nnbench {
 
-/// Hands out a schedule's cases, by their indices, to the workers of one device. All workers but the last
-/// take them in turn from the front. The last starts at the end: neighbouring cases load the host alike, and
-/// a run of heavy ones would otherwise leave the device idle.
+/// Deals a schedule's cases, by their indices, to the workers of one device. Each gets a run of neighbours,
+/// which share programs. Other runs load the host and the device otherwise, so both stay busy.
 class CaseQueue {
 public:
-    CaseQueue(std::size_t cases, int workers) : is_claimed_(cases), workers_(workers) {}
+    /// `costs` has one for each case, in any unit.
+    CaseQueue(std::span<const std::size_t> costs, int workers);
 
-    /// Up to `most` cases that this worker should prepare for, in order. Empty once all are claimed.
-    [[nodiscard]] std::vector<std::size_t> next_batch(int worker, std::size_t most) const;
-    /// False if another worker got there first.
-    [[nodiscard]] bool claim(std::size_t index);
+    /// The first `most` cases of this worker. One that has none left gets half of another's, if that pays.
+    /// Empty means that it is finished.
+    [[nodiscard]] std::vector<std::size_t> next_batch(int worker, std::size_t most);
+    /// Removes the first of the cases that the worker expects, unless another has taken some of them over.
+    [[nodiscard]] bool start_first(int worker, std::span<const std::size_t> expected);
+    /// Finishes the worker and gives its cases to another. False if all others are finished.
+    [[nodiscard]] bool hand_over(int worker);
 
 private:
-    std::vector<bool> is_claimed_;
-    int workers_;
+    struct Share {
+        std::deque<std::size_t> cases;
+        bool is_finished = false;
+    };
+
+    std::vector<Share> shares_;
 };
 
 }  // namespace nnbench

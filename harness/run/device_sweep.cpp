@@ -1,6 +1,7 @@
 #include "harness/run/device_sweep.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <future>
 
 #include <fmt/format.h>
@@ -15,6 +16,15 @@ namespace {
 /// Compiled together. Enough that one slow program does not leave the other cores idle.
 constexpr std::size_t cases_for_each_core = 5;
 
+/// Results take much the same time, and a case's references that of about two.
+std::vector<std::size_t> costs_of(const Schedule& schedule) {
+    std::vector<std::size_t> costs;
+    costs.reserve(schedule.cases.size());
+    for (const ScheduledCase& scheduled : schedule.cases)
+        costs.push_back(scheduled.kernels.empty() ? 0 : scheduled.kernels.size() + 2);
+    return costs;
+}
+
 }  // namespace
 
 DeviceSweep::DeviceSweep(const RunRequest& request, const Schedule& schedule, std::size_t number, int workers,
@@ -26,8 +36,7 @@ DeviceSweep::DeviceSweep(const RunRequest& request, const Schedule& schedule, st
       log_(log),
       reproducer_(request.reproduction, request.worker, *schedule.device),
       all_finished_(workers),
-      queue_(schedule.cases.size(), workers),
-      active_workers_(workers) {}
+      queue_(costs_of(schedule), workers) {}
 
 void DeviceSweep::run() {
     WorkerOptions options = request_.worker;
@@ -58,22 +67,20 @@ void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
 
 void DeviceSweep::run_batches(int worker, Supervisor& supervisor) {
     if (workers_ == 1) open_device(supervisor);
-    const auto next_batch = [&] {
+    const auto with_queue = [&](const auto& call, const auto&... arguments) {
         const std::scoped_lock lock(mutex_);
-        return queue_.next_batch(worker, cases_for_each_core * thread_count());
+        return std::invoke(call, queue_, worker, arguments...);
     };
-    const auto claim = [&](std::size_t index) {
-        const std::scoped_lock lock(mutex_);
-        return queue_.claim(index);
-    };
-    bool has_opened = false;
-    for (auto batch = next_batch(); !batch.empty() && !log_.is_abandoned(); batch = next_batch()) {
+    for (bool has_opened = false; !log_.is_abandoned();) {
+        const auto batch = with_queue(&CaseQueue::next_batch, cases_for_each_core * thread_count());
+        if (batch.empty()) break;
         has_opened = announce(batch, supervisor) || has_opened;
-        if (!has_opened && retire_worker()) return;
+        // The device may admit only one process, or have no memory for another.
+        if (!has_opened && with_queue(&CaseQueue::hand_over)) break;
         open_device(supervisor);
-        for (const std::size_t index : batch) {
-            if (log_.is_abandoned()) return;
-            if (claim(index)) run_scheduled(index, supervisor);
+        for (std::span rest(batch); !rest.empty() && !log_.is_abandoned(); rest = rest.subspan(1)) {
+            if (!with_queue(&CaseQueue::start_first, rest)) break;
+            run_scheduled(rest.front(), supervisor);
         }
     }
 }
@@ -95,16 +102,8 @@ bool DeviceSweep::announce(std::span<const std::size_t> batch, Supervisor& super
     return supervisor.announce(std::move(jobs));
 }
 
-bool DeviceSweep::retire_worker() {
-    const std::scoped_lock lock(mutex_);
-    if (active_workers_ == 1) return false;
-    --active_workers_;
-    return true;
-}
-
 void DeviceSweep::open_device(Supervisor& supervisor) {
-    const std::scoped_lock lock(opening_);
-    if (is_open_) return;
+    if (is_opening_.test_and_set()) return;
     // Every API is measured, so that the roofline does not depend on which kernels were chosen.
     for (const Adapter& adapter : schedule_.device->adapters) {
         // The probes are GPU programs.
@@ -119,7 +118,9 @@ void DeviceSweep::open_device(Supervisor& supervisor) {
         }
     }
     log_.report_device(number_);
+    const std::scoped_lock lock(mutex_);
     is_open_ = true;
+    report_in_order();
 }
 
 void DeviceSweep::run_scheduled(std::size_t index, Supervisor& supervisor) {
@@ -147,12 +148,13 @@ void DeviceSweep::run_scheduled(std::size_t index, Supervisor& supervisor) {
         reproducer_.complete(results[each], job, supervisor);
         log_.replace(places[each], results[each]);
     }
-    report_in_order(index, std::move(results));
-}
-
-void DeviceSweep::report_in_order(std::size_t index, std::vector<Result> results) {
     const std::scoped_lock lock(mutex_);
     unreported_[index] = std::move(results);
+    report_in_order();
+}
+
+void DeviceSweep::report_in_order() {
+    if (!is_open_) return;
     while (const auto next = unreported_.extract(next_to_report_)) {
         ++next_to_report_;
         log_.report_case(number_, next.mapped());

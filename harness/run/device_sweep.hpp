@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <latch>
 #include <map>
 #include <mutex>
@@ -26,12 +27,11 @@ private:
     void run_batches(int worker, Supervisor& supervisor);
     [[nodiscard]] Job job_of(const ScheduledCase& scheduled) const;
     bool announce(std::span<const std::size_t> batch, Supervisor& supervisor);
-    /// Lets a worker that cannot open the device leave its cases to the others. The last one must stay.
-    bool retire_worker();
     /// Once, by the first worker that gets here.
     void open_device(Supervisor& supervisor);
     void run_scheduled(std::size_t index, Supervisor& supervisor);
-    void report_in_order(std::size_t index, std::vector<Result> results);
+    /// With the mutex held: reports the finished cases that no other must precede.
+    void report_in_order();
 
     const RunRequest& request_;
     const Schedule& schedule_;
@@ -41,12 +41,11 @@ private:
     Reproducer reproducer_;
     std::latch all_finished_;
 
-    std::mutex opening_;
-    bool is_open_ = false;
+    std::atomic_flag is_opening_;
 
     std::mutex mutex_;  ///< Guards the rest.
     CaseQueue queue_;
-    int active_workers_;
+    bool is_open_ = false;
     std::map<std::size_t, std::vector<Result>> unreported_;
     std::size_t next_to_report_ = 0;
 };

@@ -91,6 +91,11 @@ void LookAhead::announce(std::vector<Job> jobs) {
     }
     {
         const std::scoped_lock lock(mutex_);
+        // A list is announced again when another worker takes part of it over.
+        for (Upcoming& next : upcoming) {
+            const auto begun = std::ranges::find(upcoming_, next.message, &Upcoming::message);
+            if (begun != upcoming_.end()) next = std::exchange(*begun, {});
+        }
         upcoming_ = std::move(upcoming);
         share_of_current_job_ = 0;
         backends_.clear();

@@ -53,7 +53,9 @@ Backend& OpenDevice::backend(Api api) {
 
 Stopwatch& OpenDevice::stopwatch(Api api, const Method& method) {
     // Every timed job of a run has the same method.
-    return stopwatches_.try_emplace(api, backend(api), method, [this] { heartbeat(); }).first->second;
+    return stopwatches_.try_emplace(
+                           api, backend(api), method, [this] { heartbeat(); }, &adapter(api).info)
+        .first->second;
 }
 
 void OpenDevice::precompile(std::span<const ApiPlan> plans) {

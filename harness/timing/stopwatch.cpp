@@ -79,8 +79,12 @@ public:
 
 }  // namespace
 
-Stopwatch::Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat)
-    : backend_(backend), method_(method), heartbeat_(std::move(heartbeat)) {}
+Stopwatch::Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat,
+                     const DeviceInfo* device)
+    : backend_(backend),
+      device_(device != nullptr ? *device : backend.info()),
+      method_(method),
+      heartbeat_(std::move(heartbeat)) {}
 
 std::vector<double> Stopwatch::sample(Work work, Index count) {
     // The first repetition queues the runs of them all, so that the device never idles between samples.
@@ -123,7 +127,7 @@ void Stopwatch::read_clock() {
 }
 
 void Stopwatch::add_flush(std::vector<Step>& prelude, Bindings& bindings) {
-    const Index bytes = flush_bytes(backend_.info());
+    const Index bytes = flush_bytes(device_);
     if (!flush_buffer_) {
         flush_buffer_ = backend_.allocate(bytes);
         const Bindings only{{flush_name, {flush_buffer_.get(), 0, bytes}}};
@@ -131,21 +135,23 @@ void Stopwatch::add_flush(std::vector<Step>& prelude, Bindings& bindings) {
         backend_.run(std::array{clear.get()});
     }
     bindings[flush_name] = {flush_buffer_.get(), 0, bytes};
-    prelude.emplace_back(flush_launch({flush_name}, backend_.info()));
+    prelude.emplace_back(flush_launch({flush_name}, device_));
 }
 
 bool Stopwatch::has_clocks_up() {
-    if (backend_.info().vendor != Vendor::nvidia || !last_sample_) return false;
+    if (device_.vendor != Vendor::nvidia || !last_sample_) return false;
     if (seconds_since(*last_sample_) < clocks_held_seconds) return true;
     const std::optional<ClockRate> now = backend_.clock_rate();
     return now && clock_ && now->low_mhz >= clock_->high_mhz;
 }
 
-double Stopwatch::warm_up(Work work) {
-    const double seconds = has_clocks_up() ? short_warm_up_seconds : warm_up_seconds;
+Stopwatch::WarmUp Stopwatch::warm_up(Work work) {
+    const bool is_warm = has_clocks_up();
     const auto first_start = Clock::now();
-    const double seconds_left = seconds - sample(work, 1).front() * 1e-6;
+    const double first_us = sample(work, 1).front();
     double seconds_each = seconds_since(first_start);
+    const double seconds_left = (is_warm ? short_warm_up_seconds : warm_up_seconds) - first_us * 1e-6;
+    if (is_warm && seconds_left <= 0) return {seconds_each, first_us};
     for (const auto start = Clock::now(); seconds_since(start) < seconds_left;) {
         const auto batch_start = Clock::now();
         const Index runs = runs_within(seconds_left - seconds_since(start), seconds_each);
@@ -153,21 +159,23 @@ double Stopwatch::warm_up(Work work) {
         // A short batch is mostly the host's overhead.
         seconds_each = std::min(seconds_each, seconds_since(batch_start) / static_cast<double>(runs));
     }
-    return seconds_each;
+    return {seconds_each};
 }
 
-Timing Stopwatch::sample_until_tight(Work work, double seconds_each) {
+Timing Stopwatch::sample_until_tight(Work work, const WarmUp& warm) {
+    const double seconds_each = warm.seconds_each;
     const Index batch = runs_within(batch_seconds, seconds_each);
     const Index fewest =
         seconds_each > very_slow_seconds ? samples_when_very_slow : fewest_samples_for_interval;
     std::vector<double> samples;
+    if (warm.sample_us) samples.push_back(*warm.sample_us);
     clock_.reset();
     for (const auto start = Clock::now();;) {
-        std::ranges::copy(sample(work, batch), std::back_inserter(samples));
+        std::ranges::copy(sample(work, batch - std::ssize(samples) % batch), std::back_inserter(samples));
         read_clock();
         const Timing timing = summarise(samples, method_.target_width);
         const Index count = std::ssize(samples);
-        const double elapsed = seconds_since(start);
+        const double elapsed = seconds_since(start) + (warm.sample_us ? seconds_each : 0);
         const bool is_tight =
             !timing.noisy && (count >= wanted_samples || elapsed >= method_.time_limit_seconds / 5);
         if (is_tight || count >= most_samples || (count >= fewest && elapsed >= method_.time_limit_seconds))
@@ -198,8 +206,9 @@ Timing Stopwatch::measure(std::vector<Step> prelude_steps, Bindings bindings, Ex
     const auto prelude = backend_.prepare(prelude_steps, bindings);
     const Work work{*prelude, timed};
     const auto reservation = backend_.reserve_device();
-    const double seconds_each = warm_up(work);
-    Timing timing = sample_until_tight(work, seconds_each);
+    const WarmUp warm = warm_up(work);
+    const double seconds_each = warm.seconds_each;
+    Timing timing = sample_until_tight(work, warm);
     if (!schedule_check) return timing;
     const Index longest_batch = std::min(std::max<Index>(runs_within(checked_batch_seconds, seconds_each), 2),
                                          runs_within(batch_seconds, seconds_each));
@@ -244,8 +253,8 @@ Stopwatch::Contender Stopwatch::enter(std::vector<Step> prelude, Bindings bindin
 
 TimeRatio Stopwatch::time_in_turn(const Contender& earlier, const Contender& later) {
     const auto reservation = later.stopwatch.backend_.reserve_device();
-    const double seconds_each = earlier.stopwatch.warm_up({*earlier.prelude, earlier.timed}) +
-                                later.stopwatch.warm_up({*later.prelude, later.timed});
+    const double seconds_each = earlier.stopwatch.warm_up({*earlier.prelude, earlier.timed}).seconds_each +
+                                later.stopwatch.warm_up({*later.prelude, later.timed}).seconds_each;
     const Index runs = std::min(runs_within(batch_seconds, seconds_each), runs_in_a_round);
     // A mean, since a median of few would keep the steps of a coarse timer.
     const auto mean_of = [&](const Contender& each) {

@@ -13,8 +13,10 @@ namespace nnbench {
 /// Times work on one backend: the same way for kernels, peers and the probes of the device's limits.
 class Stopwatch {
 public:
-    /// `heartbeat` is called between batches of samples.
-    Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat);
+    /// `heartbeat` is called between batches of samples. `device` is for one that knows more than the
+    /// backend, such as the size of the cache from another API.
+    Stopwatch(Backend& backend, Method method, std::function<void()> heartbeat,
+              const DeviceInfo* device = nullptr);
 
     [[nodiscard]] Backend& backend() const { return backend_; }
     [[nodiscard]] const Method& method() const { return method_; }
@@ -50,16 +52,22 @@ private:
         Executable& timed;
     };
 
+    struct WarmUp {
+        double seconds_each = 0;  ///< That a sample takes, its prelude included.
+        /// A run that found the clocks up and outlasted the warm-up is as good a sample as the next.
+        std::optional<double> sample_us;
+    };
+
     void read_clock();
     void add_flush(std::vector<Step>& prelude, Bindings& bindings);
     std::vector<double> sample(Work work, Index count);
     bool has_clocks_up();
-    /// Gives the seconds that a sample takes, its prelude included.
-    double warm_up(Work work);
-    Timing sample_until_tight(Work work, double seconds_each);
+    WarmUp warm_up(Work work);
+    Timing sample_until_tight(Work work, const WarmUp& warm);
     Timing end_on_checked_run(Work work, Timing timing, Index batch, const ScheduleCheck& schedule_check);
 
     Backend& backend_;
+    DeviceInfo device_;
     Method method_;
     std::function<void()> heartbeat_;
     std::unique_ptr<Buffer> flush_buffer_;

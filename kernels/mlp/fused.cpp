@@ -47,7 +47,9 @@ Planned plan_fused(const Case& problem, const DeviceInfo& device) {
               .variants = {fmt::format("tiles of {} samples", samples),
                            tiles > resident * device.compute_units ? "several tiles a workgroup"
                                                                    : "one tile a workgroup"}};
-    plan.steps.emplace_back(Launch{.program = program("pack"),
+    Program pack = program("pack");
+    pack.defines["PACK_ONLY"] = "1";
+    plan.steps.emplace_back(Launch{.program = std::move(pack),
                                    .arguments = {BufferRef{"w"}, biases_from(network), packed},
                                    .grid = {std::min<Index>(ceil_div(widest * widest, 256), 1024), 1, 1},
                                    .workgroup = {256, 1, 1}});

@@ -5,6 +5,7 @@
 
 #include "harness/io/code_cache.hpp"
 #include "harness/run/case_queue.hpp"
+#include "harness/run/open_device.hpp"
 #include "harness/run/shared_backend.hpp"
 #include "harness/run/worker_count.hpp"
 #include "harness/timing/stopwatch.hpp"
@@ -62,21 +63,78 @@ TEST_CASE("no other worker gets the device between a kernel's batches of samples
     CHECK(is_free_for(DeviceUse::timing, file));
 }
 
-TEST_CASE("any one worker finishes the cases of those that stop, and none is run twice") {
-    for (int survivor = 0; survivor < 4; ++survivor) {
-        CaseQueue queue(11, 4);
-        std::vector<int> runs(11);
-        const auto run_batch = [&](int worker) {
-            const auto batch = queue.next_batch(worker, 2);
-            for (const std::size_t index : batch) runs[index] += queue.claim(index) ? 1 : 0;
-            return !batch.empty();
-        };
-        for (int worker = 0; worker < 4; ++worker) run_batch(worker);
-        CHECK(runs == std::vector{1, 1, 1, 1, 1, 1, 0, 0, 0, 1, 1});
-        while (run_batch(survivor)) continue;
-        CHECK(runs == std::vector(11, 1));
-        CHECK_FALSE(queue.claim(5));
+using Indices = std::vector<std::size_t>;
+
+TEST_CASE("workers get runs of equal cost, and one that is done takes half of the longest") {
+    CaseQueue queue(Indices{8, 8, 2, 2, 2, 2, 2, 2, 2, 2, 0, 8, 8}, 3);
+    const Indices first = queue.next_batch(0, 99);
+    const Indices middle = queue.next_batch(1, 99);
+    CHECK(first == Indices{0, 1});
+    CHECK(middle == Indices{2, 3, 4, 5, 6, 7, 8, 9, 10});
+    CHECK(queue.next_batch(2, 99) == Indices{12, 11});
+
+    CHECK(queue.start_first(0, first));
+    CHECK(queue.start_first(0, Indices{1}));
+    CHECK(queue.next_batch(0, 99) == Indices{7, 8, 9, 10});
+    CHECK_FALSE(queue.start_first(1, middle));
+    CHECK(queue.next_batch(1, 3) == Indices{2, 3, 4});
+    CHECK(queue.start_first(1, Indices{2, 3, 4}));
+}
+
+TEST_CASE("a worker that gives up leaves its cases to one that is not finished") {
+    CaseQueue queue(Indices{1, 9, 9}, 3);
+    CHECK(queue.start_first(0, queue.next_batch(0, 1)));
+    while (!queue.next_batch(0, 1).empty()) CHECK(queue.start_first(0, queue.next_batch(0, 1)));
+    const Indices last = queue.next_batch(2, 99);
+    CHECK(queue.hand_over(2));
+    CHECK(queue.next_batch(1, 99).back() == last.back());
+    CHECK_FALSE(queue.hand_over(1));
+}
+
+/// Runs nothing. Every sample takes 2 ms.
+class IdleBackend final : public Backend {
+public:
+    [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+    void precompile(std::span<const Launch* const> /*launches*/) override {}
+    void run(std::span<Executable* const> /*sequence*/) override {}
+
+    std::unique_ptr<Buffer> allocate(Index bytes) override {
+        allocated_bytes = bytes;
+        return nullptr;
     }
+
+    std::unique_ptr<Executable> prepare(std::span<const Step> /*steps*/, const Bindings& /*all*/) override {
+        return std::make_unique<Executable>();
+    }
+
+    std::vector<double> time_parts(Executable& /*prelude*/, std::span<Executable* const> /*parts*/,
+                                   int count) override {
+        runs += count;
+        std::vector<double> times(count, 2000);
+        return times;
+    }
+
+    Index allocated_bytes = 0;
+    std::size_t runs = 0;
+
+private:
+    DeviceInfo info_{.vendor = Vendor::nvidia, .memory_bytes = Index{80} << 30};
+};
+
+TEST_CASE("Vulkan flushes the cache whose size HIP tells, and a warm card's slow first run is a sample") {
+    Adapter adapter{IdleBackend().info(), std::make_unique<IdleBackend>};
+    adapter.info.cache_bytes = 50 << 20;
+    OpenDevice device({.adapters = {adapter}}, [](const Reply& /*item*/) {});
+    auto& backend = dynamic_cast<IdleBackend&>(device.backend(Api::vulkan));
+    const auto unused_runs = [&] {
+        backend.runs = 0;
+        const Timing timing = device.stopwatch(Api::vulkan, {}).measure({}, {}, *backend.prepare({}, {}));
+        CHECK(timing.samples_us.size() >= 20);
+        return backend.runs - timing.samples_us.size();
+    };
+    CHECK(unused_runs() > 0);
+    CHECK(unused_runs() == 0);
+    CHECK(backend.allocated_bytes == 256 << 20);
 }
 
 TEST_CASE("workers share a GPU only where that is safe and pays") {
@@ -84,9 +142,9 @@ TEST_CASE("workers share a GPU only where that is safe and pays") {
     const Case small = test::parse_case("sgd count=1000");
     const Case large = test::parse_case("sgd count=2000000000");
     const Kernel builtin{.is_builtin = true};
-    const Kernel host_code{.operations = {"sgd"},
-                           .dtypes = {DType::f32},
-                           .plan = [](const Case&, const DeviceInfo&) -> Planned { return Plan{.steps = {LibraryCall{}}}; }};
+    const Kernel host_code{.operations = {"sgd"}, .plan = [](const Case&, const DeviceInfo&) -> Planned {
+                               return Plan{.steps = {LibraryCall{}}};
+                           }};
     const Schedule many{&device, std::vector<ScheduledCase>(64, {&small, {&builtin}})};
     const auto with = [&](ScheduledCase last) {
         Schedule schedule = many;

@@ -161,7 +161,9 @@ DEVICE void backward(const float* packed, float* slice) {
     }
 }
 
-#if TRAINING
+#if defined(PACK_ONLY)
+// The kernels below take seconds to compile.
+#elif TRAINING
 extern "C" __global__ void __launch_bounds__(THREADS)
     train(const T* __restrict__ x, const float* __restrict__ packed, const T* __restrict__ target,
           float* __restrict__ sums, int64_t batch) {
