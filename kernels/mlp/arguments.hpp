@@ -23,9 +23,10 @@ inline BufferRef biases_from(const Network& network, Index first = 0) {
 }
 
 /// What every fused kernel takes first: x, w, b, then y, or the target and the partial sums; then the batch.
-inline std::vector<Argument> fused_arguments(const Network& network, Index first_sample, Index samples) {
+inline std::vector<Argument> fused_arguments(const Network& network, Index first_sample, Index samples,
+                                             const BufferRef& weights = {"w"}) {
     std::vector<Argument> arguments{
-        elements_from(network, "x", first_sample * network.inputs), BufferRef{"w"}, biases_from(network),
+        elements_from(network, "x", first_sample * network.inputs), weights, biases_from(network),
         elements_from(network, network.is_training ? "target" : "y", first_sample * network.outputs)};
     if (network.is_training) arguments.emplace_back(workspace());
     arguments.emplace_back(samples);

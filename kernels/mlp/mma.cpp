@@ -36,11 +36,15 @@ Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device) {
         .dynamic_shared_bytes = shared_bytes};
     const std::string note = fmt::format("{}, {} x {} warps of {} samples on each multiprocessor",
                                          uses_wgmma ? "wgmma" : "mma.sync", resident, warps, 16 * tiles);
-    if (!network.is_training) return Plan{.steps = {std::move(launch)}, .note = note};
+    const std::vector variants{
+        fmt::format("{}, {} samples a warp", uses_wgmma ? "wgmma" : "mma.sync", 16 * tiles)};
+    if (!network.is_training) return Plan{.steps = {std::move(launch)}, .note = note, .variants = variants};
     const PartialSums sums(network, workgroups);
     launch.grid[0] = sums.slices();
-    return Plan{
-        .steps = {std::move(launch), sums.finish(device)}, .workspace_bytes = sums.bytes(), .note = note};
+    return Plan{.steps = {std::move(launch), sums.finish(device)},
+                .workspace_bytes = sums.bytes(),
+                .note = note,
+                .variants = variants};
 }
 
 }  // namespace nnbench::mlp

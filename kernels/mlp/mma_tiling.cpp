@@ -13,10 +13,6 @@ constexpr Index max_wgmma_columns = 256;
 /// What the driver keeps of a multiprocessor's shared memory for each workgroup.
 constexpr Index reserved_shared_bytes = 1024;
 
-Index tiles_of(Index units) {
-    return ceil_div(units, 16);
-}
-
 /// The gradient's 16 x 16 tiles that one warp sums, as `split_of` in gradients.hiph shares them out.
 Index gradient_tiles(const Layer& layer, Index warps) {
     Index fewest = max_index;
@@ -34,8 +30,12 @@ Index registers(const Network& network, const MmaTiling& tiling) {
         widest_pair = std::max(widest_pair, tiles_of(layer.inputs) + tiles_of(layer.outputs));
         gradients += 8 * gradient_tiles(layer, tiling.warps);
     }
-    // wgmma has two layers' sums at once, where mma.sync has their halves and one tile of sums.
-    const Index values = tiling.uses_wgmma ? 8 * widest_pair - 4 : 4 * widest_pair + 8;
+    // mma.sync has two layers' halves and one tile of sums, and wgmma whole layers' sums. In training it is
+    // the quicker even when it spills, but one layer's sums must fit.
+    const Index halves = 4 * widest_pair + 8;
+    const Index whole =
+        network.is_training ? std::max(halves, 8 * tiles_of(network.widest) + 8) : 8 * widest_pair - 4;
+    const Index values = tiling.uses_wgmma ? whole : halves;
     const Index next_samples = 4 * tiling.tiles * tiles_of(network.inputs);
     return 28 + tiling.tiles * values + (network.is_training ? gradients : next_samples);
 }
@@ -49,15 +49,27 @@ Index shared_bytes(const Network& network, const MmaTiling& tiling) {
     Index bytes = 0;
     Index sample_tiles = tiles_of(network.inputs);
     for (const Layer& layer : network.layers) {
-        bytes += tiles_of(layer.outputs) * (512 * tiles_of(layer.inputs) + 128);
+        bytes += tiles_of(layer.outputs) * (512 * tiles_of(layer.inputs) + (tiling.uses_wgmma ? 512 : 128));
         sample_tiles += tiles_of(layer.outputs);
     }
     return bytes + (network.is_training ? 512 * tiling.warps * tiling.tiles * sample_tiles : 0);
 }
 
+std::vector<MmaTiling> training_candidates(const Network& network, const DeviceInfo& device) {
+    std::vector<MmaTiling> list;
+    // wgmma does best with a warp for each 16 units of a layer.
+    if (device.has(feature::wgmma) && network.widest <= 128)
+        list.push_back({round_up(tiles_of(network.widest), 4), network.widest <= 32 ? 2 : 1, true});
+    if (network.widest <= 32) {
+        list.insert(list.end(), {{4, 2}, {2, 4}, {2, 2}, {4, 1}});
+    } else {
+        list.insert(list.end(), {{4, 2}, {8, 2}, {8, 1}, {4, 1}});
+    }
+    return list;
+}
+
 std::vector<MmaTiling> candidates(const Network& network, const DeviceInfo& device) {
-    if (network.is_training && network.widest <= 32) return {{4, 2}, {2, 4}, {2, 2}, {4, 1}};
-    if (network.is_training) return {{4, 2}, {8, 2}, {8, 1}, {4, 1}};
+    if (network.is_training) return training_candidates(network, device);
     std::vector<MmaTiling> list;
     for (const Index tiles : {1, 2}) {
         // One workgroup fills a multiprocessor, so that it has one copy of the weights.
@@ -72,13 +84,18 @@ std::vector<MmaTiling> candidates(const Network& network, const DeviceInfo& devi
 
 }  // namespace
 
+Index resident_workgroups(const DeviceInfo& device, Index warps, Index registers, Index shared_bytes) {
+    return std::min((device.shared_memory_bytes + reserved_shared_bytes) /
+                        (shared_bytes + reserved_shared_bytes + static_shared_bytes),
+                    resident_warps(registers) / warps);
+}
+
 std::vector<MmaTiling> mma_tilings(const Network& network, const DeviceInfo& device) {
     std::vector<MmaTiling> tilings = candidates(network, device);
     for (MmaTiling& tiling : tilings) {
         tiling.shared_bytes = shared_bytes(network, tiling);
-        tiling.resident = std::min((device.shared_memory_bytes + reserved_shared_bytes) /
-                                       (tiling.shared_bytes + reserved_shared_bytes + static_shared_bytes),
-                                   resident_warps(registers(network, tiling)) / tiling.warps);
+        tiling.resident =
+            resident_workgroups(device, tiling.warps, registers(network, tiling), tiling.shared_bytes);
     }
     std::erase_if(tilings, [](const MmaTiling& tiling) { return tiling.resident == 0; });
     return tilings;

@@ -7,7 +7,14 @@
 
 namespace nnbench::mlp {
 
-/// How the tensor-core kernels share out a batch.
+inline Index tiles_of(Index units) {
+    return ceil_div(units, 16);
+}
+
+/// How many workgroups fit a multiprocessor, with so many registers for each thread.
+Index resident_workgroups(const DeviceInfo& device, Index warps, Index registers, Index shared_bytes);
+
+/// How the 16-bit tensor-core kernels share out a batch.
 struct MmaTiling {
     Index warps = 0;
     Index tiles = 0;  ///< Of 16 samples, for each warp.

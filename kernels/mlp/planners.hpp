@@ -19,4 +19,7 @@ Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device);
 /// HIP on NVIDIA: f32 inference in one kernel on tensor cores, with three TF32 products for each f32 one.
 Planned plan_split_mma(const Case& problem, const DeviceInfo& device);
 
+/// HIP on Hopper: f32 inference or training in one kernel on wgmma, with six bf16 products for each f32 one.
+Planned plan_pieces(const Case& problem, const DeviceInfo& device);
+
 }  // namespace nnbench::mlp

@@ -25,6 +25,17 @@ Index persistent_workgroups(const reduction::Tiling& tiling, const DeviceInfo& d
     return ceil_div(row_tiles, turns) * tiling.chunks;
 }
 
+/// How far slabs_backward.hip prefetches, or zero. With much more of the cache, tiles leave it before their
+/// turn.
+Index tiles_ahead(const reduction::Tiling& tiling, DType dtype, const DeviceInfo& device) {
+    const bool can_prefetch = device.api == Api::hip && device.architecture.starts_with("sm_");
+    if (!can_prefetch || !tiling.has_slabs || tiling.is_split) return 0;
+    const Index tile_bytes = 2 * tiling.threads * tiling.depth * tiling.width * size_of(dtype);
+    const Index ahead =
+        std::min(device.cache_bytes / 6 / tile_bytes, device.compute_units * tiling.resident());
+    return ahead < tiling.tiles ? ahead : 0;
+}
+
 /// What the tiles leave in the workspace: so many parts of the sums of each channel, and of each group.
 struct Partials {
     Index channels = 0;  ///< Zero without gamma.
@@ -104,6 +115,7 @@ Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const re
                       .channel_parts = shape.samples * tiling.chunks,
                       .groups = tiling.is_split ? shape.total_groups() : 0,
                       .group_parts = tiling.chunks};
+    const Index ahead = tiles_ahead(tiling, problem.dtype, device);
     if (shape.is_layer()) {
         source.stem = "rows_backward";
         launched.tiles = persistent_workgroups(tiling, device);
@@ -113,6 +125,8 @@ Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const re
         sizes.insert(sizes.end(), {{"GROUPS", shape.groups}, {"GROUP_CHANNELS", shape.group_channels()}});
         rows = shape.samples * shape.channels;
         partials.group_parts *= shape.group_channels();
+    } else if (device.api == Api::hip) {
+        sizes.emplace_back("TILES_AHEAD", ahead);
     }
     std::vector<Argument> arguments =
         partials.then({static_cast<std::uint32_t>(launched.tiles), static_cast<std::uint32_t>(rows)});
@@ -129,6 +143,7 @@ Plan plan_tiled_backward(const Case& problem, const DeviceInfo& device, const re
     if (partials.bytes() > 0) plan.steps.emplace_back(summation_launch(problem, device, partials));
     if (tiling.is_split) plan.steps.emplace_back(launch(Phase::apply));
     if (launched.tiles < tiling.tiles) plan.variants.emplace_back("several turns");
+    if (ahead > 0) plan.variants.emplace_back("prefetches");
     return plan;
 }
 

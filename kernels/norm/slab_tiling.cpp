@@ -55,11 +55,12 @@ reduction::Tiled tile_slabs(const Case& problem, const DeviceInfo& device, const
     if (std::max(tiling->tiles, shape.total_groups()) > max_span)
         return unsupported("has more than 2^30 groups or tiles");
 
-    // The threads' summaries, then each group's from each of a cluster's workgroups.
+    // The threads' summaries, then each group's from each of a cluster's workgroups, and their barriers.
     const Index cluster = budget.is_split ? 1 : tiling->chunks;
-    const Index shared_bytes = form_of(problem).is_backward
-                                   ? 64 * (tiling->threads + 2) + slab_groups * 8 * cluster
-                                   : 8 * down * across * parts + slab_groups * (8 + 12 * cluster);
+    const Index shared_bytes =
+        (cluster > 1 ? 16 : 0) + (form_of(problem).is_backward
+                                      ? 64 * (tiling->threads + 2) + slab_groups * 8 * cluster
+                                      : 8 * down * across * parts + slab_groups * (8 + 12 * cluster));
     if (shared_bytes > std::min<Index>(device.shared_memory_bytes, 48 << 10))
         return unsupported(fmt::format("needs {} bytes of shared memory", shared_bytes));
     const Index merge_lanes =

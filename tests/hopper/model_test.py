@@ -1,4 +1,4 @@
-"""The sm_90a convolutions on the emulator. The planner picks the code paths, so all must be met."""
+"""The sm_90a convolutions and MLPs on the emulator. The planner picks the code paths, so all must be met."""
 
 import csv
 import os
@@ -54,3 +54,24 @@ def test_the_gradients_pass_on_both_feeds(tmp_path: Path) -> None:
         notes = [row["note"] for row in csv.DictReader(file) if row["verdict"] == "pass"]
     assert len(notes) == len(cases.read_text().splitlines()) - 1
     assert {note.split()[0] for note in notes} == {"halo", "im2col", "interleaves"}
+
+
+def test_the_mlps_pass_on_wgmma(tmp_path: Path) -> None:
+    cases = CASES.with_name("mlps.csv")
+    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(cases), "--verify-only"]
+    outcome = subprocess.run(
+        [*command, "--out", tmp_path, "--filter", "*/hip.wgmma-f32", "*/hip.mma"],
+        capture_output=True,
+        text=True,
+    )
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+
+    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
+        notes = [row["note"] for row in csv.DictReader(file) if row["verdict"] == "pass"]
+    assert len(notes) == len(cases.read_text().splitlines()) - 1
+    assert {note.split(";")[0] for note in notes} == {
+        "4 warps",
+        "8 warps",
+        "wgmma, 16 samples a warp",
+        "wgmma, 32 samples a warp",
+    }

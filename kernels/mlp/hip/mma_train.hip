@@ -1,6 +1,6 @@
 // A whole 16-bit training step on tensor cores. Each warp takes TILES x 16 samples forward and back in
 // registers, and leaves their activations and deltas in shared memory, beside the weights. The workgroup sums
-// its gradients from there into registers, and stores them once. Reads of shared memory bound it.
+// its gradients from there into registers, and stores them once. Shared memory bounds it.
 #include "kernels/mlp/hip/gradients.hiph"
 #include "kernels/mlp/hip/products.hiph"
 #include "kernels/mlp/hip/sums.hiph"
@@ -39,7 +39,40 @@ DEVICE uint32_t differentiate_pair(uint32_t outputs, float low, float high) {
     return pack_pair<T>(differentiate(kind, output.x, low), differentiate(kind, output.y, high));
 }
 
-/// The deltas of the layer below `depth`.
+/// Turns the feedback to a 16 x 16 tile of the warp's own values into their deltas.
+template <int level>
+DEVICE void differentiate_tile(const char* shared, int tile, int column, const float* feedback,
+                               Fragments<level>& deltas) {
+    uint32_t outputs[4];
+    ldmatrix(outputs, own_values<level>(shared) + Values::tile(tile, column));
+#pragma unroll
+    for (int at = 0; at < 4; ++at)
+        deltas.words[tile][column][at] =
+            differentiate_pair<activation_of(level - 1)>(outputs[at], feedback[2 * at], feedback[2 * at + 1]);
+}
+
+// The deltas of the layer below `depth`.
+#if WGMMA
+template <int depth>
+DEVICE Fragments<depth> backward(const char* shared, Fragments<depth + 1> deltas) {
+    constexpr int weights_offset = weights_start(depth);
+    const uint64_t start = Weights<depth>::template descriptor<Major::mn>(shared_address(shared));
+    Sums<depth> sums;
+    fence_factors(deltas);
+#pragma unroll
+    for (int at = 0; at < TILES * tiles_at(depth + 1); ++at) {
+        const int step = at / TILES;
+        wgmma_async(Factors<T, Major::k, Major::mn>{}, sums[at % TILES], deltas.words[at % TILES][step],
+                    start + (weights_offset + Weights<depth>::tile(step, 0)) / 16, step > 0);
+    }
+    wait_for_sums(sums);
+    Fragments<depth> below;
+#pragma unroll
+    for (int at = 0; at < TILES * tiles_at(depth); ++at)
+        differentiate_tile(shared, at % TILES, at / TILES, &sums[at % TILES][at / TILES * 8], below);
+    return below;
+}
+#else
 template <int depth>
 DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>& deltas) {
     constexpr int weights_offset = weights_start(depth);
@@ -59,19 +92,12 @@ DEVICE Fragments<depth> backward(const char* shared, const Fragments<depth + 1>&
             }
         }
 #pragma unroll
-        for (int tile = 0; tile < TILES; ++tile) {
-            uint32_t outputs[4];
-            ldmatrix(outputs, own_values<depth>(shared) + Values::tile(tile, column));
-#pragma unroll
-            for (int at = 0; at < 4; ++at) {
-                const float* pair = &sums[tile][at / 2][at % 2 * 2];
-                below.words[tile][column][at] =
-                    differentiate_pair<activation_of(depth - 1)>(outputs[at], pair[0], pair[1]);
-            }
-        }
+        for (int tile = 0; tile < TILES; ++tile)
+            differentiate_tile(shared, tile, column, sums[tile][0], below);
     }
     return below;
 }
+#endif
 
 struct Step {
     char* shared;
@@ -96,6 +122,9 @@ struct Step {
         share(shared, deltas);
         Fragments<depth> below{};
         if constexpr (depth > 0) below = backward<depth>(shared, deltas);
+#if WGMMA
+        fence_proxy_async();
+#endif
         __syncthreads();
         gradients.add<depth>(shared_address(shared));
         __syncthreads();

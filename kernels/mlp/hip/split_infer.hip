@@ -9,9 +9,9 @@
 constexpr int threads = 32 * WARPS;
 constexpr int warp_samples = 16 * TILES;
 
-/// Units are padded with zeros to a multiple of 16, and a column is 8 of them.
+/// A column is 8 units.
 constexpr int columns_at(int level) {
-    return (units_at(level) + 15) / 16 * 2;
+    return 2 * tiles_at(level);
 }
 
 /// In floats. A layer has the weights of each 16 inputs x 8 outputs, four to a lane, and then its biases.

@@ -19,7 +19,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
     uint32_t total_rows) {
     if (folded_workgroup() >= workgroups) return;
     launch_dependents();
-    cluster_arrive();
+    const ClusterExchange exchange{};
     const Form form{FORM};
     const RowPlace place(folded_workgroup());
     const uint32_t row_step = workgroups / CHUNKS * teams * ROWS;
@@ -47,7 +47,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
         if (d < place.own_vectors) Affine{form, gammas, betas}.load(place.column(d), gamma[d], beta[d]);
     }
     Sums channel_sums[DEPTH][WIDTH] = {};
-    cluster_wait();
+    exchange.connect();
 
     // Every team takes as many turns, since all must reach the barriers.
     const uint32_t turns = (total_rows + row_step - 1) / row_step;
@@ -76,7 +76,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
             sums[row] = phase == Phase::apply ? row_sums[min(first_row + row, total_rows - 1)]
                                               : sums[row].wave_merged<near_lanes>();
         }
-        if constexpr (phase != Phase::apply) merge_team<2>(sums, place, turn % 2);
+        if constexpr (phase != Phase::apply) merge_team<2>(sums, place, exchange, turn);
 
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {

@@ -69,7 +69,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
     __shared__ Moments chunk_moments[SLAB_GROUPS][cluster_size];
     __shared__ float2 statistics[SLAB_GROUPS];  // Mean and rstd.
     if (folded_workgroup() >= tiles) return;
-    cluster_arrive();
+    const ClusterExchange exchange{};
     const Form form{FORM};
     const SlabPlace place(tile_of_workgroup(tiles));
 
@@ -116,12 +116,12 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void normalise(
         if constexpr (cluster_size == 1) {
             merge_parts(parts, 0, publish);
         } else {
-            cluster_wait();
+            exchange.connect();
             merge_parts(parts, place.first_position, [&](int group, const Moments& moments) {
                 for (int rank = 0; rank < cluster_size; ++rank)
-                    *in_rank(&chunk_moments[group][place.chunk], rank) = moments;
+                    exchange.send(chunk_moments[group][place.chunk], rank, moments);
             });
-            cluster_sync();
+            exchange.receive(chunk_moments);
             for (int group = threadIdx.x; group < SLAB_GROUPS; group += THREADS) {
                 Moments all = chunk_moments[group][0];
                 for (int rank = 1; rank < cluster_size; ++rank) all.add(chunk_moments[group][rank]);

@@ -1,7 +1,8 @@
 // The backward pass of group norm with channels last, in slabs. Each thread sums over its positions for each
 // of its channels, and these sums meet in shared memory. They are a share of dgamma and dbeta and, times
 // gamma, of the groups' sums. The activation's slope is computed twice, to keep the registers for x and dy.
-// Memory bandwidth bounds it.
+// Memory bandwidth bounds it. A workgroup loads nothing while it computes, so it first asks the L2 cache for
+// the tile that is TILES_AHEAD of its own.
 #include "kernels/common/dependent_launch.hiph"
 #include "kernels/norm/hip/backward.hiph"
 #include "kernels/norm/hip/slab.hiph"
@@ -53,7 +54,7 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
     __shared__ Sums chunk_sums[SLAB_GROUPS][cluster_size];
     if (folded_workgroup() >= tiles) return;
     launch_dependents();
-    cluster_arrive();
+    const ClusterExchange exchange{};
     const Form form{FORM};
     const Affine affine{form, gammas, betas};
     const SlabPlace place(tile_of_workgroup(tiles));
@@ -65,6 +66,11 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
         place.load(x, round, held_x);
     };
     load(phase == Phase::apply ? ROUNDS - 1 : 0);
+    if (TILES_AHEAD > 0 && folded_workgroup() + TILES_AHEAD < tiles) {
+        const SlabPlace later(folded_workgroup() + TILES_AHEAD);
+        later.prefetch(dy);
+        later.prefetch(x);
+    }
     float gamma[WIDTH];
     float beta[WIDTH];
     affine.load(place.channel(), gamma, beta);
@@ -88,17 +94,17 @@ extern "C" __global__ __launch_bounds__(THREADS, RESIDENT) void backward(
                            normal);
             }
         }
-        cluster_wait();
+        exchange.connect();
         merge_slab(own, affine, place, channel_partials, [&](int group, const Sums& sums) {
             if constexpr (phase == Phase::measure) {
                 group_partials[(place.first_group + group) * CHUNKS + place.chunk] = sums;
             } else {
                 for (int rank = 0; rank < cluster_size; ++rank)
-                    *in_rank(&chunk_sums[group][place.chunk], rank) = sums;
+                    exchange.send(chunk_sums[group][place.chunk], rank, sums);
             }
         });
         if constexpr (phase == Phase::measure) return;
-        cluster_sync();
+        exchange.receive(chunk_sums);
     }
 
     Sums group_means[PARTS] = {};
