@@ -23,33 +23,6 @@ void rename_buffers(Step& step, const Renames& renames) {
     }
 }
 
-Planned plan_by_forward(const decltype(Kernel::plan)& plan_forward, DgradCopies copies, const Case& problem,
-                        const DeviceInfo& device) {
-    const auto form = DgradAsForward::of(ConvShape::of(problem));
-    if (!form) return unsupported(form.error());
-    const Case forward = forward_case(form->forward, problem.dtype);
-    Planned plan = plan_forward(forward, device);
-    if (!plan) return plan;
-
-    const auto reserve_for = [&](const char* tensor) {
-        const Index offset = round_up(plan->workspace_bytes, 256);
-        plan->workspace_bytes = offset + round_up(forward.tensor(tensor).bytes(), 16);
-        return workspace(offset);
-    };
-    const BufferRef filters = reserve_for("w");
-    const BufferRef blocks = form->writes_dx ? BufferRef{"dx"} : reserve_for("y");
-    const Renames renames{{"x", {"dy"}}, {"w", filters}, {"y", blocks}};
-    for (Step& step : plan->steps) rename_buffers(step, renames);
-    plan->steps.emplace(plan->steps.begin(), copies.pack_filters(*form, problem.dtype, filters, device));
-    if (!form->writes_dx) plan->steps.emplace_back(copies.interleave(*form, problem.dtype, blocks, device));
-
-    // The forward operations' cases try the forward kernel's own code paths.
-    if (!plan->variants.empty()) plan->variants = {form->writes_dx ? "writes dx" : "interleaves phases"};
-    if (const Index phases = forward.size("k") / problem.size("c"); phases > 1)
-        plan->note += fmt::format("{}{} phases", plan->note.empty() ? "" : ", ", phases);
-    return plan;
-}
-
 }  // namespace
 
 std::expected<DgradAsForward, std::string> DgradAsForward::of(const ConvShape& shape) {
@@ -109,16 +82,48 @@ std::expected<DgradAsForward, std::string> DgradAsForward::of(const ConvShape& s
     return form;
 }
 
+Planned plan_dgrad_by_forward(const decltype(Kernel::plan)& plan_forward, DgradCopies copies,
+                              const Case& problem, const DeviceInfo& device) {
+    const auto form = DgradAsForward::of(ConvShape::of(problem));
+    if (!form) return unsupported(form.error());
+    const Case forward = forward_case(form->forward, problem.dtype);
+    Planned plan = plan_forward(forward, device);
+    if (!plan) return plan;
+
+    const auto reserve_for = [&](const char* tensor) {
+        const Index offset = round_up(plan->workspace_bytes, 256);
+        plan->workspace_bytes = offset + round_up(forward.tensor(tensor).bytes(), 16);
+        return workspace(offset);
+    };
+    const BufferRef filters = reserve_for("w");
+    const BufferRef blocks = form->writes_dx ? BufferRef{"dx"} : reserve_for("y");
+    const Renames renames{{"x", {"dy"}}, {"w", filters}, {"y", blocks}};
+    for (Step& step : plan->steps) rename_buffers(step, renames);
+    plan->steps.emplace(plan->steps.begin(), copies.pack_filters(*form, problem.dtype, filters, device));
+    if (!form->writes_dx) plan->steps.emplace_back(copies.interleave(*form, problem.dtype, blocks, device));
+
+    // The forward operations' cases try the forward kernel's own code paths.
+    if (!plan->variants.empty()) plan->variants = {form->writes_dx ? "writes dx" : "interleaves phases"};
+    if (const Index phases = forward.size("k") / problem.size("c"); phases > 1)
+        plan->note += fmt::format("{}{} phases", plan->note.empty() ? "" : ", ", phases);
+    return plan;
+}
+
 void add_dgrad_by_forward_kernels(Registry& registry, Api api, DgradCopies copies) {
+    const auto has_dgrad = [&](const std::string& name) {
+        return std::ranges::any_of(registry.kernels, [&](const Kernel& kernel) {
+            return kernel.name == name && std::ranges::contains(kernel.operations, "conv3d-dgrad");
+        });
+    };
     std::vector<Kernel> kernels;
     for (const Kernel& kernel : registry.kernels) {
         if (kernel.api == api && !kernel.is_peer && std::ranges::contains(kernel.operations, "conv3d") &&
-            !kernel.name.contains("direct") && !kernel.name.contains("winograd"))
+            !has_dgrad(kernel.name) && !kernel.name.contains("winograd"))
             kernels.push_back(kernel);
     }
     for (Kernel& kernel : kernels) {
         kernel.operations = conv_operation_names(ConvDirection::dgrad);
-        kernel.plan = std::bind_front(plan_by_forward, std::move(kernel.plan), copies);
+        kernel.plan = std::bind_front(plan_dgrad_by_forward, std::move(kernel.plan), copies);
         registry.add(std::move(kernel));
     }
 }

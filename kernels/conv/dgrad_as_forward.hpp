@@ -38,8 +38,11 @@ struct DgradCopies {
     Launch (*interleave)(const DgradAsForward&, DType, const BufferRef& blocks, const DeviceInfo&);
 };
 
+Planned plan_dgrad_by_forward(const decltype(Kernel::plan)& plan_forward, DgradCopies copies,
+                              const Case& problem, const DeviceInfo& device);
+
 /// Adds a dgrad kernel of the same name for each forward kernel of the API that the registry has, but for the
-/// direct and the Winograd ones.
+/// Winograd ones and those that have one already.
 void add_dgrad_by_forward_kernels(Registry& registry, Api api, DgradCopies copies);
 
 }  // namespace nnbench::conv

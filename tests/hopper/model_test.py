@@ -25,51 +25,66 @@ PATHS = {
     "plane stores",
     "line stores",
 }
+GRADIENT_PATHS = {
+    "halo feed",
+    "im2col feed",
+    "even parts",
+    "streamed parts",
+    "even and streamed parts",
+    "two panels",
+    "all planes in a tile",
+    "several samples a line",
+    "merged groups",
+    "interleaves phases",
+    "transposed weights on the halo feed",
+    "transposed weights on the im2col feed",
+}
+
+
+def passes(cases: Path, out: Path, *results: str) -> list[dict[str, str]]:
+    """The rows that pass, of which the first kernel has one for every case."""
+    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(cases), "--verify-only"]
+    outcome = subprocess.run([*command, "--out", out, "--filter", *results], capture_output=True, text=True)
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+
+    with (out / "results.csv").open(encoding="utf-8-sig") as file:
+        passed = [row for row in csv.DictReader(file) if row["verdict"] == "pass"]
+    first = results[0].removeprefix("*/")
+    assert sum(row["kernel"] == first for row in passed) == len(cases.read_text().splitlines()) - 1
+    return passed
+
+
+def variants(rows: list[dict[str, str]]) -> set[str]:
+    return {variant for row in rows for variant in row["note"].split(";")}
 
 
 def test_every_path_passes(tmp_path: Path) -> None:
-    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(CASES), "--verify-only"]
-    outcome = subprocess.run(
-        [*command, "--out", tmp_path, "--filter", *RESULTS], capture_output=True, text=True
-    )
-    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
-
-    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
-        passed = [row for row in csv.DictReader(file) if row["verdict"] == "pass"]
-    assert sum(row["kernel"] == "hip.wgmma" for row in passed) == len(CASES.read_text().splitlines()) - 1
+    passed = passes(CASES, tmp_path, *RESULTS)
     assert {row["kernel"] for row in passed} == {"hip.wgmma", "hip.wgmma-tf32", "hip.winograd-f4"}
-    in_f16 = {variant for row in passed if row["dtype"] == "f16" for variant in row["note"].split(";")}
+    in_f16 = variants([row for row in passed if row["dtype"] == "f16"])
     assert {variant for variant in in_f16 if not variant.startswith("tiles")} == PATHS
 
 
-def test_the_gradients_pass_on_both_feeds(tmp_path: Path) -> None:
-    cases = CASES.with_name("gradients.csv")
-    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(cases), "--verify-only"]
-    outcome = subprocess.run(
-        [*command, "--out", tmp_path, "--filter", "*/hip.wgmma"], capture_output=True, text=True
-    )
-    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+def test_every_path_of_the_gradients_passes(tmp_path: Path) -> None:
+    met = variants(passes(CASES.with_name("gradients.csv"), tmp_path, "*/hip.wgmma"))
+    assert {variant.split(" of ")[0] for variant in met} >= GRADIENT_PATHS
 
-    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
-        notes = [row["note"] for row in csv.DictReader(file) if row["verdict"] == "pass"]
-    assert len(notes) == len(cases.read_text().splitlines()) - 1
-    assert {note.split()[0] for note in notes} == {"halo", "im2col", "interleaves"}
+
+def test_every_path_of_the_planar_kernel_passes(tmp_path: Path) -> None:
+    assert variants(passes(CASES.with_name("planar.csv"), tmp_path, "*/hip.planar")) == {
+        "64 filters, 3 wide",
+        "128 filters, 3 wide",
+        "128 filters, 1 wide",
+        "resident weights",
+        "streamed weights",
+    }
 
 
 def test_the_mlps_pass_on_wgmma(tmp_path: Path) -> None:
     cases = CASES.with_name("mlps.csv")
-    command = [os.environ["NNBENCH_PROGRAM"], "--device", "emulator", "--cases", str(cases), "--verify-only"]
-    outcome = subprocess.run(
-        [*command, "--out", tmp_path, "--filter", "*/hip.wgmma-f32", "*/hip.mma"],
-        capture_output=True,
-        text=True,
-    )
-    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
-
-    with (tmp_path / "results.csv").open(encoding="utf-8-sig") as file:
-        notes = [row["note"] for row in csv.DictReader(file) if row["verdict"] == "pass"]
-    assert len(notes) == len(cases.read_text().splitlines()) - 1
-    assert {note.split(";")[0] for note in notes} == {
+    rows = passes(cases, tmp_path, "*/hip.wgmma-f32", "*/hip.mma")
+    assert len(rows) == len(cases.read_text().splitlines()) - 1
+    assert {row["note"].split(";")[0] for row in rows} == {
         "4 warps",
         "8 warps",
         "wgmma, 16 samples a warp",

@@ -5,13 +5,11 @@
 #include <fmt/format.h>
 
 #include "kernels/common/programs.hpp"
-#include "kernels/conv/channel_window.hpp"
 #include "kernels/conv/hip/plans.hpp"
+#include "kernels/conv/hip/stencil.hpp"
 
 namespace nnbench::conv_hip {
 namespace {
-
-using conv::span;
 
 struct GemmTile {
     Index pixels;
@@ -75,34 +73,10 @@ Planned plan_igemm(const Job& job, const DeviceInfo& device) {
 
 Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile size) {
     const ConvShape& shape = job.shape;
-    constexpr Index longest_span = 32;
-    constexpr const char* too_wide = "the filter spans more inputs than fit in registers";
-    if (shape.channels_per_group() != 1) return unsupported("needs one input channel a group");
-    if (shape.taps() > 81) return unsupported("more than 81 taps do not fit in registers");
-
-    const bool last = shape.layout == Layout::last;
-    const bool paired = last && shape.filters_per_group() == 1 && shape.taps() <= 27;
-    const Index lanes = paired ? widest_dividing(shape.k, 2) : 1;
-    const auto& [depth, height, width] = shape.axes;
-    std::array<Index, 3> tile{depth.filter > 1 ? 4 : 1, 4 / lanes, 4};
-
-    for (int axis = 0; axis < 3; ++axis) {
-        const ConvAxis& along = shape.axes[axis];
-        if (span(along, 1) > longest_span) return unsupported(too_wide);
-        while (tile[axis] / 2 >= along.out || span(along, tile[axis]) > longest_span) tile[axis] /= 2;
-    }
-
-    // A plane of inputs lives in registers, and the whole tile is unrolled.
-    const auto plane = [&] { return span(height, tile[1]) * span(width, tile[2]) * lanes; };
-    const auto products = [&] { return tile[0] * tile[1] * tile[2] * lanes * shape.taps(); };
-    while (plane() > 96 && tile[1] * tile[2] > 1) tile[tile[1] > 1 ? 1 : 2] /= 2;
-    while (products() > 2048 && tile[0] > 1) tile[0] /= 2;
-    if (plane() > 192) return unsupported(too_wide);
-
-    const auto threads = [&] {
-        return shape.n * (shape.k / lanes) * ceil_div(depth.out, tile[0]) * ceil_div(height.out, tile[1]) *
-               ceil_div(width.out, tile[2]);
-    };
+    auto stencil = Stencil::of(shape);
+    if (!stencil) return unsupported(stencil.error());
+    auto& [lanes, tile] = *stencil;
+    const auto threads = [&] { return shape.k / lanes * stencil->tiles(shape); };
     if (size == StencilTile::small) {
         const auto large = tile;
         for (Index& outputs : tile) {
@@ -112,11 +86,9 @@ Planned plan_depthwise(const Job& job, const DeviceInfo& device, StencilTile siz
     }
 
     constexpr Index workgroup = 128;
-    const Macros macros{{"LANES", lanes}, {"TILE_D", tile[0]}, {"TILE_H", tile[1]}, {"TILE_W", tile[2]}};
-    return Plan{
-        .steps = {conv_launch("depthwise", job, macros, job.arguments(), ceil_div(threads(), workgroup),
-                              device, workgroup)},
-        .note = fmt::format("{}x{}x{} outputs of {} channels a thread", tile[0], tile[1], tile[2], lanes)};
+    return Plan{.steps = {conv_launch("depthwise", job, stencil->macros(), job.arguments(),
+                                      ceil_div(threads(), workgroup), device, workgroup)},
+                .note = stencil->note()};
 }
 
 }  // namespace nnbench::conv_hip

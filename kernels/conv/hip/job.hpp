@@ -21,6 +21,9 @@ struct Job {
     /// The start of the workspace that other stages own.
     Index reserved_bytes = 0;
     Precision precision = Precision::f32;  ///< What the plan is to promise.
+    /// w is [channel][tap, from the last][filter of the group]: that of the convolution whose dgrad this is.
+    /// Only `plan_wgmma` takes it so.
+    bool has_transposed_weights = false;
 
     static Job of(const Case& problem);
 

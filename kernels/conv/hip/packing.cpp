@@ -44,12 +44,8 @@ FoldedAxis fold_axis(const ConvAxis& axis, Fold fold) {
     return folded;
 }
 
-/// A filter that covers the whole input is a matrix product of the tensors as they lie, in either layout.
 ConvShape without_whole_patches(const ConvShape& shape) {
-    const auto is_whole = [](const ConvAxis& axis) {
-        return axis.filter == axis.in && axis.out == 1 && axis.pad == 0 && axis.dilation == 1;
-    };
-    if (shape.groups > 1 || !std::ranges::all_of(shape.axes, is_whole)) return shape;
+    if (!has_whole_patches(shape)) return shape;
     return {.n = shape.n, .c = shape.reduction(), .k = shape.k, .bias = shape.bias};
 }
 
@@ -90,6 +86,12 @@ Packing make_packing(const Job& job, const ConvShape& shape, const Folds& folds)
 
 }  // namespace
 
+bool has_whole_patches(const ConvShape& shape) {
+    return shape.groups == 1 && std::ranges::all_of(shape.axes, [](const ConvAxis& axis) {
+               return axis.filter == axis.in && axis.out == 1 && axis.pad == 0 && axis.dilation == 1;
+           });
+}
+
 Index Pack::load_terms(DType dtype) const {
     if (gather.layout == Layout::first) return 1;
     const ConvAxis& width = gather.axes[2];
@@ -128,6 +130,12 @@ std::vector<Packing> packings(const Job& job) {
         if (std::ranges::none_of(found, is_same)) found.push_back(packing);
     }
     return found;
+}
+
+Pack weight_pack(const ConvShape& shape, DType dtype) {
+    ConvShape w{.n = shape.k, .c = shape.channels_per_group(), .layout = shape.layout};
+    w.axes[2] = pointwise_axis(shape.taps());
+    return pack_of(w, round_up(w.c, 16 / size_of(dtype)), false);
 }
 
 BufferRef append_pack(Plan& plan, const Pack& pack, DType dtype, const BufferRef& from,

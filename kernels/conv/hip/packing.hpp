@@ -33,8 +33,14 @@ struct Packing {
     Pack w;
 };
 
+/// A filter that covers the whole input is a matrix product of the tensors as they lie, in either layout.
+bool has_whole_patches(const ConvShape& shape);
+
 /// The ways to restate the job: as it is, and with taps folded into the channels.
 std::vector<Packing> packings(const Job& job);
+
+/// To [filter][tap][channel], with the channels filled out to 16 bytes.
+Pack weight_pack(const ConvShape& shape, DType dtype);
 
 /// Adds the pack's launch and its room in the workspace, and returns the packed tensor.
 BufferRef append_pack(Plan& plan, const Pack& pack, DType dtype, const BufferRef& from,

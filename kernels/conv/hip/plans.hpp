@@ -16,7 +16,9 @@ Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank);
 /// The same with f32 factors rounded to TF32, for one product in place of three.
 Planned plan_wgmma_tf32(Job job, const DeviceInfo& device, int rank);
 
-/// The same for depthwise convolutions and small groups.
+Planned plan_planar(Job job, const DeviceInfo& device);
+
+/// The configuration of this rank for depthwise convolutions and small groups.
 Planned plan_grouped(const Job& job, const DeviceInfo& device, int rank);
 
 /// The small tile is shrunk until there are enough threads to fill the device.

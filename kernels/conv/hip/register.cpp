@@ -24,6 +24,7 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.grouped-2", plan_grouped, 1);
     add("hip.winograd-f2", plan_winograd_f2);
     add("hip.winograd-f4", plan_winograd_f4);
+    add("hip.planar", plan_planar);
     add("hip.wgmma", plan_wgmma, 0);
     add("hip.wgmma-2", plan_wgmma, 1);
     add("hip.wgmma-3", plan_wgmma, 2);

@@ -56,6 +56,7 @@ constexpr double round_cycles = 31.5;
 constexpr double position_cycles = 169;
 constexpr double load_cycles = 3.73;
 constexpr double transposing_load_cycles = 17.7;
+constexpr double tap_cycles = 30;
 constexpr double folded_line_share = 0.45;
 constexpr double line_cycles = 0.0846;
 constexpr double line_shared_cycles = 1.23;
@@ -184,8 +185,9 @@ private:
                                               ceil_div(job_.shape.k, tiling_.columns)));
         const bool shares_lines = job_.shape.reduction() * size_of(job_.dtype) < 128;
         const bool is_ragged = job_.shape.channels_per_group() * size_of(job_.dtype) % 32 != 0;
-        return real(tiling_.weight_rows) *
-                   (weight_row + weight_byte * real(tiling_.row_bytes) + (is_ragged ? ragged_weight_row : 0) +
+        const Index row_bytes = tiling_.weight_row_bytes(job_);
+        return real(tiling_.weight_rows * tiling_.row_bytes / row_bytes) *
+                   (weight_row + weight_byte * real(row_bytes) + (is_ragged ? ragged_weight_row : 0) +
                     (shares_lines ? shared_weight_row : 0)) +
                (copy_issue + overhang_row * overhang) * real(tiling_.step_taps);
     }
@@ -211,8 +213,12 @@ private:
     [[nodiscard]] double gather_cycles() const {
         const GatherShare& share = tiling_.x_share;
         const bool is_flat = is_pointwise(job_.shape) && is_pointwise(packed_.x.gather);
+        // Where a unit is not a pixel's whole row, each load after its first works out a tap anew.
+        const Index terms = packed_.x.gather.reduction();
+        const bool finds_taps = packed_.x.gather.taps() > 1 && terms * size_of(job_.dtype) > share.unit_bytes;
         const double load = packed_.x.transposes() ? transposing_load_cycles : load_cycles;
         const double round = round_cycles + load * real(share.unit_loads) +
+                             (finds_taps ? tap_cycles * real(share.unit_loads - 1) : 0) +
                              (is_flat || tiling_.feed == Feed::halo ? 0 : position_cycles);
         const double team =
             real(ceil_div(share.rounds, share.batch)) * load_latency + real(share.rounds) * round;

@@ -21,6 +21,13 @@ TensorMap input_map(const Job& job, const WgmmaTiling& tiling) {
 }
 
 TensorMap weight_map(const Job& job, const WgmmaTiling& tiling) {
+    if (job.has_transposed_weights) {
+        TensorMap map =
+            dense_map(job.w, job.dtype, {job.shape.filters_per_group(), job.shape.taps(), job.shape.c},
+                      tiling.weight_row_bytes(job));
+        map.box.insert(map.box.end(), {1, tiling.row_bytes / size_of(job.dtype)});
+        return map;
+    }
     const Index rows = job.shape.k * (job.splits_floats() ? 2 : 1);
     TensorMap map = dense_map(job.w, job.dtype, {job.shape.channels_per_group(), job.shape.taps(), rows},
                               tiling.row_bytes);
@@ -65,6 +72,8 @@ Macros macros_of(const PackedJob& packed, const WgmmaTiling& tiling) {
             {"BLOCKS", tiling.blocks},
             {"COLUMNS", tiling.columns},
             {"ROW_BYTES", tiling.row_bytes},
+            {"W_ROW_BYTES", tiling.weight_row_bytes(packed.job)},
+            {"TRANSPOSED_WEIGHTS", packed.job.has_transposed_weights},
             {"TILE_D", tiling.box[0]},
             {"TILE_H", tiling.box[1]},
             {"TILE_W", tiling.box[2]},

@@ -32,7 +32,12 @@ ConvShape with_merged_axes(ConvShape shape, Feed feed) {
 /// Best first, and only the best of each feed and tile size.
 std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
     std::map<std::tuple<Feed, Index, Index>, Candidate> best;
-    for (const Packing& packing : packings(job)) {
+    for (Packing& packing : packings(job)) {
+        if (job.has_transposed_weights) {
+            // They cannot follow x into a fold, or into a group's padding.
+            if (packing.shape.axes != job.shape.axes || packing.shape.c != job.shape.c) continue;
+            packing.w.is_needed = false;
+        }
         for (const Feed feed : {Feed::im2col, Feed::halo}) {
             PackedJob packed{job, packing.x, packing.w, job.shape.out_positions()};
             packed.job.shape = with_merged_axes(packing.shape, feed);
@@ -65,6 +70,7 @@ std::string describe(const Candidate& candidate) {
     if (tiling.feed == Feed::halo)
         note += fmt::format(", {}x{}x{} halo", tiling.extent(0), tiling.extent(1), tiling.extent(2));
     if (tiling.resident) note += ", resident weights";
+    if (packed.job.has_transposed_weights) note += ", w as it lies";
     if (tiling.splits > 1) note += fmt::format(", {} splits", tiling.splits);
     if (packed.x.is_needed)
         note += fmt::format(", x {} to {} channels", tiling.gathers() ? "gathered" : "packed",
@@ -75,6 +81,12 @@ std::string describe(const Candidate& candidate) {
 
 std::vector<std::string> variants_of(const Candidate& candidate) {
     const auto& [packed, tiling] = candidate;
+    // The forward operations' cases try the other paths.
+    if (packed.job.has_transposed_weights) {
+        return {
+            fmt::format("transposed weights in {}-byte rows", tiling.weight_row_bytes(packed.job)),
+            fmt::format("transposed weights on the {} feed", tiling.feed == Feed::halo ? "halo" : "im2col")};
+    }
     constexpr std::array stores{"element stores", "vector stores", "row stores",
                                 "tensor stores",  "plane stores",  "line stores"};
     // A tile's size changes only the bounds of loops, so the sizes count by class.

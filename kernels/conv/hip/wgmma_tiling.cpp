@@ -116,7 +116,8 @@ private:
             }
             // Tensor copies are slow where all multiprocessors ask for the same parts of cache lines.
             tiling.gathers_weights =
-                !splits_floats && (packed_.w.is_needed || shape_.c * size_of(packed_.job.dtype) % 128 != 0);
+                !splits_floats && !packed_.job.has_transposed_weights &&
+                (packed_.w.is_needed || shape_.c * size_of(packed_.job.dtype) % 128 != 0);
             if (tiling.gathers_weights) choose_store(tiling);
         }
     }

@@ -89,6 +89,9 @@ struct WgmmaTiling {
     [[nodiscard]] bool packs_w(const PackedJob& packed) const {
         return packed.w.is_needed && !gathers_weights;
     }
+    [[nodiscard]] Index weight_row_bytes(const Job& job) const {
+        return job.has_transposed_weights ? widest_dividing(columns * size_of(job.dtype), 128) : row_bytes;
+    }
     /// The filters that `Store::planes` and `Store::lines` transpose at a time.
     [[nodiscard]] Index plane_filters() const { return columns % 32 == 0 ? 32 : 16; }
     /// Partial sums are floats.

@@ -12,7 +12,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) add_parts(const float* par
     const int way = threadIdx.x / across;
     wait_for_previous_launch();
     float sums[LANES] = {};
-#pragma unroll 4
+#pragma unroll 8
     for (int64_t part = way; part < PARTS && first < count; part += WAYS) {
         const auto values = load_packed<LANES>(partial + part * count + first);
 #pragma unroll

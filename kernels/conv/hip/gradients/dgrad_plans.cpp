@@ -1,7 +1,12 @@
+#include <algorithm>
+#include <functional>
+#include <optional>
+
 #include <fmt/format.h>
 
 #include "kernels/conv/dgrad_as_forward.hpp"
 #include "kernels/conv/hip/gradients/plans.hpp"
+#include "kernels/conv/hip/plans.hpp"
 #include "references/conv/direction.hpp"
 
 namespace nnbench::conv_hip {
@@ -55,15 +60,54 @@ Launch interleave_phases(const DgradAsForward& form, DType dtype, const BufferRe
                         {blocks, dgrad_bias(shape), BufferRef{"dx"}}, device);
 }
 
+constexpr conv::DgradCopies dgrad_copies{pack_dgrad_filters, interleave_phases};
+
+/// The forward convolution that is all of this dgrad, if the tensor cores can take its weights from w.
+std::optional<Job> as_transposed_job(const Case& problem) {
+    const ConvShape shape = ConvShape::of(problem);
+    Job job{.dtype = problem.dtype, .x = {"dy"}, .y = {"dx"}, .has_transposed_weights = true};
+    if (has_whole_patches(shape) && !shape.bias) {
+        job.shape = {.n = shape.n, .c = shape.k, .k = shape.reduction()};
+    } else {
+        const auto form = DgradAsForward::of(shape);
+        const bool has_stride =
+            std::ranges::any_of(shape.axes, [](const ConvAxis& axis) { return axis.stride > 1; });
+        if (!form || !form->writes_dx || has_stride || (shape.layout == Layout::first && shape.taps() > 1))
+            return std::nullopt;
+        job.shape = form->forward;
+    }
+    // Fewer channels do better with their taps folded in.
+    if (size_of(job.dtype) != 2 || job.shape.filters_per_group() % 8 != 0 ||
+        job.shape.channels_per_group() < 32)
+        return std::nullopt;
+    return job;
+}
+
+Planned plan_dgrad_wgmma(int rank, const Case& problem, const DeviceInfo& device) {
+    if (const auto job = as_transposed_job(problem)) {
+        if (Planned plan = plan_wgmma(*job, device, rank)) return plan;
+    }
+    const auto plan_forward = [&](const Case& forward, const DeviceInfo&) {
+        return plan_wgmma(Job::of(forward), device, rank);
+    };
+    return conv::plan_dgrad_by_forward(plan_forward, dgrad_copies, problem, device);
+}
+
 }  // namespace
 
 void add_dgrad_kernels(Registry& registry) {
-    registry.add({.name = "hip.direct",
-                  .operations = conv_operation_names(ConvDirection::dgrad),
-                  .api = Api::hip,
-                  .plan = plan_dgrad_direct,
-                  .dtypes = every_dtype()});
-    conv::add_dgrad_by_forward_kernels(registry, Api::hip, {pack_dgrad_filters, interleave_phases});
+    const auto add = [&](const char* name, decltype(Kernel::plan) plan) {
+        registry.add({.name = name,
+                      .operations = conv_operation_names(ConvDirection::dgrad),
+                      .api = Api::hip,
+                      .plan = std::move(plan),
+                      .dtypes = every_dtype()});
+    };
+    add("hip.direct", plan_dgrad_direct);
+    add("hip.wgmma", std::bind_front(plan_dgrad_wgmma, 0));
+    add("hip.wgmma-2", std::bind_front(plan_dgrad_wgmma, 1));
+    add("hip.wgmma-3", std::bind_front(plan_dgrad_wgmma, 2));
+    conv::add_dgrad_by_forward_kernels(registry, Api::hip, dgrad_copies);
 }
 
 }  // namespace nnbench::conv_hip

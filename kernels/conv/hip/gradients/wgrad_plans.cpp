@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "kernels/conv/channel_window.hpp"
 #include "kernels/conv/hip/gradients/plans.hpp"
+#include "kernels/conv/hip/stencil.hpp"
 #include "kernels/conv/wgrad_parts.hpp"
 #include "references/conv/direction.hpp"
 
@@ -68,26 +68,26 @@ Planned plan_wgrad_igemm(const Job& job, const DeviceInfo& device) {
 }
 
 Planned plan_wgrad_depthwise(const Job& job, const DeviceInfo& device) {
-    constexpr Index threads = 128;
-    constexpr Index most_inputs = 32;
+    // One workgroup of these has all of a compute unit's registers.
+    constexpr Index most_threads = 384;
     const ConvShape& shape = job.shape;
-    const ConvAxis& width = shape.axes[2];
-    if (shape.channels_per_group() != 1) return unsupported("needs one input channel a group");
-    if (shape.taps() > 81) return unsupported("more than 81 taps do not fit in registers");
-    if (conv::span(width, 1) > most_inputs)
-        return unsupported("the filter spans more inputs than fit in registers");
+    const auto stencil = Stencil::of(shape);
+    if (!stencil) return unsupported(stencil.error());
 
-    const bool is_paired = shape.layout == Layout::last && shape.k == shape.c && shape.taps() <= 27;
-    const Index lanes = is_paired ? widest_dividing(shape.k, 2) : 1;
-    Index run = ceil_div(width.out, ceil_div(width.out, 8));
-    while (conv::span(width, run) > most_inputs) --run;
+    const Index owners = shape.k / stencil->lanes;
+    const Index blocks = ceil_div(owners, shape.layout == Layout::last ? 32 : 6);
+    const Index across = ceil_div(owners, blocks);
+    const Index ways = std::min(most_threads / across, stencil->tiles(shape));
+    const Index parts =
+        std::min(count_parts(shape, blocks, 1, 1, device), ceil_div(stencil->tiles(shape), ways));
 
-    Plan plan{.note = fmt::format("runs of {} pixels of {} channels", run, lanes)};
-    const PartialSums sums = plain_sums(plan, shape, count_parts(shape, shape.k / lanes, 512, 32, device));
-    plan.steps.emplace_back(
-        gradient_launch("wgrad_depthwise", job, {{"LANES", lanes}, {"RUN", run}, {"PARTS", sums.parts}},
-                        {BufferRef{"x"}, BufferRef{"dy"}, sums.buffer},
-                        ceil_div(shape.k / lanes * sums.parts, threads), device, threads));
+    Plan plan{.note = stencil->note()};
+    const PartialSums sums = plain_sums(plan, shape, parts);
+    Macros macros = stencil->macros();
+    macros.insert({{"ACROSS", across}, {"WAYS", ways}, {"PARTS", parts}});
+    plan.steps.emplace_back(gradient_launch("wgrad_depthwise", job, macros,
+                                            {BufferRef{"x"}, BufferRef{"dy"}, sums.buffer}, blocks * parts,
+                                            device, across * ways));
     return finish_wgrad(std::move(plan), job, sums, device);
 }
 
