@@ -73,8 +73,9 @@ public struct Problem<T : IElement> {
 
     /// The tile of a workgroup. Past the last one, its `matrix` is too large.
     public Tile tile(int64_t workgroup, int rows, int columns, int stepTerms) {
-        const int64_t down = (m + rows - 1) / rows, across = (n + columns - 1) / columns;
-        return { int(workgroup / across % down) * rows, int(workgroup % across) * columns, workgroup / across / down,
+        // In 32 bits, since NVIDIA's driver can lose a workgroup's 64-bit quotient in the next such division.
+        const uint down = (uint(m) + rows - 1) / rows, across = (uint(n) + columns - 1) / columns, number = uint(workgroup);
+        return { int(number / across % down) * rows, int(number % across) * columns, number / across / down,
                  (int(k) + stepTerms - 1) / stepTerms };
     }
 
