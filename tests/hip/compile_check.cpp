@@ -61,7 +61,7 @@ struct Survey {
 };
 
 /// The first launch of each kernel's entry points, in each dtype.
-Survey survey(const hip::Compiler& compiler) {
+Survey survey(hip::Compiler& compiler) {
     const DeviceInfo device = target();
     CaseSelection selection{.specifications = options.specifications};
     if (!options.dtype.empty()) selection.dtype = parse_dtype(options.dtype);

@@ -112,11 +112,12 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
 
     const bool vector_output =
         !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
+    const Index halo_axes = space.halo_height > 1 ? 2 : Index{space.halo_width > 1};
     Launch product{
         .program = slang_program(build->of("coopmat"), problem.dtype,
                                  {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments,
                                   fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
-                                  fit.shared_vectors(), vector_output, gemm->is_split()}),
+                                  fit.shared_vectors(), vector_output, gemm->is_split(), halo_axes}),
         .full_subgroups = true};
     const Index rows_per_tap = shape.axes[2].dilation;
     const Index rows_per_line =

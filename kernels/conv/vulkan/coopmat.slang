@@ -20,6 +20,8 @@ import kernels.conv.vulkan.gather;
 /// Whether an output row is contiguous and aligned to 16 bytes.
 [vk::constant_id(10)] const int vectorOutput = 1;
 [vk::constant_id(11)] const int splits = 0;
+/// The halo serves the taps of the width, then those of the height too.
+[vk::constant_id(12)] const int haloAxes = 0;
 
 static const int subgroupRows = rowFragments * matrixM;
 static const int subgroupFilters = filterFragments * matrixN;
@@ -80,7 +82,8 @@ void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out uint4
 
 /// Copies a subgroup's pass of outputs from shared memory. `y` is at the first of the `filters` that remain.
 void writePass(Element* y, uint filterStride, int filters, uint firstRow, uint scratch) {
-    [unroll] for (int first = 0; first < passRows * outputVectors; first += lanes) {
+    // Unrolled, the rounding to bf16 makes NVIDIA's driver keep the sums in local memory.
+    [loop] for (int first = 0; first < passRows * outputVectors; first += lanes) {
         // Lanes run along whichever axis is contiguous in y.
         const uint slot = first + WaveGetLaneIndex();
         const uint row = vectorOutput != 0 ? slot / outputVectors : slot % passRows;
@@ -104,7 +107,11 @@ void writePass(Element* y, uint filterStride, int filters, uint firstRow, uint s
 
 [shader("compute")] [numthreads(threads, 1, 1)]
 void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, uniform Element* y, uniform Split split,
-          uniform Geometry geometry, uniform Halo halo, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+          uniform Geometry given, uniform Halo halo, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
+    // Known taps save two divisions a stage.
+    Geometry geometry = given;
+    if (haloAxes > 0) geometry.width.taps = 1;
+    if (haloAxes > 1) geometry.height.taps = 1;
     let found = geometry.tile(foldedWorkgroup(workgroup), tileRows, tileFilters);
     if (!found.hasValue) return;
     const Tile tile = found.value;
@@ -116,7 +123,9 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     const uint stages = (geometry.columns() + stageVectors - 1) / stageVectors;
     const uint blocks = (geometry.filters + tileFilters - 1) / tileFilters * filterSubgroups;
     const uint tapVectors = steps * filterFragments * fragmentVectors;
-    const uint begin = split.firstStage(workgroup.z, stages), end = split.firstStage(workgroup.z + 1, stages);
+    const uint2 needed = (geometry.columnsInside(tile.firstRow, tileRows) + uint2(0, stageVectors - 1)) / stageVectors;
+    const uint begin = needed.x + split.firstStage(workgroup.z, needed.y - needed.x);
+    const uint end = needed.x + split.firstStage(workgroup.z + 1, needed.y - needed.x);
     const uint block = tile.group * blocks + firstFilter / subgroupFilters;
     uint4* stream = packed + (block * stages + begin) * halo.taps * tapVectors;
     Weights weights[steps * filterFragments];

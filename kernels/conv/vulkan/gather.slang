@@ -114,6 +114,16 @@ public struct Geometry {
     /// The length of the reduction, in vectors.
     public uint columns() { return depth.taps * height.taps * width.taps * vectors; }
 
+    /// The columns from x up to y. For these rows, the others lie in the padding of the depth.
+    public uint2 columnsInside(uint firstRow, uint count) {
+        const uint planeRows = strips * pitchHeight * pitchWidth;
+        const uint plane = firstRow / planeRows;
+        if (depth.taps == 1 || firstRow % planeRows + count > planeRows) return uint2(0, columns());
+        const uint taps = depth.tapsInside(plane % depth.out);
+        if (taps == 0) return uint2(0);
+        return uint2(firstbitlow(taps), firstbithigh(taps) + 1) * (height.taps * width.taps * vectors);
+    }
+
     uint outputPositions() { return depth.out * height.out * width.out; }
 
     /// Elements from one output channel to the next.

@@ -64,8 +64,9 @@ struct BoxTiling {
     }
 };
 
-std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, Index size,
+std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, MatrixBuild build,
                                          const DeviceInfo& device) {
+    const Index size = build.side;
     const auto& [depth, height, width] = shape.axes;
     std::optional<BoxTiling> best;
     const auto consider = [&](const BoxTiling& tiling) {
@@ -77,9 +78,9 @@ std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, In
     const Index most_rows = std::min<Index>(height.out, device.is_cpu ? 2 : 8);
     for (Index slices = 1; slices <= std::min<Index>(4, ceil_div(shape.k, size)); ++slices) {
         const ChannelWindow window = ChannelWindow::of(shape, size, slices);
-        const Index steps = ceil_div(window.octets * 8, size);
+        const Index steps = ceil_div(window.octets * 8, build.terms);
         BoxTiling tiling{&shape, size,  dtype == DType::bf16 ? 2 : 1,
-                         slices, steps, window.furthest + steps * size / 8};
+                         slices, steps, window.furthest + steps * build.terms / 8};
         for (tiling.tiles = 1; tiling.tiles <= 4; ++tiling.tiles) {
             const Index columns = tiling.tiles * size;
             tiling.width = ceil_div(width.out, ceil_div(width.out, columns));
@@ -97,7 +98,6 @@ std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, In
 Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
     const auto build = matrix_build(problem, device);
     if (!build) return unsupported(build.error());
-    if (build->terms != build->side) return unsupported("needs square cooperative matrices");
     const ConvShape shape = ConvShape::of(problem);
     const auto& [depth, height, width] = shape.axes;
     if (shape.groups == 1) return unsupported("needs more than one group");
@@ -109,15 +109,15 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
         shape.n * std::max(shape.in_positions() * shape.c, shape.out_positions() * shape.k) / 8;
     if (!has_small_indices(shape) || vectors > max_count) return unsupported(too_large);
 
-    const auto tiling = cheapest_tiling(shape, problem.dtype, build->side, device);
+    const auto tiling = cheapest_tiling(shape, problem.dtype, *build, device);
     if (!tiling) return unsupported("the inputs of one fragment of outputs do not fit in shared memory");
     const Index fragments = ceil_div(shape.k, build->side) * shape.taps() * tiling->steps;
-    if (std::max(fragments * build->side * build->side, 2 * tiling->workgroups()) > max_count)
+    if (std::max(fragments * build->side * build->terms, 2 * tiling->workgroups()) > max_count)
         return unsupported(too_large);
 
     Plan plan{.note = fmt::format("boxes of {}x{}x{}x{} outputs of {} filters", tiling->samples,
                                   tiling->depth, tiling->rows, tiling->width, tiling->slices * build->side)};
-    const BufferRef packed = reserve(plan, fragments * build->side * build->side * size_of(problem.dtype));
+    const BufferRef packed = reserve(plan, fragments * build->side * build->terms * size_of(problem.dtype));
     const Index lanes = device.subgroup_size;
     Launch pack{
         .program = slang_program(build->of("pack_groups"), problem.dtype, {lanes, 1, tiling->steps, 1}),

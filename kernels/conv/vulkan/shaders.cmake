@@ -7,21 +7,21 @@ nnbench_shader(winograd.slang NAME winograd_input ENTRY transformInput DTYPES f1
 nnbench_shader(winograd.slang NAME winograd_filter ENTRY transformFilter DTYPES f16 bf16 f32)
 nnbench_shader(winograd.slang NAME winograd_output ENTRY transformOutput DTYPES f16 bf16 f32)
 
-# nnbench_conv_matrix_shader(SOURCE [8x16]) builds the square shapes, and Intel's if it is named.
+# nnbench_conv_matrix_shader(SOURCE) builds for the matrices of lavapipe, of Intel, and of NVIDIA and AMD.
 function(nnbench_conv_matrix_shader source)
-    foreach(shape 8x8 16x16 ${ARGN})
+    foreach(shape 8x8 8x16 16x16)
         string(REPLACE x ";MATRIX_TERMS=" sizes ${shape})
         nnbench_shader(${source} VARIANT ${shape}.f16 DEFINES MATRIX_SIZE=${sizes} BFLOAT16_FACTORS=0)
     endforeach()
     nnbench_shader(${source} VARIANT 16x16.bf16 DEFINES MATRIX_SIZE=16 MATRIX_TERMS=16 BFLOAT16_FACTORS=1)
 endfunction()
 
-nnbench_conv_matrix_shader(pack_fragments.slang 8x16)
-nnbench_conv_matrix_shader(coopmat.slang 8x16)
+nnbench_conv_matrix_shader(pack_fragments.slang)
+nnbench_conv_matrix_shader(coopmat.slang)
 nnbench_conv_matrix_shader(pack_groups.slang)
 nnbench_conv_matrix_shader(grouped.slang)
 
 foreach(name dgrad_direct dgrad_filters dgrad_interleave wgrad_direct wgrad_igemm add_parts)
     nnbench_shader(gradients/${name}.slang DTYPES f16 bf16 f32)
 endforeach()
-nnbench_conv_matrix_shader(gradients/wgrad_coopmat.slang 8x16)
+nnbench_conv_matrix_shader(gradients/wgrad_coopmat.slang)

@@ -42,7 +42,8 @@ Index max_passes(const Network& network, const CoopmatTiling& tiling, const Devi
 }
 
 std::string shader_of(const char* stage, const Network& network, const CoopmatTiling& tiling) {
-    return fmt::format("kernels/mlp/matrix/coopmat_{}.{}x{}.{}", stage, tiling.matrix_rows, tiling.side, to_string(network.dtype));
+    return fmt::format("kernels/mlp/matrix/coopmat_{}.{}x{}.{}", stage, tiling.matrix_rows, tiling.side,
+                       to_string(network.dtype));
 }
 
 Launch launch_of(const char* stage, const Network& network, const CoopmatTiling& tiling,

@@ -24,11 +24,13 @@ std::expected<MatrixShape, std::string> matrix_shape(DType dtype, const DeviceIn
     switch (dtype) {
         case DType::f16:
             for (const auto& [rows, terms] : {std::pair(16, 16), std::pair(8, 8), std::pair(8, 16)}) {
-                if (offers(rows, terms, DType::f32) && offers(rows, terms, dtype)) return MatrixShape{rows, rows, terms};
+                if (offers(rows, terms, DType::f32) && offers(rows, terms, dtype))
+                    return MatrixShape{rows, rows, terms};
             }
             return unsupported("the device has no cooperative matrices of 16x16x16, 8x8x16 or 8x8x8");
         case DType::bf16:
-            if (offers(16, 16, DType::f32) && device.has(feature::matrix_conversions)) return MatrixShape{16, 16, 16, DType::f32, dtype};
+            if (offers(16, 16, DType::f32) && device.has(feature::matrix_conversions))
+                return MatrixShape{16, 16, 16, DType::f32, dtype};
             return unsupported("the device has no bf16 cooperative matrices of 16x16x16 with conversions");
         case DType::f32:
         case DType::i32:

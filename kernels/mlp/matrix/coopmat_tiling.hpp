@@ -9,7 +9,7 @@ namespace nnbench::mlp {
 
 /// How a workgroup shares out its samples and the network. The names are those of levels.slang.
 struct CoopmatTiling {
-    Index side = 0;  ///< Of a tile: the terms of the device's cooperative matrix.
+    Index side = 0;         ///< Of a tile: the terms of the device's cooperative matrix.
     Index matrix_rows = 0;  ///< Of that matrix. If they are fewer, a tile is several matrices.
     Index subgroups = 0;
     Index own_tiles = 0;
