@@ -98,6 +98,11 @@ def test_no_size_of_a_key_takes_another_branch():
     assert (settings_of(operation)["least.batch"], settings_of(operation)["multiple.rows"]) == ("1200", "2")
 
 
+def test_a_running_product_takes_the_opset_that_has_it():
+    operation = nnbench.operation(lambda x: x.cumprod(1).cumsum(0), torch.empty(2, 3))
+    assert_graph_agrees(operation, rows=3, cols=5)
+
+
 def branches(x):
     return x if x.sum() > 0 else -x
 

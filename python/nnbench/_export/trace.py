@@ -21,6 +21,8 @@ from nnbench._export.rewrites import ForExporter, ReplaceDType
 from nnbench._tracebacks import cause_of, is_installed, users_frames
 
 OPSET = 23
+# The first that has CumProd. The exporter's other nodes mean the same in it.
+CUMPROD_OPSET = 26
 # A tensor's name, and the position of one of its axes.
 Axis = tuple[str, int]
 
@@ -129,6 +131,15 @@ def drop_zero_biases(graph: Any) -> None:
             node.replace_input_with(2, None)
 
 
+def cumprod_as_node(x: Any, dim: int, dtype: int = -1) -> Any:
+    """The exporter has no translation for it, and refuses a node of a later opset. So a CumSum is renamed."""
+    from onnxscript import opset23 as op
+
+    result = op.CumSum(x if dtype == -1 else op.Cast(x, to=dtype), op.Constant(value_int=dim))
+    result.producer().op_type = "CumProd"
+    return result
+
+
 def to_onnx(traced: Traced, translations: dict[Any, Any] | None = None) -> Any:
     """Gives an onnx.ModelProto, with nothing in it of the machine that made it."""
     from onnxscript import ir, optimizer
@@ -141,8 +152,10 @@ def to_onnx(traced: Traced, translations: dict[Any, Any] | None = None) -> Any:
             opset_version=OPSET,
             optimize=False,
             verbose=False,
-            custom_translation_table=translations,
+            custom_translation_table={torch.ops.aten.cumprod.default: cumprod_as_node, **(translations or {})},
         ).model
+        if any(node.op_type == "CumProd" for node in model.graph):
+            model.opset_imports[""] = CUMPROD_OPSET
         optimizer.inline(model)
         optimizer.fold_constants(model, onnx_shape_inference=True)
         drop_zero_biases(model.graph)
