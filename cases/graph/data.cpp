@@ -51,6 +51,22 @@ std::map<Index, double> outliers_of(const Shape& shape, Noise noise) {
     return outliers;
 }
 
+/// The product of the sizes of the axes along which `index` is the last.
+double tail_gain(const Shape& shape, Index index) {
+    Index gain = 1;
+    for (const Index size : shape | std::views::reverse) {
+        if (index % size == size - 1) gain *= size;
+        index /= size;
+    }
+    return static_cast<double>(gain);
+}
+
+/// Most patterns leave weights, biases and gains as they are in `real`.
+bool applies_to(DataPattern pattern, InputUse::Role role) {
+    return role == InputUse::Role::data || (role == InputUse::Role::weight && pattern == DataPattern::tails) ||
+           (role == InputUse::Role::bias && pattern == DataPattern::tiny);
+}
+
 /// The values of one floating-point input.
 class RealValues {
 public:
@@ -58,7 +74,7 @@ public:
                double scale, Noise noise)
         : spec_(spec),
           use_(use),
-          pattern_(use.role == InputUse::Role::data ? pattern : DataPattern::real),
+          pattern_(applies_to(pattern, use.role) ? pattern : DataPattern::real),
           scale_(use.role == InputUse::Role::data ? scale : 1),
           outlier_(std::max(8.0, std::log(static_cast<double>(longest_sum)) + 2)),
           faint_(std::min(1.0, 16 / static_cast<double>(longest_sum))),
@@ -78,9 +94,10 @@ private:
         switch (use_.role) {
             case InputUse::Role::weight:
                 // Between the gain of 1 that a linear layer needs and the √2 of a rectifier.
-                return 1.2 * bell / std::sqrt(static_cast<double>(use_.fan_in));
+                return 1.2 * bell / std::sqrt(static_cast<double>(use_.fan_in)) *
+                       (pattern_ == DataPattern::tails ? std::sqrt(tail_gain(spec_.shape, index)) : 1);
             case InputUse::Role::bias:
-                return bell / 4;
+                return bell / (pattern_ == DataPattern::tiny ? 2048 : 4);
             case InputUse::Role::scale:
                 return 1 + bell / 2;
             case InputUse::Role::data:
@@ -96,6 +113,14 @@ private:
                 if (const auto found = outliers_.find(index); found != outliers_.end())
                     return found->second * outlier_ + bell / 4;
                 return pattern_ == DataPattern::ends ? faint_ * bell : bell - 2 * outlier_;
+            case DataPattern::tails: {
+                constexpr double largest_gain = 4096;
+                const auto elements = static_cast<double>(spec_.elements());
+                // The very last is positive in `ends`, and a rectifier hides one of the two signs.
+                const double sign = index == spec_.elements() - 1 ? -1 : std::copysign(1.0, bell);
+                return sign * (0.5 + std::abs(bell)) * tail_gain(spec_.shape, index) *
+                       std::min(largest_gain / elements, 1.0);
+            }
             case DataPattern::sparse: {
                 // The same places in every input of this shape.
                 const bool is_term =

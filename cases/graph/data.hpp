@@ -5,17 +5,19 @@
 
 namespace nnbench::graph {
 
-/// What the inputs that are no weights hold. Weights keep each layer's signal near 1 in all of them.
+/// What the inputs that are no weights hold. Weights keep each layer's signal near 1, except in `tails`.
 enum class DataPattern {
     real,
     /// A few outliers at the ends of axes, among values near zero, so that the ends of every sum show.
     ends,
     /// The same among large negative values, for sums of exponentials and of what saturates.
     peaks,
+    /// The last place along each axis outweighs all the others, so that it still does some layers later.
+    tails,
     sparse,      ///< One term in 13, so that a lost tile of a long sum shows.
     positive,    ///< Long sums of one sign.
     wide,        ///< Up to ±100, where an exponential overflows unless care is taken.
-    tiny,        ///< Variances near a usual epsilon.
+    tiny,        ///< Variances near a usual epsilon. Biases are as small.
     large_mean,  ///< Cancellation.
     ties,        ///< −1, 0 and 1: kinks, equal maxima and constant rows.
 };

@@ -19,6 +19,7 @@ struct NamedPattern {
 
 constexpr std::array hard_data{
     NamedPattern{"ends", DataPattern::ends, true},       NamedPattern{"peaks", DataPattern::peaks},
+    NamedPattern{"tails", DataPattern::tails},
     NamedPattern{"sparse", DataPattern::sparse, true},   NamedPattern{"positive", DataPattern::positive},
     NamedPattern{"wide", DataPattern::wide, true},       NamedPattern{"tiny", DataPattern::tiny},
     NamedPattern{"large-mean", DataPattern::large_mean}, NamedPattern{"ties", DataPattern::ties}};
@@ -108,8 +109,9 @@ std::vector<Trial> Trials::list(const Case& problem, const Promise& promise) con
     for (const auto& [name, pattern, is_for_large_cases] : hard_data) {
         if (is_dear(instance) && !is_for_large_cases) continue;
         if (pattern == DataPattern::sparse && instance.longest_sum <= 256) continue;
-        if ((pattern == DataPattern::ends || pattern == DataPattern::peaks) && instance.longest_sum == 1)
-            continue;
+        const bool is_for_sums =
+            pattern == DataPattern::ends || pattern == DataPattern::peaks || pattern == DataPattern::tails;
+        if (is_for_sums && instance.longest_sum == 1) continue;
         trials.push_back(trial_for(problem, capacity, {std::string(name), Trial::Kind::hard}));
     }
     trials.push_back(trial_for(problem, capacity, {"real", Trial::Kind::real}));

@@ -90,6 +90,19 @@ def test_the_last_term_of_a_long_sum_shows(bench, dtype):
     assert bench.check(case, status=1)["failure"]["trial"] == "ends"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "trial"),
+    [("j_3 < 2 * (s.w - 3 + 1);", "j_3 + 1 < 2 * (s.w - 3 + 1);", "tails"), ("1e-05", "1e-06", "tiny")],
+)
+def test_a_fault_in_a_later_layer_shows(bench, old, new, trial):
+    bench.start(
+        "f (float[n, 16, w] x, float[4, 16, 3] k, float[4] b, float[4] g) => (float[] y)"
+        " { c = Conv(x, k, b)  y = GroupNormalization <num_groups = 2> (c, g, b) }"
+    )
+    bench.edit("k.comp", old, new)
+    assert bench.check("f n=2 w=1000 dtype=bf16", status=1)["failure"]["trial"] == trial
+
+
 def test_a_failure_is_shrunk_and_reproduced(bench):
     bench.start(SUM, {"default.rows": 40, "default.cols": 300})
     assert "exact" in bench.check("total dtype=f16")["checks"]
