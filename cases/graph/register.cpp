@@ -64,8 +64,7 @@ public:
         problem.is_matrix_work = instance.product_flops > instance.other_flops;
         // Matrix units and the other arithmetic run side by side.
         problem.flops = std::max(instance.product_flops, instance.other_flops);
-        // A few results at a time, each with its bounds.
-        problem.reference_bytes = 8.0 * sizeof(double) * static_cast<double>(instance.largest_tensor);
+        problem.reference_bytes = static_cast<double>(instance.working_bytes);
     }
 
     [[nodiscard]] std::vector<Trial> trials(const Case& problem, const Promise& promise) const override {

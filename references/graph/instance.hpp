@@ -32,6 +32,7 @@ struct Instance {
     double other_flops = 0;
     Index longest_sum = 1;
     Index largest_tensor = 0;  ///< In elements, among the results of all nodes.
+    Index working_bytes = 0;   ///< The most that an evaluation with bounds holds at one time.
     /// Whether every node makes integers of integers, so that an exact trial is possible.
     bool keeps_integers = false;
     std::shared_ptr<const Program> program;

@@ -38,7 +38,8 @@ Draws draws_for(Noise noise, double value, const NumberFormat& format) {
 
 void disturb(Probes& probes, const Disturbance& disturbance, Index serial) {
     const Numbers values = disturbance.values;
-    if (probes.empty()) probes.assign(probe_count, Array(values.begin(), values.end()));
+    while (std::ssize(probes) < probe_count)
+        probes.push_back(generate(std::ssize(values), [&](Index at) { return values[at]; }));
     // The rows of a Hadamard matrix keep the drifts of eight steps apart. In probe 0 every step drifts.
     Draws drifts;
     for (Index probe = 0; probe < probe_count; ++probe)

@@ -62,9 +62,10 @@ Index working_bytes(const Step& step) {
     return step.count * Index{sizeof(double)} * (has_probes ? probe_count + 4 : 2);
 }
 
-void check_memory(const Program& program) {
+Index checked_working_bytes(const Program& program) {
     std::vector<Index> freed(program.steps.size() + 1);
     Index held = 0;
+    Index most = 0;
     for (std::size_t number = 0; number < program.steps.size(); ++number) {
         const Step& step = program.steps[number];
         if (step.last_reader < 0) continue;
@@ -75,15 +76,17 @@ void check_memory(const Program& program) {
                 fmt::format("{}: the reference would need more memory than the limit of {} GiB", step.label,
                             max_working_bytes >> 30));
         }
+        most = std::max(most, held);
         held -= freed[number];
     }
+    return most;
 }
 
 }  // namespace
 
 void analyse(Program& program, Instance& instance) {
     pass_demands_back(program);
-    check_memory(program);
+    instance.working_bytes = checked_working_bytes(program);
     for (Index input = 0; input < program.input_count; ++input)
         instance.uses.push_back(program.steps[input].use);
     instance.keeps_integers = true;

@@ -70,6 +70,17 @@ double mask_level(const Program& program) {
     return level;
 }
 
+/// On all cores.
+void raise_to_largest(double& peak, Numbers values, const auto& size_of) {
+    std::vector<double> largest(ceil_div(std::ssize(values), element_grain));
+    parallel_for(std::ssize(values), element_grain, [&](Index begin, Index end) {
+        double found = 0;
+        for (Index at = begin; at < end; ++at) found = std::max(found, size_of(values[at]));
+        largest[begin / element_grain] = found;
+    });
+    for (const double each : largest) peak = std::max(peak, each);
+}
+
 }  // namespace
 
 Reference reference(const Instance& instance, const Case& problem, const Tensors& inputs) {
@@ -132,14 +143,13 @@ Peaks peaks(const Instance& instance, const Case& problem, const Tensors& inputs
                  if (!is_floating(step.element) || step.constant) return;
                  // What is not a number on the way may be dropped by a selection.
                  const bool is_output = step.last_reader == std::ssize(program.steps);
-                 for (const double value : result.values) {
-                     if (value <= mask || !(is_output || std::isfinite(value))) continue;
-                     found.result = std::max(found.result, std::isnan(value) ? infinity : std::abs(value));
-                 }
+                 raise_to_largest(found.result, result.values, [&](double value) {
+                     if (value <= mask || !(is_output || std::isfinite(value))) return 0.0;
+                     return std::isnan(value) ? infinity : std::abs(value);
+                 });
                  if (!step.computes) return;
-                 for (const double sum : step.computes->partial_sums(arguments)) {
-                     if (std::isfinite(sum)) found.partial_sum = std::max(found.partial_sum, sum);
-                 }
+                 raise_to_largest(found.partial_sum, step.computes->partial_sums(arguments),
+                                  [](double sum) { return std::isfinite(sum) ? sum : 0; });
              });
     return found;
 }
