@@ -63,7 +63,8 @@ double tail_gain(const Shape& shape, Index index) {
 
 /// Most patterns leave weights, biases and gains as they are in `real`.
 bool applies_to(DataPattern pattern, InputUse::Role role) {
-    return role == InputUse::Role::data || (role == InputUse::Role::weight && pattern == DataPattern::tails) ||
+    return role == InputUse::Role::data ||
+           (role == InputUse::Role::weight && pattern == DataPattern::tails) ||
            (role == InputUse::Role::bias && pattern == DataPattern::tiny);
 }
 

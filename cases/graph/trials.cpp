@@ -18,11 +18,11 @@ struct NamedPattern {
 };
 
 constexpr std::array hard_data{
-    NamedPattern{"ends", DataPattern::ends, true},       NamedPattern{"peaks", DataPattern::peaks},
-    NamedPattern{"tails", DataPattern::tails},
-    NamedPattern{"sparse", DataPattern::sparse, true},   NamedPattern{"positive", DataPattern::positive},
-    NamedPattern{"wide", DataPattern::wide, true},       NamedPattern{"tiny", DataPattern::tiny},
-    NamedPattern{"large-mean", DataPattern::large_mean}, NamedPattern{"ties", DataPattern::ties}};
+    NamedPattern{"ends", DataPattern::ends, true},   NamedPattern{"peaks", DataPattern::peaks},
+    NamedPattern{"tails", DataPattern::tails},       NamedPattern{"sparse", DataPattern::sparse, true},
+    NamedPattern{"positive", DataPattern::positive}, NamedPattern{"wide", DataPattern::wide, true},
+    NamedPattern{"tiny", DataPattern::tiny},         NamedPattern{"large-mean", DataPattern::large_mean},
+    NamedPattern{"ties", DataPattern::ties}};
 
 /// Each trial evaluates the graph at least twice. Numerics fail on a small case as they do on a large one.
 bool is_dear(const Instance& instance) {

@@ -97,10 +97,11 @@ def test_the_last_term_of_a_long_sum_shows(bench, dtype):
 def test_a_fault_in_a_later_layer_shows(bench, old, new, trial):
     bench.start(
         "f (float[n, 16, w] x, float[4, 16, 3] k, float[4] b, float[4] g) => (float[] y)"
-        " { c = Conv(x, k, b)  y = GroupNormalization <num_groups = 2> (c, g, b) }"
+        " { c = Conv(x, k, b)  y = GroupNormalization <num_groups = 2> (c, g, b) }",
+        language="slang",
     )
-    bench.edit("k.comp", old, new)
-    assert bench.check("f n=2 w=1000 dtype=bf16", status=1)["failure"]["trial"] == trial
+    bench.edit("k.slang", old, new)
+    assert bench.check("f n=2 w=9000 dtype=bf16", status=1)["failure"]["trial"] == trial
 
 
 def test_a_failure_is_shrunk_and_reproduced(bench):
