@@ -103,6 +103,15 @@ def test_a_running_product_takes_the_opset_that_has_it():
     assert_graph_agrees(operation, rows=3, cols=5)
 
 
+def test_cross_entropy_keeps_its_smoothing_its_sum_and_its_probabilities():
+    def losses(x, z):
+        smoothed = functional.cross_entropy(x, z.argmax(1), z[0].exp(), ignore_index=1, label_smoothing=0.25)
+        summed = functional.cross_entropy(x, z.argmax(1), reduction="none").sum()
+        return smoothed, summed, functional.cross_entropy(x, z.softmax(1))
+
+    assert_graph_agrees(nnbench.operation(losses, (torch.empty(4, 3), torch.empty(4, 3))), rows=9, cols=5)
+
+
 def branches(x):
     return x if x.sum() > 0 else -x
 
@@ -113,6 +122,7 @@ def branches(x):
         (branches, {}, r"(?s)depends on a tensor's values.*export_test.py:\d+: return x if"),
         (lambda x: x @ x.new_ones(7), {}, r"(?s)cannot export lambda: RuntimeError.*x @ x"),
         (nn.Dropout(), {"axes": {"input": [None]}}, r"random numbers.*\.eval\(\)"),
+        (lambda x: functional.avg_pool2d(x.view(1, 2, 2), 2, divisor_override=3), {}, "divisor_override"),
         (lambda x: 1, {}, "must return tensors"),
         (
             lambda x: x.view(2, 2),

@@ -152,7 +152,10 @@ def to_onnx(traced: Traced, translations: dict[Any, Any] | None = None) -> Any:
             opset_version=OPSET,
             optimize=False,
             verbose=False,
-            custom_translation_table={torch.ops.aten.cumprod.default: cumprod_as_node, **(translations or {})},
+            custom_translation_table={
+                torch.ops.aten.cumprod.default: cumprod_as_node,
+                **(translations or {}),
+            },
         ).model
         if any(node.op_type == "CumProd" for node in model.graph):
             model.opset_imports[""] = CUMPROD_OPSET
