@@ -23,20 +23,20 @@ FROM_FUNCTION_BODIES = {
 # The limits that docs/graph-bounds.md states.
 STATED_REFUSAL = re.compile(
     r"the type \w+ is not supported|it is no tensor|has no elements|draws random numbers"
-    r"|output 1 of node 0 \(MaxPool|a reduction is not supported"
+    r"|output 1 of node 0 \(MaxPool|a reduction is not supported|\(Range .*: the shape of its result"
 )
 # The Python package is newer than libonnx, whose schemas refuse the attributes, types and ranks added since.
 NEWER_FORM = re.compile(r"Unrecognized attribute|has unsupported type|expected to have rank 2|Actual:int32")
 # It counts the overhang of ceil_mode as padding, which PyTorch and the other vectors do not.
 DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
-# The newest that libonnx has.
-LATEST_OPSET = 27
+# The oldest that is read, and the newest that libonnx has.
+OPSETS = 11, 27
 
 
 def vectors(operators):
     """Importing a module registers its cases."""
     wanted = {name.lower() for name in operators} | {"greaterequal", "lessequal", "batchnorm", "instancenorm"}
-    wanted.add("softmaxcrossentropy")
+    wanted |= {"rangeop", "softmaxcrossentropy"}
     with warnings.catch_warnings(action="ignore"):
         for module in pkgutil.iter_modules(node_cases.__path__):
             if module.name.replace("_", "") in wanted:
@@ -51,7 +51,7 @@ def as_array(value):
 def with_stored_inputs(case):
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
-    model.opset_import[0].version = min(model.opset_import[0].version, LATEST_OPSET)
+    model.opset_import[0].version = int(np.clip(model.opset_import[0].version, *OPSETS))
     for port, value in zip(model.graph.input, case.data_sets[0][0], strict=True):
         if port.type.HasField("tensor_type"):
             model.graph.initializer.append(onnx.numpy_helper.from_array(as_array(value), port.name))
@@ -84,7 +84,7 @@ def test_every_operator_agrees(graphs):
     refused = 0
     for case in vectors(operators):
         operator = case.model.graph.node[0].op_type
-        if operator not in operators or case.model.opset_import[0].version < 11 or case.name == DISPUTED:
+        if operator not in operators or case.name == DISPUTED:
             continue
         try:
             solution = graphs.solve_model(with_stored_inputs(case))
