@@ -13,6 +13,7 @@
 #include "reports/model_totals.hpp"
 #include "reports/notes.hpp"
 #include "reports/ranking.hpp"
+#include "reports/repeated_refusals.hpp"
 #include "reports/text.hpp"
 
 namespace nnbench {
@@ -126,7 +127,12 @@ void print_summary(std::ostream& out, const ResultSet& set) {
 
 void print_results(std::ostream& out, const ResultSet& set) {
     for (const DeviceRecord& device : set.devices) print_device(out, device);
-    for (const Ranking& ranking : rank_cases(set)) print_ranking(out, ranking, set.devices.size() > 1);
+    RepeatedRefusals refusals;
+    for (const Ranking& ranking : rank_cases(set)) {
+        std::vector<const Result*> results;
+        for (const Standing& standing : ranking) results.push_back(standing.result);
+        if (!refusals.leave_out(out, results)) print_ranking(out, ranking, set.devices.size() > 1);
+    }
     print_summary(out, set);
 }
 

@@ -1,13 +1,14 @@
 #include "harness/cli/console_printer.hpp"
 
 #include <iostream>
+#include <vector>
 
 #include "harness/io/progress.hpp"
 #include "reports/console.hpp"
 
 namespace nnbench {
 
-void ConsolePrinter::operator()(const Event& event) const {
+void ConsolePrinter::operator()(const Event& event) {
     clear_progress();
     if (const auto* notice = std::get_if<event::Notice>(&event)) {
         std::cerr << "nnbench: " + notice->text + '\n';
@@ -17,7 +18,9 @@ void ConsolePrinter::operator()(const Event& event) const {
         print_device(std::cout, opened->device);
     } else {
         const auto& [results, device] = std::get<event::CaseFinished>(event);
-        print_case(std::cout, results, device, cold_cache_);
+        std::vector<const Result*> each;
+        for (const Result& result : results) each.push_back(&result);
+        if (!refusals_.leave_out(std::cout, each)) print_case(std::cout, results, device, cold_cache_);
     }
     std::cout.flush();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/run/events.hpp"
+#include "reports/repeated_refusals.hpp"
 
 namespace nnbench {
 
@@ -9,10 +10,11 @@ class ConsolePrinter {
 public:
     explicit ConsolePrinter(const Method& method) : cold_cache_(method.cold_cache) {}
 
-    void operator()(const Event& event) const;
+    void operator()(const Event& event);
 
 private:
     bool cold_cache_;
+    RepeatedRefusals refusals_;
 };
 
 }  // namespace nnbench

@@ -97,6 +97,18 @@ TEST_CASE("the console only counts the built-in kernels that skip a case, if the
                    !ContainsSubstring("theirs"));
 }
 
+TEST_CASE("of the cases on which nothing ran, the console shows one for each reason") {
+    const auto refused = [](const char* name, const char* reason) {
+        return ended(name, "user.k", Verdict::unsupported, reason);
+    };
+    const std::string text =
+        console_text(set_of({refused("first", "odd"), refused("repeat", "odd"), refused("other", "large"),
+                             refused("beside", "odd"), timed("beside", "k", 100)}));
+    for (const char* shown : {"blur/first", "blur/other", "blur/beside", "only in the reports", "4 cases"})
+        CHECK_THAT(text, ContainsSubstring(shown));
+    CHECK_THAT(text, !ContainsSubstring("blur/repeat"));
+}
+
 TEST_CASE("the console stays within its width, and passes on no control characters") {
     Result flagged = timed("a", "user." + std::string(60, 'k'), 1);
     flagged.sampled = flagged.timing->noisy = true;
