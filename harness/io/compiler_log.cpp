@@ -10,6 +10,8 @@ std::string without_follow_on_errors(std::string_view log) {
     bool is_about_launch = false;
     for (const auto range : std::views::split(log, '\n')) {
         const std::string_view line(range);
+        // The tally includes the errors that are left out, and names a scratch file.
+        if (line.contains(" detected in the compilation of ")) continue;
         const bool is_quotation = line.empty() || line.starts_with(' ') || line.starts_with("static_assert(");
         if (!is_quotation) {
             // NVRTC names the entry once more, in a file of its own.

@@ -167,7 +167,9 @@ public:
 
 private:
     static std::string label(const ShaderBinding& binding) {
-        return fmt::format("'{}' at binding {}", binding.name, binding.number);
+        // An optimiser strips the names.
+        const std::string name = binding.name.empty() ? "resource" : fmt::format("'{}'", binding.name);
+        return fmt::format("{} at binding {}", name, binding.number);
     }
 
     /// Up to the last one that is used.
@@ -175,7 +177,9 @@ private:
         Index needed = 0;
         Index declared = 0;
         std::vector<std::string> listing;
-        for (const ShaderBinding& binding : shader_.bindings) {
+        std::vector<ShaderBinding> in_order = shader_.bindings;
+        std::ranges::stable_sort(in_order, {}, &ShaderBinding::number);
+        for (const ShaderBinding& binding : in_order) {
             if (binding.is_used && !binding.other_kind.empty()) {
                 refuse(settings_.origin,
                        fmt::format("the shader's {} is {}, and a manifest binds single buffers",

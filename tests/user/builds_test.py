@@ -100,12 +100,20 @@ def test_a_pointer_to_another_real_type_is_refused(bench, suffix, element, dtype
 
 
 @needs_cuda
+@pytest.mark.parametrize(("parameters", "word"), [("float*", "fewer"), (", ".join(["float*"] * 9), "more")])
+def test_a_wrong_count_of_arguments_says_which_way(bench, parameters, word):
+    bench.manifest(bench.write("k.hip", f"__global__ void step({parameters}) {{}}\n"), STEP)
+    assert f"passes 6 arguments, and the kernel takes {word}" in bench("compile", "k.toml", status=2)
+
+
+@needs_cuda
 @pytest.mark.parametrize("suffix", ["hip", "cu"])
 def test_a_wrong_entry_is_one_error(bench, suffix):
     bench.manifest(bench.write(f"k.{suffix}", "#define TILE 64\n" + KERNEL), STEP.replace("step", "stop"))
     said = bench("compile", "k.toml", status=2)
     assert 'identifier "stop" is undefined' in said
     assert (said.count("error:"), "nnbench_signature" in said) == (1, False)
+    assert "errors detected" not in said
 
 
 def test_two_forms_cannot_share_the_name_of_a_library_that_they_need(bench):

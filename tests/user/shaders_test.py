@@ -63,6 +63,7 @@ def test_glsl_runs_with_its_includes_defines_constants_and_small_buffers(bench):
     [
         ('"T"', '"float16_t"', "has f16 elements, and the tensor w is f32"),
         ('"T"', '"double"', "has f64 elements, and the tensor w is f32"),
+        (', "sizes", "null"', "", "resource at binding 0, resource at binding 1, resource at binding 2"),
         ('"f32:0", ', "", "lists 2, and the shader's"),
         ('"f32:0"', "0", "is f32; check the order"),
         ('"sizes", "null"', '"g", "null"', "is a uniform buffer"),

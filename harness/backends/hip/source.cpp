@@ -65,10 +65,12 @@ ArgumentKind kind_of(const Argument& argument) {
 std::string signature_assertions(std::span<const Argument> arguments, std::string_view entry) {
     const std::size_t count = arguments.size();
     std::string text = fmt::format(
-        "using nnbench_entry = nnbench_signature<decltype(&{})>;\n"
-        "static_assert(nnbench_entry::count == {}, \"the launch passes {} arguments, "
-        "and the kernel takes another number\");\n",
-        entry, count, count);
+        "using nnbench_entry = nnbench_signature<decltype(&{0})>;\n"
+        "static_assert(nnbench_entry::count <= {1}, \"the launch passes {1} arguments, "
+        "and the kernel takes more\");\n"
+        "static_assert(nnbench_entry::count >= {1}, \"the launch passes {1} arguments, "
+        "and the kernel takes fewer\");\n",
+        entry, count);
     for (std::size_t index = 0; index < count; ++index) {
         const ArgumentKind kind = kind_of(arguments[index]);
         text += fmt::format(
