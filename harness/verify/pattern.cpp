@@ -65,7 +65,7 @@ std::string Pattern::values() const {
     if (is_unwritten()) return "never written";
     if (unchanged_ == count_) return "never updated";
     if (not_numbers_ == count_)
-        return "NaN, as from a read out of range or of unwritten memory, or from an overflow";
+        return "NaN, as from a read out of range or of unwritten memory, an overflow, 0/0 or sqrt(-x)";
     if (infinite_ + not_numbers_ == count_) return "infinite, as from an overflow";
     if (infinite_ + not_numbers_ > 0) return fmt::format("{} of them not finite", infinite_ + not_numbers_);
     if (zeros_ == count_) return "zero";
