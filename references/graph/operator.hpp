@@ -68,6 +68,11 @@ public:
     [[nodiscard]] virtual Array independent_errors(Arguments /*arguments*/, Numbers /*values*/) const {
         return {};
     }
+    /// The part of `errors` that moves many results the same way.
+    [[nodiscard]] virtual Array shared_errors(Arguments /*arguments*/,
+                                              const Arithmetic& /*arithmetic*/) const {
+        return {};
+    }
     /// Of an addition, its operands in the result's shape.
     [[nodiscard]] virtual std::vector<Array> addends(Arguments /*arguments*/) const { return {}; }
     [[nodiscard]] virtual Kinks kinks(Arguments /*arguments*/) const { return {}; }

@@ -60,6 +60,8 @@ void disturb(Probes& probes, const Disturbance& disturbance, Index serial) {
             const Draws draws = draws_for(of_values, value, disturbance.held);
             for (Index probe = 0; probe < probe_count; ++probe)
                 probes[probe][at] += size * (draws[probe] + std::copysign(1.0, value) * drifts[probe]);
+            for (Index probe = 0; !disturbance.shared.empty() && probe < probe_count; ++probe)
+                probes[probe][at] += std::copysign(disturbance.shared[at] / probe_safety, drifts[probe]);
             for (const Array& addend : disturbance.addends) {
                 const double lost = addend_share * (rounding + last);
                 const Draws shared = draws_for(of_addends, addend[at], disturbance.held);

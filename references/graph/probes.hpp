@@ -21,6 +21,7 @@ struct Disturbance {
     NumberFormat accumulator;
     NumberFormat held;  ///< The coarsest format that the result passes through.
     std::vector<Array> addends;
+    Array shared;  ///< The part of `arithmetic` that has one sign in many elements. It may be empty.
 };
 
 /// `serial` counts the disturbances of an evaluation.

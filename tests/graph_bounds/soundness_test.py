@@ -105,6 +105,20 @@ def test_long_sums_do_not_average_shared_roundings(graphs, layer, data):
         assert solution.ratios(kernel.run(model)).max() <= 1
 
 
+@pytest.mark.parametrize("data", range(len(DATA)))
+def test_a_row_does_not_average_its_rounded_mean(graphs, data):
+    rng = np.random.default_rng(data)
+    x = rounded(DATA[data](rng, (64, 4000)), "bf16")
+    model = graphs.model(
+        "m = ReduceMean(x, across) d = Sub(x, m) q = Mul(d, d) v = ReduceMean(q, across) e = Add(v, eps)"
+        " s = Sqrt(e) t = Div(d, s) y = ReduceMean(t, across)",
+        {"x": x} | CONSTANTS,
+    )
+    solution = graphs.solve_model(model, "bf16")
+    for kernel in right_kernels(rng, "bf16"):
+        assert solution.ratios(kernel.run(model)).max() <= 1
+
+
 def test_a_promise_of_narrow_intermediates_allows_them(graphs):
     rng = np.random.default_rng(1)
     inputs = {name: rng.normal(size=(32, 32)).astype(np.float32) for name in "xw"}

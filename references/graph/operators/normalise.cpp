@@ -127,6 +127,15 @@ public:
         });
     }
 
+    /// A mean that is rounded moves its whole row.
+    [[nodiscard]] Array shared_errors(Arguments arguments, const Arithmetic& arithmetic) const override {
+        if (norm_.roundings.mean == 0 || norm_.result != Normalisation::Result::normalised) return {};
+        return each_row(arguments[0], [&](const NormRow& row) {
+            const double shift = norm_.roundings.mean * arithmetic.intermediates.step() * std::abs(row.mean);
+            return [shift = shift * row.rstd](const rules::Bounded<>&) { return shift; };
+        });
+    }
+
 private:
     /// `prepare(row)` gives a function from an element of the row to its result.
     template <typename Prepare>
