@@ -17,6 +17,7 @@ std::size_t key_named(const Signature& signature, std::string_view name) {
     if (const auto key = signature.key_of({std::string(name)})) return *key;
     if (signature.keys.empty()) throw RequestError("the graph has no symbolic axis");
     std::vector<std::string_view> names;
+    names.reserve(signature.keys.size());
     for (const SizeKey& key : signature.keys) names.emplace_back(key.name);
     return choose("axis", name, names);
 }

@@ -66,6 +66,7 @@ public:
     std::vector<Parameters> make() && {
         const std::size_t keys = signature_.keys.size();
         std::vector<std::string> all_least;
+        all_least.reserve(keys);
         for (std::size_t key = 0; key < keys; ++key)
             all_least.push_back(fmt::format("{} == {}", name(key), valid_.smallest()[key]));
         add("smallest", valid_.smallest(),

@@ -56,6 +56,7 @@ public:
             const Step& step = program_.steps[number];
             if (step.last_reader < 0) continue;
             std::vector<Argument> arguments;
+            arguments.reserve(step.operands.size());
             for (const Index each : step.operands)
                 arguments.push_back({results_[each].values, results_[each].errors, results_[each].dtype});
             try {
@@ -155,7 +156,8 @@ private:
         if (step.is_probed && is_floating(step.element) && !(fresh.empty() && rounding.empty())) {
             disturb(result.probes,
                     {result.values, fresh, rounding, arithmetic.accumulator,
-                     intersection(result.held, arithmetic.accumulator), computes.addends(arguments)},
+                     intersection(result.held, arithmetic.accumulator), computes.addends(arguments),
+                     computes.shared_errors(arguments, arithmetic)},
                     disturbances_++);
         }
         return result;

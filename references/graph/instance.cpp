@@ -41,6 +41,7 @@ public:
         }
         check_size_attributes(node);
         std::vector<std::optional<Operand>> inputs;
+        inputs.reserve(node.inputs.size());
         for (const std::string& name : node.inputs)
             inputs.push_back(name.empty() ? std::nullopt : std::optional(find(scope, name)));
         const Values values(inputs.begin(), inputs.end());

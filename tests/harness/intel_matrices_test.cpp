@@ -52,8 +52,9 @@ TEST_CASE("the matrix kernels are planned within the limits of a device that has
         const Program& program = launch->program;
         SpecializationConstants constants;
         for (const std::uint32_t word : program.constants) constants.emplace(constants.size(), word);
-        CHECK(exceeded_shader_limit(Shader(program.code, program.entry), constants, device).value_or("") ==
-              "");
+        const auto exceeded = exceeded_shader_limit(Shader(program.code, program.entry), constants, device);
+        INFO(exceeded.value_or(""));
+        CHECK_FALSE(exceeded.has_value());
     }
 }
 

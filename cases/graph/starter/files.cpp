@@ -31,6 +31,7 @@ std::string starter_manifest(const Signature& signature, const Writer& writer) {
     if (!writer.conditions().empty())
         text += fmt::format("when = \"{}\"\n", fmt::join(writer.conditions(), " && "));
     std::vector<std::string> buffers;
+    buffers.reserve(signature.tensors.size() + 1);
     for (const GraphTensor& tensor : signature.tensors) buffers.push_back(tensor.name);
     if (has_workspace(writer)) {
         text += fmt::format("workspace = \"{}\"\n", (4 * writer.workspace_floats()).formula);

@@ -70,7 +70,8 @@ std::string NodeWriter::text(std::string_view attribute) const {
 
 Lazy NodeWriter::make(Integers shape, std::function<std::string(const Integers&)> at,
                       std::string name) const {
-    Lazy made{.name = name.empty() ? node.outputs.at(0) : std::move(name), .shape = std::move(shape)};
+    if (name.empty()) name = node.outputs.at(0);
+    Lazy made{.name = std::move(name), .shape = std::move(shape)};
     // Shared, since a copy of a value would otherwise copy all that it is made of.
     const auto element = std::make_shared<const decltype(at)>(std::move(at));
     made.at = [&out = writer, stem = made.name, element](const Integers& coordinates) {

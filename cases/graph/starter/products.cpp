@@ -45,7 +45,7 @@ Lazies write_matmul(const NodeWriter& w) {
 
 Lazies write_gemm(const NodeWriter& w) {
     const auto factor = [&](std::size_t number, std::string_view is_transposed) {
-        const Lazy x = w.stored(w.input(number));
+        Lazy x = w.stored(w.input(number));
         if (w.integer(is_transposed) == 0) return x;
         return w.make({x.shape[1], x.shape[0]}, [x](const Integers& at) { return x.at({at[1], at[0]}); });
     };

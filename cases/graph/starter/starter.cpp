@@ -117,6 +117,7 @@ private:
         const auto rule = rules_.find(node.type);
         if (rule == rules_.end()) throw RequestError("starters lack this operator");
         std::vector<std::optional<Lazy>> inputs;
+        inputs.reserve(node.inputs.size());
         for (const std::string& name : node.inputs)
             inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
         const Lazies outputs = rule->second({writer_, node, std::move(inputs)});

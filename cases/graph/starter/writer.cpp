@@ -116,7 +116,7 @@ void Writer::assign(const std::string& target, const std::string& value) {
 std::string Writer::load(const std::string& buffer, std::string_view type, const Integer& place) const {
     const std::string& at = place == own_place_ && !place.fixed ? "at" : place.code;
     if (!is_slang_) return fmt::format("tl.load({} + {}).to(tl.float32)", buffer, at);
-    const std::string element = fmt::format("{}[{}]", buffer, at);
+    std::string element = fmt::format("{}[{}]", buffer, at);
     if (type == "float") return element;
     return type.ends_with("_t") ? fmt::format("float(int({}))", element) : fmt::format("float({})", element);
 }

@@ -28,8 +28,8 @@ std::vector<onnx::TypeProto> types_of(const graph::Values& values) {
 std::optional<onnx::TensorProto> shape_data_of(const graph::Value& value) {
     using graph::Element;
     if (!value.known || value.shape.size() > 1 || std::ssize(*value.known) > graph::max_nodes ||
-        !(value.element == Element::real || value.element == Element::f64 || value.element == Element::i32 ||
-          value.element == Element::i64))
+        (value.element != Element::real && value.element != Element::f64 && value.element != Element::i32 &&
+         value.element != Element::i64))
         return std::nullopt;
     onnx::TensorProto tensor;
     tensor.set_data_type(data_type_of(value.element));

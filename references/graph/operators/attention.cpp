@@ -95,7 +95,7 @@ Operand apply_masks(Lowering& lowering, Operand scores) {
 
 /// A query that sees no key gets zeros.
 Operand attention_weights(Lowering& lowering, const Operand& scores) {
-    const Operand weights =
+    Operand weights =
         lowering.rounded(softmax(lowering, scores, {3}, SoftmaxResult::probabilities, Spelling::one_node));
     if (!lowering.has_input(mask_input) && !lowering.has_input(key_count_input)) return weights;
     const Operand sees_none = is_at_most(lowering, reduce(lowering, scores, {3}, Combine::maximum),

@@ -49,7 +49,7 @@ Operand arrange(Lowering& lowering, const Labelled& tensor, const std::string& w
         require(view.shape[place] == tensor.x.shape[axis], "a letter stands for axes of different sizes");
         view.strides[place] += strides[axis];
     }
-    const Operand moved = rearrange(lowering, tensor.x, view);
+    Operand moved = rearrange(lowering, tensor.x, view);
     if (order.size() == wanted.size()) return moved;
     const Operand sums = sum_over(lowering, moved, axes_between(std::ssize(wanted), std::ssize(order)));
     return reshape(lowering.rounded(sums), tensor.sizes_of(wanted));

@@ -13,7 +13,7 @@ namespace {
 
 /// An index may count from the end.
 Index checked_index(double index, Index size) {
-    if (!(index >= static_cast<double>(-size) && index < static_cast<double>(size)))
+    if (std::isnan(index) || index < static_cast<double>(-size) || index >= static_cast<double>(size))
         throw RequestError(fmt::format("the index {} lies outside an axis of size {}", index, size));
     return static_cast<Index>(index) + (index < 0 ? size : 0);
 }

@@ -50,6 +50,7 @@ struct Ranking {
         const Axes low = leaders(row, -1);
         const Axes high = leaders(row, 1);
         std::vector<std::pair<double, double>> found;
+        found.reserve(count);
         for (Index rank = 0; rank < count; ++rank) {
             found.emplace_back(row[low[rank]].value - row[low[rank]].error,
                                row[high[rank]].value + row[high[rank]].error);
