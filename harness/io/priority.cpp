@@ -23,10 +23,10 @@ struct SchedulingAttributes {
 
 }  // namespace
 
-void yield_to_other_threads() {
+void yield_to_other_threads(int niceness) {
     // A nice thread still runs to the end of its slice. From Linux 6.12, one that wakes with a shorter slice
     // takes the core at once.
-    const SchedulingAttributes attributes{.nice = nice(10), .runtime_ns = 10'000'000};
+    const SchedulingAttributes attributes{.nice = nice(niceness), .runtime_ns = 10'000'000};
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

@@ -178,20 +178,24 @@ std::vector<Totals> sum_over_batch(const Model& model, std::size_t count,
     const Network& network = model.network;
     const Index blocks = ceil_div(network.batch, model.block_size);
     // Each share of the batch has totals of its own, up to 512 MiB of each kind.
-    const Index grain = ceil_div(blocks, std::clamp<Index>((Index{1} << 26) / network.weight_count, 1, 128));
-    std::vector<Totals> totals(count, Totals(network));
-    std::vector<std::vector<Totals>> shares(ceil_div(blocks, grain), totals);
+    const Index grain = ceil_div(blocks, std::clamp<Index>((Index{1} << 26) / network.weight_count, 1, 48));
+    std::vector<std::vector<Totals>> shares(ceil_div(blocks, grain));
     parallel_for(blocks, grain, [&](Index first, Index end) {
+        shares[first / grain].assign(count, Totals(network));
         for (Index block = first; block < end; ++block) {
             const Index begin = block * model.block_size;
             add(model.forward_and_backward({begin, std::min(begin + model.block_size, network.batch)}),
                 shares[first / grain]);
         }
     });
-    for (const std::vector<Totals>& share : shares) {
-        for (std::size_t kind = 0; kind < count; ++kind) totals[kind] += share[kind];
+    // In pairs, since a wide network's shares are too large for one thread to add.
+    for (Index distance = 1; distance < std::ssize(shares); distance *= 2) {
+        parallel_for(std::ssize(shares) - distance, 2 * distance, [&](Index first, Index) {
+            for (std::size_t kind = 0; kind < count; ++kind)
+                shares[first][kind] += shares[first + distance][kind];
+        });
     }
-    return totals;
+    return std::move(shares.front());
 }
 
 }  // namespace nnbench::mlp
