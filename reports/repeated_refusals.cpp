@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ostream>
+#include <vector>
 
 namespace nnbench {
 
@@ -14,6 +15,12 @@ bool RepeatedRefusals::leave_out(std::ostream& out, std::span<const Result* cons
     if (!std::exchange(has_said_so_, true))
         out << "\nFurther cases that are unsupported for a reason already shown are only in the reports.\n";
     return true;
+}
+
+bool RepeatedRefusals::leave_out(std::ostream& out, std::span<const Result> of_one_case) {
+    std::vector<const Result*> results;
+    for (const Result& result : of_one_case) results.push_back(&result);
+    return leave_out(out, results);
 }
 
 }  // namespace nnbench

@@ -16,6 +16,7 @@ public:
     /// Whether nothing ran on this case, for reasons that such a case has already shown. Says so on `out` the
     /// first time.
     bool leave_out(std::ostream& out, std::span<const Result* const> of_one_case);
+    bool leave_out(std::ostream& out, std::span<const Result> of_one_case);
 
 private:
     std::set<std::pair<std::string, std::string>> kernels_and_reasons_;

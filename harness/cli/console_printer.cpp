@@ -1,7 +1,6 @@
 #include "harness/cli/console_printer.hpp"
 
 #include <iostream>
-#include <vector>
 
 #include "harness/io/progress.hpp"
 #include "reports/console.hpp"
@@ -18,9 +17,7 @@ void ConsolePrinter::operator()(const Event& event) {
         print_device(std::cout, opened->device);
     } else {
         const auto& [results, device] = std::get<event::CaseFinished>(event);
-        std::vector<const Result*> each;
-        for (const Result& result : results) each.push_back(&result);
-        if (!refusals_.leave_out(std::cout, each)) print_case(std::cout, results, device, cold_cache_);
+        if (!refusals_.leave_out(std::cout, results)) print_case(std::cout, results, device, cold_cache_);
     }
     std::cout.flush();
 }

@@ -21,7 +21,7 @@ void print_json_line(const char* kind, std::string_view text,
 
 }  // namespace
 
-void print_event(const Event& event, const Method& method) {
+void print_event(const Event& event, const Method& method, RepeatedRefusals& refusals) {
     std::ostringstream text;
     if (const auto* notice = std::get_if<event::Notice>(&event)) {
         print_json_line("notice", notice->text);
@@ -33,7 +33,7 @@ void print_event(const Event& event, const Method& method) {
         print_json_line("device", text.view());
     } else {
         const auto& [results, device] = std::get<event::CaseFinished>(event);
-        print_case(text, results, device, method.cold_cache);
+        if (!refusals.leave_out(text, results)) print_case(text, results, device, method.cold_cache);
         nlohmann::json fields{{"has_failure", std::ranges::any_of(results, &Result::is_failure)}};
         for (const Result& result : results)
             fields["results"].push_back(nlohmann::json::parse(to_json(result)));

@@ -15,8 +15,10 @@ namespace {
 
 int run_with_events(const RunRequest& request, const Registry& registry) {
     try {
-        const RunOutcome outcome = run_request(
-            request, registry, [&](const Event& event) { print_event(event, request.settings.method); });
+        RepeatedRefusals refusals;
+        const RunOutcome outcome = run_request(request, registry, [&](const Event& event) {
+            print_event(event, request.settings.method, refusals);
+        });
         print_finished_event(outcome);
         return outcome.decision.exit_status();
     } catch (const RequestError& error) {
