@@ -1,7 +1,10 @@
 #include <array>
+#include <functional>
 
 #include "faults/attention/faulty.hpp"
 #include "faults/planted_fault.hpp"
+#include "faults/shape_fault.hpp"
+#include "faults/stale/epilogue.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/attention/key_split.hpp"
 #include "kernels/common/programs.hpp"
@@ -32,6 +35,15 @@ constexpr auto planted = std::to_array<PlantedFault>({
     {"f16-sums", "attention", low_precision, "rounds its weighted sums to 11 bits"},
 });
 
+constexpr auto shape_faults = std::to_array<ShapeFault>({
+    {"attention-short-keys", "attention", large_key, "counts at most 65536 keys",
+     [](const Case& problem) { return capped(problem, "keys", 65'536); }},
+    {"attention-aligned-grid", "attention", aligned_only,
+     "takes only whole vectors of a head, and ignores the batch past one grid axis",
+     [](const Case& problem) { return capped(problem, "batch", 65'535); },
+     [](const Case& problem) { return problem.size("dim") % 4 == 0; }},
+});
+
 }  // namespace
 
 Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device) {
@@ -58,6 +70,9 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 
 void register_faults_attention(Registry& registry) {
     FaultyShader{attention::plan_faulty}.add_all("attention", attention::planted, registry);
+    const Kernel right{.operations = {"attention"}, .plan = std::bind_front(attention::plan_faulty, 0)};
+    add_shape_faults(attention::shape_faults, right.plan, registry);
+    add_stale_faults(registry, "attention", right, "o");
 }
 
 }  // namespace nnbench

@@ -5,6 +5,7 @@
 #include "faults/matmul/faulty.hpp"
 #include "faults/planted_fault.hpp"
 #include "faults/shape_fault.hpp"
+#include "faults/stale/epilogue.hpp"
 #include "harness/core/registry.hpp"
 #include "kernels/common/programs.hpp"
 #include "kernels/matmul/launch.hpp"
@@ -57,7 +58,9 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 
 void register_faults_matmul(Registry& registry) {
     FaultyShader{matmul::plan_faulty}.add_all("matmul", matmul::planted, registry);
-    add_shape_faults(matmul::shape_faults, std::bind_front(matmul::plan_faulty, 0), registry);
+    const Kernel right{.operations = {"matmul"}, .plan = std::bind_front(matmul::plan_faulty, 0)};
+    add_shape_faults(matmul::shape_faults, right.plan, registry);
+    add_stale_faults(registry, "matmul", right, "c");
 }
 
 }  // namespace nnbench

@@ -1,7 +1,10 @@
 #include <array>
+#include <functional>
 
 #include "faults/planted_fault.hpp"
+#include "faults/shape_fault.hpp"
 #include "faults/softmax/faulty.hpp"
+#include "faults/stale/epilogue.hpp"
 #include "harness/core/programs.hpp"
 #include "harness/core/registry.hpp"
 
@@ -25,6 +28,15 @@ constexpr auto planted = std::to_array<PlantedFault>({
     {"lost-tile", "softmax", lost_tile, "leaves 16 elements of a long row out of its sum"},
 });
 
+constexpr auto shape_faults = std::to_array<ShapeFault>({
+    {"softmax-short-rows", "softmax", large_key, "counts at most 65536 columns",
+     [](const Case& problem) { return capped(problem, "cols", 65'536); }},
+    {"softmax-aligned-grid", "softmax", aligned_only,
+     "takes only whole vectors of columns, and ignores the rows past one grid axis",
+     [](const Case& problem) { return capped(problem, "rows", 65'535); },
+     [](const Case& problem) { return problem.size("cols") % 4 == 0; }},
+});
+
 }  // namespace
 
 Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device) {
@@ -41,6 +53,9 @@ Planned plan_faulty(Index number, const Case& problem, const DeviceInfo& device)
 
 void register_faults_softmax(Registry& registry) {
     FaultyShader{softmax::plan_faulty, every_dtype()}.add_all("softmax", softmax::planted, registry);
+    const Kernel right{.operations = {"softmax"}, .plan = std::bind_front(softmax::plan_faulty, 0)};
+    add_shape_faults(softmax::shape_faults, right.plan, registry);
+    add_stale_faults(registry, "softmax", right, "y");
 }
 
 }  // namespace nnbench
