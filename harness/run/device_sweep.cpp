@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/core/error.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/run/device_lock.hpp"
 #include "harness/run/versus.hpp"
@@ -42,6 +43,9 @@ void DeviceSweep::run() {
     WorkerOptions options = request_.worker;
     std::optional<DeviceLockFile> lock_file;
     if (workers_ > 1) options.sharing = {workers_, lock_file.emplace().path()};
+    if (workers_ > 1 && request_.settings.method.timed && schedule_.device->is_cpu())
+        log_.report_notice(
+            "the workers compute references on the cores that are timed, so the times are too long");
     std::vector<std::future<void>> threads;
     threads.reserve(workers_);
     for (int worker = 0; worker < workers_; ++worker)
@@ -53,7 +57,7 @@ void DeviceSweep::run() {
 }
 
 void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
-    Supervisor supervisor(*schedule_.device, options);
+    Supervisor supervisor(*schedule_.device, options, std::bind_front(&RunLog::report_notice, &log_));
     try {
         run_batches(worker, supervisor);
     } catch (...) {
@@ -102,14 +106,16 @@ bool DeviceSweep::announce(std::span<const std::size_t> batch, Supervisor& super
     return supervisor.announce(std::move(jobs));
 }
 
-void DeviceSweep::open_device(Supervisor& supervisor) {
-    if (is_opening_.test_and_set()) return;
+void DeviceSweep::measure_limits(Supervisor& supervisor) {
+    bool has_limits = false;
+    bool has_failed = false;
     // Every API is measured, so that the roofline does not depend on which kernels were chosen.
     for (const Adapter& adapter : schedule_.device->adapters) {
         // The probes are GPU programs.
-        if (!request_.settings.method.timed || adapter.info.api == Api::host) continue;
+        if (adapter.info.api == Api::host) continue;
         const auto limits = supervisor.measure_limits(adapter.info.api, request_.settings.method);
         const std::string api(to_string(adapter.info.api));
+        (limits ? has_limits : has_failed) = true;
         if (limits) {
             log_.store_limits(number_, api, *limits);
         } else {
@@ -117,6 +123,16 @@ void DeviceSweep::open_device(Supervisor& supervisor) {
                 fmt::format("could not measure the limits through {}: {}", api, limits.error().cause));
         }
     }
+    // An impossible rate would go unseen.
+    if (has_failed && !has_limits)
+        throw RequestError(
+            fmt::format("no time on {} can be trusted without its limits; --verify-only needs none",
+                        schedule_.device->name));
+}
+
+void DeviceSweep::open_device(Supervisor& supervisor) {
+    if (is_opening_.test_and_set()) return;
+    if (request_.settings.method.timed) measure_limits(supervisor);
     log_.report_device(number_);
     const std::scoped_lock lock(mutex_);
     is_open_ = true;

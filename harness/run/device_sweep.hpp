@@ -27,6 +27,7 @@ private:
     void run_batches(int worker, Supervisor& supervisor);
     [[nodiscard]] Job job_of(const ScheduledCase& scheduled) const;
     bool announce(std::span<const std::size_t> batch, Supervisor& supervisor);
+    void measure_limits(Supervisor& supervisor);
     /// Once, by the first worker that gets here.
     void open_device(Supervisor& supervisor);
     void run_scheduled(std::size_t index, Supervisor& supervisor);

@@ -23,6 +23,9 @@ constexpr double share_for_later_jobs = 1.0 / 12;
 constexpr int jobs_compiled_at_once = 3;
 /// Another worker may yet take those that are further off.
 constexpr int jobs_compiled_ahead = 8;
+/// A program is compiled on one core and a reference on all, so among equals the compiler would starve.
+constexpr int niceness_of_compilers = 6;
+constexpr int niceness_of_references = 14;
 
 struct WantedTrial {
     Trial trial;
@@ -65,12 +68,14 @@ std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial
 
 void LookAhead::announce(std::vector<Job> jobs) {
     const bool is_alone = device_.workers() == 1;
+    // Where kernels can end the worker too, a crash in a background compiler would be blamed on them.
+    const bool compiles_now = is_alone || device_.device().is_cpu();
     std::deque<Upcoming> upcoming;
     std::vector<ApiPlan> to_compile_now;
     std::set<Api> apis;
     for (Job& job : jobs) {
         Upcoming& next = upcoming.emplace_back(encode(job));
-        std::vector<ApiPlan>& plans = is_alone ? to_compile_now : next.uncompiled;
+        std::vector<ApiPlan>& plans = compiles_now ? to_compile_now : next.uncompiled;
         WantedTrials wanted;
         for (const Kernel* kernel : job.kernels) {
             const DeviceInfo& info = device_.adapter(kernel->api).info;
@@ -104,7 +109,7 @@ void LookAhead::announce(std::vector<Job> jobs) {
     // Each uses all cores, but not all the time.
     while (std::ssize(reference_threads_) < (is_alone && thread_count() >= 8 ? 2 : 1))
         reference_threads_.emplace_back([this](const std::stop_token& stop) { compute_until(stop); });
-    if (is_alone) {
+    if (compiles_now) {
         device_.precompile(to_compile_now);
         return;
     }
@@ -151,7 +156,7 @@ LookAhead::Upcoming* LookAhead::next_to_compute() {
 }
 
 void LookAhead::compute_until(const std::stop_token& stop) {
-    yield_to_other_threads();
+    yield_to_other_threads(niceness_of_references);
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [&] { return next_to_compute() != nullptr; }) &&
            !stop.stop_requested()) {
@@ -173,7 +178,7 @@ LookAhead::Upcoming* LookAhead::next_to_compile() {
 }
 
 void LookAhead::compile_until(const std::stop_token& stop) {
-    yield_to_other_threads();
+    yield_to_other_threads(niceness_of_compilers);
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [&] { return next_to_compile() != nullptr; }) &&
            !stop.stop_requested()) {

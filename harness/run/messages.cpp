@@ -97,6 +97,7 @@ std::string encode(const Reply& item) {
     if (const auto* result = std::get_if<Result>(&item)) return frame({"result", to_json(*result)});
     if (const auto* limits = std::get_if<Limits>(&item)) return frame({"limits", *limits});
     if (std::holds_alternative<reply::Preparing>(item)) return frame({"preparing"});
+    if (std::holds_alternative<reply::Waiting>(item)) return frame({"waiting"});
     return frame({std::holds_alternative<reply::Computing>(item) ? "computing" : "done"});
 }
 
@@ -109,6 +110,7 @@ Reply decode_reply(std::string_view message) {
     if (kind == "result") return result_from_json(json.at(1).get<std::string>());
     if (kind == "limits") return json.at(1).get<Limits>();
     if (kind == "preparing") return reply::Preparing{};
+    if (kind == "waiting") return reply::Waiting{};
     return kind == "computing" ? Reply(reply::Computing{}) : Reply(reply::Done{});
 }
 

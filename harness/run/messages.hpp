@@ -35,6 +35,8 @@ struct Running {
 struct Preparing {};
 /// Work on the host, which no time limit applies to.
 struct Computing {};
+/// Another worker has the device.
+struct Waiting {};
 /// The request cannot be carried out.
 struct Refused {
     std::string cause;
@@ -47,8 +49,8 @@ struct Done {};
 
 }  // namespace reply
 
-using Reply = std::variant<reply::Running, reply::Preparing, reply::Computing, reply::Refused, reply::Failed,
-                           reply::Done, Result, Limits>;
+using Reply = std::variant<reply::Running, reply::Preparing, reply::Computing, reply::Waiting, reply::Refused,
+                           reply::Failed, reply::Done, Result, Limits>;
 
 std::string encode(const WorkerCommand& command);
 std::string encode(const Reply& item);

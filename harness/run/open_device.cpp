@@ -28,8 +28,8 @@ OpenDevice::OpenDevice(Device device, std::function<void(const Reply&)> send, co
     : device_(std::move(device)), send_(std::move(send)), workers_(sharing.workers) {
     if (!sharing.is_shared()) return;
     lock_.emplace(sharing.lock_file, [this](const std::function<void()>& wait) {
-        // Another worker's turn must not count against a time limit here.
-        send_(reply::Computing{});
+        // Another worker's turn must not count against a kernel's time limit.
+        send_(reply::Waiting{});
         wait();
         send_(activity_);
     });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "harness/core/error.hpp"
 #include "harness/verify/expectation.hpp"
 
@@ -15,6 +17,9 @@ constexpr WorkerProcess::Seconds least_time_to_prepare{300};
 constexpr double first_call_factor = 10;
 constexpr WorkerProcess::Seconds least_time_for_first_call{30};
 
+/// A turn on the device holds several runs, and other workers may have theirs first.
+constexpr double wait_factor = 10;
+
 std::string first_line(const std::string& text) {
     constexpr std::size_t longest = 400;
     std::string line = text.substr(0, longest);
@@ -24,8 +29,9 @@ std::string first_line(const std::string& text) {
 
 }  // namespace
 
-Supervisor::Supervisor(const Device& device, const WorkerOptions& options)
+Supervisor::Supervisor(const Device& device, const WorkerOptions& options, NoticeHandler on_notice)
     : device_(device),
+      on_notice_(std::move(on_notice)),
       worker_command_(options.command),
       timeout_(options.timeout_seconds),
       shares_device_(options.sharing.is_shared()) {
@@ -43,12 +49,18 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
     is_looking_ahead_ = is_looking_ahead_ || std::holds_alternative<PrefetchCommand>(command);
     worker_->send(command);
     std::string running;
-    std::optional<WorkerProcess::Seconds> limit = std::max(timeout_, least_time_to_prepare);
+    const WorkerProcess::Seconds time_to_prepare = std::max(timeout_, least_time_to_prepare);
+    std::optional<WorkerProcess::Seconds> limit = time_to_prepare;
+    bool is_waiting = false;
     for (;;) {
         auto item = worker_->receive(limit);
         if (!item || std::holds_alternative<reply::Failed>(*item)) {
             worker_.reset();
-            if (!item && item.error().verdict == Verdict::timeout) timed_out_.insert(running);
+            if (!item && item.error().verdict == Verdict::timeout) {
+                // A killed worker keeps its turn for as long as the driver keeps its kernel.
+                if (is_waiting) throw RequestError("another worker has not released " + device_.name);
+                timed_out_.insert(running);
+            }
             return Aborted{
                 item ? WorkerError{.cause = first_line(std::get<reply::Failed>(*item).cause)} : item.error(),
                 running, !item && item.error().verdict == Verdict::crash};
@@ -61,10 +73,12 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
 
         const auto* progress = std::get_if<reply::Running>(&*item);
         running = progress != nullptr ? progress->kernel : "";
-        limit = running.empty() ? std::max(timeout_, least_time_to_prepare) : timeout_;
+        limit = running.empty() ? time_to_prepare : timeout_;
         if (progress != nullptr && progress->may_compile && !timed_out_.contains(running))
             limit = std::max(first_call_factor * timeout_, least_time_for_first_call);
         if (std::holds_alternative<reply::Computing>(*item)) limit.reset();
+        is_waiting = std::holds_alternative<reply::Waiting>(*item);
+        if (is_waiting) limit = wait_factor * time_to_prepare;
         on_reply(std::move(*item));
     }
 }
@@ -93,7 +107,10 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         // Later cases' references may be what ran out of memory, and their compiler what crashed. A kernel on
         // a GPU cannot end its worker. A new worker does not look ahead.
         const bool may_be_compiler = aborted->has_died && shares_device_ && !device_.is_cpu();
-        if (is_looking_ahead_ && (aborted->error.was_killed || may_be_compiler)) continue;
+        if (is_looking_ahead_ && (aborted->error.was_killed || may_be_compiler)) {
+            on_notice_(fmt::format("{} is run again, since {}", job.problem.id(), aborted->error.cause));
+            continue;
+        }
 
         const auto running = std::ranges::find(job.kernels, aborted->kernel, &Kernel::name);
         if (running != job.kernels.end() || job.kernels.size() == 1) {
@@ -132,9 +149,14 @@ bool Supervisor::announce(std::vector<Job> jobs) {
 
 std::expected<Limits, WorkerError> Supervisor::measure_limits(Api api, const Method& method) {
     Limits limits;
-    const auto aborted = execute(LimitsCommand{api, method}, [&](Reply item) {
-        if (const auto* measured = std::get_if<Limits>(&item)) limits = *measured;
-    });
+    const auto measure = [&] {
+        return execute(LimitsCommand{api, method}, [&](Reply item) {
+            if (const auto* measured = std::get_if<Limits>(&item)) limits = *measured;
+        });
+    };
+    auto aborted = measure();
+    // What it did for later cases may have ended it.
+    if (aborted && aborted->has_died && is_looking_ahead_) aborted = measure();
     if (aborted) return std::unexpected(aborted->error);
     return limits;
 }

@@ -22,7 +22,11 @@ struct WorkerOptions {
 /// or a hang costs one result. Use it from one thread.
 class Supervisor {
 public:
-    Supervisor(const Device& device, const WorkerOptions& options);
+    using NoticeHandler = std::function<void(std::string)>;
+
+    Supervisor(
+        const Device& device, const WorkerOptions& options,
+        NoticeHandler on_notice = [](const std::string& /*text*/) {});
 
     [[nodiscard]] const Device& device() const { return device_; }
 
@@ -49,6 +53,7 @@ private:
     std::optional<Aborted> execute(const WorkerCommand& command, const std::function<void(Reply)>& on_reply);
 
     const Device& device_;
+    NoticeHandler on_notice_;
     std::vector<std::string> worker_command_;
     WorkerProcess::Seconds timeout_;
     bool shares_device_;

@@ -157,6 +157,15 @@ TEST_CASE("workers share a GPU only where that is safe and pays") {
     CHECK(count_workers({}, {&device, {many.cases.front()}}, 1, 16) == 1);
     CHECK(count_workers({}, with({&large, {&builtin}}), 1, 16) == 1);
     CHECK(count_workers({.workers = 3}, with({&small, {&host_code}}), 1, 16) == 1);
+    Kernel rewritten = builtin;
+    rewritten.earlier_form = std::make_shared<Kernel>(host_code);
+    CHECK(count_workers({}, with({&small, {&rewritten}}), 1, 16) == 1);
+    CHECK(count_workers({}, with({.problem = &small, .unsupported_kernels = {&rewritten}}), 1, 16) == 1);
+    device.adapters.front().info.max_buffer_bytes = Index{80} << 30;
+    const Kernel greedy{.operations = {"sgd"}, .plan = [](const Case&, const DeviceInfo&) -> Planned {
+                            return Plan{.workspace_bytes = Index{25} << 30};
+                        }};
+    CHECK(count_workers({}, with({&small, {&greedy}}), 1, 16) == 2);
     CHECK(count_workers({.worker = {.kernels = {.peers = {"torch.eager"}}}}, many, 1, 16) == 1);
     device.adapters.front().info.vendor = Vendor::amd;
     CHECK(count_workers({}, many, 1, 16) == 1);
