@@ -34,8 +34,6 @@ void defer_interrupts() {
     action.sa_handler = note_signal;
     action.sa_flags = SA_RESTART;
     for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-    // Writing to a worker that has died must be an error, not the end of the run.
-    std::signal(SIGPIPE, SIG_IGN);
 }
 
 void throw_if_interrupted() {

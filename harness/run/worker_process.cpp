@@ -21,6 +21,8 @@ constexpr reproc::milliseconds time_to_exit{10'000};
 
 WorkerProcess::WorkerProcess(const std::vector<std::string>& command_line)
     : process_(std::make_unique<reproc::process>()) {
+    // Writing to a worker that has died must be an error, not the end of the run.
+    std::signal(SIGPIPE, SIG_IGN);
     reproc::options options;
     // Huge pages make the first touch of a large tensor several times quicker.
     const char* tunables = std::getenv("GLIBC_TUNABLES");
