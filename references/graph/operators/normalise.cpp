@@ -127,12 +127,15 @@ public:
         });
     }
 
-    /// A mean that is rounded moves its whole row.
+    /// A mean that is rounded moves its whole row, and deviations that are rounded all lose the same bits of
+    /// it.
     [[nodiscard]] Array shared_errors(Arguments arguments, const Arithmetic& arithmetic) const override {
         if (norm_.roundings.mean == 0 || norm_.result != Normalisation::Result::normalised) return {};
         return each_row(arguments[0], [&](const NormRow& row) {
-            const double shift = norm_.roundings.mean * arithmetic.intermediates.step() * std::abs(row.mean);
-            return [shift = shift * row.rstd](const rules::Bounded<>&) { return shift; };
+            return [&, step = arithmetic.intermediates.step() * row.rstd](const rules::Bounded<>& x) {
+                return step * (norm_.roundings.mean * std::abs(row.mean) +
+                               norm_.roundings.deviation * std::abs(x.value - row.mean) / 2);
+            };
         });
     }
 
