@@ -140,6 +140,7 @@ std::vector<TensorSpec> Signature::specs(const Instance& instance, const Sizes& 
             spec.axes.push_back(word_for_axis(key ? keys[*key].name : fmt::format("axis {}", axis)));
         }
         if (!is_input) continue;
+        spec.is_table = is_integer(spec.dtype) && port(number).stored;
         if (tensor.domain) spec.range = tensor.domain->range;
         const auto limit_to = [&](Index end) {
             spec.range = {tensor.domain ? spec.range.low : 0,

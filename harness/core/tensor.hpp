@@ -33,6 +33,7 @@ struct TensorSpec {
     std::vector<std::string> axes;  ///< A word for each axis, for a failure's diagnosis: "row", "channel".
     bool is_optional = false;       ///< An output that a kernel may say it does not write.
     InputRange range;
+    bool is_table = false;  ///< Integers whose order matters, such as a stored mask. Timed runs keep them.
 
     [[nodiscard]] Index elements() const { return checked_product(shape); }
     [[nodiscard]] Index bytes() const { return elements() * size_of(dtype); }

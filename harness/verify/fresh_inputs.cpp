@@ -52,6 +52,7 @@ std::vector<Step> FreshInputs::steps(bool leave_in_cache) const {
             continue;
         }
         const BufferRef varied = tensor->placement() ? varied_copy_of(spec) : BufferRef{spec.name};
+        if (signs == Signs::resampled) all.emplace_back(Copy{original_of(spec), varied, spec.bytes()});
         all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, *signs, device));
         if (tensor->placement()) all.push_back(arena_.copy_into(*tensor, varied));
     }

@@ -117,8 +117,8 @@ TEST_CASE("an output is read back again if two of its parts trade places, and no
 
 TEST_CASE("the device varies placed inputs as the host does dense ones, and leaves the gaps") {
     const auto backend = GENERATE(from_range(arena_adapters())).open();
+    const Variation variation{77, GENERATE(Signs::borrowed, Signs::kept, Signs::resampled)};
     for (const View view : all_views) {
-        const Variation variation{77, view == View::padded ? Signs::kept : Signs::borrowed};
         CAPTURE(backend->info().name, view);
         const MixedCase mixed(view);
         Tensors varied = allocate_inputs(mixed.problem);

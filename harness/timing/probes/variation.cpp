@@ -18,17 +18,18 @@ constexpr Index prefetch_readers = 4;
 /// What `vary` needs to know of a tensor, in the order of the shaders' parameters.
 struct VariedTensor {
     VariedTensor(Index tensor_bytes, DType dtype, Signs signs)
-        : bytes(tensor_bytes),
+        : bytes(signs == Signs::resampled ? tensor_bytes - tensor_bytes % variation_vector_bytes
+                                          : tensor_bytes),
           element_bits(8 * size_of(dtype)),
-          exponent_mask(format_of(dtype).exponent_mask()),
+          exponent_mask(signs == Signs::resampled ? 0 : format_of(dtype).exponent_mask()),
           // Near enough for the second read to hit the cache.
-          farthest_donor(signs == Signs::kept ? 0 : std::min<Index>(vectors() - 1, 4096)) {}
+          farthest_donor(signs != Signs::borrowed ? 0 : std::min<Index>(vectors() - 1, 4096)) {}
 
     [[nodiscard]] Index vectors() const { return ceil_div(bytes, variation_vector_bytes); }
 
     Index bytes;
     std::uint32_t element_bits;
-    std::uint32_t exponent_mask;
+    std::uint32_t exponent_mask;   ///< With none, vectors are resampled.
     std::uint32_t farthest_donor;  ///< In vectors. With no donor, elements shrink.
 };
 
@@ -63,6 +64,16 @@ WordBlock load_block(std::span<const std::byte> bytes, Index first) {
     return words;
 }
 
+void resample(std::span<const std::byte> original, std::span<std::byte> varied, std::uint32_t key) {
+    constexpr Index size = variation_vector_bytes;
+    const Index vectors = std::ssize(original) / size;
+    for (Index at = 0; at < vectors; ++at) {
+        const Index source = scramble(key + static_cast<std::uint32_t>(at)) % vectors;
+        std::memcpy(&varied[at * size], &original[source * size], size);
+    }
+    std::ranges::copy(original.subspan(vectors * size), varied.begin() + vectors * size);
+}
+
 Launch variation_launch(const std::string& entry, Index items, std::vector<Argument> arguments,
                         const DeviceInfo& device, std::function<void(std::span<void* const>)> on_host) {
     return {.program = device.api == Api::vulkan
@@ -78,11 +89,15 @@ Launch variation_launch(const std::string& entry, Index items, std::vector<Argum
 
 std::optional<Signs> signs_for(const HostTensor& input, Signs wanted) {
     const InputRange range = input.spec().range;
-    if (is_integer(input.spec().dtype)) return std::nullopt;
+    const auto resampled =
+        input.spec().bytes() >= 2 * variation_vector_bytes ? std::optional(Signs::resampled) : std::nullopt;
+    // A user's own indices may be sorted, or distinct.
+    if (is_integer(input.spec().dtype))
+        return wanted == Signs::kept || input.spec().is_table ? std::nullopt : resampled;
     if (range == InputRange{}) return wanted;
     // A value that keeps its sign loses less than an eighth.
     for (Index index = 0, count = range.contains(0) ? 0 : input.elements(); index < count; ++index) {
-        if (!range.contains(0.875 * input[index])) return std::nullopt;
+        if (!range.contains(0.875 * input[index])) return resampled;
     }
     return Signs::kept;
 }
@@ -95,6 +110,7 @@ void KeySequence::advance() {
 void vary(std::span<const std::byte> original, std::span<std::byte> varied, DType dtype,
           Variation variation) {
     const VariedTensor tensor(std::ssize(original), dtype, variation.signs);
+    if (variation.signs == Signs::resampled) return resample(original, varied, variation.key);
     const Index distance = tensor.farthest_donor == 0 ? 0 : 1 + variation.key % tensor.farthest_donor;
     const auto vary_block = [&](Index first) {
         WordBlock words = load_block(original, first);

@@ -35,7 +35,8 @@ extern "C" __global__ void vary(const uint4* original, uint4* varied, const KeyS
     if (vector % 8 == 0) evict_normally(varied + vector);
     const uint32_t key = keys->key;
     const int64_t donor = vector + (farthest_donor == 0 ? 0 : 1 + key % farthest_donor);
-    const uint4 own = original[vector];
+    const uint4 own =
+        original[exponent_mask == 0 ? scramble(key + static_cast<uint32_t>(vector)) % vectors : vector];
     const uint4 other = original[donor < vectors ? donor : donor - vectors];
     const auto word = [&](uint32_t bits, uint32_t donor_bits, uint32_t i) {
         const uint32_t noise = scramble(key + 4 * static_cast<uint32_t>(vector) + i);

@@ -17,6 +17,8 @@ enum class Signs {
     borrowed,
     /// For a user's data, which may have no room to grow. The random bits are subtracted, so no value does.
     kept,
+    /// For values that have no room at all. Each whole vector is a copy of any one of the original's.
+    resampled,
 };
 
 /// What `wanted` becomes for an input that must stay in its range. Nothing if it cannot be varied at all.
@@ -45,7 +47,7 @@ void vary(std::span<const std::byte> original, std::span<std::byte> varied, DTyp
 
 /// KeySequence::advance.
 Launch next_key_launch(const BufferRef& keys, const DeviceInfo& device);
-/// `vary` with the current key.
+/// `vary` with the current key. Resampling does not write what follows the last whole vector.
 Launch vary_launch(const BufferRef& original, const BufferRef& varied, const TensorSpec& tensor,
                    const BufferRef& keys, Signs signs, const DeviceInfo& device);
 /// Reads the bytes, and up to 15 after them, into the cache. They start at a multiple of 16.

@@ -39,7 +39,7 @@ void vary(uniform uint4* original, uniform uint4* varied, uniform KeySequence* k
     const uint key = keys->key;
     const int64_t donor = at + (farthestDonor == 0 ? 0 : 1 + key % max(farthestDonor, 1u));
     const bool shrinks = farthestDonor == 0;
-    uint4 words = loadBits(original + at);
+    uint4 words = loadBits(original + (exponentMask == 0 ? int64_t(scrambled(key + uint(at))) % vectors : at));
     const uint4 donors = loadBits(original + (donor < vectors ? donor : donor - vectors));
     [ForceUnroll] for (int i = 0; i < 4; ++i) {
         const uint noise = scrambled(key + 4 * uint(at) + i);
