@@ -39,10 +39,57 @@ OutputSpread spread_of(std::span<const double> values, std::span<const float> bo
     return spread;
 }
 
+std::string undefined(const std::string& place) {
+    return fmt::format("cannot be checked: {} is NaN; give the inputs a domain", place);
+}
+
+std::string hidden(std::string_view values, const std::string& place, const std::string& node) {
+    return fmt::format("cannot be checked: {} in {} would pass, since the bounds grow at {}", values, place,
+                       node);
+}
+
+/// A timed run is checked on the real-valued data alone.
+bool hides_all_work(Expectation& expectation, const Promise& promise) {
+    bool has_values = false;
+    for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
+        if (!expectation.admits_zeros(output, promise)) return false;
+        const HostArray<double>& values = expectation.outputs()[output].values;
+        has_values =
+            has_values || (std::ssize(values) >= enough_to_differ &&
+                           std::ranges::any_of(values, [](double value) { return std::abs(value) > 1e-12; }));
+    }
+    return has_values;
+}
+
 }  // namespace
 
 void ConstantGuard::add_trial(Expectation& expectation, const Promise& promise) {
     ++trials_;
+    follow_outputs(expectation, promise);
+    follow_slices(expectation, promise);
+    if (expectation.trial().kind != Trial::Kind::real || reason_ || !hides_all_work(expectation, promise))
+        return;
+    why_untimeable_ =
+        fmt::format("cannot be timed: zeros would pass on the timed data, since the bounds grow at {}",
+                    expectation.reference().where_bounds_grew(promise, 0));
+}
+
+void ConstantGuard::follow_slices(Expectation& expectation, const Promise& promise) {
+    for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
+        const Expected& expected = expectation.outputs()[output];
+        if (output == slices_.size()) slices_.emplace_back(expectation.problem().tensor(expected.tensor));
+        slices_[output].add_trial(expected.values, expectation.bounds_of(output, promise));
+        if (expectation.trial().kind != Trial::Kind::real || reason_) continue;
+        if (const auto found = slices_[output].unchecked()) {
+            reason_ = found->is_undefined
+                          ? undefined(found->place)
+                          : hidden("zeros", found->place,
+                                   expectation.reference().where_bounds_grew(promise, output));
+        }
+    }
+}
+
+void ConstantGuard::follow_outputs(Expectation& expectation, const Promise& promise) {
     for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
         const Expected& expected = expectation.outputs()[output];
         if (refuse_constants_.contains(expected.tensor)) continue;
@@ -64,14 +111,13 @@ void ConstantGuard::add_trial(Expectation& expectation, const Promise& promise) 
         if (is_one_value && !spread.is_undefined && (trials_ == 1 ? !admits_zeros : is_empty(passing)))
             continue;
         if (spread.is_undefined) {
-            reason_ = fmt::format("cannot be checked: {} is NaN; give the inputs a domain", expected.tensor);
+            reason_ = undefined(expected.tensor);
         } else if (spread.is_constant && (std::ssize(expected.values) > 1 || never_changes)) {
             reason_ = fmt::format("cannot be checked: {} is {:g} throughout, so a constant would pass",
                                   expected.tensor, expected.values.front());
         } else {
-            reason_ = fmt::format("cannot be checked: {} in {} would pass, since the bounds grow at {}",
-                                  admits_zeros ? "zeros" : "a constant", expected.tensor,
-                                  expectation.reference().where_bounds_grew(promise, output));
+            reason_ = hidden(admits_zeros ? "zeros" : "a constant", expected.tensor,
+                             expectation.reference().where_bounds_grew(promise, output));
         }
     }
 }

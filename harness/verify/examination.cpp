@@ -228,8 +228,8 @@ void Examination::prepare(Expectation& expectation, bool will_be_timed) {
     if (will_be_timed && !has_failed()) expectation.timed_sample().prepare_bounds(plan_.promise);
 }
 
-bool Examination::confirm_checkable() {
-    auto reason = zero_guard_.why_uncheckable(plan_.promise);
+bool Examination::confirm_checkable(bool is_timed) {
+    auto reason = zero_guard_.why_uncheckable(plan_.promise, is_timed);
     if (reason) set_unsupported(std::move(*reason));
     return !has_failed();
 }
@@ -303,7 +303,7 @@ bool Examination::check_real_trial(Rig& rig, Arena& arena, Expectation& expectat
     const DeviceInfo& device = arena.backend().info();
     const int repeats = count_repeats(expectation.problem(), device, is_timed);
     return check_repeats(first, rig, expectation, repeats, device.is_cpu) &&
-           check_further_steps(first, arena, expectation) && confirm_checkable();
+           check_further_steps(first, arena, expectation) && confirm_checkable(is_timed);
 }
 
 void Examination::finish(Arena& arena, Expectation& expectation, Stopwatch* stopwatch) {

@@ -49,7 +49,7 @@ private:
                        bool is_cpu);
     bool check_further_steps(const Observation& first, Arena& arena, Expectation& expectation);
     bool check_real_trial(Rig& rig, Arena& arena, Expectation& expectation, bool is_timed);
-    bool confirm_checkable();
+    bool confirm_checkable(bool is_timed);
     void set_unsupported(std::string reason);
     void time(Rig& rig, Expectation& expectation, Stopwatch& stopwatch);
     void explain_on_real_data(Rig& rig, Expectation& expectation);

@@ -46,8 +46,8 @@ void ZeroGuard::add_trial(Expectation& expectation, const Promise& promise,
     }
 }
 
-std::optional<std::string> ZeroGuard::why_uncheckable(const Promise& promise) const {
-    if (admit_zeros_.empty()) return constants_.why_uncheckable();
+std::optional<std::string> ZeroGuard::why_uncheckable(const Promise& promise, bool is_timed) const {
+    if (admit_zeros_.empty()) return constants_.why_uncheckable(is_timed);
     constexpr std::size_t most_named = 4;
     const std::string precision = precision_name(promise);
     return fmt::format("{} {} promise cannot be checked at this size: zeros in {}{} would pass",

@@ -17,7 +17,8 @@ public:
                    std::span<const std::string> omitted = {});
 
     /// Why the trials so far cannot give a pass, if that is so.
-    [[nodiscard]] std::optional<std::string> why_uncheckable(const Promise& promise) const;
+    [[nodiscard]] std::optional<std::string> why_uncheckable(const Promise& promise,
+                                                             bool is_timed = false) const;
 
 private:
     /// The parts for which some trial would refuse zeros, and those that admit them though they are not zero.
