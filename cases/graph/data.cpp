@@ -9,24 +9,32 @@
 namespace nnbench::graph {
 namespace {
 
+/// For an input that is positive in most trials.
+bool is_negated(const InputUse& use, DataPattern pattern, Noise noise, Index index) {
+    if (!use.divides || use.must_be_positive) return false;
+    return pattern == DataPattern::negative ||
+           (pattern == DataPattern::mixed_signs && noise.stream("signs").bits(index) % 2 == 0);
+}
+
 /// Indices, counts and masks. Hard data has more of the range's two ends.
-void draw_whole_numbers(HostTensor& tensor, const Array* stored, const InputUse& use, bool favours_ends,
-                        Noise noise) {
+void draw_whole_numbers(HostTensor& tensor, const Array* stored, const InputUse& use, DataPattern pattern,
+                        double scale, Noise noise) {
     const TensorSpec& spec = tensor.spec();
     if (stored != nullptr) return tensor.generate([&](Index index) { return (*stored)[index]; });
     if (spec.dtype == DType::boolean && spec.range == InputRange{0, 1})
         return tensor.generate([&](Index index) { return noise.bits(index) % 3 != 0; });
-    constexpr double usual = 8;
+    const double usual = pattern == DataPattern::large_integers ? 8 * scale - 1 : 8;
     const double largest = format_of(spec.dtype).largest;
     double low = std::ceil(spec.range.low);
     double high = std::floor(spec.range.high);
-    if (std::isinf(low)) low = std::min(use.must_be_positive ? 1 : -usual, high);
+    if (std::isinf(low)) low = std::min(use.must_be_positive || use.divides ? 1 : -usual, high);
     if (std::isinf(high)) high = std::max(low, 0.0) + usual;
     const auto first = static_cast<Index>(std::clamp(low, -largest, largest));
     const auto last = static_cast<Index>(std::clamp(high, -largest, largest));
     tensor.generate([&](Index index) {
-        const auto choice = favours_ends ? noise.bits(~index) % 8 : 2;
-        return choice == 0 ? first : choice == 1 ? last : noise.integer(index, first, last);
+        const auto choice = pattern != DataPattern::real ? noise.bits(~index) % 8 : 2;
+        const Index value = choice == 0 ? first : choice == 1 ? last : noise.integer(index, first, last);
+        return spec.range == InputRange{} && is_negated(use, pattern, noise, index) ? -value : value;
     });
 }
 
@@ -76,7 +84,8 @@ public:
         : spec_(spec),
           use_(use),
           pattern_(applies_to(pattern, use.role) ? pattern : DataPattern::real),
-          scale_(use.role == InputUse::Role::data ? scale : 1),
+          scale_(use.role == InputUse::Role::data && pattern != DataPattern::large_integers ? scale : 1),
+          signs_(pattern),
           outlier_(std::max(8.0, std::log(static_cast<double>(longest_sum)) + 2)),
           faint_(std::min(1.0, 16 / static_cast<double>(longest_sum))),
           mean_(format_of(spec.dtype).holds(format_of(DType::f32)) ? 1000 : 100),
@@ -86,7 +95,8 @@ public:
     double operator()(Index index) const {
         const double value = scale_ * by_role(index);
         if (spec_.range != InputRange{}) return in_domain(index, value);
-        return use_.must_be_positive ? away_from_zero(value) : value;
+        if (!use_.must_be_positive && !use_.divides) return value;
+        return is_negated(use_, signs_, noise_, index) ? -away_from_zero(value) : away_from_zero(value);
     }
 
 private:
@@ -142,6 +152,10 @@ private:
                 return static_cast<double>(noise_.integer(row % 4 == 3 ? ~row : index, -1, 1));
             }
             case DataPattern::real:
+            case DataPattern::negative:
+            case DataPattern::mixed_signs:
+            case DataPattern::thresholds:
+            case DataPattern::large_integers:
                 break;
         }
         return bell;
@@ -179,6 +193,7 @@ private:
     InputUse use_;
     DataPattern pattern_;
     double scale_;
+    DataPattern signs_;  ///< The pattern, which gives the signs whatever the role.
     double outlier_;
     double faint_;
     double mean_;
@@ -195,8 +210,7 @@ Tensors draw_reals(const Signature& signature, const Instance& instance, const C
          std::views::zip(signature.graph.inputs, instance.uses, problem.tensors)) {
         HostTensor& tensor = inputs.at(spec.name);
         if (is_integer(spec.dtype)) {
-            draw_whole_numbers(tensor, port.stored.get(), use, pattern != DataPattern::real,
-                               noise.stream(spec.name));
+            draw_whole_numbers(tensor, port.stored.get(), use, pattern, scale, noise.stream(spec.name));
         } else if (port.stored && use.role == InputUse::Role::data && spec.range == InputRange{}) {
             // A table or a mask. Timed runs vary it, which would make NaN of an infinity.
             const double largest = std::min(format_of(spec.dtype).largest / 2, 1e30);
@@ -218,7 +232,7 @@ Tensors draw_integers(const Signature& signature, const Instance& instance, cons
         HostTensor& tensor = inputs.at(spec.name);
         const Noise own = noise.stream(spec.name);
         if (is_integer(spec.dtype)) {
-            draw_whole_numbers(tensor, port.stored.get(), use, false, own);
+            draw_whole_numbers(tensor, port.stored.get(), use, DataPattern::real, 1, own);
             continue;
         }
         // Thinning both factors of a product would leave nothing of it.

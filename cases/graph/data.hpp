@@ -14,15 +14,20 @@ enum class DataPattern {
     peaks,
     /// The last place along each axis outweighs all the others, so that it still does some layers later.
     tails,
-    sparse,      ///< One term in 13, so that a lost tile of a long sum shows.
-    positive,    ///< Long sums of one sign.
-    wide,        ///< Up to ±100, where an exponential overflows unless care is taken.
-    tiny,        ///< Variances near a usual epsilon. Biases are as small.
-    large_mean,  ///< Cancellation.
-    ties,        ///< −1, 0 and 1: kinks, equal maxima and constant rows.
+    sparse,       ///< One term in 13, so that a lost tile of a long sum shows.
+    positive,     ///< Long sums of one sign.
+    wide,         ///< Up to ±100, where an exponential overflows unless care is taken.
+    tiny,         ///< Variances near a usual epsilon. Biases are as small.
+    large_mean,   ///< Cancellation.
+    ties,         ///< −1, 0 and 1: kinks, equal maxima and constant rows.
+    negative,     ///< As `real`, with the inputs that are divisors negated.
+    mixed_signs,  ///< The same with either sign.
+    thresholds,   ///< As `real`, at the scale that takes values past the graph's clamps.
+    /// As `real`, with integers of any size that does not overflow, where they have no domain.
+    large_integers,
 };
 
-/// `scale` multiplies the pattern's values.
+/// `scale` multiplies the pattern's values: of `large_integers`, only the integers.
 Tensors draw_reals(const Signature& signature, const Instance& instance, const Case& problem,
                    DataPattern pattern, double scale, Noise noise);
 

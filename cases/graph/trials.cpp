@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
+#include <ranges>
 
 #include "cases/capacity.hpp"
 #include "cases/graph/data.hpp"
+#include "harness/core/error.hpp"
 #include "references/graph/reference.hpp"
 
 namespace nnbench::graph {
@@ -17,12 +20,48 @@ struct NamedPattern {
     bool is_for_large_cases = false;
 };
 
-constexpr std::array hard_data{
-    NamedPattern{"ends", DataPattern::ends, true},   NamedPattern{"peaks", DataPattern::peaks},
-    NamedPattern{"tails", DataPattern::tails},       NamedPattern{"sparse", DataPattern::sparse, true},
-    NamedPattern{"positive", DataPattern::positive}, NamedPattern{"wide", DataPattern::wide, true},
-    NamedPattern{"tiny", DataPattern::tiny},         NamedPattern{"large-mean", DataPattern::large_mean},
-    NamedPattern{"ties", DataPattern::ties}};
+constexpr std::array hard_data{NamedPattern{"ends", DataPattern::ends, true},
+                               NamedPattern{"peaks", DataPattern::peaks},
+                               NamedPattern{"tails", DataPattern::tails},
+                               NamedPattern{"sparse", DataPattern::sparse, true},
+                               NamedPattern{"positive", DataPattern::positive},
+                               NamedPattern{"wide", DataPattern::wide, true},
+                               NamedPattern{"tiny", DataPattern::tiny},
+                               NamedPattern{"large-mean", DataPattern::large_mean},
+                               NamedPattern{"ties", DataPattern::ties},
+                               NamedPattern{"negative", DataPattern::negative, true},
+                               NamedPattern{"mixed-signs", DataPattern::mixed_signs},
+                               NamedPattern{"thresholds", DataPattern::thresholds, true},
+                               NamedPattern{"large-integers", DataPattern::large_integers, true}};
+
+/// Whether the graph has what the pattern is meant to try.
+bool suits(DataPattern pattern, const Signature& signature, const Instance& instance, const Case& problem) {
+    const auto has_input = [&](const auto& is_such) {
+        return std::ranges::any_of(std::views::zip(signature.graph.inputs, instance.uses, problem.tensors),
+                                   [&](const auto& input) { return std::apply(is_such, input); });
+    };
+    switch (pattern) {
+        case DataPattern::sparse:
+            return instance.longest_sum > 256;
+        case DataPattern::ends:
+        case DataPattern::peaks:
+        case DataPattern::tails:
+            return instance.longest_sum > 1;
+        case DataPattern::thresholds:
+            return instance.has_thresholds;
+        case DataPattern::negative:
+        case DataPattern::mixed_signs:
+            return has_input([](const Port& /*port*/, const InputUse& use, const TensorSpec& spec) {
+                return use.divides && !use.must_be_positive && spec.range == InputRange{};
+            });
+        case DataPattern::large_integers:
+            return has_input([](const Port& port, const InputUse& /*use*/, const TensorSpec& spec) {
+                return is_integer(spec.dtype) && !port.stored && std::isinf(spec.range.high - spec.range.low);
+            });
+        default:
+            return true;
+    }
+}
 
 /// Each trial evaluates the graph at least twice. Numerics fail on a small case as they do on a large one.
 bool is_dear(const Instance& instance) {
@@ -55,12 +94,55 @@ Tensors exact_inputs(const Signature& signature, const Instance& instance, const
     return nearest_to_zero(signature, instance, problem);
 }
 
+/// The peaks as a share of what the kernel's formats have room for.
+double excess_of(const Peaks& reached, const Capacity& capacity) {
+    // Room for a timed run's other signs, and for the squares inside a norm.
+    const double result_limit = std::min(capacity.throughout().largest / 8, 0x1p50);
+    return std::max(reached.result / result_limit, reached.partial_sum / (capacity.sums.largest / 4));
+}
+
+/// At the smallest scale that passes the most thresholds without an overflow.
+std::optional<Tensors> past_thresholds(const Signature& signature, const Instance& instance,
+                                       const Case& problem, const Capacity& capacity, Noise noise) {
+    std::optional<Tensors> best;
+    int fewest_left = std::numeric_limits<int>::max();
+    double first_excess = 1;
+    for (const double scale : {1.0, 0x1p3, 0x1p6, 0x1p9, 0x1p11, 0x1p15, 0x1p19, 0x1p25, 0x1p33}) {
+        Tensors inputs = draw_reals(signature, instance, problem, DataPattern::thresholds, scale, noise);
+        const Peaks reached = peaks(instance, problem, inputs);
+        // A constant of the graph may be the peak at every scale.
+        const double excess = excess_of(reached, capacity);
+        if (scale == 1 && std::isfinite(excess)) first_excess = std::max(excess, 1.0);
+        if (excess > first_excess) break;
+        if (reached.thresholds_not_passed < fewest_left) best = std::move(inputs);
+        fewest_left = std::min(fewest_left, reached.thresholds_not_passed);
+        if (fewest_left == 0) break;
+    }
+    return best;
+}
+
+/// As large as leaves every integer in 32 bits, which is what a kernel may hold them in.
+std::optional<Tensors> large_integers(const Signature& signature, const Instance& instance,
+                                      const Case& problem, const Capacity& capacity, Noise noise) {
+    for (const double scale : {0x1p28, 0x1p26, 0x1p19, 0x1p12, 0x1p9, 0x1p6, 0x1p3}) {
+        Tensors inputs = draw_reals(signature, instance, problem, DataPattern::large_integers, scale, noise);
+        try {
+            const Peaks reached = peaks(instance, problem, inputs);
+            if (reached.integer < 0x1p31 && excess_of(reached, capacity) <= 1) return inputs;
+        } catch (const RequestError&) {
+            continue;  // An index that is computed from them is out of range.
+        }
+    }
+    return std::nullopt;
+}
+
 /// The pattern at the largest scale at which nothing overflows or is NaN, if there is one.
 std::optional<Tensors> fitted_reals(const Signature& signature, const Instance& instance, const Case& problem,
                                     const Capacity& capacity, DataPattern pattern, Noise noise) {
-    // Room for a timed run's other signs, and for the squares inside a norm.
-    const double result_limit = std::min(capacity.throughout().largest / 8, 0x1p50);
-    const double sum_limit = capacity.sums.largest / 4;
+    if (pattern == DataPattern::thresholds)
+        return past_thresholds(signature, instance, problem, capacity, noise);
+    if (pattern == DataPattern::large_integers)
+        return large_integers(signature, instance, problem, capacity, noise);
     const double first_scale =
         capacity.has_narrow_sums() && (pattern == DataPattern::wide || pattern == DataPattern::large_mean)
             ? 0x1p-4
@@ -69,8 +151,7 @@ std::optional<Tensors> fitted_reals(const Signature& signature, const Instance& 
     double larger_excess = HUGE_VAL;
     for (const double scale : {1.0, 0x1p-1, 0x1p-2, 0x1p-4, 0x1p-6, 0x1p-9, 0x1p-12}) {
         Tensors inputs = draw_reals(signature, instance, problem, pattern, first_scale * scale, noise);
-        const Peaks reached = peaks(instance, problem, inputs);
-        const double excess = std::max(reached.result / result_limit, reached.partial_sum / sum_limit);
+        const double excess = excess_of(peaks(instance, problem, inputs), capacity);
         if (excess <= 1) return inputs;
         // The peak is a constant of the graph, such as a mask's −10⁹.
         if (std::isfinite(larger_excess) && std::abs(excess / larger_excess - 1) < 0.01) return larger;
@@ -108,10 +189,7 @@ std::vector<Trial> Trials::list(const Case& problem, const Promise& promise) con
     const Capacity capacity = Capacity::of(problem, without_tf32_factors(promise));
     for (const auto& [name, pattern, is_for_large_cases] : hard_data) {
         if (is_dear(instance) && !is_for_large_cases) continue;
-        if (pattern == DataPattern::sparse && instance.longest_sum <= 256) continue;
-        const bool is_for_sums =
-            pattern == DataPattern::ends || pattern == DataPattern::peaks || pattern == DataPattern::tails;
-        if (is_for_sums && instance.longest_sum == 1) continue;
+        if (!suits(pattern, signature_, instance, problem)) continue;
         trials.push_back(trial_for(problem, capacity, {std::string(name), Trial::Kind::hard}));
     }
     trials.push_back(trial_for(problem, capacity, {"real", Trial::Kind::real}));

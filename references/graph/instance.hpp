@@ -18,8 +18,10 @@ struct InputUse {
 
     Role role = Role::data;
     Index fan_in = 1;  ///< For a weight, the terms in each of its sums.
-    /// It reaches a root, a logarithm, a divisor or a variance, and nothing on the way makes it positive.
+    /// It reaches a root, a logarithm or a variance, and nothing on the way makes it positive.
     bool must_be_positive = false;
+    /// The same of a divisor, which it keeps from zero as long as it has one sign.
+    bool divides = false;
     Index index_limit = 0;  ///< If it holds indices, they must lie below this.
 };
 
@@ -35,6 +37,7 @@ struct Instance {
     Index working_bytes = 0;   ///< The most that an evaluation with bounds holds at one time.
     /// Whether every node makes integers of integers, so that an exact trial is possible.
     bool keeps_integers = false;
+    bool has_thresholds = false;  ///< Some value is clamped to a constant other than 0, or compared with one.
     std::shared_ptr<const Program> program;
 };
 

@@ -178,6 +178,7 @@ void merge(InputUse& all, const InputUse& use) {
     if (all.role == InputUse::Role::data || use.role == InputUse::Role::weight) all.role = use.role;
     all.fan_in = std::max(all.fan_in, use.fan_in);
     all.must_be_positive |= use.must_be_positive;
+    all.divides |= use.divides;
     if (use.index_limit > 0 && (all.index_limit == 0 || use.index_limit < all.index_limit))
         all.index_limit = use.index_limit;
 }

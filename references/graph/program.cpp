@@ -23,7 +23,7 @@ void pass_demands_back(Program& program) {
     for (Index number = std::ssize(steps) - 1; number >= 0; --number) {
         Step& step = steps[number];
         // A graph that tests a value may guard its logarithm, and then both sides must be tried.
-        if (is_compared[number]) step.use.must_be_positive = false;
+        if (is_compared[number]) step.use.must_be_positive = step.use.divides = false;
 
         if (step.last_reader < 0 || !step.computes) continue;
         const Traits& traits = step.computes->traits();
@@ -42,7 +42,8 @@ void pass_demands_back(Program& program) {
                 operand.element == step.element)
                 merge(operand.use, {.index_limit = step.use.index_limit});
             if (traits.keeps_positive && is_floating(operand.element))
-                operand.use.must_be_positive |= step.use.must_be_positive;
+                merge(operand.use,
+                      {.must_be_positive = step.use.must_be_positive, .divides = step.use.divides});
         }
     }
 }
@@ -84,6 +85,20 @@ Index checked_working_bytes(const Program& program) {
 
 }  // namespace
 
+std::optional<std::size_t> threshold_of(const Program& program, const Step& step) {
+    if (!step.computes || step.computes->traits().kind != Traits::Kind::selects || step.operands.size() != 2)
+        return std::nullopt;
+    for (std::size_t slot = 0; slot < 2; ++slot) {
+        const Step& limit = program.steps[step.operands[slot]];
+        const Step& limited = program.steps[step.operands[1 - slot]];
+        if (limited.follows_inputs && is_floating(limited.element) && !limit.follows_inputs &&
+            limit.count == 1 && is_floating(limit.element) &&
+            !(limit.constant && limit.constant->front() == 0))
+            return slot;
+    }
+    return std::nullopt;
+}
+
 void analyse(Program& program, Instance& instance) {
     pass_demands_back(program);
     instance.working_bytes = checked_working_bytes(program);
@@ -95,6 +110,7 @@ void analyse(Program& program, Instance& instance) {
         instance.keeps_integers &= keeps_integers(step);
         if (!step.computes) continue;
         const Traits& traits = step.computes->traits();
+        instance.has_thresholds |= threshold_of(program, step).has_value();
         instance.product_flops += traits.product_flops;
         instance.other_flops += is_floating(step.element) ? traits.other_flops : 0;
         instance.longest_sum = std::max(instance.longest_sum, traits.terms);

@@ -37,6 +37,9 @@ struct Program {
     bool follows_dtype = true;
 };
 
+/// Of a maximum, a minimum or a comparison, the place of the operand that is a constant other than 0.
+std::optional<std::size_t> threshold_of(const Program& program, const Step& step);
+
 /// Fills in what follows from the steps: their last readers and probes, and the instance's facts. Throws
 /// RequestError past the limits on work and memory.
 void analyse(Program& program, Instance& instance);

@@ -40,6 +40,8 @@ Bounds output_bounds(const Program& program, const Case& problem, const std::vec
                 constexpr float largest = std::numeric_limits<float>::max();
                 const auto nearest = static_cast<float>(std::min<double>(bound, largest));
                 bounds[at] = nearest < bound ? std::nextafter(nearest, largest) : nearest;
+                // Beside a pole, a right kernel may divide by zero.
+                if (std::isinf(bound)) bounds[at] = std::numeric_limits<float>::infinity();
             }
         });
     }
@@ -79,6 +81,11 @@ void raise_to_largest(double& peak, Numbers values, const auto& size_of) {
         largest[begin / element_grain] = found;
     });
     for (const double each : largest) peak = std::max(peak, each);
+}
+
+bool passes(Numbers values, double threshold) {
+    return std::ranges::any_of(
+        values, [&](double value) { return threshold > 0 ? value > threshold : value < threshold; });
 }
 
 }  // namespace
@@ -140,6 +147,16 @@ Peaks peaks(const Instance& instance, const Case& problem, const Tensors& inputs
     evaluate(program, problem, inputs, std::nullopt,
              [&](Index number, Arguments arguments, const StepResult& result) {
                  const Step& step = program.steps[number];
+                 if (const auto slot = threshold_of(program, step))
+                     found.thresholds_not_passed +=
+                         !passes(arguments[1 - *slot].values, arguments[*slot].values[0]);
+                 if (!is_floating(step.element) && step.computes && step.follows_inputs) {
+                     const auto size_of = [](double value) {
+                         return std::isnan(value) ? infinity : std::abs(value);
+                     };
+                     raise_to_largest(found.integer, result.values, size_of);
+                     raise_to_largest(found.integer, step.computes->partial_sums(arguments), size_of);
+                 }
                  if (!is_floating(step.element) || step.constant) return;
                  // What is not a number on the way may be dropped by a selection.
                  const bool is_output = step.last_reader == std::ssize(program.steps);

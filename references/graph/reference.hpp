@@ -19,8 +19,10 @@ std::string widest_node(const Instance& instance, const Case& problem, const Ten
 
 /// The largest magnitudes that a kernel meets. Infinities that come from the graph's constants do not count.
 struct Peaks {
-    double result = 0;       ///< Of any node. Infinite if one overflows or is NaN.
-    double partial_sum = 0;  ///< In any order.
+    double result = 0;              ///< Of any node. Infinite if one overflows or is NaN.
+    double partial_sum = 0;         ///< In any order.
+    double integer = 0;             ///< Of the integer nodes that depend on an input, and of their sums.
+    int thresholds_not_passed = 0;  ///< Those beyond which no value lies, seen from 0.
 };
 
 /// If `instance.keeps_integers`, integer inputs make an exact trial when the inputs and `result` are exact in

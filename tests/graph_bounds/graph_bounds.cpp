@@ -44,7 +44,7 @@ std::string describe(const std::string& path, DType dtype, const Promise& promis
         tensor.generate([&](Index at) { return port.stored ? (*port.stored)[at] : 1.0; });
         const graph::InputUse& use = instance.uses[number];
         uses.push_back(fmt::format("{:?}: ({}, {}, {:d}, {})", port.name, static_cast<int>(use.role),
-                                   use.fan_in, use.must_be_positive, use.index_limit));
+                                   use.fan_in, use.must_be_positive || use.divides, use.index_limit));
     }
     for (std::size_t number = 0; number < loaded.outputs.size(); ++number) {
         const graph::Port& port = loaded.outputs[number];

@@ -1,4 +1,4 @@
-foreach(topic bad_graphs checks starters)
+foreach(topic bad_graphs checks reach starters)
     set(test "operations of your own: ${topic}, through the command")
     add_test(NAME ${test} COMMAND pytest -q -p no:cacheprovider ${CMAKE_CURRENT_LIST_DIR}/${topic}_test.py)
     set_tests_properties(${test} PROPERTIES LABELS operations ENVIRONMENT

@@ -171,7 +171,7 @@ Operands lower_remainder(Lowering& lowering) {
     Function remainder{floored_remainder, unbounded_unless_exact};
     if (lowering.integer("fmod") != 0) remainder.value = [](const Plain& x) { return std::fmod(x[0], x[1]); };
     if (is_floating(lowering.input(0).element)) remainder.error = remainder_error;
-    lowering.note(lowering.input(1), must_be_positive);
+    lowering.note(lowering.input(1), {.divides = true});
     return {map(lowering, remainder, lowering.inputs())};
 }
 
@@ -198,7 +198,7 @@ Operand multiply(Lowering& lowering, const Operand& x, const Operand& y) {
 }
 
 Operand divide(Lowering& lowering, const Operand& x, const Operand& y) {
-    lowering.note(y, must_be_positive);
+    lowering.note(y, {.divides = true});
     return map(lowering, is_floating(x.element) ? division : integer_division, {x, y});
 }
 

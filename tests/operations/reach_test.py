@@ -1,0 +1,104 @@
+"""The trials reach what the graph can do, and what they cannot check never passes."""
+
+import pytest
+
+KERNEL = """import nnbench
+import numpy as np
+
+seen = []
+
+@nnbench.kernel("f", arrays="numpy")
+def k({arguments}):
+    {body}
+"""
+REALS = "(float[m, n] a, float[m, n] b) => (float[] y)"
+INTEGERS = "(int32[m, n] a, int32[m, n] b) => (int32[] y)"
+CONSTANTS = "<float c = {4480}, float small = {0.001}, float big = {1e12}, int64[1] last = {1}>"
+
+
+def judge(bench, body, *words, status=0):
+    (bench.folder / "k.py").write_text(KERNEL.format(arguments="a, b", body=body))
+    bench("--op", "op.onnxtxt", "--kernel", "k.py", "--shrink", "0", *words, status=status)
+    return bench.results()[0]
+
+
+@pytest.mark.parametrize(
+    ("ports", "nodes", "right", "wrong", "trial"),
+    [
+        (REALS, "s = Add(a, b)  y = Min(s, c)", "np.minimum(a + b, 4480)", "a + b", "thresholds"),
+        (
+            REALS,
+            "s = Mul(a, small)  t = Add(s, b)  u = Min(s, c)  y = Add(t, u)",
+            "a * 0.001 + b + np.minimum(a * 0.001, 4480)",
+            "a * 0.002 + b",
+            "thresholds",
+        ),
+        (REALS, "y = Div(a, b)", "a / b", "a / abs(b)", "negative"),
+        (
+            REALS,
+            "t = ReduceMax(b, last)  y = Div(a, t)",
+            "a / b.max(1, keepdims=True)",
+            "a / b.max(1, keepdims=True, initial=0)",
+            "negative",
+        ),
+        (
+            REALS,
+            "p = Mul(a, b)  s = ReduceSum(p, last)  y = Div(a, s)",
+            "a / (a * b).sum(1, keepdims=True)",
+            "abs(a) / (abs(a) * b).sum(1, keepdims=True)",
+            "mixed-signs",
+        ),
+        (INTEGERS, "y = Mul(a, b)", "a * b", "a.astype(np.int8) * b", "large-integers"),
+        (INTEGERS, "y = Sub(a, b)", "a - b", "(a - b).astype('f4').astype('i4')", "large-integers"),
+    ],
+)
+def test_a_trial_is_made_for_what_the_graph_has(bench, ports, nodes, right, wrong, trial):
+    bench.graph(f"f {ports} {CONSTANTS} {{ {nodes} }}")
+    words = ("--case", "f m=20 n=30 dtype=f32", "--verify-only")
+    judge(bench, f"return {right}", *words)
+    assert judge(bench, f"return {wrong}", *words, status=1)["failure"]["trial"] == trial
+
+
+@pytest.mark.parametrize(
+    ("nodes", "finding"),
+    [
+        (
+            "s = Add(b, big)  g = Sub(s, big)",
+            "zeros in y[:, 30:60] would pass, since the bounds grow at node",
+        ),
+        ("s = Sub(b, big)  g = Sqrt(s)", "y[:, 30:60] is NaN"),
+    ],
+)
+def test_an_unchecked_part_of_an_output_is_unsupported(bench, nodes, finding):
+    bench.graph(f"f {REALS} {CONSTANTS} {{ {nodes}  y = Concat <axis = 1> (a, g) }}")
+    words = ("--case", "f m=40 n=30 dtype=f32", "--verify-only")
+    assert finding in judge(bench, "return np.hstack([a, 0 * b])", *words, status=2)["reason"]
+
+
+def test_a_right_kernel_may_meet_a_pole_that_the_reference_misses(bench):
+    bench.graph(f"f {REALS} {{ p = Mul(a, b)  s = Add(p, b)  t = Add(s, a)  q = Div(a, t)  y = Sin(q) }}")
+    judge(bench, "return np.sin(a / (a * b + b + a))", "--case", "f m=300 n=300 dtype=f16", "--verify-only")
+
+
+def test_a_part_that_is_rightly_zero_passes(bench):
+    bench.graph(f"f {REALS} {{ g = Sub(b, b)  y = Concat <axis = 1> (a, g) }}")
+    assert judge(bench, "return np.hstack([a, 0 * b])", "--case", "f m=40 n=30 dtype=f32")["timing"]
+
+
+def test_nothing_is_timed_on_data_where_zeros_would_pass(bench):
+    bench.graph(f"f {REALS} <float c = {{3e8}}> {{ s = Add(a, b)  t = Add(s, c)  y = Sub(t, c) }}")
+    words = ("--case", "f m=40 n=30 dtype=f32")
+    assert "cannot be timed" in judge(bench, "return a + b", *words, status=2)["reason"]
+    judge(bench, "return a + b", *words, "--verify-only")
+
+
+@pytest.mark.parametrize(
+    ("ports", "metadata"), [(INTEGERS, {}), (REALS, {"domain.a": "0.9..1", "domain.b": "0.9..1"})]
+)
+def test_inputs_with_no_room_to_vary_are_still_new_in_each_timed_run(bench, ports, metadata):
+    bench.graph(f"f {ports} {{ y = Add(a, b) }}", metadata)
+    words = ("--case", "f m=33 n=31 dtype=f32")
+    assert judge(bench, "return a + b", *words)["timing"]
+    # Only the timed runs ever bring more inputs than there are trials.
+    tires = "seen.append(a.tobytes()); return a + b if len(set(seen)) < 15 else a"
+    assert judge(bench, tires, *words, status=1)["failure"]["check"] == "timed-output"
