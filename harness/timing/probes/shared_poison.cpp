@@ -18,10 +18,10 @@ Launch shared_poison_launch(const BufferRef& word, const BufferRef& arrivals, co
             .dynamic_shared_bytes = 4 * words};
     }
     // Vulkan's largest allocation may be a fifth of a multiprocessor's memory. A CPU's threads have one each,
-    // and are slow to wake.
+    // and on a busy host must wait for a core.
     const Index workgroups = device.compute_units * (device.is_cpu ? 1 : 8);
-    const std::uint32_t patience = device.is_cpu ? 16384 : 4;
-    return {.program = slang_program("harness/timing/probes/shared_poison", {words}),
+    const std::uint32_t patience = device.is_cpu ? 60000 : 4;
+    return {.program = slang_program("harness/timing/probes/shared_poison", {words, device.is_cpu ? 32 : 1}),
             .arguments = {word, arrivals, patience},
             .grid = {workgroups, 1, 1}};
 }

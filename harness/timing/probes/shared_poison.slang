@@ -2,6 +2,8 @@
 // that they take other memory than its own.
 
 [vk::constant_id(0)] const int words = 4096;
+/// In each turn of the wait, up to 32, since lavapipe ends a loop after 65535 turns.
+[vk::constant_id(1)] const int polls = 1;
 
 static const int threads = 64;
 
@@ -20,5 +22,9 @@ void main(uniform uint* word, uniform uint* arrivals, uniform uint patience, uin
     InterlockedAdd(arrivals[0], 1, arrived);
     const uint workgroups = WorkgroupCount().x;
     const uint everyone = (arrived / workgroups + 1) * workgroups;
-    for (uint turn = 0; turn < patience && arrived < everyone; ++turn) InterlockedAdd(arrivals[0], 0, arrived);
+    for (uint turn = 0; turn < patience && arrived < everyone; ++turn) {
+        [ForceUnroll] for (int poll = 0; poll < 32; ++poll) {
+            if (poll < polls) InterlockedAdd(arrivals[0], 0, arrived);
+        }
+    }
 }
