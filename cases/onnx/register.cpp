@@ -59,13 +59,18 @@ CaseList list_layers(const std::filesystem::path& path, const ModelOptions& opti
         } catch (const RequestError& error) {
             throw RequestError(fmt::format("{}: {}", place, error.what()));
         }
-        if (!cases) {
-            auto& [count, moved] = skipped[fmt::format("{:?} layers{}{}", node.type,
-                                                       cases.error().empty() ? "" : " ", cases.error())];
+        const auto skip = [&](const std::string& kind) {
+            auto& [count, moved] = skipped[kind];
             ++count;
             moved += elements_moved(node);
+        };
+        if (!cases) {
+            skip(fmt::format("{:?} layers{}{}", node.type, cases.error().empty() ? "" : " ", cases.error()));
             continue;
         }
+        // Every layer that has gradients as cases has at least one.
+        if (options.is_training && cases->size() == 1)
+            skip(fmt::format("gradients of {:?} layers", node.type));
         for (Parameters& cells : *cases) {
             cells["repeats"] = "1";
             if (options.keeps_dtype) cells["dtype"] = to_string(*node.inputs.front().dtype);

@@ -61,6 +61,12 @@ def test_training_adds_the_gradients_that_are_needed(tmp_path):
     assert {case["dtype"] for case in cases} == {"bf16"}
 
 
+def test_training_lists_the_gradients_that_it_lacks(tmp_path):
+    text = "net (float[4, 8] x, float[8, 8] w) => (float[4, 8] y) { s = MatMul(x, w)  y = Softmax(s) }"
+    assert "gradients" not in layers(tmp_path, text)[1]
+    assert 'skipped 1: gradients of "Softmax" layers' in layers(tmp_path, text, "--training")[1]
+
+
 @pytest.mark.parametrize(
     ("inputs", "node", "operation", "tensor", "shape"),
     [
