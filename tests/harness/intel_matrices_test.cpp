@@ -20,6 +20,7 @@ DeviceInfo intel_card(int subgroup_size) {
             .max_workgroup_shape = {1024, 1024, 1024},
             .max_grid = {65535, 65535, 65535},
             .shared_memory_bytes = 32768,
+            .memory_bytes = Index{8} << 30,
             .max_argument_bytes = 256,
             .matrix_shapes = {{8, 8, 16}, {8, 8, 16, DType::f16}}};
 }
@@ -34,7 +35,7 @@ Plan plan_of(const std::string& kernel, const std::string& text, const DeviceInf
 }
 
 TEST_CASE("the matrix kernels are planned within the limits of a device that has only 8x8x16 matrices") {
-    const DeviceInfo device = intel_card(GENERATE(8, 16, 32));
+    const int subgroup_size = GENERATE(8, 16, 32);
     const auto [kernel, text] = GENERATE(table<std::string, std::string>({
         {"vulkan.coopmat", "attention batch=2 heads=4 queries=100 keys=100 dim=128"},
         {"vulkan.coopmat", "matmul m=300 n=200 k=136"},
@@ -45,6 +46,8 @@ TEST_CASE("the matrix kernels are planned within the limits of a device that has
         {"vulkan.coopmat", "mlp-infer batch=1000 inputs=32 width=64 hidden=3 outputs=16"},
         {"vulkan.coopmat", "mlp-train batch=1000 inputs=32 width=32 hidden=2 outputs=16"},
     }));
+    // A stage of wgrad has a pixel for each lane, and must hold a whole product.
+    const DeviceInfo device = intel_card(std::max(subgroup_size, text.contains("wgrad") ? 16 : 8));
     CAPTURE(kernel, text, device.subgroup_size);
     const Plan plan = plan_of(kernel, text, device);
 
