@@ -51,8 +51,9 @@ std::optional<SliceGuard::Finding> SliceGuard::unchecked() const {
     auto band = std::ranges::find_if(open_bands_, [](const Band& each) { return each.seen != Seen::zeros; });
     if (band == open_bands_.end()) return std::nullopt;
     Band whole = *band;
-    while (++band != open_bands_.end() && band->axis == whole.axis && band->seen == whole.seen &&
-           band->positions.begin == whole.positions.end)
+    for (++band; band != open_bands_.end() && band->axis == whole.axis && band->seen == whole.seen &&
+                 band->positions.begin == whole.positions.end;
+         ++band)
         whole.positions.end = band->positions.end;
     std::vector<std::string> axes(spec_.shape.size(), ":");
     axes[whole.axis] = fmt::format("{}:{}", whole.positions.begin, whole.positions.end);

@@ -93,7 +93,7 @@ std::optional<std::size_t> threshold_of(const Program& program, const Step& step
         const Step& limited = program.steps[step.operands[1 - slot]];
         if (limited.follows_inputs && is_floating(limited.element) && !limit.follows_inputs &&
             limit.count == 1 && is_floating(limit.element) &&
-            !(limit.constant && limit.constant->front() == 0))
+            (!limit.constant || limit.constant->front() != 0))
             return slot;
     }
     return std::nullopt;
