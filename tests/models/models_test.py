@@ -52,6 +52,34 @@ def test_layers_of_one_shape_are_counted_and_the_rest_is_listed(tmp_path):
     assert 'skipped 1: "Relu" layers, with 8.8% of the elements' in notes
 
 
+def resnet50():
+    weights, nodes = [], []
+
+    def conv(x, channels, filters, side, stride=1):
+        y = f"t{len(nodes)}"
+        weights.append(f"float[{filters}, {channels}, {side}, {side}] w{y}")
+        nodes.append(f"{y} = Conv <strides = {[stride] * 2}, pads = {[side // 2] * 4}> ({x}, w{y})")
+        return y
+
+    stem = conv("x", 3, 64, 7, 2)
+    nodes.append(f"pool = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> ({stem})")
+    x, channels = "pool", 64
+    for width, blocks in [(64, 3), (128, 4), (256, 6), (512, 3)]:
+        for block in range(blocks):
+            stride = 2 if block == 0 and width > 64 else 1
+            y = conv(conv(conv(x, channels, width, 1), width, width, 3, stride), width, 4 * width, 1)
+            shortcut = x if block else conv(x, channels, 4 * width, 1, stride)
+            x, channels = f"sum{y}", 4 * width
+            nodes.append(f"{x} = Add({y}, {shortcut})")
+    return f"net (float[1, 3, 224, 224] x, {', '.join(weights)}) => (float[] {x}) {{ {' '.join(nodes)} }}"
+
+
+def test_resnet50_has_53_convolutions_of_23_shapes(tmp_path):
+    cases, _ = layers(tmp_path, resnet50())
+    assert (sum(case["repeats"] for case in cases), len(cases)) == (53, 23)
+    assert sum(case["repeats"] * case["flops"] for case in cases) == pytest.approx(2 * 4.087e9, rel=1e-3)
+
+
 def test_training_adds_the_gradients_that_are_needed(tmp_path):
     cases, _ = layers(tmp_path, NET, "--dim", "batch=3", "--training", "--dtype", "bf16")
     counts = {}
