@@ -17,11 +17,11 @@ struct SubgroupTiling {
     Index size = 0;
     Index terms = 0;
     Index lanes = 0;
-    Index row_fragments = 4;  ///< Of one subgroup; even.
+    Index row_fragments = 4;  ///< Of one subgroup: 2 or 4.
     Index filter_fragments = 2;
     Index row_subgroups = 2;
     Index filter_subgroups = 2;
-    Index steps = 2;           ///< Of the reduction in a stage; a power of two.
+    Index steps = 2;           ///< Of the reduction in a stage: 1 or 2.
     Index halo_fragments = 8;  ///< Room for a halo after the tile's rows.
 
     [[nodiscard]] GemmTile tile() const {

@@ -23,6 +23,11 @@ import kernels.conv.vulkan.gather;
 /// The halo serves the taps of the width, then those of the height too.
 [vk::constant_id(12)] const int haloAxes = 0;
 
+// Loops over fragments run to these, so that Slang can unroll them. Left to NVIDIA's driver, some bf16 tiles take
+// several times as long.
+static const int maxFragments = 4;
+static const int maxSteps = 2;
+
 static const int subgroupRows = rowFragments * matrixM;
 static const int subgroupFilters = filterFragments * matrixN;
 static const int tileRows = rowSubgroups * subgroupRows;
@@ -82,7 +87,6 @@ void gatherStage(Geometry geometry, uint4* x, uint stage, uint thread, out uint4
 
 /// Copies a subgroup's pass of outputs from shared memory. `y` is at the first of the `filters` that remain.
 void writePass(Element* y, uint filterStride, int filters, uint firstRow, uint scratch) {
-    // Unrolled, the rounding to bf16 makes NVIDIA's driver keep the sums in local memory.
     [loop] for (int first = 0; first < passRows * outputVectors; first += lanes) {
         // Lanes run along whichever axis is contiguous in y.
         const uint slot = first + WaveGetLaneIndex();
@@ -128,10 +132,12 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     const uint end = needed.x + split.firstStage(workgroup.z + 1, needed.y - needed.x);
     const uint block = tile.group * blocks + firstFilter / subgroupFilters;
     uint4* stream = packed + (block * stages + begin) * halo.taps * tapVectors;
-    Weights weights[steps * filterFragments];
-    [unroll] for (int i = 0; i < steps * filterFragments; ++i) weights[i] = loadWeights(stream + i * fragmentVectors);
+    WeightsAhead ahead[steps * filterFragments];
+    [ForceUnroll] for (int i = 0; i < maxSteps * maxFragments; ++i)
+        if (i < steps * filterFragments) ahead[i] = WeightsAhead.load(stream + i * fragmentVectors);
     Sums sums[rowFragments * filterFragments];
-    [unroll] for (int i = 0; i < rowFragments * filterFragments; ++i) sums[i] = Sums(0.0f);
+    [ForceUnroll] for (int i = 0; i < maxFragments * maxFragments; ++i)
+        if (i < rowFragments * filterFragments) sums[i] = Sums(0.0f);
 
     describeTile(geometry, halo, tile, bias, thread);
     GroupMemoryBarrierWithGroupSync();
@@ -150,23 +156,24 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
         uint start = firstRow * stagePitch;
         uint across = 0;
         [loop] for (uint tap = 0; tap < halo.taps; ++tap) {
-            // The last tap reads one past the subgroup's weights, which the plan leaves room for.
-            stream = stream + tapVectors;
-            [unroll] for (int step = 0; step < steps; ++step) {
+            [ForceUnroll] for (int step = 0; step < maxSteps; ++step) if (step < steps) {
                 Inputs inputs[rowFragments];
-                [unroll] for (int i = 0; i < rowFragments; ++i) {
+                [ForceUnroll] for (int i = 0; i < maxFragments; ++i) if (i < rowFragments) {
                     inputs[i] = Inputs.loadShared<Order.RowMajor>(
                         __getAddress(staged[start + i * matrixM * stagePitch + step * stepVectors]), stagePitch);
                 }
-                [unroll] for (int j = 0; j < filterFragments; ++j) {
+                [ForceUnroll] for (int j = 0; j < maxFragments; ++j) if (j < filterFragments) {
                     const int slot = step * filterFragments + j;
-                    [unroll] for (int i = 0; i < rowFragments; ++i) {
+                    const Weights weights = ahead[slot].use(stream + slot * fragmentVectors);
+                    [ForceUnroll] for (int i = 0; i < maxFragments; ++i) if (i < rowFragments) {
                         sums[i * filterFragments + j] =
-                            linalg.coopMatMulAdd<float, false>(inputs[i], weights[slot], sums[i * filterFragments + j]);
+                            linalg.coopMatMulAdd<float, false>(inputs[i], weights, sums[i * filterFragments + j]);
                     }
-                    weights[slot] = loadWeights(stream + slot * fragmentVectors);
+                    // The last tap reads one past the subgroup's weights, which the plan leaves room for.
+                    ahead[slot] = WeightsAhead.load(stream + (tapVectors + slot * fragmentVectors));
                 }
             }
+            stream = stream + tapVectors;
             across = across + 1 == halo.width ? 0 : across + 1;
             start += (across == 0 ? halo.rowsPerLine : halo.rowsPerTap) * stagePitch;
         }
@@ -174,7 +181,7 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     }
 
     if (splits != 0) {
-        [unroll] for (int i = 0; i < rowFragments * filterFragments; ++i) {
+        [ForceUnroll] for (int i = 0; i < maxFragments * maxFragments; ++i) if (i < rowFragments * filterFragments) {
             float* partial = split.at(workgroup.z, tile.group, tile.firstRow + firstRow + i / filterFragments * matrixM,
                                       firstFilter + i % filterFragments * matrixN);
             sums[i].Store<Order.RowMajor>(partial, 0, split.rowPitch);
@@ -184,8 +191,8 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
 
     const uint scratch = subgroup * passRows * outputPitch;
     Element* outputs = y + int64_t(geometry.filterStride()) * (tile.group * geometry.filters + firstFilter);
-    [unroll] for (int pass = 0; pass < rowFragments / passFragments; ++pass) {
-        [unroll] for (int j = 0; j < filterFragments; ++j) {
+    [ForceUnroll] for (int pass = 0; pass < maxFragments / passFragments; ++pass) if (pass < rowFragments / passFragments) {
+        [ForceUnroll] for (int j = 0; j < maxFragments; ++j) if (j < filterFragments) {
             const Sums offsets = Sums.loadShared<Order.RowMajor>(__getAddress(biases[filterInTile + j * matrixN]), 0);
             [unroll] for (int i = 0; i < passFragments; ++i) {
                 const Outputs results = Outputs(sums[(pass * passFragments + i) * filterFragments + j] + offsets);

@@ -50,7 +50,7 @@ public uint4 roundOctet(uint4 first, uint4 last) {
 /// one coalesced load restores it. Which elements those are is the driver's affair. In bf16 NVIDIA's driver
 /// then spills far more than with a cooperative load.
 bool inLaneOrder() {
-    return BFLOAT16_FACTORS == 0 && allowLaneOrder != 0 && fragmentVectors == lanes && Weights.GetLength() == 8;
+    return allowLaneOrder != 0 && fragmentVectors == lanes && Weights.GetLength() == 8;
 }
 
 [ForceInline]
@@ -65,10 +65,44 @@ public void storeWeights(uint4* fragment, Weights weights) {
 }
 
 [ForceInline]
-public Weights loadWeights(uint4* fragment) {
-    if (!inLaneOrder()) return Weights.Load<Order.ColumnMajor>((Factor*)fragment, 0, matrixK);
-    const uint4 bits = loadAligned<16>(fragment + WaveGetLaneIndex());
+Weights fromLaneOrder(uint4 bits) {
     Weights weights = Weights(bit_cast<Factor>(uint16_t(0)));
     [ForceUnroll] for (int i = 0; i < 8; ++i) weights[i] = bit_cast<vector<Factor, 2>>(bits[i / 2])[i % 2];
     return weights;
+}
+
+[ForceInline]
+public Weights loadWeights(uint4* fragment) {
+    if (!inLaneOrder()) return Weights.Load<Order.ColumnMajor>((Factor*)fragment, 0, matrixK);
+    return fromLaneOrder(loadAligned<16>(fragment + WaveGetLaneIndex()));
+}
+
+/// Weights that one turn of a loop loads for the next. `use` takes the address that `load` was given.
+public struct WeightsAhead {
+#if BFLOAT16_FACTORS
+    // They become a matrix only where they are used.
+    uint4 bits;
+
+    [ForceInline] public static WeightsAhead load(uint4* fragment) {
+        WeightsAhead ahead;
+        ahead.bits = 0;
+        if (inLaneOrder()) ahead.bits = loadAligned<16>(fragment + WaveGetLaneIndex());
+        return ahead;
+    }
+
+    [ForceInline] public Weights use(uint4* fragment) {
+        if (inLaneOrder()) return fromLaneOrder(bits);
+        return loadWeights(fragment);
+    }
+#else
+    Weights weights;
+
+    [ForceInline] public static WeightsAhead load(uint4* fragment) {
+        WeightsAhead ahead;
+        ahead.weights = loadWeights(fragment);
+        return ahead;
+    }
+
+    [ForceInline] public Weights use(uint4* fragment) { return weights; }
+#endif
 }

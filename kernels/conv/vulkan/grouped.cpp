@@ -119,11 +119,13 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
                                   tiling->depth, tiling->rows, tiling->width, tiling->slices * build->side)};
     const BufferRef packed = reserve(plan, fragments * build->side * build->terms * size_of(problem.dtype));
     const Index lanes = device.subgroup_size;
-    Launch pack{
-        .program = slang_program(build->of("pack_groups"), problem.dtype, {lanes, 1, tiling->steps, 1}),
-        .arguments = {BufferRef{"w"}, packed},
-        .grid = folded_grid(fragments, device),
-        .full_subgroups = true};
+    // In bf16 NVIDIA's driver spills far more with it than with a cooperative load.
+    const Index allows_lane_order = problem.dtype == DType::bf16 ? 0 : 1;
+    Launch pack{.program = slang_program(build->of("pack_groups"), problem.dtype,
+                                         {lanes, 1, tiling->steps, allows_lane_order}),
+                .arguments = {BufferRef{"w"}, packed},
+                .grid = folded_grid(fragments, device),
+                .full_subgroups = true};
     push_words(pack, {shape.k, shape.filters_per_group(), shape.channels_per_group(), depth.filter,
                       height.filter, width.filter});
 
@@ -131,7 +133,7 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
                                             {lanes,
                                              1,
                                              tiling->steps,
-                                             1,
+                                             allows_lane_order,
                                              tiling->subgroups() * lanes,
                                              tiling->slices,
                                              tiling->block_octets,
