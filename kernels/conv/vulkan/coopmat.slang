@@ -24,7 +24,7 @@ import kernels.conv.vulkan.gather;
 [vk::constant_id(12)] const int haloAxes = 0;
 
 // Loops over fragments run to these, so that Slang can unroll them. Left to NVIDIA's driver, some bf16 tiles take
-// several times as long.
+// several times as long. Arrays have these sizes too, since lavapipe crashes on an index out of range in dead code.
 static const int maxFragments = 4;
 static const int maxSteps = 2;
 
@@ -132,10 +132,10 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     const uint end = needed.x + split.firstStage(workgroup.z + 1, needed.y - needed.x);
     const uint block = tile.group * blocks + firstFilter / subgroupFilters;
     uint4* stream = packed + (block * stages + begin) * halo.taps * tapVectors;
-    WeightsAhead ahead[steps * filterFragments];
+    WeightsAhead ahead[maxSteps * maxFragments];
     [ForceUnroll] for (int i = 0; i < maxSteps * maxFragments; ++i)
         if (i < steps * filterFragments) ahead[i] = WeightsAhead.load(stream + i * fragmentVectors);
-    Sums sums[rowFragments * filterFragments];
+    Sums sums[maxFragments * maxFragments];
     [ForceUnroll] for (int i = 0; i < maxFragments * maxFragments; ++i)
         if (i < rowFragments * filterFragments) sums[i] = Sums(0.0f);
 
@@ -157,7 +157,7 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
         uint across = 0;
         [loop] for (uint tap = 0; tap < halo.taps; ++tap) {
             [ForceUnroll] for (int step = 0; step < maxSteps; ++step) if (step < steps) {
-                Inputs inputs[rowFragments];
+                Inputs inputs[maxFragments];
                 [ForceUnroll] for (int i = 0; i < maxFragments; ++i) if (i < rowFragments) {
                     inputs[i] = Inputs.loadShared<Order.RowMajor>(
                         __getAddress(staged[start + i * matrixM * stagePitch + step * stepVectors]), stagePitch);
