@@ -21,7 +21,7 @@ DeviceInfo intel_card(int subgroup_size) {
             .max_grid = {65535, 65535, 65535},
             .shared_memory_bytes = 32768,
             .memory_bytes = Index{8} << 30,
-            .max_argument_bytes = 256,
+            .max_argument_bytes = 128,
             .matrix_shapes = {{8, 8, 16}, {8, 8, 16, DType::f16}}};
 }
 
@@ -37,6 +37,8 @@ Plan plan_of(const std::string& kernel, const std::string& text, const DeviceInf
 TEST_CASE("the matrix kernels are planned within the limits of a device that has only 8x8x16 matrices") {
     const int subgroup_size = GENERATE(8, 16, 32);
     const auto [kernel, text] = GENERATE(table<std::string, std::string>({
+        {"vulkan.coopmat", "attention batch=2 heads=4 queries=100 keys=100 dim=8"},
+        {"vulkan.coopmat", "attention batch=2 heads=4 queries=100 keys=100 dim=40"},
         {"vulkan.coopmat", "attention batch=2 heads=4 queries=100 keys=100 dim=128"},
         {"vulkan.coopmat", "matmul m=300 n=200 k=136"},
         {"vulkan.coopmat", "conv2d n=2 c=48 k=40 size=20 filter=3 pad=1 layout=last"},
@@ -47,7 +49,9 @@ TEST_CASE("the matrix kernels are planned within the limits of a device that has
         {"vulkan.coopmat", "mlp-train batch=1000 inputs=32 width=32 hidden=2 outputs=16"},
     }));
     // A stage of wgrad has a pixel for each lane, and must hold a whole product.
-    const DeviceInfo device = intel_card(std::max(subgroup_size, text.contains("wgrad") ? 16 : 8));
+    DeviceInfo device = intel_card(std::max(subgroup_size, text.contains("wgrad") ? 16 : 8));
+    // The convolutions need more push constants than Vulkan guarantees.
+    if (text.starts_with("conv")) device.max_argument_bytes = 256;
     CAPTURE(kernel, text, device.subgroup_size);
     const Plan plan = plan_of(kernel, text, device);
 
@@ -63,9 +67,10 @@ TEST_CASE("the matrix kernels are planned within the limits of a device that has
 
 TEST_CASE("attention on 8x8x16 matrices cuts its dim into whole products of 16 terms") {
     const Index dim = GENERATE(8, 40, 128);
+    const int subgroup_size = GENERATE(8, 16, 32);
     const Plan plan =
         plan_of("vulkan.coopmat", "attention batch=2 heads=4 queries=100 keys=100 dim=" + std::to_string(dim),
-                intel_card(16));
+                intel_card(subgroup_size));
     CHECK(launches_of(plan).front()->program.constants.at(3) * Index{8} == round_up(dim, 16));
 }
 
