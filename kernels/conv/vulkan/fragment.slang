@@ -47,8 +47,7 @@ public uint4 roundOctet(uint4 first, uint4 last) {
 }
 
 /// Where each lane holds exactly one vector of a fragment, the fragment is kept as the lanes hold it, and
-/// one coalesced load restores it. Which elements those are is the driver's affair. In bf16 NVIDIA's driver
-/// then spills far more than with a cooperative load.
+/// one coalesced load restores it. Which elements those are is the driver's affair.
 bool inLaneOrder() {
     return allowLaneOrder != 0 && fragmentVectors == lanes && Weights.GetLength() == 8;
 }

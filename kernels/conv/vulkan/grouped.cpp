@@ -119,7 +119,7 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
                                   tiling->depth, tiling->rows, tiling->width, tiling->slices * build->side)};
     const BufferRef packed = reserve(plan, fragments * build->side * build->terms * size_of(problem.dtype));
     const Index lanes = device.subgroup_size;
-    // In bf16 NVIDIA's driver spills far more with it than with a cooperative load.
+    // In bf16 it makes NVIDIA's driver spill, unless Slang unrolls the loops as in coopmat.slang.
     const Index allows_lane_order = problem.dtype == DType::bf16 ? 0 : 1;
     Launch pack{.program = slang_program(build->of("pack_groups"), problem.dtype,
                                          {lanes, 1, tiling->steps, allows_lane_order}),
