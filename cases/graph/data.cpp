@@ -84,13 +84,18 @@ public:
         : spec_(spec),
           use_(use),
           pattern_(applies_to(pattern, use.role) ? pattern : DataPattern::real),
-          scale_(use.role == InputUse::Role::data && pattern != DataPattern::large_integers ? scale : 1),
+          scale_(scale),
           signs_(pattern),
           outlier_(std::max(8.0, std::log(static_cast<double>(longest_sum)) + 2)),
           faint_(std::min(1.0, 16 / static_cast<double>(longest_sum))),
           mean_(format_of(spec.dtype).holds(format_of(DType::f32)) ? 1000 : 100),
           noise_(noise.stream(spec.name)),
           outliers_(outliers_of(spec.shape, noise)) {}
+
+    [[nodiscard]] double saturated(Index index) const {
+        const double value = spec_.range == InputRange{} ? (*this)(index) : scale_ * by_role(index);
+        return stored_in_domain(std::clamp(value, spec_.range.low, spec_.range.high));
+    }
 
     double operator()(Index index) const {
         const double value = scale_ * by_role(index);
@@ -154,7 +159,9 @@ private:
             case DataPattern::real:
             case DataPattern::negative:
             case DataPattern::mixed_signs:
-            case DataPattern::thresholds:
+            case DataPattern::above_thresholds:
+            case DataPattern::below_thresholds:
+            case DataPattern::within_thresholds:
             case DataPattern::large_integers:
                 break;
         }
@@ -164,7 +171,7 @@ private:
     /// Near zero a quotient or a logarithm would be too large to show anything else.
     [[nodiscard]] double away_from_zero(double value) const {
         const bool is_small = pattern_ == DataPattern::tiny || use_.role == InputUse::Role::weight;
-        return std::abs(value) + scale_ * (is_small ? 0x1p-11 : 0.25);
+        return std::abs(value) + std::abs(scale_) * (is_small ? 0x1p-11 : 0.25);
     }
 
     [[nodiscard]] double in_domain(Index index, double value) const {
@@ -181,7 +188,11 @@ private:
         } else if (!is_bounded && (excludes_zero || value < low || value > high)) {
             value = std::isfinite(low) ? low + away_from_zero(value) : high - away_from_zero(value);
         }
-        // Rounding may take it past an end.
+        return stored_in_domain(value);
+    }
+
+    /// Rounding may take a value past an end.
+    [[nodiscard]] double stored_in_domain(double value) const {
         const NumberFormat format = format_of(spec_.dtype);
         value = round_to(spec_.dtype, std::clamp(value, -format.largest, format.largest));
         if (value < spec_.range.low) return value + std::max(format.spacing(value), format.smallest_normal);
@@ -201,6 +212,17 @@ private:
     std::map<Index, double> outliers_;
 };
 
+/// Whether it is a table or a mask, and not a weight.
+bool keeps_stored_values(const Port& port, const InputUse& use, const TensorSpec& spec) {
+    return port.stored && use.role == InputUse::Role::data && spec.range == InputRange{};
+}
+
+void copy_stored(HostTensor& tensor, const Array& stored) {
+    // Timed runs vary it, which would make NaN of an infinity.
+    const double largest = std::min(format_of(tensor.spec().dtype).largest / 2, 1e30);
+    tensor.generate([&](Index index) { return std::clamp(stored[index], -largest, largest); });
+}
+
 }  // namespace
 
 Tensors draw_reals(const Signature& signature, const Instance& instance, const Case& problem,
@@ -211,14 +233,25 @@ Tensors draw_reals(const Signature& signature, const Instance& instance, const C
         HostTensor& tensor = inputs.at(spec.name);
         if (is_integer(spec.dtype)) {
             draw_whole_numbers(tensor, port.stored.get(), use, pattern, scale, noise.stream(spec.name));
-        } else if (port.stored && use.role == InputUse::Role::data && spec.range == InputRange{}) {
-            // A table or a mask. Timed runs vary it, which would make NaN of an infinity.
-            const double largest = std::min(format_of(spec.dtype).largest / 2, 1e30);
-            tensor.generate(
-                [&](Index index) { return std::clamp((*port.stored)[index], -largest, largest); });
+        } else if (keeps_stored_values(port, use, spec)) {
+            copy_stored(tensor, *port.stored);
         } else {
-            tensor.generate(RealValues(spec, use, instance.longest_sum, pattern, scale, noise));
+            const bool is_scaled = use.role == InputUse::Role::data && pattern != DataPattern::large_integers;
+            tensor.generate(
+                RealValues(spec, use, instance.longest_sum, pattern, is_scaled ? scale : 1, noise));
         }
+    }
+    return inputs;
+}
+
+Tensors draw_scaled(const Signature& signature, const Instance& instance, const Case& problem,
+                    std::span<const double> scales, Noise noise) {
+    Tensors inputs = draw_reals(signature, instance, problem, DataPattern::real, 1, noise);
+    for (const auto& [port, use, spec, scale] :
+         std::views::zip(signature.graph.inputs, instance.uses, problem.tensors, scales)) {
+        if (scale == 1 || is_integer(spec.dtype) || keeps_stored_values(port, use, spec)) continue;
+        const RealValues values(spec, use, instance.longest_sum, DataPattern::real, scale, noise);
+        inputs.at(spec.name).generate([&](Index index) { return values.saturated(index); });
     }
     return inputs;
 }

@@ -22,7 +22,11 @@ enum class DataPattern {
     ties,         ///< −1, 0 and 1: kinks, equal maxima and constant rows.
     negative,     ///< As `real`, with the inputs that are divisors negated.
     mixed_signs,  ///< The same with either sign.
-    thresholds,   ///< As `real`, at the scale that takes values past the graph's clamps.
+    /// As `real`, at scales that take values above the graph's positive thresholds, below its negative ones,
+    /// and nearer to zero than either.
+    above_thresholds,
+    below_thresholds,
+    within_thresholds,
     /// As `real`, with integers of any size that does not overflow, where they have no domain.
     large_integers,
 };
@@ -30,6 +34,10 @@ enum class DataPattern {
 /// `scale` multiplies the pattern's values: of `large_integers`, only the integers.
 Tensors draw_reals(const Signature& signature, const Instance& instance, const Case& problem,
                    DataPattern pattern, double scale, Noise noise);
+
+/// `real`, with a factor for each input. A value that leaves its domain or its dtype stays at the end of it.
+Tensors draw_scaled(const Signature& signature, const Instance& instance, const Case& problem,
+                    std::span<const double> scales, Noise noise);
 
 struct IntegerRecipe {
     Index first_amplitude = 1;  ///< Of the first floating-point input.

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <ranges>
 
 #include "cases/capacity.hpp"
 #include "cases/graph/data.hpp"
+#include "cases/graph/threshold_data.hpp"
 #include "harness/core/error.hpp"
 #include "references/graph/reference.hpp"
 
@@ -31,7 +31,9 @@ constexpr std::array hard_data{NamedPattern{"ends", DataPattern::ends, true},
                                NamedPattern{"ties", DataPattern::ties},
                                NamedPattern{"negative", DataPattern::negative, true},
                                NamedPattern{"mixed-signs", DataPattern::mixed_signs},
-                               NamedPattern{"thresholds", DataPattern::thresholds, true},
+                               NamedPattern{"above-thresholds", DataPattern::above_thresholds, true},
+                               NamedPattern{"below-thresholds", DataPattern::below_thresholds, true},
+                               NamedPattern{"within-thresholds", DataPattern::within_thresholds, true},
                                NamedPattern{"large-integers", DataPattern::large_integers, true}};
 
 /// Whether the graph has what the pattern is meant to try.
@@ -47,7 +49,9 @@ bool suits(DataPattern pattern, const Signature& signature, const Instance& inst
         case DataPattern::peaks:
         case DataPattern::tails:
             return instance.longest_sum > 1;
-        case DataPattern::thresholds:
+        case DataPattern::above_thresholds:
+        case DataPattern::below_thresholds:
+        case DataPattern::within_thresholds:
             return instance.has_thresholds;
         case DataPattern::negative:
         case DataPattern::mixed_signs:
@@ -101,26 +105,6 @@ double excess_of(const Peaks& reached, const Capacity& capacity) {
     return std::max(reached.result / result_limit, reached.partial_sum / (capacity.sums.largest / 4));
 }
 
-/// At the smallest scale that passes the most thresholds without an overflow.
-std::optional<Tensors> past_thresholds(const Signature& signature, const Instance& instance,
-                                       const Case& problem, const Capacity& capacity, Noise noise) {
-    std::optional<Tensors> best;
-    int fewest_left = std::numeric_limits<int>::max();
-    double first_excess = 1;
-    for (const double scale : {1.0, 0x1p3, 0x1p6, 0x1p9, 0x1p11, 0x1p15, 0x1p19, 0x1p25, 0x1p33}) {
-        Tensors inputs = draw_reals(signature, instance, problem, DataPattern::thresholds, scale, noise);
-        const Peaks reached = peaks(instance, problem, inputs);
-        // A constant of the graph may be the peak at every scale.
-        const double excess = excess_of(reached, capacity);
-        if (scale == 1 && std::isfinite(excess)) first_excess = std::max(excess, 1.0);
-        if (excess > first_excess) break;
-        if (reached.thresholds_not_passed < fewest_left) best = std::move(inputs);
-        fewest_left = std::min(fewest_left, reached.thresholds_not_passed);
-        if (fewest_left == 0) break;
-    }
-    return best;
-}
-
 /// As large as leaves every integer in 32 bits, which is what a kernel may hold them in.
 std::optional<Tensors> large_integers(const Signature& signature, const Instance& instance,
                                       const Case& problem, const Capacity& capacity, Noise noise) {
@@ -139,8 +123,9 @@ std::optional<Tensors> large_integers(const Signature& signature, const Instance
 /// The pattern at the largest scale at which nothing overflows or is NaN, if there is one.
 std::optional<Tensors> fitted_reals(const Signature& signature, const Instance& instance, const Case& problem,
                                     const Capacity& capacity, DataPattern pattern, Noise noise) {
-    if (pattern == DataPattern::thresholds)
-        return past_thresholds(signature, instance, problem, capacity, noise);
+    if (pattern == DataPattern::above_thresholds || pattern == DataPattern::below_thresholds ||
+        pattern == DataPattern::within_thresholds)
+        return draw_past_thresholds(signature, instance, problem, capacity, pattern, noise);
     if (pattern == DataPattern::large_integers)
         return large_integers(signature, instance, problem, capacity, noise);
     const double first_scale =

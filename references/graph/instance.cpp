@@ -103,6 +103,7 @@ Operand add_input(Program& program, const Port& port, const Sizes& sizes) {
                              .element = port.element,
                              .count = input.count(),
                              .is_input = true,
+                             .is_stored = port.stored != nullptr,
                              .follows_inputs = true});
     return input;
 }

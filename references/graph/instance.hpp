@@ -37,7 +37,8 @@ struct Instance {
     Index working_bytes = 0;   ///< The most that an evaluation with bounds holds at one time.
     /// Whether every node makes integers of integers, so that an exact trial is possible.
     bool keeps_integers = false;
-    bool has_thresholds = false;  ///< Some value is clamped to a constant other than 0, or compared with one.
+    /// Some value is clamped to, or compared with, a table or a constant other than 0.
+    bool has_thresholds = false;
     std::shared_ptr<const Program> program;
 };
 

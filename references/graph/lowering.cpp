@@ -131,6 +131,7 @@ Operand Lowering::emit(std::shared_ptr<const Operator> computes, const Operands&
     const auto is_input_or_known = [&](const Operand& each) { return is_input(each) || each.known; };
     Step step{.is_input = computes->traits().kind == Traits::Kind::moves && is_input(operands.front()) &&
                           std::ranges::all_of(operands, is_input_or_known)};
+    step.is_stored = step.is_input && program_.steps[operands.front().step].is_stored;
     step.computes = std::move(computes);
     for (const Operand& operand : operands) {
         step.operands.push_back(operand.step);

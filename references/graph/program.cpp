@@ -18,7 +18,10 @@ constexpr Index max_working_bytes = Index{32} << 30;
 /// Tells each step what the later ones need of it.
 void pass_demands_back(Program& program) {
     std::vector<Step>& steps = program.steps;
-    for (const Index output : program.outputs) steps[output].last_reader = std::ssize(steps);
+    for (const Index output : program.outputs) {
+        steps[output].last_reader = std::ssize(steps);
+        steps[output].is_limited_only = false;
+    }
     std::vector<bool> is_compared(steps.size());
     for (Index number = std::ssize(steps) - 1; number >= 0; --number) {
         Step& step = steps[number];
@@ -27,8 +30,11 @@ void pass_demands_back(Program& program) {
 
         if (step.last_reader < 0 || !step.computes) continue;
         const Traits& traits = step.computes->traits();
+        const auto slot = threshold_of(program, step);
         for (const Index each : step.operands) {
             Step& operand = steps[each];
+            operand.is_threshold_only &= slot && each == step.operands[*slot];
+            operand.is_limited_only &= slot && each != step.operands[*slot];
             if (traits.orders) is_compared[each] = true;
             operand.last_reader = std::max(operand.last_reader, number);
             operand.is_probed |= !operand.is_input && (step.is_probed || traits.mixes);
@@ -91,9 +97,10 @@ std::optional<std::size_t> threshold_of(const Program& program, const Step& step
     for (std::size_t slot = 0; slot < 2; ++slot) {
         const Step& limit = program.steps[step.operands[slot]];
         const Step& limited = program.steps[step.operands[1 - slot]];
-        if (limited.follows_inputs && is_floating(limited.element) && !limit.follows_inputs &&
-            limit.count == 1 && is_floating(limit.element) &&
-            (!limit.constant || limit.constant->front() != 0))
+        const auto is_zero = [](double value) { return value == 0; };
+        if (limited.follows_inputs && !limited.is_stored && is_floating(limited.element) &&
+            (!limit.follows_inputs || limit.is_stored) && is_floating(limit.element) &&
+            !(limit.constant && std::ranges::all_of(*limit.constant, is_zero)))
             return slot;
     }
     return std::nullopt;

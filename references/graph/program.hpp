@@ -18,6 +18,8 @@ struct Step {
     bool is_rounded = false;
     /// Whether it is an input, or only moves inputs.
     bool is_input = false;
+    /// Whether it is an input that has values in the file, or only moves one.
+    bool is_stored = false;
     /// Whether it depends on the values of any input.
     bool follows_inputs = false;
     InputUse use;
@@ -26,6 +28,8 @@ struct Step {
     Index last_reader = -1;
     /// Whether its errors reach an operator that mixes them, and so are followed with probes.
     bool is_probed = false;
+    bool is_threshold_only = true;  ///< Every step that reads it has it as its threshold.
+    bool is_limited_only = true;    ///< Every step that reads it holds it against a threshold.
 };
 
 struct Program {
@@ -37,7 +41,8 @@ struct Program {
     bool follows_dtype = true;
 };
 
-/// Of a maximum, a minimum or a comparison, the place of the operand that is a constant other than 0.
+/// Of a maximum, a minimum or a comparison, the place of the operand that is a table or a constant other than
+/// 0.
 std::optional<std::size_t> threshold_of(const Program& program, const Step& step);
 
 /// Fills in what follows from the steps: their last readers and probes, and the instance's facts. Throws

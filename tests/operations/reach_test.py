@@ -25,13 +25,13 @@ def judge(bench, body, *words, status=0):
 @pytest.mark.parametrize(
     ("ports", "nodes", "right", "wrong", "trial"),
     [
-        (REALS, "s = Add(a, b)  y = Min(s, c)", "np.minimum(a + b, 4480)", "a + b", "thresholds"),
+        (REALS, "s = Add(a, b)  y = Min(s, c)", "np.minimum(a + b, 4480)", "a + b", "above-thresholds"),
         (
             REALS,
             "s = Mul(a, small)  t = Add(s, b)  u = Min(s, c)  y = Add(t, u)",
             "a * 0.001 + b + np.minimum(a * 0.001, 4480)",
             "a * 0.002 + b",
-            "thresholds",
+            "above-thresholds",
         ),
         (REALS, "y = Div(a, b)", "a / b", "a / abs(b)", "negative"),
         (
@@ -57,6 +57,54 @@ def test_a_trial_is_made_for_what_the_graph_has(bench, ports, nodes, right, wron
     words = ("--case", "f m=20 n=30 dtype=f32", "--verify-only")
     judge(bench, f"return {right}", *words)
     assert judge(bench, f"return {wrong}", *words, status=1)["failure"]["trial"] == trial
+
+
+@pytest.mark.parametrize(
+    ("dtype", "limit", "nodes", "right", "wrong"),
+    [
+        ("f16", "20000", "y = Min(a, c)", "np.minimum(a, 20000)", "a"),
+        ("f16", "64000", "y = Min(a, c)", "np.minimum(a, 64000)", "a"),
+        ("f16", "-20000", "s = Add(a, b)  y = Max(s, c)", "np.maximum(a + b, -20000)", "a + b"),
+        ("f16", "65504", "p = Mul(a, b)  y = Min(p, c)", "np.minimum(a * b, 65504)", "a * b"),
+        ("f32", "1e30", "y = Min(a, c)", "np.minimum(a, 1e30)", "a"),
+        # The other input overflows long before the clamp is reached.
+        (
+            "f16",
+            "3000",
+            "e = Exp(b)  t = Min(a, c)  y = Add(e, t)",
+            "np.exp(b) + np.minimum(a, 3000)",
+            "np.exp(b) + a",
+        ),
+        ("f32", "1e6", "q = Div(a, b)  y = Min(q, c)", "np.minimum(a / b, 1e6)", "a / b"),
+        ("f32", "5e6", "s = ReduceSum(a)  y = Min(s, c)", "np.minimum(total(a), 5e6)", "total(a)"),
+        ("f32", "-5e6", "s = ReduceSum(a)  y = Max(s, c)", "np.maximum(total(a), -5e6)", "total(a)"),
+        (
+            "f32",
+            "1e-12",
+            "e = Mul(b, b)  s = ReduceSum(e)  t = Max(s, c)  y = Div(a, t)",
+            "a / np.maximum(total(b * b), 1e-12)",
+            "a / total(b * b)",
+        ),
+    ],
+)
+def test_a_missing_clamp_fails_wherever_its_limit_lies(bench, dtype, limit, nodes, right, wrong):
+    bench.graph(f"f {REALS} <float c = {{{limit}}}> {{ {nodes} }}")
+    words = ("--case", f"f m=20 n=30 dtype={dtype}", "--verify-only")
+    total = "total = lambda x: x.sum(keepdims=True); "
+    judge(bench, f"{total}return {right}", *words)
+    assert judge(bench, f"{total}return {wrong}", *words, status=1)["failure"]["trial"].endswith("thresholds")
+
+
+def test_a_missing_clamp_to_a_table_fails(bench):
+    bench.graph("f (float[m, 2] a) => (float[] y) <float[2] b = {9000, 7000}> { y = Min(a, b) }")
+    words = ("--case", "f m=300 dtype=f32", "--verify-only")
+    judge(bench, "return np.minimum(a, b)", *words)
+    judge(bench, "return a", *words, status=1)
+
+
+def test_a_clamp_that_nothing_can_reach_may_be_left_out(bench):
+    bench.graph(f"f {REALS} {CONSTANTS} {{ s = Add(a, b)  t = Tanh(s)  y = Min(t, c) }}")
+    judge(bench, "return np.tanh(a + b)", "--case", "f m=20 n=30 dtype=f16", "--verify-only")
 
 
 @pytest.mark.parametrize(
