@@ -92,8 +92,9 @@ public:
           noise_(noise.stream(spec.name)),
           outliers_(outliers_of(spec.shape, noise)) {}
 
-    [[nodiscard]] double saturated(Index index) const {
-        const double value = spec_.range == InputRange{} ? (*this)(index) : scale_ * by_role(index);
+    [[nodiscard]] double saturated(Index index, int sign) const {
+        double value = spec_.range == InputRange{} ? (*this)(index) : scale_ * by_role(index);
+        if (sign != 0 && !use_.must_be_positive) value = std::copysign(value, sign);
         return stored_in_domain(std::clamp(value, spec_.range.low, spec_.range.high));
     }
 
@@ -159,9 +160,7 @@ private:
             case DataPattern::real:
             case DataPattern::negative:
             case DataPattern::mixed_signs:
-            case DataPattern::above_thresholds:
-            case DataPattern::below_thresholds:
-            case DataPattern::within_thresholds:
+            case DataPattern::thresholds:
             case DataPattern::large_integers:
                 break;
         }
@@ -171,7 +170,7 @@ private:
     /// Near zero a quotient or a logarithm would be too large to show anything else.
     [[nodiscard]] double away_from_zero(double value) const {
         const bool is_small = pattern_ == DataPattern::tiny || use_.role == InputUse::Role::weight;
-        return std::abs(value) + std::abs(scale_) * (is_small ? 0x1p-11 : 0.25);
+        return std::abs(value) + scale_ * (is_small ? 0x1p-11 : 0.25);
     }
 
     [[nodiscard]] double in_domain(Index index, double value) const {
@@ -245,13 +244,19 @@ Tensors draw_reals(const Signature& signature, const Instance& instance, const C
 }
 
 Tensors draw_scaled(const Signature& signature, const Instance& instance, const Case& problem,
-                    std::span<const double> scales, Noise noise) {
+                    std::span<const InputScale> scales, Noise noise) {
     Tensors inputs = draw_reals(signature, instance, problem, DataPattern::real, 1, noise);
     for (const auto& [port, use, spec, scale] :
          std::views::zip(signature.graph.inputs, instance.uses, problem.tensors, scales)) {
-        if (scale == 1 || is_integer(spec.dtype) || keeps_stored_values(port, use, spec)) continue;
-        const RealValues values(spec, use, instance.longest_sum, DataPattern::real, scale, noise);
-        inputs.at(spec.name).generate([&](Index index) { return values.saturated(index); });
+        if (scale == InputScale{} || keeps_stored_values(port, use, spec)) continue;
+        HostTensor& tensor = inputs.at(spec.name);
+        if (spec.dtype == DType::boolean && !port.stored && spec.range == InputRange{0, 1}) {
+            const Noise own = noise.stream(spec.name);
+            tensor.generate([&](Index index) { return own.uniform(index, 0, 1) < scale.factor * 2 / 3; });
+        } else if (!is_integer(spec.dtype)) {
+            const RealValues values(spec, use, instance.longest_sum, DataPattern::real, scale.factor, noise);
+            tensor.generate([&](Index index) { return values.saturated(index, scale.sign); });
+        }
     }
     return inputs;
 }

@@ -22,11 +22,7 @@ enum class DataPattern {
     ties,         ///< −1, 0 and 1: kinks, equal maxima and constant rows.
     negative,     ///< As `real`, with the inputs that are divisors negated.
     mixed_signs,  ///< The same with either sign.
-    /// As `real`, at scales that take values above the graph's positive thresholds, below its negative ones,
-    /// and nearer to zero than either.
-    above_thresholds,
-    below_thresholds,
-    within_thresholds,
+    thresholds,   ///< As `real`, at the scales and with the signs that take values past the graph's clamps.
     /// As `real`, with integers of any size that does not overflow, where they have no domain.
     large_integers,
 };
@@ -35,9 +31,16 @@ enum class DataPattern {
 Tensors draw_reals(const Signature& signature, const Instance& instance, const Case& problem,
                    DataPattern pattern, double scale, Noise noise);
 
-/// `real`, with a factor for each input. A value that leaves its domain or its dtype stays at the end of it.
+struct InputScale {
+    double factor = 1;  ///< For truth values, on the share that is true.
+    int sign = 0;       ///< 1 or −1 if all values have it.
+
+    bool operator==(const InputScale&) const = default;
+};
+
+/// `real`, with a scale for each input. A value that leaves its domain or its dtype stays at the end of it.
 Tensors draw_scaled(const Signature& signature, const Instance& instance, const Case& problem,
-                    std::span<const double> scales, Noise noise);
+                    std::span<const InputScale> scales, Noise noise);
 
 struct IntegerRecipe {
     Index first_amplitude = 1;  ///< Of the first floating-point input.

@@ -18,41 +18,45 @@ struct NamedPattern {
     std::string_view name;
     DataPattern pattern;
     bool is_for_large_cases = false;
+    ThresholdGoal goal;
 };
 
-constexpr std::array hard_data{NamedPattern{"ends", DataPattern::ends, true},
-                               NamedPattern{"peaks", DataPattern::peaks},
-                               NamedPattern{"tails", DataPattern::tails},
-                               NamedPattern{"sparse", DataPattern::sparse, true},
-                               NamedPattern{"positive", DataPattern::positive},
-                               NamedPattern{"wide", DataPattern::wide, true},
-                               NamedPattern{"tiny", DataPattern::tiny},
-                               NamedPattern{"large-mean", DataPattern::large_mean},
-                               NamedPattern{"ties", DataPattern::ties},
-                               NamedPattern{"negative", DataPattern::negative, true},
-                               NamedPattern{"mixed-signs", DataPattern::mixed_signs},
-                               NamedPattern{"above-thresholds", DataPattern::above_thresholds, true},
-                               NamedPattern{"below-thresholds", DataPattern::below_thresholds, true},
-                               NamedPattern{"within-thresholds", DataPattern::within_thresholds, true},
-                               NamedPattern{"large-integers", DataPattern::large_integers, true}};
+constexpr std::array hard_data{
+    NamedPattern{"ends", DataPattern::ends, true},
+    NamedPattern{"peaks", DataPattern::peaks},
+    NamedPattern{"tails", DataPattern::tails},
+    NamedPattern{"sparse", DataPattern::sparse, true},
+    NamedPattern{"positive", DataPattern::positive},
+    NamedPattern{"wide", DataPattern::wide, true},
+    NamedPattern{"tiny", DataPattern::tiny},
+    NamedPattern{"large-mean", DataPattern::large_mean},
+    NamedPattern{"ties", DataPattern::ties},
+    NamedPattern{"negative", DataPattern::negative, true},
+    NamedPattern{"mixed-signs", DataPattern::mixed_signs},
+    NamedPattern{"above-thresholds", DataPattern::thresholds, true, {ThresholdSide::above}},
+    NamedPattern{"below-thresholds", DataPattern::thresholds, true, {ThresholdSide::below}},
+    NamedPattern{"within-thresholds", DataPattern::thresholds, true, {ThresholdSide::within}},
+    NamedPattern{"all-above-thresholds", DataPattern::thresholds, false, {ThresholdSide::above, true}},
+    NamedPattern{"all-below-thresholds", DataPattern::thresholds, false, {ThresholdSide::below, true}},
+    NamedPattern{"all-within-thresholds", DataPattern::thresholds, false, {ThresholdSide::within, true}},
+    NamedPattern{"large-integers", DataPattern::large_integers, true}};
 
 /// Whether the graph has what the pattern is meant to try.
-bool suits(DataPattern pattern, const Signature& signature, const Instance& instance, const Case& problem) {
+bool suits(const NamedPattern& named, const Signature& signature, const Instance& instance,
+           const Case& problem) {
     const auto has_input = [&](const auto& is_such) {
         return std::ranges::any_of(std::views::zip(signature.graph.inputs, instance.uses, problem.tensors),
                                    [&](const auto& input) { return std::apply(is_such, input); });
     };
-    switch (pattern) {
+    switch (named.pattern) {
         case DataPattern::sparse:
             return instance.longest_sum > 256;
         case DataPattern::ends:
         case DataPattern::peaks:
         case DataPattern::tails:
             return instance.longest_sum > 1;
-        case DataPattern::above_thresholds:
-        case DataPattern::below_thresholds:
-        case DataPattern::within_thresholds:
-            return instance.has_thresholds;
+        case DataPattern::thresholds:
+            return instance.threshold_sides.contains(named.goal.side);
         case DataPattern::negative:
         case DataPattern::mixed_signs:
             return has_input([](const Port& /*port*/, const InputUse& use, const TensorSpec& spec) {
@@ -123,9 +127,6 @@ std::optional<Tensors> large_integers(const Signature& signature, const Instance
 /// The pattern at the largest scale at which nothing overflows or is NaN, if there is one.
 std::optional<Tensors> fitted_reals(const Signature& signature, const Instance& instance, const Case& problem,
                                     const Capacity& capacity, DataPattern pattern, Noise noise) {
-    if (pattern == DataPattern::above_thresholds || pattern == DataPattern::below_thresholds ||
-        pattern == DataPattern::within_thresholds)
-        return draw_past_thresholds(signature, instance, problem, capacity, pattern, noise);
     if (pattern == DataPattern::large_integers)
         return large_integers(signature, instance, problem, capacity, noise);
     const double first_scale =
@@ -172,10 +173,10 @@ std::vector<Trial> Trials::list(const Case& problem, const Promise& promise) con
         trials.push_back(exact);
 
     const Capacity capacity = Capacity::of(problem, without_tf32_factors(promise));
-    for (const auto& [name, pattern, is_for_large_cases] : hard_data) {
-        if (is_dear(instance) && !is_for_large_cases) continue;
-        if (!suits(pattern, signature_, instance, problem)) continue;
-        trials.push_back(trial_for(problem, capacity, {std::string(name), Trial::Kind::hard}));
+    for (const NamedPattern& named : hard_data) {
+        if (is_dear(instance) && !named.is_for_large_cases) continue;
+        if (!suits(named, signature_, instance, problem)) continue;
+        trials.push_back(trial_for(problem, capacity, {std::string(named.name), Trial::Kind::hard}));
     }
     trials.push_back(trial_for(problem, capacity, {"real", Trial::Kind::real}));
     return trials;
@@ -187,9 +188,13 @@ Tensors Trials::make_inputs(const Case& problem, const Trial& trial, Noise noise
     if (trial.kind == Trial::Kind::exact) return exact_inputs(signature_, instance, problem, capacity, noise);
 
     std::vector patterns{DataPattern::real, DataPattern::positive};
-    if (const auto* hard = std::ranges::find(hard_data, plain_name(trial.name), &NamedPattern::name);
-        hard != hard_data.end())
+    const auto* hard = std::ranges::find(hard_data, plain_name(trial.name), &NamedPattern::name);
+    if (hard != hard_data.end() && hard->pattern == DataPattern::thresholds) {
+        if (auto inputs = draw_past_thresholds(signature_, instance, problem, capacity, hard->goal, noise))
+            return *std::move(inputs);
+    } else if (hard != hard_data.end()) {
         patterns.insert(patterns.begin(), hard->pattern);
+    }
     for (const DataPattern pattern : patterns) {
         if (auto inputs = fitted_reals(signature_, instance, problem, capacity, pattern, noise))
             return *std::move(inputs);

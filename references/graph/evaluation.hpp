@@ -16,7 +16,8 @@ struct StepResult {
     std::optional<Kinks> kinks;  ///< Only of an output.
 };
 
-using StepObserver = std::function<void(Index number, Arguments arguments, const StepResult& result)>;
+/// Later steps read the result as it leaves it.
+using StepObserver = std::function<void(Index number, Arguments arguments, StepResult& result)>;
 
 /// The results of the program's outputs. Without a promise they have only values.
 std::vector<StepResult> evaluate(const Program& program, const Case& problem, const Tensors& inputs,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "references/graph/graph.hpp"
 
 namespace nnbench::graph {
@@ -25,6 +27,9 @@ struct InputUse {
     Index index_limit = 0;  ///< If it holds indices, they must lie below this.
 };
 
+/// Above a limit that is not negative, below one that is not positive, or on the side of either where 0 is.
+enum class ThresholdSide { above, below, within };
+
 /// A graph whose axes have sizes. It is cheap to copy.
 struct Instance {
     std::vector<Shape> input_shapes;
@@ -37,8 +42,7 @@ struct Instance {
     Index working_bytes = 0;   ///< The most that an evaluation with bounds holds at one time.
     /// Whether every node makes integers of integers, so that an exact trial is possible.
     bool keeps_integers = false;
-    /// Some value is clamped to, or compared with, a table or a constant other than 0.
-    bool has_thresholds = false;
+    std::set<ThresholdSide> threshold_sides;  ///< Those that some clamp or comparison has.
     std::shared_ptr<const Program> program;
 };
 

@@ -46,7 +46,10 @@ struct Traits {
     /// Even exact operands may leave it several right answers.
     bool breaks_ties_freely = false;
     bool orders = false;  ///< It tells which of its operands is the larger.
-    Index terms = 1;      ///< Of its longest sum.
+    /// It bends where its first operand is 0, as a rectifier does.
+    bool has_threshold_at_zero = false;
+    bool rounds_squares = false;  ///< A kernel may store the values that `largest_square` speaks of.
+    Index terms = 1;              ///< Of its longest sum.
     double product_flops = 0;
     double other_flops = 0;
 };
@@ -78,6 +81,8 @@ public:
     [[nodiscard]] virtual Kinks kinks(Arguments /*arguments*/) const { return {}; }
     /// Of each sum, at least the largest partial sum in any order.
     [[nodiscard]] virtual Array partial_sums(Arguments /*arguments*/) const { return {}; }
+    /// Of those that a norm sums.
+    [[nodiscard]] virtual double largest_square(Arguments /*arguments*/) const { return 0; }
 
 private:
     Traits traits_;

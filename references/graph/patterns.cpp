@@ -169,7 +169,9 @@ std::optional<Operand> Patterns::match_norm(Lowering& lowering, const Operand& d
     if (!base || base->shape != deviation.shape) return std::nullopt;
 
     // The square, its mean and the sum with epsilon are nodes, as are the root and its reciprocal.
-    Normalisation norm{.axes = mean->axes, .epsilon = epsilon, .roundings = {.variance = 3, .rstd = 2}};
+    Normalisation norm{.axes = mean->axes,
+                       .epsilon = epsilon,
+                       .roundings = {.variance = 3, .rstd = 2, .stores_squares = true}};
     const auto x = before_subtracting(deviation, "ReduceMean", mean->axes);
     const auto squared_x = before_subtracting(*base, "ReduceMean", mean->axes);
     if (x && squared_x && is_same(*x, *squared_x)) {

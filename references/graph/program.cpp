@@ -15,13 +15,20 @@ namespace {
 
 constexpr Index max_working_bytes = Index{32} << 30;
 
+void pass_offsets_on(Program& program) {
+    const auto is_large = [](double value) { return std::abs(value) > 2; };
+    for (Step& step : program.steps) {
+        step.may_be_offset =
+            is_floating(step.element) &&
+            (step.is_stored || (step.constant && std::ranges::any_of(*step.constant, is_large)));
+        for (const Index each : step.operands) step.may_be_offset |= program.steps[each].may_be_offset;
+    }
+}
+
 /// Tells each step what the later ones need of it.
 void pass_demands_back(Program& program) {
     std::vector<Step>& steps = program.steps;
-    for (const Index output : program.outputs) {
-        steps[output].last_reader = std::ssize(steps);
-        steps[output].is_limited_only = false;
-    }
+    for (const Index output : program.outputs) steps[output].last_reader = std::ssize(steps);
     std::vector<bool> is_compared(steps.size());
     for (Index number = std::ssize(steps) - 1; number >= 0; --number) {
         Step& step = steps[number];
@@ -30,11 +37,10 @@ void pass_demands_back(Program& program) {
 
         if (step.last_reader < 0 || !step.computes) continue;
         const Traits& traits = step.computes->traits();
-        const auto slot = threshold_of(program, step);
+        const auto slots = threshold_of(program, step);
         for (const Index each : step.operands) {
             Step& operand = steps[each];
-            operand.is_threshold_only &= slot && each == step.operands[*slot];
-            operand.is_limited_only &= slot && each != step.operands[*slot];
+            operand.is_limit_only &= slots && slots->limit && each == step.operands[*slots->limit];
             if (traits.orders) is_compared[each] = true;
             operand.last_reader = std::max(operand.last_reader, number);
             operand.is_probed |= !operand.is_input && (step.is_probed || traits.mixes);
@@ -89,24 +95,46 @@ Index checked_working_bytes(const Program& program) {
     return most;
 }
 
+void note_threshold(const Program& program, const Step& step, const ThresholdSlots& slots,
+                    Instance& instance) {
+    const Array* limits = slots.limit ? program.steps[step.operands[*slots.limit]].constant.get() : nullptr;
+    const auto may_have = [&](int sign) {
+        return limits == nullptr ||
+               std::ranges::any_of(*limits, [&](double limit) { return sign * limit > 0; });
+    };
+    if (may_have(1)) instance.threshold_sides.insert(ThresholdSide::above);
+    if (may_have(-1)) instance.threshold_sides.insert(ThresholdSide::below);
+    if (slots.limit) instance.threshold_sides.insert(ThresholdSide::within);
+}
+
 }  // namespace
 
-std::optional<std::size_t> threshold_of(const Program& program, const Step& step) {
-    if (!step.computes || step.computes->traits().kind != Traits::Kind::selects || step.operands.size() != 2)
+std::optional<ThresholdSlots> threshold_of(const Program& program, const Step& step) {
+    if (!step.computes || !step.follows_inputs) return std::nullopt;
+    const Traits& traits = step.computes->traits();
+    const auto operand = [&](std::size_t slot) -> const Step& { return program.steps[step.operands[slot]]; };
+    const auto at_zero = [&](std::size_t slot) {
+        return operand(slot).may_be_offset ? std::optional(ThresholdSlots{slot}) : std::nullopt;
+    };
+    if (traits.has_threshold_at_zero) return at_zero(0);
+    if (traits.kind != Traits::Kind::selects || step.operands.size() != 2 ||
+        operand(0).element == Element::boolean)
         return std::nullopt;
-    for (std::size_t slot = 0; slot < 2; ++slot) {
-        const Step& limit = program.steps[step.operands[slot]];
-        const Step& limited = program.steps[step.operands[1 - slot]];
-        const auto is_zero = [](double value) { return value == 0; };
-        if (limited.follows_inputs && !limited.is_stored && is_floating(limited.element) &&
-            (!limit.follows_inputs || limit.is_stored) && is_floating(limit.element) &&
-            !(limit.constant && std::ranges::all_of(*limit.constant, is_zero)))
-            return slot;
-    }
-    return std::nullopt;
+
+    // The limit is the more fixed of the two.
+    const auto fixity = [](const Step& each) {
+        return std::tuple(!each.follows_inputs, each.is_stored, each.is_input, -each.count);
+    };
+    const std::size_t slot = fixity(operand(0)) > fixity(operand(1)) ? 0 : 1;
+    const Step& limit = operand(slot);
+    if (limit.follows_inputs && !(limit.is_input && is_floating(limit.element))) return std::nullopt;
+    if (limit.constant && std::ranges::all_of(*limit.constant, [](double value) { return value == 0; }))
+        return at_zero(1 - slot);
+    return ThresholdSlots{1 - slot, slot};
 }
 
 void analyse(Program& program, Instance& instance) {
+    pass_offsets_on(program);
     pass_demands_back(program);
     instance.working_bytes = checked_working_bytes(program);
     for (Index input = 0; input < program.input_count; ++input)
@@ -117,7 +145,7 @@ void analyse(Program& program, Instance& instance) {
         instance.keeps_integers &= keeps_integers(step);
         if (!step.computes) continue;
         const Traits& traits = step.computes->traits();
-        instance.has_thresholds |= threshold_of(program, step).has_value();
+        if (const auto slots = threshold_of(program, step)) note_threshold(program, step, *slots, instance);
         instance.product_flops += traits.product_flops;
         instance.other_flops += is_floating(step.element) ? traits.other_flops : 0;
         instance.longest_sum = std::max(instance.longest_sum, traits.terms);

@@ -28,8 +28,9 @@ struct Step {
     Index last_reader = -1;
     /// Whether its errors reach an operator that mixes them, and so are followed with probes.
     bool is_probed = false;
-    bool is_threshold_only = true;  ///< Every step that reads it has it as its threshold.
-    bool is_limited_only = true;    ///< Every step that reads it holds it against a threshold.
+    bool is_limit_only = true;  ///< Every step that reads it has it as a threshold's limit.
+    /// Whether a table or a large constant goes into it, which may keep it far from 0 for ordinary inputs.
+    bool may_be_offset = false;
 };
 
 struct Program {
@@ -41,9 +42,14 @@ struct Program {
     bool follows_dtype = true;
 };
 
-/// Of a maximum, a minimum or a comparison, the place of the operand that is a table or a constant other than
-/// 0.
-std::optional<std::size_t> threshold_of(const Program& program, const Step& step);
+/// Places among the operands of a maximum, a minimum, a comparison or a rectifier.
+struct ThresholdSlots {
+    std::size_t value = 0;
+    std::optional<std::size_t> limit;  ///< None if it is 0.
+};
+
+/// If the step holds a value against a limit that ordinary data may never reach.
+std::optional<ThresholdSlots> threshold_of(const Program& program, const Step& step);
 
 /// Fills in what follows from the steps: their last readers and probes, and the instance's facts. Throws
 /// RequestError past the limits on work and memory.

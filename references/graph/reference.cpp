@@ -59,16 +59,13 @@ double relative_width(const StepResult& result) {
     return errors == 0 ? 0 : std::min(errors / magnitudes, 1.0);
 }
 
-/// Half of the mildest constant that serves as a mask, such as −10⁹ or −∞. NaN if there is none.
-double mask_level(const Program& program) {
+/// Half of the mildest of its values that serve as a mask, such as −10⁹ or −∞. NaN if there is none.
+double mask_level(const Step& step) {
     constexpr double mildest_mask = -1e4;
     double level = std::numeric_limits<double>::quiet_NaN();
-    for (const Step& step : program.steps) {
-        if (!step.constant || !is_floating(step.element) || step.last_reader < 0 || step.is_threshold_only)
-            continue;
-        for (const double value : *step.constant) {
-            if (value <= mildest_mask) level = std::fmax(level, value / 2);
-        }
+    if (!step.constant || !is_floating(step.element) || step.is_limit_only) return level;
+    for (const double value : *step.constant) {
+        if (value <= mildest_mask) level = std::fmax(level, value / 2);
     }
     return level;
 }
@@ -82,22 +79,6 @@ void raise_to_largest(double& peak, Numbers values, const auto& size_of) {
         largest[begin / element_grain] = found;
     });
     for (const double each : largest) peak = std::max(peak, each);
-}
-
-/// Empty, with `low` above `high`, if none is finite.
-InputRange finite_range(Numbers values) {
-    InputRange range{HUGE_VAL, -HUGE_VAL};
-    for (const double value : values) {
-        if (std::isfinite(value)) range = {std::min(range.low, value), std::max(range.high, value)};
-    }
-    return range;
-}
-
-void add_thresholds(std::vector<Threshold>& thresholds, Numbers limits, Numbers values) {
-    const auto [least, greatest] = finite_range(limits);
-    const InputRange met = finite_range(values);
-    for (const double limit : {least, greatest})
-        thresholds.push_back({std::isfinite(limit) ? limit : 0, met});
 }
 
 }  // namespace
@@ -153,14 +134,14 @@ std::string widest_node(const Instance& instance, const Case& problem, const Ten
 
 Peaks peaks(const Instance& instance, const Case& problem, const Tensors& inputs) {
     const Program& program = *instance.program;
-    const double mask = mask_level(program);
+    std::vector<double> mask_levels(program.steps.size());
     constexpr double infinity = std::numeric_limits<double>::infinity();
     Peaks found;
     evaluate(program, problem, inputs, std::nullopt,
              [&](Index number, Arguments arguments, const StepResult& result) {
                  const Step& step = program.steps[number];
-                 if (const auto slot = threshold_of(program, step))
-                     add_thresholds(found.thresholds, arguments[*slot].values, arguments[1 - *slot].values);
+                 double& mask = mask_levels[number] = mask_level(step);
+                 for (const Index operand : step.operands) mask = std::fmax(mask, mask_levels[operand]);
                  if (!is_floating(step.element) && step.computes && step.follows_inputs) {
                      const auto size_of = [](double value) {
                          return std::isnan(value) ? infinity : std::abs(value);
@@ -171,18 +152,13 @@ Peaks peaks(const Instance& instance, const Case& problem, const Tensors& inputs
                  if (!is_floating(step.element) || step.constant) return;
                  // What is not a number on the way may be dropped by a selection.
                  const bool is_output = step.last_reader == std::ssize(program.steps);
-                 double peak = 0;
-                 raise_to_largest(peak, result.values, [&](double value) {
+                 raise_to_largest(found.result, result.values, [&](double value) {
                      if (value <= mask || !(is_output || std::isfinite(value))) return 0.0;
                      return std::isnan(value) ? infinity : std::abs(value);
                  });
-                 found.result = std::max(found.result, peak);
                  if (!step.computes) return;
-                 // A kernel's errors may take a computed value a little further.
-                 const double reach =
-                     step.computes->traits().kind == Traits::Kind::computes ? peak * 1.03 : peak;
-                 if (!step.is_input && !step.is_limited_only)
-                     found.unclamped_result = std::max(found.unclamped_result, reach);
+                 if (step.computes->traits().rounds_squares)
+                     found.result = std::max(found.result, step.computes->largest_square(arguments));
                  raise_to_largest(found.partial_sum, step.computes->partial_sums(arguments),
                                   [](double sum) { return std::isfinite(sum) ? sum : 0; });
              });

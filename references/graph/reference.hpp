@@ -17,22 +17,11 @@ Reference reference(const Instance& instance, const Case& problem, const Tensors
 std::string widest_node(const Instance& instance, const Case& problem, const Tensors& inputs,
                         const Promise& promise, std::size_t output);
 
-/// A constant of a clamp or a comparison, and the range of the values that it met.
-struct Threshold {
-    double limit = 0;
-    InputRange values;
-};
-
 /// The largest magnitudes that a kernel meets. Infinities that come from the graph's constants do not count.
 struct Peaks {
-    double result = 0;  ///< Of any node. Infinite if one overflows or is NaN.
-    /// The same without the inputs, and without what is only held against a threshold: as an infinity, that
-    /// would have the same effect.
-    double unclamped_result = 0;
+    double result = 0;       ///< Of any node. Infinite if one overflows or is NaN.
     double partial_sum = 0;  ///< In any order.
     double integer = 0;      ///< Of the integer nodes that depend on an input, and of their sums.
-    /// Two for each node: its least and its greatest limit, or 0 if none is finite.
-    std::vector<Threshold> thresholds;
 };
 
 /// If `instance.keeps_integers`, integer inputs make an exact trial when the inputs and `result` are exact in

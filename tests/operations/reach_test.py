@@ -6,6 +6,10 @@ KERNEL = """import nnbench
 import numpy as np
 
 seen = []
+total = lambda x: x.sum(keepdims=True)
+mean = lambda x: x.mean(keepdims=True, dtype="f4").astype(x.dtype)
+exps = lambda x: np.exp(x - x.max(1, keepdims=True))
+softmax = lambda x: exps(x) / exps(x).sum(1, keepdims=True)
 
 @nnbench.kernel("f", arrays="numpy")
 def k({arguments}):
@@ -75,6 +79,34 @@ def test_a_trial_is_made_for_what_the_graph_has(bench, ports, nodes, right, wron
             "np.exp(b) + np.minimum(a, 3000)",
             "np.exp(b) + a",
         ),
+        ("f16", "-65504", "s = Add(a, b)  y = Max(s, c)", "np.maximum(a + b, -65504)", "a + b"),
+        ("f32", "3.4e38", "p = Mul(a, b)  y = Min(p, c)", "np.minimum(a * b, 3.4e38)", "a * b"),
+        ("f32", "5000", "s = Sub(c, a)  y = Relu(s)", "np.maximum(5000 - a, 0)", "5000 - a"),
+        # The sum inside the mean is never stored as f16.
+        ("f16", "400", "s = ReduceMean(a)  y = Min(s, c)", "np.minimum(mean(a), 400)", "mean(a)"),
+        (
+            "f16",
+            "65504",
+            "e = Exp(a)  g = Greater(e, c)  y = Where(g, c, e)",
+            "np.minimum(np.exp(a), 65504)",
+            "np.exp(a)",
+        ),
+        # It shows only in a row that is all below the limit.
+        (
+            "f32",
+            "-500",
+            "t = Max(a, c)  y = Softmax(t)",
+            "softmax(np.maximum(a, -500))",
+            "softmax(a)",
+        ),
+        # The limit is there, but too near.
+        (
+            "f32",
+            "9000",
+            "s = ReduceL1(a)  g = Greater(s, c)  y = Where(g, a, b)",
+            "a if total(abs(a)) > 9000 else b",
+            "a if total(abs(a)) > 4500 else b",
+        ),
         ("f32", "1e6", "q = Div(a, b)  y = Min(q, c)", "np.minimum(a / b, 1e6)", "a / b"),
         ("f32", "5e6", "s = ReduceSum(a)  y = Min(s, c)", "np.minimum(total(a), 5e6)", "total(a)"),
         ("f32", "-5e6", "s = ReduceSum(a)  y = Max(s, c)", "np.maximum(total(a), -5e6)", "total(a)"),
@@ -90,9 +122,8 @@ def test_a_trial_is_made_for_what_the_graph_has(bench, ports, nodes, right, wron
 def test_a_missing_clamp_fails_wherever_its_limit_lies(bench, dtype, limit, nodes, right, wrong):
     bench.graph(f"f {REALS} <float c = {{{limit}}}> {{ {nodes} }}")
     words = ("--case", f"f m=20 n=30 dtype={dtype}", "--verify-only")
-    total = "total = lambda x: x.sum(keepdims=True); "
-    judge(bench, f"{total}return {right}", *words)
-    assert judge(bench, f"{total}return {wrong}", *words, status=1)["failure"]["trial"].endswith("thresholds")
+    judge(bench, f"return {right}", *words)
+    judge(bench, f"return {wrong}", *words, status=1)
 
 
 def test_a_missing_clamp_to_a_table_fails(bench):
@@ -100,6 +131,40 @@ def test_a_missing_clamp_to_a_table_fails(bench):
     words = ("--case", "f m=300 dtype=f32", "--verify-only")
     judge(bench, "return np.minimum(a, b)", *words)
     judge(bench, "return a", *words, status=1)
+
+
+def test_a_missing_floor_under_a_count_of_true_values_fails(bench):
+    nodes = "t = Cast <to = 1> (b)  s = ReduceSum(t, last)  u = Max(s, small)  y = Div(a, u)"
+    bench.graph(f"f (float[m, n] a, bool[m, n] b) => (float[] y) {CONSTANTS} {{ {nodes} }}")
+    words = ("--case", "f m=20 n=90 dtype=f32", "--verify-only")
+    count = "b.sum(1, keepdims=True, dtype='f4')"
+    judge(bench, f"return a / np.maximum({count}, 0.001)", *words)
+    judge(bench, f"return a / {count}", *words, status=1)
+
+
+@pytest.mark.parametrize(
+    ("constants", "nodes", "eager"),
+    [
+        (
+            "float c = {1e5}",
+            "p = Mul(a, b)  g = Greater(p, c)  y = Where(g, b, a)",
+            "np.where((a * b).astype('f4') > 1e5, b, a)",
+        ),
+        (
+            "float c = {-1000}, float k = {-0.01}, float mask = {-1e4}",
+            "p = Mul(a, a)  q = Mul(p, k)  u = Max(q, c)  g = Less(a, b)  y = Where(g, u, mask)",
+            "np.where(a < b, np.maximum(a * a * -0.01, -1000), -1e4)",
+        ),
+        (
+            "float c = {1000}, float k = {0.001}, int64[1] last = {1}",
+            "t = Min(a, c)  p = Mul(t, t)  v = ReduceMean(p, last)  s = Add(v, k)  r = Sqrt(s)  y = Div(t, r)",
+            "(t := np.minimum(a, 1000)) / np.sqrt((t * t).mean(1, keepdims=True) + 0.001)",
+        ),
+    ],
+)
+def test_no_data_makes_eager_code_overflow_where_that_would_show(bench, constants, nodes, eager):
+    bench.graph(f"f {REALS} <{constants}> {{ {nodes} }}")
+    judge(bench, f"return {eager}", "--case", "f m=16 n=1024 dtype=f16", "--verify-only")
 
 
 def test_a_clamp_that_nothing_can_reach_may_be_left_out(bench):

@@ -65,7 +65,8 @@ constexpr double least_of_hard_swish = -1.5;
 
 constexpr Function rectifier{
     [](const Plain& x) { return x[0] < 0 ? 0 : x[0]; },
-    [](const NumberFormat&, const Bounded& x, double) { return rules::relu(x[0]).error; }, exact_traits};
+    [](const NumberFormat&, const Bounded& x, double) { return rules::relu(x[0]).error; },
+    {.kind = Traits::Kind::selects, .keeps_integers = true, .has_threshold_at_zero = true}};
 
 /// The second operand is the slope below zero.
 constexpr Function leaky_rectifier{
@@ -75,7 +76,7 @@ constexpr Function leaky_rectifier{
         const double leak = below.reach() == 0 ? 0 : rules::multiply(format, below, x[1]).error;
         return std::max(rules::relu(x[0]).error, leak);
     },
-    {.keeps_integers = true}};
+    {.keeps_integers = true, .has_threshold_at_zero = true}};
 
 /// The second operand is the level that it falls to. exp(x) − 1 errs by steps of 1.
 constexpr Function exponential_unit{

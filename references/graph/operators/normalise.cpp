@@ -86,6 +86,7 @@ public:
     Normalise(const Rows& rows, const Normalisation& norm)
         : Operator(
               {.mixes = norm.result == Normalisation::Result::normalised,
+               .rounds_squares = norm.roundings.stores_squares,
                .terms = rows.length(),
                .other_flops = (norm.is_centred ? 5 : 3) * static_cast<double>(rows.count() * rows.length())}),
           rows_(rows),
@@ -137,6 +138,16 @@ public:
                                norm_.roundings.deviation * std::abs(x.value - row.mean) / 2);
             };
         });
+    }
+
+    [[nodiscard]] double largest_square(Arguments arguments) const override {
+        std::vector<double> largest(rows_.count());
+        rows_.for_each([&](Index number, std::span<const Index> positions) {
+            const NormRow row(arguments[0], positions, norm_);
+            for (const Index at : positions)
+                largest[number] = std::fmax(largest[number], std::pow(arguments[0].values[at] - row.mean, 2));
+        });
+        return std::ranges::fold_left(largest, 0.0, std::ranges::max);
     }
 
 private:

@@ -10,6 +10,7 @@ struct NormRoundings {
     int deviation = 0;
     int variance = 0;
     int rstd = 0;
+    bool stores_squares = false;
 };
 
 struct Normalisation {
