@@ -48,6 +48,8 @@ public:
         multiply(pointwise(CUDNN_POINTWISE_DIV, {weights, total}, temporary(of_scores, type_)), v, o);
         Graph graph(handle, tensors_, operations_);
         graph.scalars = scalars_;
+        // With one query it now and then gives other last bits in lse.
+        graph.missing_notes = {{1, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}};
         return graph;
     }
 

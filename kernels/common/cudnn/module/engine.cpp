@@ -12,8 +12,10 @@ namespace {
 
 std::optional<Promise> promise_of(const Descriptor& engine, const Graph& graph, const Case& problem,
                                   Precision precision) {
-    const auto notes = engine.values<cudnnBackendNumericalNote_t>(
+    auto notes = engine.values<cudnnBackendNumericalNote_t>(
         CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+    const auto missing = graph.missing_notes.find(engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX));
+    if (missing != graph.missing_notes.end()) notes.push_back(missing->second);
     const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::contains(notes, note); };
     const bool uses_tf32 = problem.dtype == DType::f32 && has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
     if ((uses_tf32 && precision == Precision::f32) || has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS) ||

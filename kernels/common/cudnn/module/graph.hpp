@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "harness/core/plan.hpp"
 #include "kernels/common/cudnn/module/tensor.hpp"
 
@@ -20,6 +22,8 @@ struct Graph {
     std::vector<std::uint32_t> scalars;  ///< Their ids follow the tensors'.
     /// Those beside the direct one that have error bounds for this case.
     std::vector<Algorithm> algorithms;
+    /// By an engine's index, a numerical note that is true of it and that cuDNN leaves out.
+    std::map<std::int64_t, cudnnBackendNumericalNote_t> missing_notes;
     std::vector<Step> later_steps;  ///< For what the graph leaves undone.
     std::string note;               ///< Follows the engine's name.
     Descriptor descriptor{CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR};

@@ -221,6 +221,8 @@ Graph convolution_graph(const Case& problem, bool fuses_bias, const Handle& hand
     }
     Graph graph(handle, std::move(tensors), operations);
     graph.algorithms = transforms_with_bounds(problem);
+    // It makes fractions of integers, and only on 3×3 filters.
+    if (direction == ConvDirection::wgrad) graph.missing_notes = {{17, CUDNN_NUMERICAL_NOTE_WINOGRAD}};
     if (fuses_bias) {
         graph.note = ", fused bias";
     } else if (problem.has_tensor("bias") || problem.has_tensor("dbias")) {
