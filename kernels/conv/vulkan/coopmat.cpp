@@ -110,8 +110,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     const auto packed = add_fragment_packing(*operands, space, gemm->stages(), fit, device, plan);
     if (!packed) return unsupported(packed.error());
 
-    const bool vector_output =
-        !gemm->is_split() && shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
+    const bool vector_output = shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
     const Index halo_axes = space.halo_height > 1 ? 2 : Index{space.halo_width > 1};
     Launch product{
         .program = slang_program(build->of("coopmat"), problem.dtype,

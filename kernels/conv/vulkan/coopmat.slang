@@ -116,7 +116,9 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     Geometry geometry = given;
     if (haloAxes > 0) geometry.width.taps = 1;
     if (haloAxes > 1) geometry.height.taps = 1;
-    let found = geometry.tile(foldedWorkgroup(workgroup), tileRows, tileFilters);
+    Share share = { uint(foldedWorkgroup(workgroup)), 0, 1 };
+    if (splits != 0) share = split.share(share.tile);
+    let found = geometry.tile(share.tile, tileRows, tileFilters);
     if (!found.hasValue) return;
     const Tile tile = found.value;
     const uint subgroup = WaveGetWaveIndex();
@@ -128,8 +130,8 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     const uint blocks = (geometry.filters + tileFilters - 1) / tileFilters * filterSubgroups;
     const uint tapVectors = steps * filterFragments * fragmentVectors;
     const uint2 needed = (geometry.columnsInside(tile.firstRow, tileRows) + uint2(0, stageVectors - 1)) / stageVectors;
-    const uint begin = needed.x + split.firstStage(workgroup.z, needed.y - needed.x);
-    const uint end = needed.x + split.firstStage(workgroup.z + 1, needed.y - needed.x);
+    const uint2 own = needed.x + share.of(needed.y - needed.x);
+    const uint begin = own.x, end = own.y;
     const uint block = tile.group * blocks + firstFilter / subgroupFilters;
     uint4* stream = packed + (block * stages + begin) * halo.taps * tapVectors;
     WeightsAhead ahead[maxSteps * maxFragments];
@@ -180,9 +182,9 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
         GroupMemoryBarrierWithGroupSync();
     }
 
-    if (splits != 0) {
+    if (share.parts > 1) {
         [ForceUnroll] for (int i = 0; i < maxFragments * maxFragments; ++i) if (i < rowFragments * filterFragments) {
-            float* partial = split.at(workgroup.z, tile.group, tile.firstRow + firstRow + i / filterFragments * matrixM,
+            float* partial = split.at(share.part, tile.group, tile.firstRow + firstRow + i / filterFragments * matrixM,
                                       firstFilter + i % filterFragments * matrixN);
             sums[i].Store<Order.RowMajor>(partial, 0, split.rowPitch);
         }

@@ -77,9 +77,8 @@ public Weights loadWeights(uint4* fragment) {
 }
 
 /// Weights that one turn of a loop loads for the next. `use` takes the address that `load` was given.
+/// They become a matrix only where they are used, which NVIDIA's driver schedules better.
 public struct WeightsAhead {
-#if BFLOAT16_FACTORS
-    // They become a matrix only where they are used.
     uint4 bits;
 
     [ForceInline] public static WeightsAhead load(uint4* fragment) {
@@ -93,15 +92,4 @@ public struct WeightsAhead {
         if (inLaneOrder()) return fromLaneOrder(bits);
         return loadWeights(fragment);
     }
-#else
-    Weights weights;
-
-    [ForceInline] public static WeightsAhead load(uint4* fragment) {
-        WeightsAhead ahead;
-        ahead.weights = loadWeights(fragment);
-        return ahead;
-    }
-
-    [ForceInline] public Weights use(uint4* fragment) { return weights; }
-#endif
 }

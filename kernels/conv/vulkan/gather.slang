@@ -37,20 +37,37 @@ public struct Tile {
     public uint group;
 }
 
-/// The grid's third axis divides the reduction into parts. If there are several, they leave their f32 sums
-/// for merge.slang, in whole tiles.
+/// A workgroup's tile, and which of so many parts of its reduction it takes.
+public struct Share {
+    public uint tile;
+    public uint part;
+    public uint parts;
+
+    /// From x up to y, of `stages`.
+    public uint2 of(uint stages) {
+        const uint2 ends = uint2(part, part + 1);
+        return stages / parts * ends + min(ends, uint2(stages % parts));
+    }
+}
+
+/// The tiles after the first `wholeTiles` have their reduction divided into parts, which leave their f32 sums
+/// for merge.slang.
 public struct Split {
     public float* sums;
+    public uint wholeTiles;
+    public uint firstRow;  ///< Of the tiles that are divided.
     public uint parts;
     public uint rowPitch;
     uint groupPitch;
     uint partPitch;
 
-    /// The first of a part's share of `stages`.
-    public uint firstStage(uint part, uint stages) { return stages / parts * part + min(part, stages % parts); }
+    public Share share(uint workgroup) {
+        if (workgroup < wholeTiles) return { workgroup, 0, 1 };
+        return { wholeTiles + (workgroup - wholeTiles) / parts, (workgroup - wholeTiles) % parts, parts };
+    }
 
     public float* at(uint part, uint group, uint row, uint filter) {
-        return sums + (part * partPitch + row * rowPitch + group * groupPitch + filter);
+        return sums + (part * partPitch + (row - firstRow) * rowPitch + group * groupPitch + filter);
     }
 }
 
@@ -70,10 +87,10 @@ public struct Geometry {
     public uint channelsFirst;  ///< Of the output.
 
     /// Filters vary fastest, so that workgroups that share inputs run together.
-    public Optional<Tile> tile(int64_t workgroup, uint tileRows, uint tileFilters) {
+    public Optional<Tile> tile(uint number, uint tileRows, uint tileFilters) {
         const uint filterTiles = (filters + tileFilters - 1) / tileFilters;
-        const uint rest = uint(workgroup) / filterTiles;
-        const Tile found = { rest / groups * tileRows, uint(workgroup) % filterTiles * tileFilters, rest % groups };
+        const uint rest = number / filterTiles;
+        const Tile found = { rest / groups * tileRows, number % filterTiles * tileFilters, rest % groups };
         if (found.firstRow >= rows) return none;
         return found;
     }

@@ -16,7 +16,8 @@ struct GemmTile {
     Index stage_vectors = 0;  ///< How much of the reduction is gathered at once.
 };
 
-/// How one implicit GEMM is spread over the device. If its tiles are too few, the reduction is split as well.
+/// How one implicit GEMM is spread over the device. Tiles that would leave most of it idle, at the end or
+/// for want of others, have their reduction split as well.
 class Gemm {
 public:
     static std::expected<Gemm, std::string> of(const Operands& operands, const RowSpace& space, GemmTile tile,
@@ -30,12 +31,14 @@ public:
     void add_to(Plan& plan, Launch product, const BufferRef& weights, const DeviceInfo& device) const;
 
 private:
-    [[nodiscard]] Index tiles() const;
+    [[nodiscard]] Index tiles_across() const;
+    [[nodiscard]] Index tiles() const { return ceil_div(space_.rows, tile_.rows) * tiles_across(); }
 
     Operands operands_;
     RowSpace space_;
     GemmTile tile_;
-    Index parts_ = 1;
+    Index whole_tiles_ = 0;
+    Index parts_ = 1;  ///< Of each of the other tiles.
 };
 
 }  // namespace nnbench::conv::vulkan

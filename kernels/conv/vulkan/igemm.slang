@@ -86,7 +86,8 @@ void multiplyStage(uint rowThread, uint filterThread, inout float sums[perThread
 [shader("compute")] [numthreads(threads, 1, 1)]
 void main<T : IElement>(uniform uint4* x, uniform uint4* w, uniform T* bias, uniform T* y, uniform Split split,
                         uniform Geometry geometry, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
-    let found = geometry.tile(foldedWorkgroup(workgroup), tileRows, tileFilters);
+    const Share share = split.share(uint(foldedWorkgroup(workgroup)));
+    let found = geometry.tile(share.tile, tileRows, tileFilters);
     if (!found.hasValue) return;
     const Tile tile = found.value;
     for (uint row = thread; row < tileRows; row += threads) {
@@ -100,7 +101,7 @@ void main<T : IElement>(uniform uint4* x, uniform uint4* w, uniform T* bias, uni
     const uint filterThread = geometry.channelsFirst != 0 ? thread / rowThreads : thread % filterThreads;
     float sums[perThread][perThread] = {};
     const uint stages = (geometry.columns() + Stage<T>.vectors - 1) / Stage<T>.vectors;
-    const uint begin = split.firstStage(workgroup.z, stages), end = split.firstStage(workgroup.z + 1, stages);
+    const uint begin = share.of(stages).x, end = share.of(stages).y;
     Stage<T> next;
     next.gather(geometry, tile, x, w, begin, thread);
     for (uint stage = begin; stage < end; ++stage) {
@@ -119,8 +120,8 @@ void main<T : IElement>(uniform uint4* x, uniform uint4* w, uniform T* bias, uni
         [ForceUnroll] for (int i = 0; i < perThread; ++i) {
             const uint row = i * rowThreads + rowThread;
             const float4 values = float4(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
-            if (split.parts > 1) {
-                storeFour(split.at(workgroup.z, tile.group, tile.firstRow + row, filter), values);
+            if (share.parts > 1) {
+                storeFour(split.at(share.part, tile.group, tile.firstRow + row, filter), values);
             } else if (targets[row] >= 0) {
                 geometry.writeFour(y, targets[row], channel, count, values + offsets);
             }

@@ -14,7 +14,7 @@ void main<T : IElement>(uniform T* bias, uniform T* y, uniform Split split, unif
     const uint quads = (geometry.filters + 3) / 4;
     const uint filter = index % quads * 4;
     const uint group = index / quads % geometry.groups;
-    const uint row = index / quads / geometry.groups;
+    const uint row = split.firstRow + index / quads / geometry.groups;
     const int64_t target = geometry.rowTarget(row);
     if (target < 0) return;
 
