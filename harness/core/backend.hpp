@@ -43,6 +43,9 @@ public:
     [[nodiscard]] virtual TimingMethod timing_method() const { return TimingMethod::queued; }
 };
 
+/// Waits for a turn on a device that is shared. The turn lasts while the result lives.
+using TakeTurn = std::function<std::shared_ptr<void>()>;
+
 /// Runs and times steps on one device. It knows nothing about any operation. A failed driver call
 /// throws DeviceError, and source that does not compile throws RequestError with the compiler's message.
 class Backend {
@@ -71,6 +74,8 @@ public:
     }
     /// While the result lives, the run's other workers keep off the device.
     [[nodiscard]] virtual std::shared_ptr<void> reserve_device() { return nullptr; }
+    /// Transfers then take a turn while bytes cross the bus, and none for the host's own copies.
+    virtual void guard_transfers(const TakeTurn& /*take_turn*/) {}
 
     /// As the driver tells them. The launch has been prepared before.
     [[nodiscard]] virtual LaunchResources resources(const Launch& /*launch*/) { return {}; }

@@ -1,7 +1,6 @@
 #include "harness/run/case_queue.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace nnbench {
 namespace {
@@ -9,14 +8,27 @@ namespace {
 /// A worker has most likely computed the references of fewer.
 constexpr std::ptrdiff_t fewest_cases_to_split = 4;
 
+/// Cases that are mostly the host's work would leave the device idle if they came first or last. So they
+/// follow a third of the others, while which their references are computed.
+void move_host_work_inside(std::deque<std::size_t>& cases, std::span<const CaseCost> costs) {
+    const auto others = std::ranges::stable_partition(
+        cases, [&](std::size_t index) { return costs[index].on_host > costs[index].on_device; });
+    std::rotate(cases.begin(), others.begin(), others.begin() + std::ssize(others) / 3);
+}
+
 }  // namespace
 
-CaseQueue::CaseQueue(std::span<const std::size_t> costs, int workers) : shares_(workers) {
-    const std::size_t total = std::accumulate(costs.begin(), costs.end(), std::size_t{1});
-    for (std::size_t index = 0, before = 0; index < costs.size(); before += costs[index++])
-        shares_[(before + costs[index] / 2) * shares_.size() / total].cases.push_back(index);
-    // The suites end on optimizers, which are mostly the host's work, and would leave the device idle.
-    if (workers > 1) std::ranges::reverse(shares_.back().cases);
+CaseQueue::CaseQueue(std::span<const CaseCost> costs, int workers) : shares_(workers) {
+    double total = 1;
+    for (const CaseCost& cost : costs) total += cost.on_device + cost.on_host;
+    double before = 0;
+    for (std::size_t index = 0; index < costs.size(); ++index) {
+        const double own = costs[index].on_device + costs[index].on_host;
+        shares_[static_cast<std::size_t>((before + own / 2) * workers / total)].cases.push_back(index);
+        before += own;
+    }
+    if (workers == 1) return;
+    for (Share& share : shares_) move_host_work_inside(share.cases, costs);
 }
 
 std::vector<std::size_t> CaseQueue::next_batch(int worker, std::size_t most) {

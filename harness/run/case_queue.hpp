@@ -7,12 +7,17 @@
 
 namespace nnbench {
 
+/// In any one unit.
+struct CaseCost {
+    double on_device = 0;
+    double on_host = 0;
+};
+
 /// Deals a schedule's cases, by their indices, to the workers of one device. Each gets a run of neighbours,
 /// which share programs. Other runs load the host and the device otherwise, so both stay busy.
 class CaseQueue {
 public:
-    /// `costs` has one for each case, in any unit.
-    CaseQueue(std::span<const std::size_t> costs, int workers);
+    CaseQueue(std::span<const CaseCost> costs, int workers);
 
     /// The first `most` cases of this worker. One that has none left gets half of another's, if that pays.
     /// Empty means that it is finished.

@@ -17,12 +17,19 @@ namespace {
 /// Compiled together. Enough that one slow program does not leave the other cores idle.
 constexpr std::size_t cases_for_each_core = 5;
 
-/// Results take much the same time, and a case's references that of about two.
-std::vector<std::size_t> costs_of(const Schedule& schedule) {
-    std::vector<std::size_t> costs;
-    costs.reserve(schedule.cases.size());
-    for (const ScheduledCase& scheduled : schedule.cases)
-        costs.push_back(scheduled.kernels.empty() ? 0 : scheduled.kernels.size() + 2);
+/// Results take much the same time, which is the unit, and setting a case up that of about two.
+CaseCost cost_of(const ScheduledCase& scheduled) {
+    constexpr double bytes_a_unit = 25e6;
+    constexpr double flops_a_unit = 10e9;
+    if (scheduled.kernels.empty()) return {};
+    const Case& problem = *scheduled.problem;
+    return {static_cast<double>(scheduled.kernels.size() + 2),
+            problem.bytes() / bytes_a_unit + std::min(problem.flops, max_fully_checked_flops) / flops_a_unit};
+}
+
+std::vector<CaseCost> costs_of(const Schedule& schedule) {
+    std::vector<CaseCost> costs(schedule.cases.size());
+    std::ranges::transform(schedule.cases, costs.begin(), cost_of);
     return costs;
 }
 

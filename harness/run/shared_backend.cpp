@@ -15,15 +15,8 @@ public:
 
     [[nodiscard]] Buffer* inner() const { return inner_.get(); }
 
-    void write(Index offset, std::span<const std::byte> bytes) override {
-        const auto turn = lock_.take(DeviceUse::transfer);
-        inner_->write(offset, bytes);
-    }
-
-    void read(Index offset, std::span<std::byte> bytes) override {
-        const auto turn = lock_.take(DeviceUse::transfer);
-        inner_->read(offset, bytes);
-    }
+    void write(Index offset, std::span<const std::byte> bytes) override { inner_->write(offset, bytes); }
+    void read(Index offset, std::span<std::byte> bytes) override { inner_->read(offset, bytes); }
 
 private:
     std::unique_ptr<Buffer> inner_;
@@ -32,7 +25,9 @@ private:
 
 class SharedBackend final : public Backend {
 public:
-    SharedBackend(std::unique_ptr<Backend> inner, DeviceLock& lock) : inner_(std::move(inner)), lock_(lock) {}
+    SharedBackend(std::unique_ptr<Backend> inner, DeviceLock& lock) : inner_(std::move(inner)), lock_(lock) {
+        inner_->guard_transfers([&lock] { return lock.take(DeviceUse::transfer); });
+    }
 
     [[nodiscard]] const DeviceInfo& info() const override { return inner_->info(); }
 

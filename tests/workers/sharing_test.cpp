@@ -64,14 +64,45 @@ TEST_CASE("no other worker gets the device between a kernel's batches of samples
 }
 
 using Indices = std::vector<std::size_t>;
+using Costs = std::vector<CaseCost>;
+
+TEST_CASE("a transfer waits for another worker's timing") {
+    const DeviceLockFile file;
+    DeviceLock other(file.path(), just_wait);
+    std::shared_ptr<void> timing;
+    DeviceLock lock(file.path(), [&](const std::function<void()>& wait) {
+        timing.reset();
+        wait();
+    });
+    const Machine machine = find_devices();
+    REQUIRE_FALSE(machine.devices.empty());
+    for (const Adapter& adapter : machine.devices.front().adapters) {
+        const auto backend = open_shared(adapter, lock);
+        const auto buffer = backend->allocate(4);
+        std::array bytes{std::byte{7}, std::byte{}, std::byte{}, std::byte{}};
+        timing = other.take(DeviceUse::timing);
+        buffer->write(0, bytes);
+        CHECK(timing == nullptr);
+        bytes = {};
+        timing = other.take(DeviceUse::timing);
+        buffer->read(0, bytes);
+        CHECK(timing == nullptr);
+        CHECK(bytes[0] == std::byte{7});
+    }
+}
+
+TEST_CASE("cases that are mostly the host's work come neither first nor last") {
+    CaseQueue queue(Costs{{1, 9}, {2}, {2}, {2}, {1, 9}, {26}}, 2);
+    CHECK(queue.next_batch(0, 99) == Indices{1, 0, 4, 2, 3});
+}
 
 TEST_CASE("workers get runs of equal cost, and one that is done takes half of the longest") {
-    CaseQueue queue(Indices{8, 8, 2, 2, 2, 2, 2, 2, 2, 2, 0, 8, 8}, 3);
+    CaseQueue queue(Costs{{8}, {8}, {2}, {2}, {2}, {2}, {2}, {2}, {2}, {2}, {0}, {8}, {8}}, 3);
     const Indices first = queue.next_batch(0, 99);
     const Indices middle = queue.next_batch(1, 99);
     CHECK(first == Indices{0, 1});
     CHECK(middle == Indices{2, 3, 4, 5, 6, 7, 8, 9, 10});
-    CHECK(queue.next_batch(2, 99) == Indices{12, 11});
+    CHECK(queue.next_batch(2, 99) == Indices{11, 12});
 
     CHECK(queue.start_first(0, first));
     CHECK(queue.start_first(0, Indices{1}));
@@ -82,7 +113,7 @@ TEST_CASE("workers get runs of equal cost, and one that is done takes half of th
 }
 
 TEST_CASE("a worker that gives up leaves its cases to one that is not finished") {
-    CaseQueue queue(Indices{1, 9, 9}, 3);
+    CaseQueue queue(Costs{{1}, {9}, {9}}, 3);
     CHECK(queue.start_first(0, queue.next_batch(0, 1)));
     while (!queue.next_batch(0, 1).empty()) CHECK(queue.start_first(0, queue.next_batch(0, 1)));
     const Indices last = queue.next_batch(2, 99);

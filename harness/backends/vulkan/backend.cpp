@@ -82,6 +82,8 @@ public:
         return microseconds;
     }
 
+    void guard_transfers(const TakeTurn& take_turn) override { context_.take_turn = take_turn; }
+
     LaunchResources resources(const Launch& launch) override { return pipelines_.get(launch)->resources; }
 
     std::optional<ClockRate> clock_rate() override {

@@ -103,6 +103,11 @@ void Context::submit(const std::function<void(const vk::raii::CommandBuffer&)>& 
     });
 }
 
+void Context::transfer(vk::Buffer from, vk::Buffer to, const vk::BufferCopy& region) {
+    const auto turn = take_turn();
+    submit([&](const auto& commands) { commands.copyBuffer(from, to, region); });
+}
+
 DeviceBuffer::DeviceBuffer(Context& context, Index bytes)
     : context_(context),
       allocation_(context.allocator(), bytes, Allocation::Place::device),
@@ -115,9 +120,7 @@ void DeviceBuffer::write(Index offset, std::span<const std::byte> bytes) {
         copy_on_all_cores(staging.mapped(), bytes.data() + done, size);
         const vk::BufferCopy region{.dstOffset = static_cast<vk::DeviceSize>(offset + done),
                                     .size = static_cast<vk::DeviceSize>(size)};
-        context_.submit([&](const auto& commands) {
-            commands.copyBuffer(staging.handle(), allocation_.handle(), region);
-        });
+        context_.transfer(staging.handle(), allocation_.handle(), region);
     }
 }
 
@@ -127,9 +130,7 @@ void DeviceBuffer::read(Index offset, std::span<std::byte> bytes) {
         const Index size = std::min(staging_bytes, std::ssize(bytes) - done);
         const vk::BufferCopy region{.srcOffset = static_cast<vk::DeviceSize>(offset + done),
                                     .size = static_cast<vk::DeviceSize>(size)};
-        context_.submit([&](const auto& commands) {
-            commands.copyBuffer(allocation_.handle(), staging.handle(), region);
-        });
+        context_.transfer(allocation_.handle(), staging.handle(), region);
         copy_on_all_cores(bytes.data() + done, staging.mapped(), size);
     }
 }

@@ -58,6 +58,10 @@ public:
 
     /// Records one command buffer, submits it and waits.
     void submit(const std::function<void(const vk::raii::CommandBuffer&)>& record);
+    void transfer(vk::Buffer from, vk::Buffer to, const vk::BufferCopy& region);
+
+    /// For each transfer.
+    TakeTurn take_turn = [] { return nullptr; };
 
 private:
     std::shared_ptr<const PhysicalDevice> physical_;

@@ -48,6 +48,8 @@ public:
         return timer_->time(static_cast<HipExecutable&>(prelude), timed, count);
     }
 
+    void guard_transfers(const TakeTurn& take_turn) override { queue_->take_turn = take_turn; }
+
     LaunchResources resources(const Launch& launch) override {
         queue_->activate();
         return kernels_.load(launch)->resources(launch, info_);

@@ -7,7 +7,7 @@
 namespace nnbench::hip {
 namespace {
 
-constexpr std::size_t stage_bytes = std::size_t{32} << 20;
+constexpr std::size_t stage_bytes = std::size_t{64} << 20;
 
 }  // namespace
 
@@ -16,7 +16,7 @@ Queue::Queue(int ordinal) : ordinal_(ordinal) {
     hipStream_t stream = nullptr;
     check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking), "create a stream");
     stream_.reset(stream);
-    for (Stage& stage : stages_) stage = {make_pinned(stage_bytes), make_event()};
+    stage_ = make_pinned(stage_bytes);
 }
 
 void Queue::activate() const {
@@ -28,36 +28,26 @@ void Queue::wait() const {
 }
 
 void Queue::upload(std::byte* to, std::span<const std::byte> bytes) {
-    constexpr std::string_view action = "copy to the device";
     activate();
     for (std::size_t offset = 0; offset < bytes.size(); offset += stage_bytes) {
-        const Stage& stage = stages_[offset / stage_bytes % 2];
         const std::size_t size = std::min(stage_bytes, bytes.size() - offset);
-        if (offset >= 2 * stage_bytes) check(hipEventSynchronize(stage.crossed.get()), action);
-        copy_on_all_cores(stage.memory.get(), bytes.data() + offset, static_cast<Index>(size));
-        check(hipMemcpyHtoDAsync(to + offset, stage.memory.get(), size, stream()), action);
-        check(hipEventRecord(stage.crossed.get(), stream()), action);
+        copy_on_all_cores(stage_.get(), bytes.data() + offset, static_cast<Index>(size));
+        const auto turn = take_turn();
+        check(hipMemcpyHtoDAsync(to + offset, stage_.get(), size, stream()), "copy to the device");
+        wait();
     }
-    wait();
 }
 
 void Queue::download(std::byte* from, std::span<std::byte> bytes) {
-    constexpr std::string_view action = "copy from the device";
-    const auto stage_at = [&](std::size_t offset) -> Stage& { return stages_[offset / stage_bytes % 2]; };
-    const auto size_at = [&](std::size_t offset) { return std::min(stage_bytes, bytes.size() - offset); };
-    const auto request = [&](std::size_t offset) {
-        if (offset >= bytes.size()) return;
-        check(hipMemcpyDtoHAsync(stage_at(offset).memory.get(), from + offset, size_at(offset), stream()),
-              action);
-        check(hipEventRecord(stage_at(offset).crossed.get(), stream()), action);
-    };
     activate();
-    request(0);
     for (std::size_t offset = 0; offset < bytes.size(); offset += stage_bytes) {
-        request(offset + stage_bytes);
-        check(hipEventSynchronize(stage_at(offset).crossed.get()), action);
-        copy_on_all_cores(bytes.data() + offset, stage_at(offset).memory.get(),
-                          static_cast<Index>(size_at(offset)));
+        const std::size_t size = std::min(stage_bytes, bytes.size() - offset);
+        {
+            const auto turn = take_turn();
+            check(hipMemcpyDtoHAsync(stage_.get(), from + offset, size, stream()), "copy from the device");
+            wait();
+        }
+        copy_on_all_cores(bytes.data() + offset, stage_.get(), static_cast<Index>(size));
     }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <span>
 
@@ -22,16 +21,13 @@ public:
     void upload(std::byte* to, std::span<const std::byte> bytes);
     void download(std::byte* from, std::span<std::byte> bytes);
 
-private:
-    /// The host's cores fill or empty one while the other crosses the bus.
-    struct Stage {
-        PinnedMemory memory;
-        Event crossed;
-    };
+    /// For each piece of a transfer.
+    TakeTurn take_turn = [] { return nullptr; };
 
+private:
     int ordinal_;
     Stream stream_;
-    std::array<Stage, 2> stages_;
+    PinnedMemory stage_;
 };
 
 class HipBuffer final : public Buffer {
