@@ -211,7 +211,8 @@ private:
     /// Takes back as much of the last stride as costs nothing. A value that lands just past a limit also
     /// shows a kernel whose limit is a little too far.
     Scaling mildest(Scaling found, const Group& group, double stride) {
-        for (stride /= 2; std::abs(stride) >= shortest_stride && probes_left_ > 0; stride /= 2) {
+        while (std::abs(stride) >= 2 * shortest_stride && probes_left_ > 0) {
+            stride /= 2;
             Scaling milder = scaled(found, group, -stride);
             if (score_of(milder) >= score_of(found)) found = std::move(milder);
         }
@@ -220,8 +221,8 @@ private:
 
     /// Values that are all within their limits come near them, which shows a kernel whose limit is too near.
     void fill_limits(const Group& group) {
-        for (double stride = 16; stride >= shortest_stride && probes_left_ > 0; stride /= 2) {
-            Scaling larger = scaled(best_, group, stride);
+        for (int strides = 128; strides > 0 && probes_left_ > 0; strides /= 2) {
+            Scaling larger = scaled(best_, group, strides * shortest_stride);
             const auto is_nearer = [](auto pair) { return std::get<1>(pair) < std::get<0>(pair) - 0.01; };
             if (score_of(larger) == 2 * std::ssize(larger.advances) &&
                 std::ranges::any_of(std::views::zip(best_.advances, larger.advances), is_nearer))

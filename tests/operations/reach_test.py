@@ -157,7 +157,8 @@ def test_a_missing_floor_under_a_count_of_true_values_fails(bench):
         ),
         (
             "float c = {1000}, float k = {0.001}, int64[1] last = {1}",
-            "t = Min(a, c)  p = Mul(t, t)  v = ReduceMean(p, last)  s = Add(v, k)  r = Sqrt(s)  y = Div(t, r)",
+            "t = Min(a, c)  p = Mul(t, t)  v = ReduceMean(p, last)  s = Add(v, k)  r = Sqrt(s)  "
+            "y = Div(t, r)",
             "(t := np.minimum(a, 1000)) / np.sqrt((t * t).mean(1, keepdims=True) + 0.001)",
         ),
     ],
