@@ -9,7 +9,7 @@ namespace {
 constexpr std::ptrdiff_t fewest_cases_to_split = 4;
 
 /// Cases that are mostly the host's work would leave the device idle if they came first or last. So they
-/// follow a third of the others, while which their references are computed.
+/// follow a third of the others, during which their references are computed.
 void move_host_work_inside(std::deque<std::size_t>& cases, std::span<const CaseCost> costs) {
     const auto others = std::ranges::stable_partition(
         cases, [&](std::size_t index) { return costs[index].on_host > costs[index].on_device; });

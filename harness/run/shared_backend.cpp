@@ -1,5 +1,7 @@
 #include "harness/run/shared_backend.hpp"
 
+#include <ranges>
+
 namespace nnbench {
 namespace {
 
@@ -23,6 +25,33 @@ private:
     DeviceLock& lock_;
 };
 
+class SharedExecutable final : public Executable {
+public:
+    SharedExecutable(std::unique_ptr<Executable> inner, DeviceLock& lock)
+        : inner_(std::move(inner)), lock_(lock) {}
+
+    ~SharedExecutable() override {
+        // It may own small buffers.
+        const auto turn = lock_.take(DeviceUse::transfer);
+        inner_.reset();
+    }
+
+    [[nodiscard]] Executable* inner() const { return inner_.get(); }
+    [[nodiscard]] TimingMethod timing_method() const override { return inner_->timing_method(); }
+
+private:
+    std::unique_ptr<Executable> inner_;
+    DeviceLock& lock_;
+};
+
+Executable* unwrapped(Executable* shared) {
+    return static_cast<SharedExecutable*>(shared)->inner();
+}
+
+std::vector<Executable*> all_unwrapped(std::span<Executable* const> shared) {
+    return shared | std::views::transform(unwrapped) | std::ranges::to<std::vector>();
+}
+
 class SharedBackend final : public Backend {
 public:
     SharedBackend(std::unique_ptr<Backend> inner, DeviceLock& lock) : inner_(std::move(inner)), lock_(lock) {
@@ -44,18 +73,18 @@ public:
             if (view.buffer != nullptr) view.buffer = static_cast<SharedBuffer*>(view.buffer)->inner();
         }
         const auto turn = lock_.take(DeviceUse::transfer);
-        return inner_->prepare(steps, inner_bindings);
+        return std::make_unique<SharedExecutable>(inner_->prepare(steps, inner_bindings), lock_);
     }
 
     void run(std::span<Executable* const> sequence) override {
         const auto turn = lock_.take(DeviceUse::launch);
-        inner_->run(sequence);
+        inner_->run(all_unwrapped(sequence));
     }
 
     std::vector<double> time_parts(Executable& prelude, std::span<Executable* const> parts,
                                    int count) override {
         const auto turn = reserve_device();
-        return inner_->time_parts(prelude, parts, count);
+        return inner_->time_parts(*unwrapped(&prelude), all_unwrapped(parts), count);
     }
 
     std::shared_ptr<void> reserve_device() override { return lock_.take(DeviceUse::timing); }

@@ -66,7 +66,7 @@ TEST_CASE("no other worker gets the device between a kernel's batches of samples
 using Indices = std::vector<std::size_t>;
 using Costs = std::vector<CaseCost>;
 
-TEST_CASE("a transfer waits for another worker's timing") {
+TEST_CASE("a transfer or a free waits for another worker's timing") {
     const DeviceLockFile file;
     DeviceLock other(file.path(), just_wait);
     std::shared_ptr<void> timing;
@@ -88,6 +88,10 @@ TEST_CASE("a transfer waits for another worker's timing") {
         buffer->read(0, bytes);
         CHECK(timing == nullptr);
         CHECK(bytes[0] == std::byte{7});
+        auto executable = backend->prepare({}, {});
+        timing = other.take(DeviceUse::timing);
+        executable.reset();
+        CHECK(timing == nullptr);
     }
 }
 
