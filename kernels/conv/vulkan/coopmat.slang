@@ -3,8 +3,9 @@
 // A subgroup holds rowFragments x filterFragments sums in registers. A stage gathers `steps` fragments of the
 // reduction for the tile's rows, and for the halo after them, into padded shared memory; each tap of the halo
 // is then the same tile read from a later row. Weights never enter shared memory: they stream from
-// pack_fragments.slang into registers one tap ahead, so the taps need no barrier. Outputs leave through
-// shared memory, 16 bytes a lane. Bound by the matrix units with a halo, and by the gather without.
+// pack_fragments.slang into registers (one tap ahead, if in lane order), so the taps need no barrier. Outputs
+// leave through shared memory, 16 bytes a lane. Bound by the matrix units with a halo, and by the gather
+// without.
 import kernels.common.element;
 import kernels.common.grid;
 import kernels.conv.vulkan.fragment;

@@ -48,7 +48,7 @@ public:
         multiply(pointwise(CUDNN_POINTWISE_DIV, {weights, total}, temporary(of_scores, type_)), v, o);
         Graph graph(handle, tensors_, operations_);
         graph.scalars = scalars_;
-        // With one query it now and then gives other last bits in lse.
+        // In cuDNN 9.19, engine 1 now and then gives other last bits in lse, as seen with one query.
         graph.missing_notes = {{1, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}};
         return graph;
     }

@@ -221,7 +221,7 @@ Graph convolution_graph(const Case& problem, bool fuses_bias, const Handle& hand
     }
     Graph graph(handle, std::move(tensors), operations);
     graph.algorithms = transforms_with_bounds(problem);
-    // It makes fractions of integers, and only on 3×3 filters.
+    // In cuDNN 9.19, engine 17 makes fractions of integers on 3×3 filters, as a Winograd transform does.
     if (direction == ConvDirection::wgrad) graph.missing_notes = {{17, CUDNN_NUMERICAL_NOTE_WINOGRAD}};
     if (fuses_bias) {
         graph.note = ", fused bias";
