@@ -62,8 +62,9 @@ std::unique_ptr<Expectation> make_expectation(const Job& job, const Trial& trial
     Tensors inputs = job.settings.inputs ? read_inputs(*job.settings.inputs, job.problem)
                                          : job.problem.operation->make_inputs(job.problem, trial, noise);
     // A kernel's time on the user's own data may depend on where its signs fall.
-    return std::make_unique<Expectation>(job.problem, trial, std::move(inputs), noise.stream("sample"),
-                                         job.settings.inputs ? Signs::kept : Signs::borrowed);
+    return std::make_unique<Expectation>(
+        job.problem, trial, std::move(inputs), noise.stream("sample"),
+        job.settings.inputs ? VariationKind::kept_signs : VariationKind::borrowed_signs);
 }
 
 void LookAhead::announce(std::vector<Job> jobs) {

@@ -35,7 +35,7 @@ OutputSpread spread_of(std::span<const double> values, std::span<const float> bo
         highest = std::max(highest, values[at]);
     }
     spread.is_undefined = lowest > highest;
-    spread.is_constant = !(highest - lowest > 1e-12 * std::max(std::abs(highest), 1.0));
+    spread.is_constant = !(highest - lowest > largest_residue * std::max(std::abs(highest), 1.0));
     return spread;
 }
 
@@ -54,9 +54,10 @@ bool hides_all_work(Expectation& expectation, const Promise& promise) {
     for (std::size_t output = 0; output < expectation.outputs().size(); ++output) {
         if (!expectation.admits_zeros(output, promise)) return false;
         const HostArray<double>& values = expectation.outputs()[output].values;
-        has_values =
-            has_values || (std::ssize(values) >= enough_to_differ &&
-                           std::ranges::any_of(values, [](double value) { return std::abs(value) > 1e-12; }));
+        has_values = has_values ||
+                     (std::ssize(values) >= enough_to_differ && std::ranges::any_of(values, [](double value) {
+                          return std::abs(value) > largest_residue;
+                      }));
     }
     return has_values;
 }

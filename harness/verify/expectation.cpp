@@ -34,12 +34,12 @@ bool is_finite(const Snapshot& tensor) {
 
 }  // namespace
 
-Expectation::Expectation(Case problem, Trial trial, Tensors inputs, Noise noise, Signs timed_signs)
+Expectation::Expectation(Case problem, Trial trial, Tensors inputs, Noise noise, VariationKind timed_kind)
     : problem_(std::move(problem)),
       trial_(std::move(trial)),
       inputs_(std::move(inputs)),
       reference_(problem_.operation->reference(problem_, inputs_, noise)),
-      timed_variation_{std::random_device()(), timed_signs} {
+      timed_variation_{std::random_device()(), timed_kind} {
     for (const TensorSpec& spec : problem_.tensors) {
         const auto found = std::ranges::find(outputs(), spec.name, &Expected::tensor);
         if (spec.is_written() && (found == outputs().end() || found->values.empty())) {
@@ -130,8 +130,8 @@ Expectation& Expectation::timed_sample() {
         Tensors varied = allocate_inputs(problem_);
         for (auto& [name, tensor] : varied) {
             const HostTensor& original = inputs_.at(name);
-            if (const auto signs = signs_for(original, timed_variation_.signs)) {
-                vary(original.bytes(), tensor.bytes(), tensor.spec().dtype, {timed_variation_.key, *signs});
+            if (const auto kind = variation_kind_for(original, timed_variation_.kind)) {
+                vary(original.bytes(), tensor.bytes(), tensor.spec().dtype, {timed_variation_.key, *kind});
             } else {
                 tensor = original;
             }

@@ -42,8 +42,9 @@ struct Judgement {
 /// One trial's inputs and their reference, shared by every kernel that takes the trial.
 class Expectation {
 public:
-    /// `timed_signs` says what timed runs do to the inputs' signs.
-    Expectation(Case problem, Trial trial, Tensors inputs, Noise noise, Signs timed_signs = Signs::borrowed);
+    /// `timed_kind` says how timed runs vary the inputs.
+    Expectation(Case problem, Trial trial, Tensors inputs, Noise noise,
+                VariationKind timed_kind = VariationKind::borrowed_signs);
     // The reference points at the case and the inputs.
     Expectation(const Expectation&) = delete;
     Expectation& operator=(const Expectation&) = delete;

@@ -19,13 +19,13 @@ BufferRef varied_copy_of(const TensorSpec& tensor) {
 
 }  // namespace
 
-FreshInputs::FreshInputs(Arena& arena, const Tensors& originals, Signs signs)
+FreshInputs::FreshInputs(Arena& arena, const Tensors& originals, VariationKind kind)
     : arena_(arena), tensors_(arena.inputs()), keys_(arena.add_scratch(keys_name, sizeof(KeySequence))) {
     arena.load(originals);
     std::vector<Step> save;
     for (const GuardedBuffer* tensor : tensors_) {
         const TensorSpec& spec = tensor->spec();
-        signs_[spec.name] = signs_for(originals.at(spec.name), signs);
+        kinds_[spec.name] = variation_kind_for(originals.at(spec.name), kind);
         const Index padded = round_up(spec.bytes(), variation_vector_bytes);
         Buffer& copy = *arena.add_scratch(original_of(spec).name, padded).buffer;
         constexpr std::array<std::byte, variation_vector_bytes> zeros{};
@@ -46,14 +46,14 @@ std::vector<Step> FreshInputs::steps(bool leave_in_cache) const {
     std::vector<Step> all{next_key_launch({keys_name}, device)};
     for (const GuardedBuffer* tensor : tensors_) {
         const TensorSpec& spec = tensor->spec();
-        const std::optional<Signs> signs = signs_.at(spec.name);
-        if (!signs) {
+        const std::optional<VariationKind> kind = kinds_.at(spec.name);
+        if (!kind) {
             all.push_back(arena_.copy_into(*tensor, original_of(spec)));
             continue;
         }
         const BufferRef varied = tensor->placement() ? varied_copy_of(spec) : BufferRef{spec.name};
-        if (signs == Signs::resampled) all.emplace_back(Copy{original_of(spec), varied, spec.bytes()});
-        all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, *signs, device));
+        if (kind == VariationKind::resampled) all.emplace_back(Copy{original_of(spec), varied, spec.bytes()});
+        all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, *kind, device));
         if (tensor->placement()) all.push_back(arena_.copy_into(*tensor, varied));
     }
     if (!leave_in_cache) return all;
@@ -90,7 +90,8 @@ void FreshInputs::run(const std::vector<Step>& steps) const {
 }
 
 std::vector<Step> fresh_input_programs(bool leave_in_cache, const DeviceInfo& device) {
-    std::vector<Step> steps{next_key_launch({}, device), vary_launch({}, {}, {}, {}, Signs::kept, device)};
+    std::vector<Step> steps{next_key_launch({}, device),
+                            vary_launch({}, {}, {}, {}, VariationKind::kept_signs, device)};
     if (leave_in_cache) steps.emplace_back(prefetch_launch({}, 1, {}, device));
     return steps;
 }

@@ -10,7 +10,7 @@ namespace nnbench {
 class FreshInputs {
 public:
     /// Loads `originals`.
-    FreshInputs(Arena& arena, const Tensors& originals, Signs signs);
+    FreshInputs(Arena& arena, const Tensors& originals, VariationKind kind);
 
     /// Steps that make the next run's inputs and state.
     [[nodiscard]] std::vector<Step> steps(bool leave_in_cache) const;
@@ -24,7 +24,7 @@ private:
     void run(const std::vector<Step>& steps) const;
 
     Arena& arena_;
-    std::map<std::string, std::optional<Signs>> signs_;  ///< By tensor.
+    std::map<std::string, std::optional<VariationKind>> kinds_;  ///< By tensor.
     std::vector<const GuardedBuffer*> tensors_;
     BufferView keys_;
 };

@@ -94,7 +94,7 @@ Observation Rig::run(const Tensors& inputs, Prefill prefill) {
 
 std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch,
                                          const std::function<void()>& prepare_sample) {
-    FreshInputs fresh(arena_, expectation.inputs(), expectation.timed_variation().signs);
+    FreshInputs fresh(arena_, expectation.inputs(), expectation.timed_variation().kind);
     const std::vector<Step> prelude = timing_prelude(fresh, stopwatch.method());
     bool is_retry = false;
     Timing timing = stopwatch.measure(prelude, bindings(), as_planned(), [&](Index other_runs) {
@@ -117,9 +117,9 @@ std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& st
 
 TimeRatio Rig::time_against(Rig& earlier, Stopwatch& earlier_stopwatch, Stopwatch& stopwatch,
                             Expectation& expectation) {
-    const Signs signs = expectation.timed_variation().signs;
-    FreshInputs earlier_inputs(earlier.arena_, expectation.inputs(), signs);
-    FreshInputs inputs(arena_, expectation.inputs(), signs);
+    const VariationKind kind = expectation.timed_variation().kind;
+    FreshInputs earlier_inputs(earlier.arena_, expectation.inputs(), kind);
+    FreshInputs inputs(arena_, expectation.inputs(), kind);
     const auto enter = [](Rig& rig, const FreshInputs& fresh, Stopwatch& watch) {
         return watch.enter(rig.timing_prelude(fresh, watch.method()), rig.bindings(), rig.as_planned());
     };

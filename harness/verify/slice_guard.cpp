@@ -10,8 +10,6 @@ namespace {
 
 /// Fewer elements than this may lie within their bounds of zero by chance.
 constexpr Index least_band_elements = 32;
-/// Of what f64 leaves of a true zero.
-constexpr double largest_residue = 1e-12;
 
 }  // namespace
 

@@ -9,6 +9,9 @@
 
 namespace nnbench {
 
+/// Of what f64 leaves of a true zero.
+inline constexpr double largest_residue = 1e-12;
+
 /// One part of an output may be well bounded while another, such as what a graph appends to it, is not. This
 /// follows one output through the trials, and finds the slices along any axis in which zeros would pass.
 class SliceGuard {

@@ -67,7 +67,7 @@ struct Habits {
     std::string ignores_strides_of;
     std::vector<std::string> omits;
     bool writes_twice = true;
-    Signs signs = Signs::borrowed;
+    VariationKind kind = VariationKind::borrowed_signs;
     /// Called at the end of each run, with the addresses and whether the run is timed.
     std::function<void(std::span<void* const>, bool)> afterwards = [](std::span<void* const>, bool) {};
 };
@@ -101,7 +101,7 @@ Result examine_accumulation(const Habits& habits, const Accumulate& operation = 
               placement.offset * size_of(problem.tensor(name).dtype));
     Stopwatch stopwatch(backend, {.cold_cache = false}, [] {});
     Expectation expectation(problem, {"real"}, operation.make_inputs(problem, {}, Noise(1)), Noise(2),
-                            habits.signs);
+                            habits.kind);
     examination.prepare(expectation);
     examination.finish(arena, expectation, &stopwatch);
     return examination.result();
@@ -175,7 +175,8 @@ TEST_CASE("on a user's inputs, a kernel that overflows on every variation gets n
         if (!given) given = sum;
         if (sum != *given) *static_cast<float*>(addresses[2]) = std::numeric_limits<float>::infinity();
     };
-    const Result result = examine_accumulation({.signs = Signs::kept, .afterwards = overflow_if_varied});
+    const Result result =
+        examine_accumulation({.kind = VariationKind::kept_signs, .afterwards = overflow_if_varied});
     REQUIRE(result.failure);
     CHECK(result.failure->check == "timed-output");
     CHECK_FALSE(result.timing);
@@ -186,7 +187,7 @@ TEST_CASE("a variation of a user's inputs changes them, and makes none larger") 
         HostTensor original({.dtype = dtype, .shape = {1001}});
         original.generate([&](Index at) { return at % 2 == 0 ? -1 : format_of(dtype).largest; });
         HostTensor varied(original.spec());
-        vary(original.bytes(), varied.bytes(), dtype, {5, Signs::kept});
+        vary(original.bytes(), varied.bytes(), dtype, {5, VariationKind::kept_signs});
         Index smaller = 0;
         Index outside = 0;
         for (Index at = 0; at < original.elements(); ++at) {

@@ -129,8 +129,8 @@ TEST_CASE("a variation keeps zeros, sizes and the share of each sign, and little
         original.set(1, 65504);
         HostTensor varied(original.spec());
         HostTensor kept(original.spec());
-        vary(original.bytes(), varied.bytes(), dtype, {12345, Signs::borrowed});
-        vary(original.bytes(), kept.bytes(), dtype, {12345, Signs::kept});
+        vary(original.bytes(), varied.bytes(), dtype, {12345, VariationKind::borrowed_signs});
+        vary(original.bytes(), kept.bytes(), dtype, {12345, VariationKind::kept_signs});
         Index far = 0;
         Index same_size = 0;
         Index flipped = 0;

@@ -117,7 +117,8 @@ TEST_CASE("an output is read back again if two of its parts trade places, and no
 
 TEST_CASE("the device varies placed inputs as the host does dense ones, and leaves the gaps") {
     const auto backend = GENERATE(from_range(arena_adapters())).open();
-    const Variation variation{77, GENERATE(Signs::borrowed, Signs::kept, Signs::resampled)};
+    const Variation variation{
+        77, GENERATE(VariationKind::borrowed_signs, VariationKind::kept_signs, VariationKind::resampled)};
     for (const View view : all_views) {
         CAPTURE(backend->info().name, view);
         const MixedCase mixed(view);
@@ -126,7 +127,7 @@ TEST_CASE("the device varies placed inputs as the host does dense ones, and leav
             vary(mixed.inputs.at(name).bytes(), tensor.bytes(), tensor.spec().dtype, variation);
 
         Arena arena(*backend, mixed.problem, mixed.placements, Readback::changed);
-        FreshInputs fresh(arena, mixed.inputs, variation.signs);
+        FreshInputs fresh(arena, mixed.inputs, variation.kind);
         run_steps(arena, arena.fill_outputs(unwritten_word));
         fresh.schedule_check(variation.key, 0);
         run_steps(arena, fresh.steps(true));

@@ -17,13 +17,13 @@ constexpr Index prefetch_readers = 4;
 
 /// What `vary` needs to know of a tensor, in the order of the shaders' parameters.
 struct VariedTensor {
-    VariedTensor(Index tensor_bytes, DType dtype, Signs signs)
-        : bytes(signs == Signs::resampled ? tensor_bytes - tensor_bytes % variation_vector_bytes
-                                          : tensor_bytes),
+    VariedTensor(Index tensor_bytes, DType dtype, VariationKind kind)
+        : bytes(kind == VariationKind::resampled ? tensor_bytes - tensor_bytes % variation_vector_bytes
+                                                 : tensor_bytes),
           element_bits(8 * size_of(dtype)),
-          exponent_mask(signs == Signs::resampled ? 0 : format_of(dtype).exponent_mask()),
+          exponent_mask(kind == VariationKind::resampled ? 0 : format_of(dtype).exponent_mask()),
           // Near enough for the second read to hit the cache.
-          farthest_donor(signs != Signs::borrowed ? 0 : std::min<Index>(vectors() - 1, 4096)) {}
+          farthest_donor(kind != VariationKind::borrowed_signs ? 0 : std::min<Index>(vectors() - 1, 4096)) {}
 
     [[nodiscard]] Index vectors() const { return ceil_div(bytes, variation_vector_bytes); }
 
@@ -87,19 +87,20 @@ Launch variation_launch(const std::string& entry, Index items, std::vector<Argum
 
 }  // namespace
 
-std::optional<Signs> signs_for(const HostTensor& input, Signs wanted) {
+std::optional<VariationKind> variation_kind_for(const HostTensor& input, VariationKind wanted) {
     const InputRange range = input.spec().range;
-    const auto resampled =
-        input.spec().bytes() >= 2 * variation_vector_bytes ? std::optional(Signs::resampled) : std::nullopt;
+    const auto resampled = input.spec().bytes() >= 2 * variation_vector_bytes
+                               ? std::optional(VariationKind::resampled)
+                               : std::nullopt;
     // A user's own indices may be sorted, or distinct.
     if (is_integer(input.spec().dtype))
-        return wanted == Signs::kept || input.spec().is_table ? std::nullopt : resampled;
+        return wanted == VariationKind::kept_signs || input.spec().is_table ? std::nullopt : resampled;
     if (range == InputRange{}) return wanted;
     // A value that keeps its sign loses less than an eighth.
     for (Index index = 0, count = range.contains(0) ? 0 : input.elements(); index < count; ++index) {
         if (!range.contains(0.875 * input[index])) return resampled;
     }
-    return Signs::kept;
+    return VariationKind::kept_signs;
 }
 
 void KeySequence::advance() {
@@ -109,8 +110,8 @@ void KeySequence::advance() {
 
 void vary(std::span<const std::byte> original, std::span<std::byte> varied, DType dtype,
           Variation variation) {
-    const VariedTensor tensor(std::ssize(original), dtype, variation.signs);
-    if (variation.signs == Signs::resampled) return resample(original, varied, variation.key);
+    const VariedTensor tensor(std::ssize(original), dtype, variation.kind);
+    if (variation.kind == VariationKind::resampled) return resample(original, varied, variation.key);
     const Index distance = tensor.farthest_donor == 0 ? 0 : 1 + variation.key % tensor.farthest_donor;
     const auto vary_block = [&](Index first) {
         WordBlock words = load_block(original, first);
@@ -134,13 +135,13 @@ Launch next_key_launch(const BufferRef& keys, const DeviceInfo& device) {
 }
 
 Launch vary_launch(const BufferRef& original, const BufferRef& varied, const TensorSpec& tensor,
-                   const BufferRef& keys, Signs signs, const DeviceInfo& device) {
-    const VariedTensor layout(tensor.bytes(), tensor.dtype, signs);
-    const auto on_host = [tensor, signs](std::span<void* const> addresses) {
+                   const BufferRef& keys, VariationKind kind, const DeviceInfo& device) {
+    const VariedTensor layout(tensor.bytes(), tensor.dtype, kind);
+    const auto on_host = [tensor, kind](std::span<void* const> addresses) {
         const auto bytes = [&](int index) {
             return std::span(static_cast<std::byte*>(addresses[index]), tensor.bytes());
         };
-        vary(bytes(0), bytes(1), tensor.dtype, {static_cast<KeySequence*>(addresses[2])->key, signs});
+        vary(bytes(0), bytes(1), tensor.dtype, {static_cast<KeySequence*>(addresses[2])->key, kind});
     };
     return variation_launch("vary", layout.vectors(),
                             {original, varied, keys, layout.bytes, layout.element_bits, layout.exponent_mask,

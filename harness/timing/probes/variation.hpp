@@ -13,20 +13,20 @@
 // Zeros, the range and the share of each sign stay, and with them a GPU's power draw and clocks.
 namespace nnbench {
 
-enum class Signs {
-    borrowed,
+enum class VariationKind {
+    borrowed_signs,
     /// For a user's data, which may have no room to grow. The random bits are subtracted, so no value does.
-    kept,
+    kept_signs,
     /// For values that have no room at all. Each whole vector is a copy of any one of the original's.
     resampled,
 };
 
 /// What `wanted` becomes for an input that must stay in its range. Nothing if it cannot be varied at all.
-std::optional<Signs> signs_for(const HostTensor& input, Signs wanted);
+std::optional<VariationKind> variation_kind_for(const HostTensor& input, VariationKind wanted);
 
 struct Variation {
     std::uint32_t key = 0;
-    Signs signs = Signs::borrowed;
+    VariationKind kind = VariationKind::borrowed_signs;
 };
 
 /// On the device, the source of each run's key. The shaders have the same layout.
@@ -49,7 +49,7 @@ void vary(std::span<const std::byte> original, std::span<std::byte> varied, DTyp
 Launch next_key_launch(const BufferRef& keys, const DeviceInfo& device);
 /// `vary` with the current key. Resampling does not write what follows the last whole vector.
 Launch vary_launch(const BufferRef& original, const BufferRef& varied, const TensorSpec& tensor,
-                   const BufferRef& keys, Signs signs, const DeviceInfo& device);
+                   const BufferRef& keys, VariationKind kind, const DeviceInfo& device);
 /// Reads the bytes, and up to 15 after them, into the cache. They start at a multiple of 16.
 Launch prefetch_launch(const BufferRef& memory, Index bytes, const BufferRef& keys, const DeviceInfo& device);
 
