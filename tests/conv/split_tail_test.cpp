@@ -4,22 +4,11 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <fmt/format.h>
 
-#include "harness/run/open_device.hpp"
-#include "harness/verify/examination.hpp"
 #include "tests/support/support.hpp"
+#include "tests/support/verdict.hpp"
 
 namespace nnbench {
 namespace {
-
-Result examine(const Kernel& kernel, const Plan& plan, const Case& problem, Backend& backend) {
-    Arena arena(backend, problem);
-    const Trial real = problem.operation->trials(problem, {}).back();
-    Expectation expectation(problem, real, problem.operation->make_inputs(problem, real, Noise(1)), Noise(2));
-    Examination examination(kernel, plan, {}, [] {});
-    examination.prepare(expectation);
-    examination.finish(arena, expectation, nullptr);
-    return examination.result();
-}
 
 TEST_CASE("the Vulkan GEMMs pass with whole tiles and split ones in one launch") {
     const std::string name = GENERATE("vulkan.coopmat", "vulkan.igemm");
@@ -34,16 +23,20 @@ TEST_CASE("the Vulkan GEMMs pass with whole tiles and split ones in one launch")
     const auto kernel = std::ranges::find(kernels, name, &Kernel::name);
     REQUIRE(kernel != kernels.end());
 
-    OpenDevice device(*select_devices(find_devices(), "").front(), [](const Reply&) {});
-    Backend& backend = device.backend(Api::vulkan);
-    DeviceInfo small = backend.info();
-    small.compute_units = 6;
+    Kernel on_six_units = **kernel;
+    on_six_units.plan = [plan = (*kernel)->plan](const Case& problem, DeviceInfo device) {
+        device.compute_units = 6;
+        return plan(problem, device);
+    };
+    const Machine machine = find_devices();
+    const OpenDevice device(*select_devices(machine, "").front(), [](const Reply&) {});
 
     for (int height = 1; height <= 200; ++height) {
         const Case problem = with_height(height);
-        const Planned plan = (*kernel)->plan(problem, small);
+        const Planned plan = on_six_units.plan(problem, device.adapter(Api::vulkan).info);
         if (!plan || !plan->note.contains("last tiles")) continue;
-        CHECK(examine(**kernel, *plan, problem, backend).verdict == Verdict::pass);
+        CAPTURE(height);
+        CHECK(test::verdict_of(on_six_units, problem) == Verdict::pass);
         return;
     }
     FAIL("no height leaves a short last wave");
