@@ -5,15 +5,19 @@
 namespace nnbench {
 namespace {
 
+/// The driver clears freed memory on the device, and an executable may own small buffers.
+struct DeleteInTurn {
+    DeviceLock* lock;
+
+    void operator()(const auto* owned) const {
+        const auto turn = lock->take(DeviceUse::transfer);
+        delete owned;
+    }
+};
+
 class SharedBuffer final : public Buffer {
 public:
-    SharedBuffer(std::unique_ptr<Buffer> inner, DeviceLock& lock) : inner_(std::move(inner)), lock_(lock) {}
-
-    ~SharedBuffer() override {
-        // The driver clears freed memory on the device.
-        const auto turn = lock_.take(DeviceUse::transfer);
-        inner_.reset();
-    }
+    SharedBuffer(std::unique_ptr<Buffer> inner, DeviceLock& lock) : inner_(inner.release(), {&lock}) {}
 
     [[nodiscard]] Buffer* inner() const { return inner_.get(); }
 
@@ -21,27 +25,19 @@ public:
     void read(Index offset, std::span<std::byte> bytes) override { inner_->read(offset, bytes); }
 
 private:
-    std::unique_ptr<Buffer> inner_;
-    DeviceLock& lock_;
+    std::unique_ptr<Buffer, DeleteInTurn> inner_;
 };
 
 class SharedExecutable final : public Executable {
 public:
     SharedExecutable(std::unique_ptr<Executable> inner, DeviceLock& lock)
-        : inner_(std::move(inner)), lock_(lock) {}
-
-    ~SharedExecutable() override {
-        // It may own small buffers.
-        const auto turn = lock_.take(DeviceUse::transfer);
-        inner_.reset();
-    }
+        : inner_(inner.release(), {&lock}) {}
 
     [[nodiscard]] Executable* inner() const { return inner_.get(); }
     [[nodiscard]] TimingMethod timing_method() const override { return inner_->timing_method(); }
 
 private:
-    std::unique_ptr<Executable> inner_;
-    DeviceLock& lock_;
+    std::unique_ptr<Executable, DeleteInTurn> inner_;
 };
 
 Executable* unwrapped(Executable* shared) {
