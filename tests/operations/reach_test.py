@@ -26,6 +26,13 @@ def judge(bench, body, *words, status=0):
     return bench.results()[0]
 
 
+def tell_apart(bench, case, right, wrong):
+    """Asserts that the right expression passes and the wrong one fails, and gives the failure."""
+    words = ("--case", case, "--verify-only")
+    judge(bench, f"return {right}", *words)
+    return judge(bench, f"return {wrong}", *words, status=1)["failure"]
+
+
 @pytest.mark.parametrize(
     ("ports", "nodes", "right", "wrong", "trial"),
     [
@@ -58,9 +65,7 @@ def judge(bench, body, *words, status=0):
 )
 def test_a_trial_is_made_for_what_the_graph_has(bench, ports, nodes, right, wrong, trial):
     bench.graph(f"f {ports} {CONSTANTS} {{ {nodes} }}")
-    words = ("--case", "f m=20 n=30 dtype=f32", "--verify-only")
-    judge(bench, f"return {right}", *words)
-    assert judge(bench, f"return {wrong}", *words, status=1)["failure"]["trial"] == trial
+    assert tell_apart(bench, "f m=20 n=30 dtype=f32", right, wrong)["trial"] == trial
 
 
 @pytest.mark.parametrize(
@@ -121,25 +126,19 @@ def test_a_trial_is_made_for_what_the_graph_has(bench, ports, nodes, right, wron
 )
 def test_a_missing_clamp_fails_wherever_its_limit_lies(bench, dtype, limit, nodes, right, wrong):
     bench.graph(f"f {REALS} <float c = {{{limit}}}> {{ {nodes} }}")
-    words = ("--case", f"f m=20 n=30 dtype={dtype}", "--verify-only")
-    judge(bench, f"return {right}", *words)
-    judge(bench, f"return {wrong}", *words, status=1)
+    tell_apart(bench, f"f m=20 n=30 dtype={dtype}", right, wrong)
 
 
 def test_a_missing_clamp_to_a_table_fails(bench):
     bench.graph("f (float[m, 2] a) => (float[] y) <float[2] b = {9000, 7000}> { y = Min(a, b) }")
-    words = ("--case", "f m=300 dtype=f32", "--verify-only")
-    judge(bench, "return np.minimum(a, b)", *words)
-    judge(bench, "return a", *words, status=1)
+    tell_apart(bench, "f m=300 dtype=f32", "np.minimum(a, b)", "a")
 
 
 def test_a_missing_floor_under_a_count_of_true_values_fails(bench):
     nodes = "t = Cast <to = 1> (b)  s = ReduceSum(t, last)  u = Max(s, small)  y = Div(a, u)"
     bench.graph(f"f (float[m, n] a, bool[m, n] b) => (float[] y) {CONSTANTS} {{ {nodes} }}")
-    words = ("--case", "f m=20 n=90 dtype=f32", "--verify-only")
     count = "b.sum(1, keepdims=True, dtype='f4')"
-    judge(bench, f"return a / np.maximum({count}, 0.001)", *words)
-    judge(bench, f"return a / {count}", *words, status=1)
+    tell_apart(bench, "f m=20 n=90 dtype=f32", f"a / np.maximum({count}, 0.001)", f"a / {count}")
 
 
 @pytest.mark.parametrize(
