@@ -6,7 +6,12 @@ import subprocess
 from pathlib import Path
 
 CASES = Path(__file__).with_name("cases.csv")
-RESULTS = ["*/hip.wgmma", "*/hip.wgmma-tf32", "conv2d/tail/*/hip.winograd-f4"]
+RESULTS = [
+    "*/hip.wgmma",
+    "*/hip.wgmma-tf32",
+    "conv2d/tail/*/hip.winograd-f4",
+    "conv2d/padded-winograd/*/hip.winograd-f4",
+]
 PATHS = {
     "im2col feed",
     "halo feed",
@@ -61,6 +66,8 @@ def variants(rows: list[dict[str, str]]) -> set[str]:
 def test_every_path_passes(tmp_path: Path) -> None:
     passed = passes(CASES, tmp_path, *RESULTS)
     assert {row["kernel"] for row in passed} == {"hip.wgmma", "hip.wgmma-tf32", "hip.winograd-f4"}
+    is_split = {row["name"]: "weights split" in row["note"] for row in passed if "winograd" in row["kernel"]}
+    assert is_split == {"tail": True, "padded-winograd": False}
     in_f16 = variants([row for row in passed if row["dtype"] == "f16"])
     assert {variant for variant in in_f16 if not variant.startswith("tiles")} == PATHS
 

@@ -24,6 +24,9 @@ struct Job {
     /// w is [channel][tap, from the last][filter of the group]: that of the convolution whose dgrad this is.
     /// Only `plan_wgmma` takes it so.
     bool has_transposed_weights = false;
+    /// An earlier launch of the plan leaves w as its high TF32 parts, and then its low ones. Only
+    /// `plan_wgmma` takes it so.
+    bool has_split_weights = false;
 
     static Job of(const Case& problem);
 

@@ -33,7 +33,7 @@ ConvShape with_merged_axes(ConvShape shape, Feed feed) {
 std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
     std::map<std::tuple<Feed, Index, Index>, Candidate> best;
     for (Packing& packing : packings(job)) {
-        if (job.has_transposed_weights) {
+        if (job.has_transposed_weights || job.has_split_weights) {
             // They cannot follow x into a fold, or into a group's padding.
             if (packing.shape.axes != job.shape.axes || packing.shape.c != job.shape.c) continue;
             packing.w.is_needed = false;

@@ -2,7 +2,9 @@
 // filters of a group and BLOCK_CHANNELS channels, padded with zeros:
 // [group][filter block][depth tap][channel block][point][channel][filter].
 // With POINTS_FIRST they are the weights of a convolution with a group for each point instead:
-// [point][filter][depth tap][channel].
+// [point][filter][depth tap][channel], and with SPLIT their high TF32 parts and then their low ones.
+#include "kernels/common/dependent_launch.hiph"
+#include "kernels/common/tf32.hiph"
 #include "kernels/conv/hip/winograd.hiph"
 
 constexpr Index filter_blocks = ceil_div(group_filters, BLOCK_FILTERS);
@@ -12,6 +14,7 @@ constexpr Index planes = groups * filter_blocks * Depth::filter * channel_blocks
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     winograd_filters(const T* __restrict__ w, float* __restrict__ u) {
+    launch_dependents();
     const Index plane = thread_number();
     if (plane >= planes) return;
     const Index block = plane / block_size;
@@ -31,7 +34,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     transform_square<3, tile_inputs, transform_filter>(weights, transformed);
 #pragma unroll
     for (int point = 0; point < points; ++point) {
-        u[POINTS_FIRST ? point * planes + plane
-                       : (block * points + point) * block_size + plane % block_size] = transformed[point];
+        float* to = u + (POINTS_FIRST ? int64_t{point} * planes + plane
+                                      : (int64_t{block} * points + point) * block_size + plane % block_size);
+        const float high = SPLIT ? nearest_tf32(transformed[point]) : transformed[point];
+        *to = high;
+        if (SPLIT) to[int64_t{points} * planes] = transformed[point] - high;
     }
 }

@@ -50,7 +50,8 @@ Planned plan_fused(const Job& job, const DeviceInfo& device, Algorithm algorithm
     Macros macros{{"OUTPUTS", outputs},
                   {"BLOCK_FILTERS", block_filters},
                   {"BLOCK_CHANNELS", step_channels},
-                  {"POINTS_FIRST", 0}};
+                  {"POINTS_FIRST", 0},
+                  {"SPLIT", 0}};
     plan.steps.emplace_back(
         conv_launch("winograd_filters", job, macros, {job.w, u}, ceil_div(planes, default_threads), device));
 
@@ -75,10 +76,14 @@ Planned plan_unfused_f4(const Job& job, const DeviceInfo& device) {
     const Index in_tiles = shape.n * products.shape.in_positions();
     const Index planes = shape.k * shape.axes[0].filter * shape.channels_per_group();
     products.x = allocate(stages, in_tiles * products.shape.c * float_bytes);
-    products.w = allocate(stages, planes * points * float_bytes);
+    products.w = allocate(stages, 2 * planes * points * float_bytes);
     products.y = allocate(stages, products.pixels() * products.shape.k * float_bytes);
     products.reserved_bytes = stages.workspace_bytes;
+    // Weights that need no padding skip the launch that would split them.
+    products.has_split_weights = true;
     Planned plan = plan_wgmma(products, device, 0);
+    products.has_split_weights = plan.has_value();
+    if (!plan) plan = plan_wgmma(products, device, 0);
     if (!plan) plan = plan_igemm(products, device);
     if (!plan) return plan;
 
@@ -92,12 +97,19 @@ Planned plan_unfused_f4(const Job& job, const DeviceInfo& device) {
         return conv_launch("winograd_tiles", job, macros, std::move(arguments),
                            ceil_div(threads, default_threads), device);
     };
-    const Macros unblocked{
-        {"OUTPUTS", outputs}, {"BLOCK_FILTERS", 1}, {"BLOCK_CHANNELS", 1}, {"POINTS_FIRST", 1}};
+    const Macros unblocked{{"OUTPUTS", outputs},
+                           {"BLOCK_FILTERS", 1},
+                           {"BLOCK_CHANNELS", 1},
+                           {"POINTS_FIRST", 1},
+                           {"SPLIT", products.has_split_weights}};
     plan->steps.insert(plan->steps.begin(),
                        {conv_launch("winograd_filters", job, unblocked, {job.w, products.w},
                                     ceil_div(planes, default_threads), device),
                         transform_tiles(true, in_tiles, shape.c, {job.x, products.x})});
+    if (products.has_split_weights) {
+        plan->variants.emplace_back("weights split by their transform");
+        for (Step& step : std::span(plan->steps).subspan(1)) std::get<Launch>(step).overlaps_previous = true;
+    }
     plan->steps.emplace_back(
         transform_tiles(false, products.pixels(), shape.k, {products.y, job.bias_argument(), job.y}));
     plan->workspace_bytes = std::max(plan->workspace_bytes, stages.workspace_bytes);
