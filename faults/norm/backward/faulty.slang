@@ -58,13 +58,13 @@ void inputGradient<T : IElement>(Inputs<T> inputs, T* dx, Geometry shape, int64_
     Sums sums = {};
     for (int64_t i = 0; i < size; ++i) {
         if (has(Fault.lostGroupTile) && isLost(i, size)) continue;
-        const Terms terms = termsOf(inputs, form, saved, shape.member(group, i));
+        const Terms terms = termsOf(inputs, form, saved, shape.walk(group, i).member());
         sums.addTerm(has(Fault.gammaAfterSums) ? terms.d : terms.g(), terms.normal);
     }
     sums = sums.times(1 / float(has(Fault.countsChannels) ? shape.channels / shape.groups : size));
     if (has(Fault.noMeanTerm)) sums.plain = 0;
     for (int64_t i = 0; i < size; ++i) {
-        const Member member = shape.member(group, i);
+        const Member member = shape.walk(group, i).member();
         const Terms terms = termsOf(inputs, form, saved, member);
         const float g = terms.g() - (has(Fault.meanTerm) ? sums.plain : 0);
         dx[member.offset] = T.narrow(saved.dx(form, g, terms.normal, sums.times(has(Fault.gammaAfterSums) ? terms.gamma : 1)));

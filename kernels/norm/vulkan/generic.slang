@@ -22,27 +22,27 @@ void main<T : IElement>(uniform Tensors<T> tensors, uniform Geometry shape, unif
     const int thread = int(index);
     const int lane = thread % shape.lanes;
     const int64_t group = foldedWorkgroup(workgroup) * (threads / shape.lanes) + thread / shape.lanes;
-    const int64_t size = group < shape.samples * shape.groups ? shape.groupSize() : 0;
+    const Walk first = shape.walk(group, lane);
 
     Sum sum = {0};
-    for (int64_t i = lane; form.isCentred() && i < size; i += shape.lanes)
-        sum.value += tensors.x[shape.member(group, i).offset].widen();
+    for (Walk at = first; form.isCentred() && at.isInside(); at.step())
+        sum.value += tensors.x[at.member().offset].widen();
     const float mean = treeMerge(sum, thread, shape.lanes).value / float(shape.groupSize());
 
     Sum squares = {0};
-    for (int64_t i = lane; i < size; i += shape.lanes) {
-        const float deviation = tensors.x[shape.member(group, i).offset].widen() - mean;
+    for (Walk at = first; at.isInside(); at.step()) {
+        const float deviation = tensors.x[at.member().offset].widen() - mean;
         squares.value += deviation * deviation;
     }
     const float rstd = rsqrt(treeMerge(squares, thread, shape.lanes).value / float(shape.groupSize()) + eps);
 
-    for (int64_t i = lane; i < size; i += shape.lanes) {
-        const Member member = shape.member(group, i);
+    for (Walk at = first; at.isInside(); at.step()) {
+        const Member member = at.member();
         const float2 affine = tensors.affine.at(form, member.channel);
         const float normal = (tensors.x[member.offset].widen() - mean) * rstd;
         tensors.y[member.offset] = T.narrow(activate(form, normal * affine.x + affine.y));
     }
-    if (lane == 0 && size > 0) {
+    if (lane == 0 && first.isInside()) {
         if (form.isCentred()) tensors.mean[group] = mean;
         tensors.rstd[group] = rstd;
     }

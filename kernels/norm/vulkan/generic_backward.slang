@@ -25,17 +25,17 @@ void inputGradient<T : IElement>(uniform Inputs<T> inputs, uniform T* dx, unifor
     const int thread = int(index);
     const int lane = thread % shape.lanes;
     const int64_t group = foldedWorkgroup(workgroup) * (threads / shape.lanes) + thread / shape.lanes;
-    const int64_t size = group < shape.samples * shape.groups ? shape.groupSize() : 0;
-    const Saved saved = inputs.saved(form, size > 0 ? group : 0);
+    const Walk first = shape.walk(group, lane);
+    const Saved saved = inputs.saved(form, first.isInside() ? group : 0);
 
     Sums sums = {};
-    for (int64_t i = lane; i < size; i += shape.lanes) {
-        const Terms terms = termsOf(inputs, form, saved, shape.member(group, i));
+    for (Walk at = first; at.isInside(); at.step()) {
+        const Terms terms = termsOf(inputs, form, saved, at.member());
         sums.addTerm(terms.g, terms.normal);
     }
     const Sums means = treeMerge(sums, thread, shape.lanes).times(1 / float(shape.groupSize()));
-    for (int64_t i = lane; i < size; i += shape.lanes) {
-        const Member member = shape.member(group, i);
+    for (Walk at = first; at.isInside(); at.step()) {
+        const Member member = at.member();
         const Terms terms = termsOf(inputs, form, saved, member);
         dx[member.offset] = T.narrow(saved.dx(form, terms.g, terms.normal, means));
     }

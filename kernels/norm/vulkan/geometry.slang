@@ -5,6 +5,22 @@ public struct Member {
     public int64_t offset, channel;
 }
 
+/// A group is `runs` runs of consecutive elements, `pitch` apart. A step divides nothing, as that is slow in 64 bits.
+public struct Walk {
+    public int64_t start, pitch, run, runs, firstChannel;
+    public bool channelsLast;
+    public int64_t outer, inner, outerStep, innerStep;
+
+    public bool isInside() { return outer < runs; }
+    public Member member() { return {start + outer * pitch + inner, firstChannel + (channelsLast ? inner : outer)}; }
+
+    [mutating] public void step() {
+        inner += innerStep;
+        outer += outerStep + (inner >= run ? 1 : 0);
+        if (inner >= run) inner -= run;
+    }
+}
+
 public struct Geometry {
     public int64_t samples, channels, spatial, groups;
     public int channelsLast;
@@ -13,15 +29,15 @@ public struct Geometry {
 
     public int64_t groupSize() { return channels / groups * spatial; }
 
-    /// A group's element `i`, in memory order.
-    public Member member(int64_t group, int64_t i) {
+    /// Every `lanes`-th element of a group, from element `first` on. There is none past the last group.
+    public Walk walk(int64_t group, int64_t first) {
         const int64_t groupChannels = channels / groups;
-        // The group is `groupSize() / run` runs of consecutive elements.
+        const int64_t firstChannel = group % groups * groupChannels;
         const int64_t run = channelsLast != 0 ? groupChannels : spatial;
-        const int64_t outer = i / run;
-        const int64_t inner = i - outer * run;
-        const int64_t channel = group % groups * groupChannels + (channelsLast != 0 ? inner : outer);
-        return {offset(group / groups, channel, channelsLast != 0 ? outer : inner), channel};
+        const int64_t runs = channelsLast != 0 ? spatial : groupChannels;
+        return Walk(offset(group / groups, firstChannel, 0), channelsLast != 0 ? channels : spatial, run,
+                    group < samples * groups ? runs : 0, firstChannel, channelsLast != 0, first / run, first % run,
+                    lanes / run, lanes % run);
     }
 
     public int64_t offset(int64_t sample, int64_t channel, int64_t position) {
