@@ -17,10 +17,10 @@ Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device) {
     if (network.hidden > max_unrolled_hidden)
         return unsupported(fmt::format("needs at most {} hidden layers", max_unrolled_hidden));
     if (rank > 0 && network.batch < 64 * device.compute_units)
-        return unsupported("too few samples for a second tiling to matter");
+        return unsupported("too few samples for a further tiling to matter");
     const std::vector<MmaTiling> tilings = mma_tilings(network, device);
     if (tilings.empty()) return unsupported("the network does not fit registers and shared memory");
-    if (rank >= std::ssize(tilings)) return unsupported("no second tiling fits");
+    if (rank >= std::ssize(tilings)) return unsupported("no further tiling fits");
     const auto [warps, tiles, uses_wgmma, shared_bytes, resident] = tilings[rank];
 
     auto sizes = network_macros(network);

@@ -20,6 +20,7 @@ void register_kernels_mlp(Registry& registry) {
     add("hip.fused", both, Api::hip, mlp::plan_fused);
     add("hip.mma", both, Api::hip, std::bind_front(mlp::plan_mma, 0));
     add("hip.mma-2", both, Api::hip, std::bind_front(mlp::plan_mma, 1));
+    add("hip.mma-3", both, Api::hip, std::bind_front(mlp::plan_mma, 2));
     add("hip.mma-f32", {"mlp-infer"}, Api::hip, mlp::plan_split_mma);
     add("hip.wgmma-f32", both, Api::hip, mlp::plan_pieces);
 }
