@@ -71,6 +71,9 @@ std::vector<MmaTiling> training_candidates(const Network& network, const DeviceI
 std::vector<MmaTiling> candidates(const Network& network, const DeviceInfo& device) {
     if (network.is_training) return training_candidates(network, device);
     std::vector<MmaTiling> list;
+    // A layer of one tile is a single product, which is over sooner than wgmma's wait for it.
+    const bool is_one_tile = tiles_of(network.widest) == 1;
+    if (is_one_tile) list.push_back({4, 4});
     for (const Index tiles : {1, 2}) {
         // One workgroup fills a multiprocessor, so that it has one copy of the weights.
         const Index warps = std::min(resident_warps(registers(network, {4, tiles, true})),
@@ -78,7 +81,9 @@ std::vector<MmaTiling> candidates(const Network& network, const DeviceInfo& devi
         if (device.has(feature::wgmma) && network.widest <= max_wgmma_columns && warps > 0)
             list.push_back({warps, tiles, true});
     }
-    list.insert(list.end(), {{8, 2}, {4, 4}, {8, 1}});
+    list.push_back({8, 2});
+    if (!is_one_tile) list.push_back({4, 4});
+    list.push_back({8, 1});
     return list;
 }
 
