@@ -27,6 +27,7 @@ struct Budget {
     Index rounds = 1;      ///< Slabs only: how often the registers may be filled.
     Index cluster = 8;     ///< Workgroups that may hold a row between them, where the device has clusters.
     bool is_split = false;
+    bool must_fill_device = false;  ///< Slabs only: large tiles that lose to smaller ones where they are few.
     /// Each thread's registers are so many for each vector that it holds, and some to work in.
     Index vector_registers = 4;
     Index other_registers = 32;

@@ -57,6 +57,12 @@ constexpr Budget split_backward_slabs =
 constexpr std::array hip_backward_slabs{
     with_two_inputs({.threads = 128, .depth = 8, .slab_bytes = 64, .cluster = 4}),
     with_two_inputs({.threads = 256, .depth = 8, .slab_bytes = 64, .cluster = 4}),
+    with_two_inputs({.threads = 512,
+                     .depth = 4,
+                     .slab_bytes = 640,
+                     .rounds = 8,
+                     .is_split = true,
+                     .must_fill_device = true}),
     split_backward_slabs,
 };
 

@@ -54,6 +54,8 @@ reduction::Tiled tile_slabs(const Case& problem, const DeviceInfo& device, const
     tiling->tiles = shape.total_groups() / slab_groups * tiling->chunks;
     if (std::max(tiling->tiles, shape.total_groups()) > max_span)
         return unsupported("has more than 2^30 groups or tiles");
+    if (budget.must_fill_device && 2 * tiling->tiles < 3 * Index{device.compute_units})
+        return unsupported("has too few tiles to fill the device");
 
     // The threads' summaries, then each group's from each of a cluster's workgroups, and their barriers.
     const Index cluster = budget.is_split ? 1 : tiling->chunks;
