@@ -18,6 +18,7 @@ PATHS = {
     "wide halo feed",
     "resident weights",
     "gathered weights",
+    "group by group",
     "split reduction",
     "folding gather",
     "padding gather",

@@ -83,6 +83,7 @@ Macros macros_of(const PackedJob& packed, const WgmmaTiling& tiling) {
         {"SPLITS_FLOATS", packed.job.splits_floats()},
         {"ROUNDS_TO_TF32", packed.job.precision == Precision::tf32},
         {"FOLLOWS_PACK", tiling.packs_x(packed) || tiling.packs_w(packed) || packed.job.has_split_weights},
+        {"GROUP_BY_GROUP", tiling.goes_group_by_group(packed.job)},
         {"RUN", tiling.run},
         {"STAGES", tiling.stages},
         {"RESIDENT", tiling.resident},

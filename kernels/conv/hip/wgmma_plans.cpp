@@ -98,6 +98,7 @@ std::vector<std::string> variants_of(const Candidate& candidate) {
                                     : "wide halo feed",
         stores.at(std::to_underlying(tiling.store))};
     if (tiling.resident) variants.emplace_back("resident weights");
+    if (tiling.goes_group_by_group(packed.job)) variants.emplace_back("group by group");
     if (tiling.splits > 1) variants.emplace_back("split reduction");
     if (tiling.gathers_weights) variants.emplace_back("gathered weights");
     if (tiling.gathers()) {

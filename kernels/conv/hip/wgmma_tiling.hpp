@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -88,6 +89,11 @@ struct WgmmaTiling {
     [[nodiscard]] bool packs_x(const PackedJob& packed) const { return packed.x.is_needed && !gathers(); }
     [[nodiscard]] bool packs_w(const PackedJob& packed) const {
         return packed.w.is_needed && !gathers_weights;
+    }
+    /// Narrower groups must run side by side for memory to move whole pairs of cache lines.
+    [[nodiscard]] bool goes_group_by_group(const Job& job) const {
+        const Index narrower = std::min(job.shape.channels_per_group(), job.shape.filters_per_group());
+        return job.shape.groups > 1 && !resident && narrower * size_of(job.dtype) >= 256;
     }
     [[nodiscard]] Index weight_row_bytes(const Job& job) const {
         return job.has_transposed_weights ? widest_dividing(columns * size_of(job.dtype), 128) : row_bytes;
