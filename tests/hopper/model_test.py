@@ -44,6 +44,7 @@ GRADIENT_PATHS = {
     "interleaves phases",
     "transposed weights on the halo feed",
     "transposed weights on the im2col feed",
+    "transposed weights short",
 }
 
 
@@ -76,6 +77,15 @@ def test_every_path_passes(tmp_path: Path) -> None:
 def test_every_path_of_the_gradients_passes(tmp_path: Path) -> None:
     met = variants(passes(CASES.with_name("gradients.csv"), tmp_path, "*/hip.wgmma"))
     assert {variant.split(" of ")[0] for variant in met} >= GRADIENT_PATHS
+
+
+def test_every_path_of_the_strided_dgrad_passes(tmp_path: Path) -> None:
+    assert variants(passes(CASES.with_name("strided.csv"), tmp_path, "*/hip.wgmma-strided")) == {
+        "phases without taps",
+        "taps in every phase",
+        "phases of packed dy",
+        "phases of dy as it lies",
+    }
 
 
 def test_every_path_of_the_planar_kernel_passes(tmp_path: Path) -> None:

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "harness/core/kernel.hpp"
+#include "kernels/conv/dgrad_as_forward.hpp"
 #include "references/conv/shape.hpp"
 
 namespace nnbench::conv_hip {
@@ -27,11 +29,19 @@ struct Job {
     /// An earlier launch of the plan leaves w as its high TF32 parts, and then its low ones. Only
     /// `plan_wgmma` takes it so.
     bool has_split_weights = false;
+    /// The shape is one phase of this strided dgrad, and y is its dx. It goes with transposed weights.
+    std::optional<conv::DgradAsForward> strided_dgrad;
 
     static Job of(const Case& problem);
 
     /// The output positions of all samples.
     [[nodiscard]] Index pixels() const { return shape.n * shape.out_positions(); }
+    /// The outputs of each filter for each of those pixels.
+    [[nodiscard]] Index places() const {
+        if (!strided_dgrad) return 1;
+        const auto& [depth, height, width] = strided_dgrad->shape.axes;
+        return depth.stride * height.stride * width.stride;
+    }
     [[nodiscard]] bool is_depthwise() const { return shape.groups > 1 && shape.channels_per_group() == 1; }
     /// On tensor cores, f32 accuracy takes three products of the factors' high and low TF32 parts.
     [[nodiscard]] bool splits_floats() const { return dtype == DType::f32 && precision == Precision::f32; }

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "kernels/conv/hip/gradients/phases.hpp"
 #include "kernels/conv/hip/wgmma_tiling.hpp"
 
 namespace nnbench::conv_hip {
@@ -106,10 +108,10 @@ public:
         const double hidden = store * (1 - 1 / real(tiling_.consumers)) *
                               (tiling_.resident ? staggered_store_share : lockstep_store_share);
         const double items = real(ceil_div(tiling_.work_items, tiling_.workgroups));
-        const double steps = real(ceil_div(tiling_.steps, tiling_.splits));
+        const double steps = item_steps();
         const double on_chip =
             items * (steps * step_cycles(store_copy_share * store / steps) + store - hidden) + hidden;
-        const double outputs = real(job_.pixels() * job_.shape.k);
+        const double outputs = real(job_.places() * job_.pixels() * job_.shape.k);
         const double bytes =
             real(size_of(job_.dtype)) * (inputs() * rereads() + real(job_.shape.k * job_.shape.reduction()) +
                                          cached_write_share * outputs);
@@ -124,6 +126,20 @@ public:
     }
 
 private:
+    /// On average, in the first workgroup, which has the most.
+    [[nodiscard]] double item_steps() const {
+        if (!job_.strided_dgrad) return real(ceil_div(tiling_.steps, tiling_.splits));
+        Index items = 0;
+        Index own_items = 0;
+        Index own_taps = 0;
+        for (const Place& place : places_of(*job_.strided_dgrad)) {
+            items += tiling_.work_items / job_.places();
+            const Index before = std::exchange(own_items, ceil_div(items, tiling_.workgroups));
+            own_taps += (own_items - before) * place.taps;
+        }
+        return real(own_taps) / real(own_items) * real(tiling_.steps) / real(job_.shape.taps());
+    }
+
     /// The elements of x that are read.
     [[nodiscard]] double inputs() const {
         const bool folds = tiling_.gathers() && !is_pointwise(packed_.x.gather);

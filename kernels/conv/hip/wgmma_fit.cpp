@@ -24,7 +24,7 @@ void count_work(WgmmaTiling& tiling, const Job& job, const DeviceInfo& device) {
                    ceil_div(shape.channels_per_group() * size_of(job.dtype), tiling.row_bytes);
     tiling.weight_rows = tiling.step_taps * tiling.columns * (job.splits_floats() ? 2 : 1);
     const Index column_tiles = shape.groups * ceil_div(shape.filters_per_group(), tiling.columns);
-    tiling.work_items = row_tiles * column_tiles * tiling.splits;
+    tiling.work_items = job.places() * row_tiles * column_tiles * tiling.splits;
     // A workgroup that keeps its weights must meet the same filters in every item.
     const Index multiple = tiling.resident ? column_tiles : 1;
     tiling.workgroups = std::min(tiling.work_items, device.compute_units / multiple * multiple);
@@ -155,6 +155,12 @@ bool fit_store(WgmmaTiling& tiling, const PackedJob& packed) {
     std::unreachable();
 }
 
+/// Only copies of single taps can leave some out, and only vectors can go to scattered pixels.
+bool suits_phases(const WgmmaTiling& tiling) {
+    return tiling.feed == Feed::im2col && !tiling.gathers() && !tiling.resident && tiling.splits == 1 &&
+           tiling.store == Store::vectors;
+}
+
 bool fit_shared(WgmmaTiling& tiling, const DeviceInfo& device) {
     const Index weights = tiling.weight_rows * tiling.row_bytes;
     const Index inputs = round_up(tiling.input_rows * tiling.row_bytes, swizzle_period);
@@ -177,6 +183,7 @@ bool fit_shared(WgmmaTiling& tiling, const DeviceInfo& device) {
 }  // namespace
 
 std::optional<WgmmaTiling> fitted(WgmmaTiling tiling, const PackedJob& packed, const DeviceInfo& device) {
+    if (packed.job.strided_dgrad && !suits_phases(tiling)) return std::nullopt;
     if (!fit_store(tiling, packed)) return std::nullopt;
     count_work(tiling, packed.job, device);
     if (tiling.workgroups == 0 || tiling.splits > tiling.steps) return std::nullopt;

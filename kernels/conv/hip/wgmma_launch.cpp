@@ -1,9 +1,12 @@
 // The tensor maps and macros of a launch of wgmma.hip.
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "kernels/conv/hip/gradients/phases.hpp"
 #include "kernels/conv/hip/tensor_maps.hpp"
 #include "kernels/conv/hip/wgmma_tiling.hpp"
 
@@ -20,10 +23,12 @@ TensorMap input_map(const Job& job, const WgmmaTiling& tiling) {
     return map;
 }
 
-TensorMap weight_map(const Job& job, const WgmmaTiling& tiling) {
+TensorMap weight_map(const PackedJob& packed, const WgmmaTiling& tiling) {
+    const Job& job = packed.job;
     if (job.has_transposed_weights) {
+        const Index taps = (job.strided_dgrad ? job.strided_dgrad->shape : job.shape).taps();
         TensorMap map =
-            dense_map(job.w, job.dtype, {job.shape.filters_per_group(), job.shape.taps(), job.shape.c},
+            dense_map(job.w, job.dtype, {job.shape.filters_per_group(), taps, packed.weight_channels()},
                       tiling.weight_row_bytes(job));
         map.box.insert(map.box.end(), {1, tiling.row_bytes / size_of(job.dtype)});
         return map;
@@ -128,6 +133,13 @@ Launch wgmma_launch(const PackedJob& packed, const WgmmaTiling& tiling, const De
     if (tiling.gathers())
         packed.x.define_gather(launch.program, "X_GATHER", job.dtype, tiling.x_share.load_pixels);
     if (tiling.gathers_weights) packed.w.define_gather(launch.program, "W_GATHER", job.dtype, 1);
+    if (job.strided_dgrad) {
+        define_phases(launch.program, *job.strided_dgrad);
+        const std::vector<Place> places = places_of(*job.strided_dgrad);
+        defines["PHASE_ORDER"] =
+            fmt::to_string(fmt::join(places | std::views::transform(&Place::number), ","));
+        if (!fits_32_bits(job.strided_dgrad->shape)) defines["INDEX"] = "int64_t";
+    }
 
     const auto pass_map = [&](const char* type, bool is_used, TensorMap map, bool holds_factors) {
         defines[type] = is_used ? "TensorMap" : "NoMap";
@@ -135,7 +147,7 @@ Launch wgmma_launch(const PackedJob& packed, const WgmmaTiling& tiling, const De
         launch.arguments.push_back(is_used ? Argument(std::move(map)) : Argument(std::int32_t{0}));
     };
     pass_map("X_MAP", !tiling.gathers(), input_map(job, tiling), true);
-    pass_map("W_MAP", !tiling.gathers_weights, weight_map(job, tiling), true);
+    pass_map("W_MAP", !tiling.gathers_weights, weight_map(packed, tiling), true);
     pass_map("Y_MAP", tiling.store == Store::tensor || tiling.store == Store::planes,
              tiling.store == Store::planes ? planes_map(packed, tiling) : output_map(job, tiling), false);
     launch.arguments.insert(launch.arguments.end(), {job.x, job.w, job.bias_argument(), job.y});

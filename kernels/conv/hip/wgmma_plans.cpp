@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/conv/hip/gradients/phases.hpp"
 #include "kernels/conv/hip/plans.hpp"
 #include "kernels/conv/hip/wgmma_tiling.hpp"
 
@@ -34,8 +35,11 @@ std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
     std::map<std::tuple<Feed, Index, Index>, Candidate> best;
     for (Packing& packing : packings(job)) {
         if (job.has_transposed_weights || job.has_split_weights) {
-            // They cannot follow x into a fold, or into a group's padding.
-            if (packing.shape.axes != job.shape.axes || packing.shape.c != job.shape.c) continue;
+            // They cannot follow x into a fold, or into its padding. But past the last channel of all, a copy
+            // of transposed weights reads zeros.
+            const bool may_pad = job.has_transposed_weights && job.shape.groups == 1;
+            if (packing.shape.axes != job.shape.axes || (packing.shape.c != job.shape.c && !may_pad))
+                continue;
             packing.w.is_needed = false;
         }
         for (const Feed feed : {Feed::im2col, Feed::halo}) {
@@ -82,10 +86,17 @@ std::string describe(const Candidate& candidate) {
 std::vector<std::string> variants_of(const Candidate& candidate) {
     const auto& [packed, tiling] = candidate;
     // The forward operations' cases try the other paths.
+    if (packed.job.strided_dgrad) {
+        const bool has_gaps = places_of(*packed.job.strided_dgrad).back().taps == 0;
+        return {has_gaps ? "phases without taps" : "taps in every phase",
+                packed.x.is_needed ? "phases of packed dy" : "phases of dy as it lies"};
+    }
     if (packed.job.has_transposed_weights) {
         return {
             fmt::format("transposed weights in {}-byte rows", tiling.weight_row_bytes(packed.job)),
-            fmt::format("transposed weights on the {} feed", tiling.feed == Feed::halo ? "halo" : "im2col")};
+            fmt::format("transposed weights on the {} feed", tiling.feed == Feed::halo ? "halo" : "im2col"),
+            packed.job.shape.c == packed.weight_channels() ? "transposed weights for every channel"
+                                                           : "transposed weights short of the padding"};
     }
     constexpr std::array stores{"element stores", "vector stores", "row stores",
                                 "tensor stores",  "plane stores",  "line stores"};

@@ -21,6 +21,9 @@ struct PackedJob {
     Pack x;
     Pack w;
     Index y_positions = 0;  ///< Of a sample, before any axes were merged.
+
+    /// Before any padding, where nothing is folded.
+    [[nodiscard]] Index weight_channels() const { return w.gather.c * job.shape.groups; }
 };
 
 /// A thread's part in one call of `gather_rows` in wgmma_gather.hiph.

@@ -2,9 +2,8 @@
 #include <functional>
 #include <optional>
 
-#include <fmt/format.h>
-
 #include "kernels/conv/dgrad_as_forward.hpp"
+#include "kernels/conv/hip/gradients/phases.hpp"
 #include "kernels/conv/hip/gradients/plans.hpp"
 #include "kernels/conv/hip/plans.hpp"
 #include "references/conv/direction.hpp"
@@ -32,12 +31,7 @@ Launch phase_launch(const std::string& stem, const DgradAsForward& form, DType d
                     Index run, std::vector<Argument> arguments, const DeviceInfo& device) {
     Launch launch = gradient_launch(stem, {.shape = form.shape, .dtype = dtype}, {{"RUN", run}},
                                     std::move(arguments), ceil_div(elements / run, default_threads), device);
-    for (int number = 0; number < 3; ++number) {
-        const conv::PhaseAxis& axis = form.axes[number];
-        launch.program.defines[fmt::format("PHASES_{}", "DHW"[number])] =
-            fmt::format("Axis<{}>, {}, {}, {}, {}", axis_macro(form.forward.axes[number]), axis.phases,
-                        axis.spacing, axis.lead, axis.first_block);
-    }
+    define_phases(launch.program, form);
     return launch;
 }
 
@@ -62,29 +56,56 @@ Launch interleave_phases(const DgradAsForward& form, DType dtype, const BufferRe
 
 constexpr conv::DgradCopies dgrad_copies{pack_dgrad_filters, interleave_phases};
 
+Job job_on_w(const ConvShape& forward, DType dtype) {
+    return {.shape = forward, .dtype = dtype, .x = {"dy"}, .y = {"dx"}, .has_transposed_weights = true};
+}
+
+/// With several taps, few channels do better with the taps folded in.
+bool suits_transposition(const Job& job) {
+    return size_of(job.dtype) == 2 && job.shape.filters_per_group() % 8 == 0 &&
+           (job.shape.channels_per_group() >= 32 || (job.shape.taps() == 1 && job.shape.groups == 1));
+}
+
+bool has_stride(const ConvShape& shape) {
+    return std::ranges::any_of(shape.axes, [](const ConvAxis& axis) { return axis.stride > 1; });
+}
+
 /// The forward convolution that is all of this dgrad, if the tensor cores can take its weights from w.
 std::optional<Job> as_transposed_job(const Case& problem) {
     const ConvShape shape = ConvShape::of(problem);
-    Job job{.dtype = problem.dtype, .x = {"dy"}, .y = {"dx"}, .has_transposed_weights = true};
-    if (has_whole_patches(shape) && !shape.bias) {
-        job.shape = {.n = shape.n, .c = shape.k, .k = shape.reduction()};
-    } else {
-        const auto form = DgradAsForward::of(shape);
-        const bool has_stride =
-            std::ranges::any_of(shape.axes, [](const ConvAxis& axis) { return axis.stride > 1; });
-        if (!form || !form->writes_dx || has_stride || (shape.layout == Layout::first && shape.taps() > 1))
-            return std::nullopt;
-        job.shape = form->forward;
-    }
-    // Fewer channels do better with their taps folded in.
-    if (size_of(job.dtype) != 2 || job.shape.filters_per_group() % 8 != 0 ||
-        job.shape.channels_per_group() < 32)
+    if (has_whole_patches(shape) && !shape.bias)
+        return job_on_w({.n = shape.n, .c = shape.k, .k = shape.reduction()}, problem.dtype);
+    const auto form = DgradAsForward::of(shape);
+    if (!form || !form->writes_dx || has_stride(shape) || (shape.layout == Layout::first && shape.taps() > 1))
         return std::nullopt;
-    return job;
+    return job_on_w(form->forward, problem.dtype);
+}
+
+Planned plan_dgrad_strided(int rank, const Case& problem, const DeviceInfo& device) {
+    constexpr Index most_places = 64;
+    const ConvShape shape = ConvShape::of(problem);
+    if (!has_stride(shape) || shape.layout == Layout::first)
+        return unsupported("needs a stride, and channels last");
+    Index places = 1;
+    for (const ConvAxis& axis : shape.axes) {
+        if (axis.stride > 1 && axis.dilation > 1)
+            return unsupported("an axis has both a stride and a dilation");
+        if (axis.stride > most_places / places) return unsupported("the strides multiply to more than 64");
+        places *= axis.stride;
+    }
+    const auto form = DgradAsForward::of(shape);
+    if (!form) return unsupported(form.error());
+    Job job = job_on_w(form->forward, problem.dtype);
+    job.shape.k = shape.c;
+    job.shape.bias = shape.bias;
+    job.strided_dgrad = *form;
+    if (!suits_transposition(job))
+        return unsupported("needs 16 bits, whole vectors of channels, and 32 filters a group");
+    return plan_wgmma(job, device, rank);
 }
 
 Planned plan_dgrad_wgmma(int rank, const Case& problem, const DeviceInfo& device) {
-    if (const auto job = as_transposed_job(problem)) {
+    if (const auto job = as_transposed_job(problem); job && suits_transposition(*job)) {
         if (Planned plan = plan_wgmma(*job, device, rank)) return plan;
     }
     const auto plan_forward = [&](const Case& forward, const DeviceInfo&) {
@@ -107,6 +128,8 @@ void add_dgrad_kernels(Registry& registry) {
     add("hip.wgmma", std::bind_front(plan_dgrad_wgmma, 0));
     add("hip.wgmma-2", std::bind_front(plan_dgrad_wgmma, 1));
     add("hip.wgmma-3", std::bind_front(plan_dgrad_wgmma, 2));
+    add("hip.wgmma-strided", std::bind_front(plan_dgrad_strided, 0));
+    add("hip.wgmma-strided-2", std::bind_front(plan_dgrad_strided, 1));
     conv::add_dgrad_by_forward_kernels(registry, Api::hip, dgrad_copies);
 }
 
