@@ -161,15 +161,6 @@ private:
         return 1 + reread_loss * std::min(in_flight / cache_bytes, 2.0);
     }
 
-    /// Roughly, the share of im2col rows that lie in the padding.
-    [[nodiscard]] double padded_share() const {
-        double inside = 1;
-        for (const ConvAxis& axis : job_.shape.axes)
-            inside *=
-                std::max(0.3, 1 - real(axis.pad + axis.pad_end) / real(axis.stride * axis.filter * axis.out));
-        return 1 - inside;
-    }
-
     [[nodiscard]] double pack_cycles(const Pack& pack) const {
         const ConvShape& source = pack.gather;
         const double read = real(source.n * source.in_positions() * source.c * size_of(job_.dtype));
@@ -259,7 +250,7 @@ private:
                               (tiling_.gathers() ? gathered_lines() * line_shared_cycles : 0);
 
         const bool is_box = tiling_.feed == Feed::halo || is_pointwise(job_.shape);
-        const double input_row = (is_box ? box_row : im2col_row + padding_row * padded_share()) +
+        const double input_row = (is_box ? box_row : im2col_row + padding_row * padded_share(job_.shape)) +
                                  input_byte * real(tiling_.row_bytes);
         const double contention =
             uncontended_share + (1 - uncontended_share) * real(tiling_.workgroups) / units_;
@@ -311,6 +302,14 @@ private:
 };
 
 }  // namespace
+
+double padded_share(const ConvShape& shape) {
+    double inside = 1;
+    for (const ConvAxis& axis : shape.axes)
+        inside *=
+            std::max(0.3, 1 - real(axis.pad + axis.pad_end) / real(axis.stride * axis.filter * axis.out));
+    return 1 - inside;
+}
 
 double estimated_cycles(const WgmmaTiling& tiling, const PackedJob& packed, const DeviceInfo& device) {
     return Estimate(tiling, packed, device).total();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "harness/core/registry.hpp"
 #include "kernels/conv/hip/packing.hpp"
 
@@ -32,7 +34,9 @@ struct PartialSums {
     BufferRef buffer;
 };
 
-/// Ends a wgrad plan whose last launch makes `sums`: adds them up into dw, and computes any dbias.
-Plan finish_wgrad(Plan plan, const Job& job, const PartialSums& sums, const DeviceInfo& device);
+/// Ends a wgrad plan whose last launch makes `sums`, or else dw: adds them up into dw, and computes any
+/// dbias.
+Plan finish_wgrad(Plan plan, const Job& job, const std::optional<PartialSums>& sums,
+                  const DeviceInfo& device);
 
 }  // namespace nnbench::conv_hip

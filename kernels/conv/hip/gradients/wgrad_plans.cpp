@@ -93,18 +93,20 @@ Planned plan_wgrad_depthwise(const Job& job, const DeviceInfo& device) {
 
 }  // namespace
 
-Plan finish_wgrad(Plan plan, const Job& job, const PartialSums& sums, const DeviceInfo& device) {
+Plan finish_wgrad(Plan plan, const Job& job, const std::optional<PartialSums>& sums,
+                  const DeviceInfo& device) {
     const auto add_parts = [&](const PartialSums& own, const char* target) {
         Launch launch = add_parts_launch(own, job.dtype, target, device);
         launch.overlaps_previous = device.has(feature::wgmma);
         plan.steps.emplace_back(std::move(launch));
     };
-    add_parts(sums, "dw");
+    if (sums) add_parts(*sums, "dw");
     if (job.shape.bias)
         add_parts(append_direct_sums(plan, {.shape = conv::bias_as_filters(job.shape), .dtype = job.dtype},
                                      true, device),
                   "dbias");
-    if (sums.parts > 1) plan.note += fmt::format("{}{} parts", plan.note.empty() ? "" : ", ", sums.parts);
+    if (sums && sums->parts > 1)
+        plan.note += fmt::format("{}{} parts", plan.note.empty() ? "" : ", ", sums->parts);
     return plan;
 }
 

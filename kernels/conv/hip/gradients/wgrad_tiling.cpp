@@ -60,7 +60,7 @@ void add_halo_tilings(std::vector<WgradTiling>& found, WgradTiling tiling) {
 void add_im2col_tilings(std::vector<WgradTiling>& found, WgradTiling tiling) {
     const ConvShape& shape = tiling.shape();
     const Index all_panels = shape.taps() * ceil_div(shape.channels_per_group() * 2, tiling.row_bytes);
-    const Index most_chunks = std::min<Index>(3, ceil_div(shape.filters_per_group(), 64));
+    const Index most_chunks = std::min<Index>(4, ceil_div(shape.filters_per_group(), 64));
     for (tiling.filter_chunks = 1; tiling.filter_chunks <= most_chunks; ++tiling.filter_chunks) {
         for (tiling.panels = 1; tiling.panels <= std::min<Index>(all_panels, 9) && fits_registers(tiling);
              ++tiling.panels)
@@ -141,6 +141,17 @@ Index WgradTiling::stages(const DeviceInfo& device) const {
 
 Index WgradTiling::shared_bytes(const DeviceInfo& device) const {
     return stages(device) * wgrad_stage_bytes(*this) + wgrad_spare_bytes;
+}
+
+bool WgradTiling::writes_dw() const {
+    return shares.parts == 1 && is_pointwise(packing.w.gather) && !packing.w.transposes();
+}
+
+Index WgradTiling::store_buffers(const DeviceInfo& device) const {
+    // The boxes take the place of the stages, which a workgroup that streams still needs.
+    if (streaming_workgroups() > 0 || merged > 1 || stored_channels() * sum_bytes() % 16 != 0) return 0;
+    return std::min<Index>(
+        4, stages(device) * wgrad_stage_bytes(*this) / (4 * consumers() * 16 * store_bytes()));
 }
 
 Pack dy_pack(const ConvShape& shape) {

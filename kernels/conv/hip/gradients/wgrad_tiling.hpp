@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -45,6 +46,21 @@ struct WgradTiling {
     [[nodiscard]] Index dy_rows() const;
     [[nodiscard]] Index stages(const DeviceInfo& device) const;
     [[nodiscard]] Index shared_bytes(const DeviceInfo& device) const;
+
+    // These depend on the shares.
+    [[nodiscard]] Index streaming_workgroups() const {
+        return shares.workgroups - tiles() * shares.even_parts;
+    }
+    /// Whether the sums need neither adding up nor unpacking.
+    [[nodiscard]] bool writes_dw() const;
+    /// Of a tap, and the bytes of a sum and of a box's row, as they are stored.
+    [[nodiscard]] Index stored_channels() const {
+        return writes_dw() ? packing.w.gather.c : packing.w.padded_channels;
+    }
+    [[nodiscard]] Index sum_bytes() const { return writes_dw() ? 2 : 4; }
+    [[nodiscard]] Index store_bytes() const { return std::min<Index>(128, row_bytes / 2 * sum_bytes()); }
+    /// A warp's boxes for the copy engine, or 0 if it stores from its registers.
+    [[nodiscard]] Index store_buffers(const DeviceInfo& device) const;
 };
 
 /// To channels last, with each group's filters filled out to 16 bytes.
@@ -52,6 +68,8 @@ Pack dy_pack(const ConvShape& shape);
 
 /// Every configuration that fits the device, each with its best shares.
 std::vector<WgradTiling> wgrad_tilings(const Job& job, const DeviceInfo& device);
+
+double estimated_cycles(const WgradTiling& tiling, const Job& job, const DeviceInfo& device);
 
 /// Sets the shares that are quickest by estimate, and `cycles`.
 void choose_shares(WgradTiling& tiling, const Job& job, const DeviceInfo& device);

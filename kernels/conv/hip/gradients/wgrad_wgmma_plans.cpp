@@ -52,6 +52,19 @@ std::array<TensorMap, 2> wgrad_maps(const Job& job, const WgradTiling& tiling, I
                      tiling.dy_row_bytes, tiling.dy_box())};
 }
 
+/// The `Target` of wgrad_store.hiph.
+Argument wgrad_target(const BufferRef& buffer, DType dtype, const WgradTiling& tiling,
+                      const DeviceInfo& device) {
+    if (tiling.store_buffers(device) == 0) return buffer;
+    const ConvShape& shape = tiling.shape();
+    TensorMap map = dense_map(buffer, tiling.writes_dw() ? dtype : DType::f32,
+                              {tiling.stored_channels(), shape.taps(), shape.filters_per_group(),
+                               tiling.shares.parts * shape.groups},
+                              tiling.store_bytes());
+    map.box.insert(map.box.end(), {1, 16, 1});
+    return map;
+}
+
 std::string describe_wgrad(const WgradTiling& tiling, const DeviceInfo& device) {
     std::string note =
         fmt::format("{}x{} tiles, {} consumers, {} stages of {}-byte rows", tiling.filters(),
@@ -62,14 +75,16 @@ std::string describe_wgrad(const WgradTiling& tiling, const DeviceInfo& device) 
     return note + fmt::format(", {} workgroups", tiling.shares.workgroups);
 }
 
-std::vector<std::string> wgrad_variants(const WgradTiling& tiling) {
+std::vector<std::string> wgrad_variants(const WgradTiling& tiling, const DeviceInfo& device) {
     const WgradShares& shares = tiling.shares;
     std::vector<std::string> variants{
         fmt::format("{} feed of {}-byte rows", tiling.feed == Feed::halo ? "halo" : "im2col",
                     tiling.row_bytes),
         shares.even_parts == shares.parts ? "even parts"
         : shares.even_parts == 0          ? "streamed parts"
-                                          : "even and streamed parts"};
+                                          : "even and streamed parts",
+        fmt::format("{} stored {}", tiling.writes_dw() ? "dw" : "parts",
+                    tiling.store_buffers(device) > 0 ? "by copies" : "from registers")};
     if (tiling.dy_row_bytes < 128) variants.emplace_back("two panels of dy a consumer");
     if (tiling.tile_planes > 1) variants.emplace_back("all planes in a tile");
     if (tiling.box_samples > 1) variants.emplace_back("several samples a line");
@@ -84,7 +99,8 @@ Plan make_wgrad_plan(const Job& job, const WgradTiling& tiling, const DeviceInfo
     if (tiling.packing.x.is_needed)
         packed.x = append_pack(plan, tiling.packing.x, job.dtype, packed.x, device);
     if (dy.is_needed) packed.y = append_pack(plan, dy, job.dtype, packed.y, device);
-    const PartialSums sums(plan, tiling.packing.w, tiling.shares.parts);
+    std::optional<PartialSums> sums;
+    if (!tiling.writes_dw()) sums.emplace(plan, tiling.packing.w, tiling.shares.parts);
 
     const Macros macros{{"HALO", tiling.feed == Feed::halo},
                         {"HAS_DEPTH", has_depth(packed.shape)},
@@ -104,10 +120,14 @@ Plan make_wgrad_plan(const Job& job, const WgradTiling& tiling, const DeviceInfo
                         {"PARTS", tiling.shares.parts},
                         {"MERGED", tiling.merged},
                         {"OWN_FILTERS", job.shape.filters_per_group()},
-                        {"OWN_CHANNELS", sums.pack.padded_channels},
+                        {"OWN_CHANNELS", tiling.stored_channels()},
+                        {"WRITES_DW", tiling.writes_dw()},
+                        {"STORE_BYTES", tiling.store_bytes()},
+                        {"STORE_BUFFERS", tiling.store_buffers(device)},
                         {"PADDED_FILTERS", dy.padded_channels}};
     const auto [x_map, dy_map] = wgrad_maps(packed, tiling, dy.padded_channels * packed.shape.groups);
-    Launch launch = gradient_launch("wgrad_wgmma", packed, macros, {x_map, dy_map, sums.buffer},
+    const Argument target = wgrad_target(sums ? sums->buffer : BufferRef{"dw"}, job.dtype, tiling, device);
+    Launch launch = gradient_launch("wgrad_wgmma", packed, macros, {x_map, dy_map, target},
                                     tiling.shares.workgroups, device, 128 * (tiling.consumers() + 1));
     launch.dynamic_shared_bytes = tiling.shared_bytes(device);
     plan.steps.emplace_back(std::move(launch));
@@ -131,7 +151,7 @@ Planned plan_wgrad_wgmma(const Job& job, const DeviceInfo& device, int rank) {
     if (rank >= std::ssize(ranked)) return unsupported("no further configuration fits");
     Plan plan = make_wgrad_plan(job, ranked[rank], device);
     // The later ranks are the same code.
-    if (rank == 0) plan.variants = wgrad_variants(ranked[rank]);
+    if (rank == 0) plan.variants = wgrad_variants(ranked[rank], device);
     return plan;
 }
 
