@@ -1,29 +1,12 @@
 #include "kernels/conv/dgrad_as_forward.hpp"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "cases/conv/gradients/operations.hpp"
+#include "kernels/conv/rename_buffers.hpp"
 
 namespace nnbench::conv {
-namespace {
-
-using Renames = std::map<std::string, BufferRef, std::less<>>;
-
-void rename_buffers(Step& step, const Renames& renames) {
-    const auto rename = [&](BufferRef& buffer) {
-        if (const auto found = renames.find(buffer.name); found != renames.end())
-            buffer = {found->second.name, found->second.offset + buffer.offset};
-    };
-    if (auto* fill = std::get_if<Fill>(&step)) return rename(fill->buffer);
-    for (Argument& argument : std::get<Launch>(step).arguments) {
-        if (auto* buffer = std::get_if<BufferRef>(&argument)) rename(*buffer);
-        if (auto* map = std::get_if<TensorMap>(&argument)) rename(map->buffer);
-    }
-}
-
-}  // namespace
 
 std::expected<DgradAsForward, std::string> DgradAsForward::of(const ConvShape& shape) {
     constexpr double most_weights = 16;
@@ -97,8 +80,7 @@ Planned plan_dgrad_by_forward(const decltype(Kernel::plan)& plan_forward, DgradC
     };
     const BufferRef filters = reserve_for("w");
     const BufferRef blocks = form->writes_dx ? BufferRef{"dx"} : reserve_for("y");
-    const Renames renames{{"x", {"dy"}}, {"w", filters}, {"y", blocks}};
-    for (Step& step : plan->steps) rename_buffers(step, renames);
+    rename_buffers(*plan, {{"x", {"dy"}}, {"w", filters}, {"y", blocks}});
     plan->steps.emplace(plan->steps.begin(), copies.pack_filters(*form, problem.dtype, filters, device));
     if (!form->writes_dx) plan->steps.emplace_back(copies.interleave(*form, problem.dtype, blocks, device));
 

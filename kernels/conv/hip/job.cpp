@@ -37,6 +37,11 @@ Job Job::of(const Case& problem) {
     return {.shape = ConvShape::of(problem), .dtype = problem.dtype};
 }
 
+bool Job::is_matrix_product() const {
+    return is_pointwise(shape) && shape.groups == 1 &&
+           (shape.layout == Layout::last || shape.in_positions() == 1);
+}
+
 Program conv_program(std::string_view stem, const Job& job, const Macros& macros, Index threads) {
     const ConvShape& shape = job.shape;
     Macros all = macros;

@@ -43,6 +43,8 @@ struct Job {
         return depth.stride * height.stride * width.stride;
     }
     [[nodiscard]] bool is_depthwise() const { return shape.groups > 1 && shape.channels_per_group() == 1; }
+    /// Whether x, w and y are its matrices as they lie.
+    [[nodiscard]] bool is_matrix_product() const;
     /// On tensor cores, f32 accuracy takes three products of the factors' high and low TF32 parts.
     [[nodiscard]] bool splits_floats() const { return dtype == DType::f32 && precision == Precision::f32; }
     /// Without a bias, any valid pointer will do.
@@ -55,6 +57,8 @@ using Macros = std::map<std::string, Index>;
 
 inline constexpr Index default_threads = 256;
 inline constexpr const char* depthwise_reason = "a depthwise convolution is no matrix product";
+inline constexpr const char* not_matrix_product =
+    "needs a pointwise layer with one group, whose channels lie together";
 
 /// Whether `Index` in shape.hiph may have 32 bits.
 bool fits_32_bits(const ConvShape& shape);

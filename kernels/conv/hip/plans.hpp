@@ -16,6 +16,9 @@ Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank);
 /// The same with f32 factors rounded to TF32, for one product in place of three.
 Planned plan_wgmma_tf32(Job job, const DeviceInfo& device, int rank);
 
+/// For a case of any direction.
+Planned plan_as_matmul(int rank, const Case& problem, const DeviceInfo& device);
+
 Planned plan_planar(Job job, const DeviceInfo& device);
 
 /// The configuration of this rank for depthwise convolutions and small groups.

@@ -1,6 +1,9 @@
+#include <functional>
+
 #include "harness/core/registry.hpp"
 #include "kernels/conv/hip/gradients/plans.hpp"
 #include "kernels/conv/hip/plans.hpp"
+#include "references/conv/direction.hpp"
 
 namespace nnbench {
 
@@ -31,6 +34,15 @@ void register_kernels_conv_hip(Registry& registry) {
     add("hip.wgmma-tf32", plan_wgmma_tf32, 0);
     add("hip.wgmma-tf32-2", plan_wgmma_tf32, 1);
     add("hip.wgmma-tf32-3", plan_wgmma_tf32, 2);
+    for (const ConvDirection direction : all_conv_directions) {
+        for (const int rank : {0, 1}) {
+            registry.add({.name = rank == 0 ? "hip.matmul" : "hip.matmul-2",
+                          .operations = conv_operation_names(direction),
+                          .api = Api::hip,
+                          .plan = std::bind_front(plan_as_matmul, rank),
+                          .dtypes = every_dtype()});
+        }
+    }
     add_dgrad_kernels(registry);
     add_wgrad_kernels(registry);
 }

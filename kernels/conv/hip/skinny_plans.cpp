@@ -12,9 +12,7 @@ Planned plan_skinny(const Job& job, const DeviceInfo& device) {
     constexpr Index most_lanes = 32;
     constexpr Index most_loads = 16;
     const ConvShape& shape = job.shape;
-    if (!is_pointwise(shape) || shape.groups > 1 ||
-        (shape.layout == Layout::first && shape.in_positions() > 1))
-        return unsupported("needs a pointwise layer with one group, whose channels lie together");
+    if (!job.is_matrix_product()) return unsupported(not_matrix_product);
     const Index outputs = job.pixels() * shape.k;
     if (outputs > (Index{1} << 25) / shape.c) return unsupported("is for up to 2^25 products");
 

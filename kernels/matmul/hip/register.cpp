@@ -29,6 +29,10 @@ Planned plan_hip_tiled(const Case& problem, const DeviceInfo& device) {
     return tiled_plan(std::move(product), {side, side}, shape, problem.dtype, device);
 }
 
+Planned plan_hip_wgmma(Precision precision, int rank, const Case& problem, const DeviceInfo& device) {
+    return plan_wgmma(precision, rank, {Shape::of(problem), problem.dtype}, device);
+}
+
 }  // namespace
 }  // namespace matmul
 
@@ -44,9 +48,10 @@ void register_kernels_matmul_hip(Registry& registry) {
     add("tiled", matmul::plan_hip_tiled, every_dtype());
     for (int rank = 0; rank < 3; ++rank) {
         const std::string suffix = rank == 0 ? "" : "-" + std::to_string(rank + 1);
-        add("wgmma" + suffix, std::bind_front(matmul::plan_wgmma, Precision::f32, rank),
+        add("wgmma" + suffix, std::bind_front(matmul::plan_hip_wgmma, Precision::f32, rank),
             {DType::f16, DType::bf16});
-        add("wgmma-tf32" + suffix, std::bind_front(matmul::plan_wgmma, Precision::tf32, rank), {DType::f32});
+        add("wgmma-tf32" + suffix, std::bind_front(matmul::plan_hip_wgmma, Precision::tf32, rank),
+            {DType::f32});
     }
 }
 

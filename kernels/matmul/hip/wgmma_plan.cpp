@@ -28,9 +28,9 @@ TensorMap matrices_map(BufferRef buffer, DType dtype, std::array<Index, 3> colum
 
 class WgmmaPlanner {
 public:
-    WgmmaPlanner(const Case& problem, Precision precision, const WgmmaTiling& tiling,
+    WgmmaPlanner(const WgmmaProblem& problem, Precision precision, const WgmmaTiling& tiling,
                  const DeviceInfo& device)
-        : shape_(Shape::of(problem)),
+        : shape_(problem.shape),
           dtype_(problem.dtype),
           tiling_(tiling),
           device_(device),
@@ -154,12 +154,13 @@ private:
 
 }  // namespace
 
-Planned plan_wgmma(Precision precision, int rank, const Case& problem, const DeviceInfo& device) {
+Planned plan_wgmma(Precision precision, int rank, const WgmmaProblem& problem, const DeviceInfo& device) {
     if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps))
         return unsupported("needs wgmma and tensor maps (sm_90a)");
-    WgmmaProblem packed{Shape::of(problem), problem.dtype};
+    WgmmaProblem packed = problem;
     if (!suits_tiles(packed.shape)) return unsupported(too_large_for_tiles);
-    if (rank > 0 && problem.flops < 0x1p24)
+    if (rank > 0 &&
+        static_cast<double>(problem.shape.outputs()) * static_cast<double>(problem.shape.k) < 0x1p23)
         return unsupported("too little work for a further configuration to matter");
     if (needs_packing(packed.shape.a(), problem.dtype)) packed.shape.a_order = Order::row;
     if (needs_packing(packed.shape.b(), problem.dtype)) packed.shape.b_order = Order::column;

@@ -10,7 +10,6 @@ namespace nnbench::matmul {
 /// The factor that the two workgroups of a cluster both use.
 enum class Sharing { none, a, b };
 
-/// A product as wgmma.hip sees it, after any packing.
 struct WgmmaProblem {
     Shape shape;
     DType dtype = DType::f16;
@@ -39,10 +38,10 @@ struct WgmmaTiling {
     [[nodiscard]] DType output_dtype(DType dtype) const { return splits > 1 ? DType::f32 : dtype; }
 };
 
-/// The configurations that fit the device, the likely fastest first.
+/// The configurations that fit the device, the likely fastest first. The orders are those after any packing.
 std::vector<WgmmaTiling> wgmma_tilings(const WgmmaProblem& problem, const DeviceInfo& device);
 
 /// The configuration of this rank, from 0. In f32 it takes `Precision::tf32`, and otherwise `Precision::f32`.
-Planned plan_wgmma(Precision precision, int rank, const Case& problem, const DeviceInfo& device);
+Planned plan_wgmma(Precision precision, int rank, const WgmmaProblem& problem, const DeviceInfo& device);
 
 }  // namespace nnbench::matmul
