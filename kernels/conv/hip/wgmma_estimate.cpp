@@ -12,76 +12,79 @@ namespace nnbench::conv_hip {
 namespace {
 
 // Launches and memory. Rates are a multiprocessor's, in bytes a cycle.
-constexpr double launch_latency = 8940;
-constexpr double pack_latency = 1990;
-constexpr double split_latency = 2190;
-constexpr double memory_rate = 15.5;
-constexpr double cached_write_share = 0.752;
-constexpr double memory_overlap_loss = 0.228;
-constexpr double reread_loss = 0.435;
-constexpr double pack_rate = 20.6;
-constexpr double fold_penalty = 2.47;
-constexpr double padding_penalty = 1.21;
-constexpr double split_rate = 10.9;
-constexpr double first_stage_rate = 43.6;
+constexpr double launch_latency = 8890;
+constexpr double pack_latency = 2150;
+constexpr double split_latency = 2020;
+constexpr double memory_rate = 17.5;
+constexpr double cached_write_share = 0.829;
+constexpr double memory_overlap_loss = 0.274;
+constexpr double reread_loss = 0.507;
+constexpr double weight_reread_loss = 0.272;
+constexpr double pack_rate = 18.6;
+constexpr double fold_penalty = 2.39;
+constexpr double padding_penalty = 1.32;
+constexpr double split_rate = 11;
+constexpr double first_stage_rate = 56.9;
 
 // The main loop.
-constexpr double step_overhead = 16.6;
-constexpr double consumer_latency = 5.17;
+constexpr double step_overhead = 16.4;
+constexpr double consumer_latency = 5.1;
 constexpr double split_run_cycles = 9.71;
 constexpr double split_run_latency = 183;
-constexpr double gap_loss = 0.00393;
+constexpr double gap_loss = 0.00391;
 constexpr double split_gap_loss = 0.236;
 constexpr double split_slice_cycles = 7.6;
-constexpr double shared_rate = 141;
-constexpr double shared_write_share = 0.359;
-constexpr double overlap_loss = 0.062;
+constexpr double shared_rate = 142;
+constexpr double shared_write_share = 0.378;
+constexpr double overlap_loss = 0.0491;
 
 // Tensor copies: cycles for each row, and more for each of its bytes.
-constexpr double copy_latency = 971;
-constexpr double im2col_row = 1.42;
-constexpr double box_row = 0.6;
-constexpr double input_byte = 0.00687;
-constexpr double weight_row = 0.371;
-constexpr double weight_byte = 0.00674;
-constexpr double ragged_weight_row = 2.1;
-constexpr double shared_weight_row = 19.3;
-constexpr double overhang_row = 1.4;
-constexpr double padding_row = 3.08;
-constexpr double copy_issue = 2.49;
-constexpr double uncontended_share = 0.209;
+constexpr double copy_latency = 686;
+constexpr double im2col_row = 1.18;
+constexpr double box_row = 0.565;
+constexpr double input_byte = 0.00567;
+constexpr double ragged_input_row = 1.35;
+constexpr double straddling_input_row = 0.458;
+constexpr double weight_row = 0.391;
+constexpr double weight_byte = 0.00634;
+constexpr double ragged_weight_row = 2.34;
+constexpr double shared_weight_row = 16.8;
+constexpr double overhang_row = 1.48;
+constexpr double padding_row = 3.23;
+constexpr double copy_issue = 2.46;
+constexpr double uncontended_share = 0.205;
 
 // Gathers.
-constexpr double load_latency = 730;
-constexpr double gather_step_overhead = 150;
-constexpr double round_cycles = 31.5;
-constexpr double position_cycles = 169;
-constexpr double load_cycles = 3.73;
+constexpr double load_latency = 617;
+constexpr double gather_step_overhead = 127;
+constexpr double round_cycles = 28.6;
+constexpr double position_cycles = 172;
+constexpr double load_cycles = 3.75;
 constexpr double transposing_load_cycles = 17.7;
-constexpr double tap_cycles = 30;
-constexpr double folded_line_share = 0.45;
-constexpr double line_cycles = 0.0846;
-constexpr double line_shared_cycles = 1.23;
-constexpr double weight_line_cycles = 0.306;
-constexpr double weight_batch_latency = 899;
+constexpr double tap_cycles = 30.1;
+constexpr double folded_line_share = 0.388;
+constexpr double line_cycles = 0.0842;
+constexpr double line_shared_cycles = 1.09;
+constexpr double weight_line_cycles = 0.329;
+constexpr double weight_batch_latency = 940;
 
 // Stores: cycles for each 128 bytes, by the kind.
-constexpr double store_latency = 26.2;
-constexpr double element_store = 4.59;
-constexpr double short_element_store = 14.4;
+constexpr double store_latency = 29.2;
+constexpr double element_store = 4.54;
+constexpr double short_element_store = 15.8;
 constexpr double short_scattered_store = 25.6;
-constexpr double vector_store = 4.22;
+constexpr double vector_store = 4.55;
 constexpr double scattered_store = 4.93;
-constexpr double row_store = 2.73;
-constexpr double row_conflict = 0.599;
-constexpr double tensor_store = 2.78;
-constexpr double tensor_store_row = 0.657;
+constexpr double row_store = 2.32;
+constexpr double row_conflict = 0.586;
+constexpr double tensor_store = 2.92;
+constexpr double tensor_store_row = 0.544;
 constexpr double plane_store = 6.81;
 constexpr double line_store = 7.33;
 constexpr double narrow_line_store = 22.7;
-constexpr double staggered_store_share = 0.533;
-constexpr double lockstep_store_share = 0.211;
-constexpr double store_copy_share = 0.826;
+constexpr double staggered_store_share = 0.632;
+constexpr double lockstep_store_share = 0.21;
+constexpr double store_copy_share = 0.858;
 
 constexpr Index cache_bytes = 25 << 20;  ///< What each multiprocessor sees of the L2 cache.
 
@@ -112,9 +115,12 @@ public:
         const double on_chip =
             items * (steps * step_cycles(store_copy_share * store / steps) + store - hidden) + hidden;
         const double outputs = real(job_.places() * job_.pixels() * job_.shape.k);
+        // Tiles of other pixels ask for the same weights, and not all at the same time.
+        const double weights =
+            real(job_.shape.k * job_.shape.reduction()) *
+            (1 + weight_reread_loss * real(std::min<Index>(4, job_.pixels() / tiling_.pixels())));
         const double bytes =
-            real(size_of(job_.dtype)) * (inputs() * rereads() + real(job_.shape.k * job_.shape.reduction()) +
-                                         cached_write_share * outputs);
+            real(size_of(job_.dtype)) * (inputs() * rereads() + weights + cached_write_share * outputs);
         // The last items leave some multiprocessors idle, and memory with them.
         const double balance = std::sqrt(items * units_ / real(tiling_.work_items));
         const double adding =
@@ -250,8 +256,11 @@ private:
                               (tiling_.gathers() ? gathered_lines() * line_shared_cycles : 0);
 
         const bool is_box = tiling_.feed == Feed::halo || is_pointwise(job_.shape);
+        const Index pixel_bytes = job_.shape.c * size_of(job_.dtype);
         const double input_row = (is_box ? box_row : im2col_row + padding_row * padded_share(job_.shape)) +
-                                 input_byte * real(tiling_.row_bytes);
+                                 input_byte * real(tiling_.row_bytes) +
+                                 (pixel_bytes % 32 != 0 ? ragged_input_row : 0) +
+                                 (pixel_bytes % tiling_.row_bytes != 0 ? straddling_input_row : 0);
         const double contention =
             uncontended_share + (1 - uncontended_share) * real(tiling_.workgroups) / units_;
         const double copies = contention * ((tiling_.resident ? 0 : weight_copy_cycles()) +

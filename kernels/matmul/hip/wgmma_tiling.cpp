@@ -32,6 +32,8 @@ double estimated_cycles(const WgmmaTiling& tiling, const WgmmaProblem& problem, 
     constexpr double finish_overhead = 3600;
     // The larger factor comes from memory while it is read, and so costs more.
     constexpr double streamed_weight = 1.6;
+    // A row that starts within a sector of the cache takes one more.
+    constexpr double ragged_weight = 1.8;
     // Memory is slower with fewer workgroups to ask for it.
     constexpr double idle_power = 0.11;
 
@@ -44,9 +46,12 @@ double estimated_cycles(const WgmmaTiling& tiling, const WgmmaProblem& problem, 
     const double products = 4 * real(tiling.consumers * tiling.blocks) * instruction;
     const double a_bytes = real(std::min(tiling.a_lines, shape.m) * chunk_row_bytes);
     const double b_bytes = real(std::min(tiling.columns, shape.n) * chunk_row_bytes);
-    const double from_cache =
-        a_bytes / (tiling.sharing == Sharing::a ? 2 : 1) * (shape.m > shape.n ? streamed_weight : 1) +
-        b_bytes / (tiling.sharing == Sharing::b ? 2 : 1) * (shape.n > shape.m ? streamed_weight : 1);
+    const auto weight = [&](const Operand& operand, bool is_shared, Index other_lines) {
+        return (is_shared ? 0.5 : 1) * (operand.lines > other_lines ? streamed_weight : 1) *
+               (operand.pitch() * size_of(problem.dtype) % 32 != 0 ? ragged_weight : 1);
+    };
+    const double from_cache = a_bytes * weight(shape.a(), tiling.sharing == Sharing::a, shape.n) +
+                              b_bytes * weight(shape.b(), tiling.sharing == Sharing::b, shape.m);
     const double feed = std::max((a_bytes + b_bytes) / multiprocessor_rate,
                                  from_cache * real(tiling.workgroups) / cache_rate);
     const Index output_size = size_of(tiling.output_dtype(problem.dtype));

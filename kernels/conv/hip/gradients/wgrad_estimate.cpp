@@ -58,37 +58,36 @@ public:
 
 private:
     // Launches and memory. Rates are the whole device's, in bytes a cycle.
-    static constexpr double launch_cycles = 7000;
-    static constexpr double workgroup_latency = 2500;
-    static constexpr double pack_launch = 3000;
-    static constexpr double packing_rate = 1400;
-    static constexpr double adding_latency = 2500;
-    static constexpr double parts_rate = 1300;
-    static constexpr double memory_rate = 1650;
-    static constexpr double memory_loss = 0.15;
+    static constexpr double launch_cycles = 9310;
+    static constexpr double workgroup_latency = 1740;
+    static constexpr double pack_launch = 1740;
+    static constexpr double packing_rate = 1690;
+    static constexpr double adding_latency = 1690;
+    static constexpr double parts_rate = 1800;
+    static constexpr double memory_rate = 1930;
+    static constexpr double memory_loss = 0.386;
 
     // A step. Copies take cycles for each row, and more for each of its bytes.
-    static constexpr double step_latency = 30;
-    static constexpr double product_factor = 1;
-    static constexpr double narrow_product_factor = 1;
-    static constexpr double copy_cycles = 8;
-    static constexpr double box_row_cycles = 0.8;
-    static constexpr double im2col_row_cycles = 1.6;
-    static constexpr double padded_row_cycles = 1;
-    static constexpr double byte_cycles = 0.014;
-    static constexpr double halo_byte_cycles = 0.014;
-    static constexpr double split_line_cycles = 0.3;
-    static constexpr double split_sector_cycles = 1;
-    static constexpr double refill_latency = 1000;
-    static constexpr double idle_share = 0.5;
-    static constexpr double step_loss = 0.1;
+    static constexpr double step_latency = 14.8;
+    static constexpr double product_share = 0.775;
+    static constexpr double copy_cycles = 3.91;
+    static constexpr double box_row_cycles = 0.674;
+    static constexpr double im2col_row_cycles = 0.992;
+    static constexpr double padded_row_cycles = 0.945;
+    static constexpr double byte_cycles = 0.00492;
+    static constexpr double halo_byte_cycles = 0.00823;
+    static constexpr double split_line_cycles = 0.765;
+    static constexpr double split_sector_cycles = 1.49;
+    static constexpr double refill_latency = 903;
+    static constexpr double idle_share = 0.192;
+    static constexpr double step_loss = 0.129;
     static constexpr double streaming_penalty = 1.05;
 
     // Stores, in cycles for each byte.
-    static constexpr double register_store_byte = 0.04;
-    static constexpr double short_store_byte = 0.1;
-    static constexpr double copy_store_byte = 0.015;
-    static constexpr double copy_store_row = 0.6;
+    static constexpr double register_store_byte = 0.0593;
+    static constexpr double short_store_byte = 0.302;
+    static constexpr double copy_store_byte = 0.0288;
+    static constexpr double copy_store_row = 0.277;
 
     static double real(Index count) { return static_cast<double>(count); }
 
@@ -125,9 +124,8 @@ private:
         const ConvShape& shape = tiling_.shape();
         const double columns = real(tiling_.columns());
         // A narrow product waits for shared memory.
-        const double products =
-            real(tiling_.lines * tiling_.consumers()) *
-            std::max(2 * columns * product_factor, (64 + columns) * narrow_product_factor) / 8;
+        const double products = real(tiling_.lines * tiling_.consumers()) * product_share *
+                                std::max(2 * columns, 64 + columns) / 8;
         const bool is_halo = tiling_.feed == Feed::halo;
         const double x_row = is_halo || is_pointwise(shape)
                                  ? box_row_cycles
