@@ -2,6 +2,7 @@
 
 #include "kernels/attention/key_split.hpp"
 #include "kernels/attention/planners.hpp"
+#include "kernels/common/hopper.hpp"
 #include "kernels/common/programs.hpp"
 
 namespace nnbench::attention {
@@ -55,7 +56,7 @@ TensorMap map_of(const TensorSpec& tensor, Index heads, Index tokens) {
 }  // namespace
 
 Planned plan_wgmma(const Case& problem, const DeviceInfo& device) {
-    if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps)) return unsupported("needs sm_90a");
+    if (!is_hopper(device)) return unsupported(not_hopper);
     if (format_of(problem.dtype).bits != 16) return unsupported("needs f16 or bf16");
     const Shape shape(problem);
     if (shape.dim % 8 != 0 || shape.dim > max_width)

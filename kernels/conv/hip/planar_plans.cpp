@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/common/hopper.hpp"
 #include "kernels/conv/hip/packing.hpp"
 #include "kernels/conv/hip/plans.hpp"
 #include "kernels/conv/hip/tensor_maps.hpp"
@@ -98,8 +99,7 @@ std::optional<PlanarTiling> planar_tiling(const ConvShape& shape, const DeviceIn
 }  // namespace
 
 Planned plan_planar(Job job, const DeviceInfo& device) {
-    if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps))
-        return unsupported("needs wgmma and tensor maps (sm_90a)");
+    if (!is_hopper(device)) return unsupported(not_hopper);
     if (size_of(job.dtype) != 2) return unsupported("its tensor cores transpose only 16-bit factors");
     const ConvShape& shape = job.shape = with_long_lines(job.shape);
     if (const char* reason = why_not_planar(shape)) return unsupported(reason);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/common/hopper.hpp"
 #include "kernels/conv/hip/gradients/phases.hpp"
 #include "kernels/conv/hip/plans.hpp"
 #include "kernels/conv/hip/wgmma_tiling.hpp"
@@ -145,9 +146,7 @@ Plan make_plan(Candidate candidate, const DeviceInfo& device) {
 }  // namespace
 
 Planned plan_wgmma(const Job& job, const DeviceInfo& device, int rank) {
-    if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps)) {
-        return unsupported("needs wgmma and tensor maps (sm_90a)");
-    }
+    if (!is_hopper(device)) return unsupported(not_hopper);
     if (job.is_depthwise()) return unsupported(depthwise_reason);
     if (job.splits_floats() && job.shape.reduction() < 16) {
         return unsupported("with under 16 terms, split TF32 products are less accurate than an f32 sum");

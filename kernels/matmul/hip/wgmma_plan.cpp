@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/common/hopper.hpp"
 #include "kernels/common/programs.hpp"
 #include "kernels/matmul/hip/wgmma_tiling.hpp"
 #include "kernels/matmul/launch.hpp"
@@ -155,8 +156,7 @@ private:
 }  // namespace
 
 Planned plan_wgmma(Precision precision, int rank, const WgmmaProblem& problem, const DeviceInfo& device) {
-    if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps))
-        return unsupported("needs wgmma and tensor maps (sm_90a)");
+    if (!is_hopper(device)) return unsupported(not_hopper);
     WgmmaProblem packed = problem;
     if (!suits_tiles(packed.shape)) return unsupported(too_large_for_tiles);
     if (rank > 0 &&

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "kernels/common/hopper.hpp"
 #include "kernels/conv/hip/gradients/plans.hpp"
 #include "kernels/conv/hip/gradients/wgrad_tiling.hpp"
 #include "kernels/conv/hip/tensor_maps.hpp"
@@ -138,8 +139,7 @@ Plan make_wgrad_plan(const Job& job, const WgradTiling& tiling, const DeviceInfo
 }  // namespace
 
 Planned plan_wgrad_wgmma(const Job& job, const DeviceInfo& device, int rank) {
-    if (!device.has(feature::wgmma) || !device.has(feature::tensor_maps))
-        return unsupported("needs wgmma and tensor maps (sm_90a)");
+    if (!is_hopper(device)) return unsupported(not_hopper);
     if (size_of(job.dtype) != 2) return unsupported("its tensor cores transpose only 16-bit factors");
     if (rank > 0 &&
         static_cast<double>(job.pixels() * job.shape.k) * static_cast<double>(job.shape.reduction()) < 0x1p26)
