@@ -29,6 +29,23 @@ Planned plan_hip_tiled(const Case& problem, const DeviceInfo& device) {
     return tiled_plan(std::move(product), {side, side}, shape, problem.dtype, device);
 }
 
+Planned plan_hip_skinny(const Case& problem, const DeviceInfo& device) {
+    constexpr Index threads = 128;
+    constexpr Index columns = 4;
+    const Shape shape = Shape::of(problem);
+    if (!suits_tiles(shape)) return unsupported(too_large_for_tiles);
+    if (shape.m > 16) return unsupported("is for up to 16 rows");
+    if (!shape.a().is_k_major || !shape.b().is_k_major || shape.k * size_of(problem.dtype) % 16 != 0)
+        return unsupported("needs both factors to lie along their terms, in whole vectors");
+    return Plan{
+        .steps = {Launch{
+            .program = hip_program("kernels/matmul/hip/skinny.hip", "skinny", problem.dtype,
+                                   {{"THREADS", threads}, {"ROWS", shape.m}, {"COLUMNS", columns}}),
+            .arguments = problem_arguments(shape),
+            .grid = folded_grid(ceil_div(shape.batch * ceil_div(shape.n, columns), threads / 32), device),
+            .workgroup = {threads, 1, 1}}}};
+}
+
 Planned plan_hip_wgmma(Precision precision, int rank, const Case& problem, const DeviceInfo& device) {
     return plan_wgmma(precision, rank, {Shape::of(problem), problem.dtype}, device);
 }
@@ -46,6 +63,7 @@ void register_kernels_matmul_hip(Registry& registry) {
     };
     add("generic", matmul::plan_hip_generic, every_dtype());
     add("tiled", matmul::plan_hip_tiled, every_dtype());
+    add("skinny", matmul::plan_hip_skinny, every_dtype());
     for (int rank = 0; rank < 3; ++rank) {
         const std::string suffix = rank == 0 ? "" : "-" + std::to_string(rank + 1);
         add("wgmma" + suffix, std::bind_front(matmul::plan_hip_wgmma, Precision::f32, rank),
