@@ -92,6 +92,11 @@ def test_every_path_of_the_strided_dgrad_passes(tmp_path: Path) -> None:
     }
 
 
+def test_pointwise_layers_pass_on_the_matmul_kernel(tmp_path: Path) -> None:
+    rows = passes(CASES.with_name("pointwise.csv"), tmp_path, "*/hip.matmul")
+    assert {row["case"].split("/")[0] for row in rows} == {"conv2d", "conv2d-dgrad", "conv3d-wgrad"}
+
+
 def test_every_path_of_the_planar_kernel_passes(tmp_path: Path) -> None:
     assert variants(passes(CASES.with_name("planar.csv"), tmp_path, "*/hip.planar")) == {
         "64 filters, 3 wide",

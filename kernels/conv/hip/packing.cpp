@@ -117,7 +117,8 @@ Index Pack::bytes(DType dtype) const {
 
 std::vector<Packing> packings(const Job& job) {
     using enum Fold;
-    const ConvShape shape = without_whole_patches(job.shape);
+    // The taps of transposed weights do not lie beside their channels.
+    const ConvShape shape = job.has_transposed_weights ? job.shape : without_whole_patches(job.shape);
     std::vector<Packing> found;
     for (const Folds& folds :
          {Folds{none, none, none}, Folds{stride, stride, stride}, Folds{stride, stride, filter},

@@ -60,10 +60,12 @@ Job job_on_w(const ConvShape& forward, DType dtype) {
     return {.shape = forward, .dtype = dtype, .x = {"dy"}, .y = {"dx"}, .has_transposed_weights = true};
 }
 
-/// With several taps, few channels do better with the taps folded in.
+/// With several taps, few channels do better with the taps folded in. Groups cannot be padded.
 bool suits_transposition(const Job& job) {
-    return size_of(job.dtype) == 2 && job.shape.filters_per_group() % 8 == 0 &&
-           (job.shape.channels_per_group() >= 32 || (job.shape.taps() == 1 && job.shape.groups == 1));
+    const ConvShape& shape = job.shape;
+    if (size_of(job.dtype) != 2 || shape.filters_per_group() % 8 != 0) return false;
+    if (shape.groups == 1) return shape.c >= 32 || shape.taps() == 1;
+    return shape.channels_per_group() >= 32 && shape.channels_per_group() % 16 == 0;
 }
 
 bool has_stride(const ConvShape& shape) {
@@ -100,7 +102,9 @@ Planned plan_dgrad_strided(int rank, const Case& problem, const DeviceInfo& devi
     job.shape.bias = shape.bias;
     job.strided_dgrad = *form;
     if (!suits_transposition(job))
-        return unsupported("needs 16 bits, whole vectors of channels, and 32 filters a group");
+        return unsupported(
+            "needs 16 bits, a multiple of 8 channels a group, and 32 filters or more, "
+            "which in groups are a multiple of 16");
     return plan_wgmma(job, device, rank);
 }
 
