@@ -1,6 +1,7 @@
 #include "kernels/conv/hip/job.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -72,6 +73,10 @@ Launch conv_launch(std::string_view stem, const Job& job, const Macros& macros,
 
 BufferRef allocate(Plan& plan, Index bytes) {
     return workspace(std::exchange(plan.workspace_bytes, plan.workspace_bytes + round_up(bytes, 256)));
+}
+
+void overlap_launches(Plan& plan) {
+    for (Step& step : std::span(plan.steps).subspan(1)) std::get<Launch>(step).overlaps_previous = true;
 }
 
 }  // namespace nnbench::conv_hip

@@ -76,6 +76,9 @@ Launch conv_launch(std::string_view stem, const Job& job, const Macros& macros,
 /// Adds room to the plan's workspace.
 BufferRef allocate(Plan& plan, Index bytes);
 
+/// Lets each launch so far, but the first, start before the one before it ends.
+void overlap_launches(Plan& plan);
+
 /// The axis of a convolution that reads each position once, where it lies.
 constexpr ConvAxis pointwise_axis(Index size) {
     return {.in = size, .out = size};

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/conv/hip/estimates.hpp"
 #include "kernels/conv/hip/gradients/phases.hpp"
 #include "kernels/conv/hip/wgmma_tiling.hpp"
 
@@ -87,17 +88,6 @@ constexpr double lockstep_store_share = 0.21;
 constexpr double store_copy_share = 0.858;
 
 constexpr Index cache_bytes = 25 << 20;  ///< What each multiprocessor sees of the L2 cache.
-
-double real(Index count) {
-    return static_cast<double>(count);
-}
-
-/// Of limits that work side by side, and never overlap perfectly.
-double slowest(std::initializer_list<double> limits, double loss) {
-    double sum = 0;
-    for (const double limit : limits) sum += limit;
-    return std::max(limits) + loss * (sum - std::max(limits));
-}
 
 class Estimate {
 public:
@@ -311,14 +301,6 @@ private:
 };
 
 }  // namespace
-
-double padded_share(const ConvShape& shape) {
-    double inside = 1;
-    for (const ConvAxis& axis : shape.axes)
-        inside *=
-            std::max(0.3, 1 - real(axis.pad + axis.pad_end) / real(axis.stride * axis.filter * axis.out));
-    return 1 - inside;
-}
 
 double estimated_cycles(const WgmmaTiling& tiling, const PackedJob& packed, const DeviceInfo& device) {
     return Estimate(tiling, packed, device).total();

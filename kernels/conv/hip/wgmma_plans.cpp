@@ -139,7 +139,7 @@ Plan make_plan(Candidate candidate, const DeviceInfo& device) {
         plan.steps.emplace_back(conv_launch("add_splits", job, {{"SPLITS", tiling.splits}, {"LANES", lanes}},
                                             {job.y, y}, ceil_div(outputs / lanes, default_threads), device));
     }
-    for (Step& step : std::span(plan.steps).subspan(1)) std::get<Launch>(step).overlaps_previous = true;
+    overlap_launches(plan);
     return plan;
 }
 

@@ -110,9 +110,6 @@ struct WgmmaTiling {
 /// The choices with the rest filled in, if they fit the device.
 std::optional<WgmmaTiling> fitted(WgmmaTiling tiling, const PackedJob& packed, const DeviceInfo& device);
 
-/// Roughly, the share of im2col rows that lie in the padding.
-double padded_share(const ConvShape& shape);
-
 double estimated_cycles(const WgmmaTiling& tiling, const PackedJob& packed, const DeviceInfo& device);
 
 /// Every configuration with this feed that fits the device.

@@ -108,7 +108,7 @@ Planned plan_unfused_f4(const Job& job, const DeviceInfo& device) {
                         transform_tiles(true, in_tiles, shape.c, {job.x, products.x})});
     if (products.has_split_weights) {
         plan->variants.emplace_back("weights split by their transform");
-        for (Step& step : std::span(plan->steps).subspan(1)) std::get<Launch>(step).overlaps_previous = true;
+        overlap_launches(*plan);
     }
     plan->steps.emplace_back(
         transform_tiles(false, products.pixels(), shape.k, {products.y, job.bias_argument(), job.y}));

@@ -1,7 +1,7 @@
 // The input and output transforms of unfused Winograd, one tile of one channel a thread, in registers. The
 // transformed tensors are floats, [tile][point][channel]. Memory bounds both. Both go from the last tile
-// to the first and the products between them the other way, so each launch starts on what is still in the
-// cache.
+// to the first. Where the products between them go tile by tile, and not group by group, each launch then
+// starts on what is still in the cache.
 #include "kernels/common/dependent_launch.hiph"
 #include "kernels/conv/hip/winograd.hiph"
 

@@ -27,7 +27,7 @@ std::vector<Place> places_of(const conv::DgradAsForward& form) {
             for (Index place = 0; place < axis.stride; ++place) {
                 const Index first_tap = (place + axis.stride - form.axes[number].lead) % axis.stride;
                 finer.push_back({outer.number * axis.stride + place,
-                                 outer.taps * ((axis.filter - first_tap + axis.stride - 1) / axis.stride)});
+                                 outer.taps * ceil_div(axis.filter - first_tap, axis.stride)});
             }
         }
         places = std::move(finer);

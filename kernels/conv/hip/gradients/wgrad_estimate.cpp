@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include "kernels/conv/hip/estimates.hpp"
 #include "kernels/conv/hip/gradients/wgrad_tiling.hpp"
 
 namespace nnbench::conv_hip {
@@ -53,7 +54,7 @@ public:
                 ? 0
                 : adding_latency + real(shares.parts * tiling_.packing.w.bytes(DType::f32)) / parts_rate;
         return launch_cycles + pack_cycles(tiling_.packing.x) + pack_cycles(dy_pack(shape)) +
-               overlapped(waves * (longest + workgroup_latency), memory, memory_loss) + adding;
+               slowest({waves * (longest + workgroup_latency), memory}, memory_loss) + adding;
     }
 
 private:
@@ -88,12 +89,6 @@ private:
     static constexpr double short_store_byte = 0.302;
     static constexpr double copy_store_byte = 0.0288;
     static constexpr double copy_store_row = 0.277;
-
-    static double real(Index count) { return static_cast<double>(count); }
-
-    static double overlapped(double one, double other, double loss) {
-        return std::max(one, other) + loss * std::min(one, other);
-    }
 
     [[nodiscard]] double pack_cycles(const Pack& pack) const {
         return pack.is_needed ? pack_launch + 2 * real(pack.bytes(job_.dtype)) / packing_rate : 0;
@@ -137,7 +132,7 @@ private:
                      (box_row_cycles + row_cycles(tiling_.dy_row_bytes, round_up(shape.k, 8))) +
                  real(tiling_.x_rows()) * (x_row + row_cycles(tiling_.row_bytes, shape.c)));
         const double refill = (refill_latency + loads) / real(tiling_.stages(device_) - 1);
-        return overlapped(products, std::max(loads, refill), step_loss) + step_latency;
+        return slowest({products, std::max(loads, refill)}, step_loss) + step_latency;
     }
 
     const WgradTiling& tiling_;
@@ -149,17 +144,13 @@ private:
 
 }  // namespace
 
-double estimated_cycles(const WgradTiling& tiling, const Job& job, const DeviceInfo& device) {
-    return WgradEstimate(tiling, job, device).cycles();
-}
-
 void choose_shares(WgradTiling& tiling, const Job& job, const DeviceInfo& device) {
     const WgradEstimate estimate(tiling, job, device);
     WgradTiling tried = tiling;
     tiling.shares = {};
     const auto consider = [&](const WgradShares& shares) {
         tried.shares = shares;
-        tried.cycles = estimated_cycles(tried, job, device);
+        tried.cycles = WgradEstimate(tried, job, device).cycles();
         if (tiling.shares.workgroups == 0 || tried.cycles < tiling.cycles) tiling = tried;
     };
     for (Index parts = std::clamp<Index>(device.compute_units / tiling.tiles(), 1, tiling.steps()); parts > 0;

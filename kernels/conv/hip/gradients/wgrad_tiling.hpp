@@ -69,8 +69,6 @@ Pack dy_pack(const ConvShape& shape);
 /// Every configuration that fits the device, each with its best shares.
 std::vector<WgradTiling> wgrad_tilings(const Job& job, const DeviceInfo& device);
 
-double estimated_cycles(const WgradTiling& tiling, const Job& job, const DeviceInfo& device);
-
 /// Sets the shares that are quickest by estimate, and `cycles`.
 void choose_shares(WgradTiling& tiling, const Job& job, const DeviceInfo& device);
 

@@ -132,7 +132,7 @@ Plan make_wgrad_plan(const Job& job, const WgradTiling& tiling, const DeviceInfo
                                     tiling.shares.workgroups, device, 128 * (tiling.consumers() + 1));
     launch.dynamic_shared_bytes = tiling.shared_bytes(device);
     plan.steps.emplace_back(std::move(launch));
-    for (Step& step : std::span(plan.steps).subspan(1)) std::get<Launch>(step).overlaps_previous = true;
+    overlap_launches(plan);
     return finish_wgrad(std::move(plan), job, sums, device);
 }
 
