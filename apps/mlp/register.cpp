@@ -53,7 +53,9 @@ void declare_options(CLI::App& app, Request& request) {
         ->capture_default_str();
     app.add_option("--bias", request.recipe.has_bias, "1 or 0")->capture_default_str();
     add_size("--frequencies", request.frequencies, 0, 16, "Octaves of positional encoding; 0 for none");
-    app.add_option("--dtype", request.dtype, "f16, bf16 or f32")->capture_default_str();
+    app.add_option("--dtype", request.dtype, "Of the network's weights and activations")
+        ->type_name(dtype_choices())
+        ->capture_default_str();
     app.add_option("--optimizer", request.recipe.optimizer, "sgd, adam or lion")->capture_default_str();
     app.add_option("--lr", request.learning_rate, "The first step's learning rate");
     add_size("--batch", request.batch, 1, Index{1} << 24, "Samples in each step");

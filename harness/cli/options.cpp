@@ -128,7 +128,7 @@ void add_run_options(CLI::App& app, RunRequest& request) {
     app.add_option_function<std::string>(
            "--dtype", [&](const std::string& text) { selection.dtype = parse_dtype(text); },
            "Only this dtype")
-        ->type_name("f16|bf16|f32");
+        ->type_name(dtype_choices());
     app.add_option("--workers", request.workers,
                    "Processes that take turns on a device (default: up to 4 on NVIDIA, else 1)")
         ->type_name("N")

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -105,6 +106,8 @@ constexpr std::string_view to_string(DType dtype) {
     return format_of(dtype).name;
 }
 
+/// "f16|bf16|f32", for a command's help.
+std::string dtype_choices();
 /// Ignores letter case, and throws RequestError with the choices.
 DType parse_dtype(std::string_view text);
 /// The same, with the integer formats.

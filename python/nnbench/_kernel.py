@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args
 
 from nnbench._collection import find_caller
+from nnbench._formats import ALL_DTYPES, DEFAULT_DTYPES
 from nnbench._operation import Operation
 
 Arrays = Literal["torch", "cupy", "numpy"]
@@ -16,7 +17,7 @@ Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 
 # Which of PyTorch's kernels give the same bits twice depends on the shape and on the release.
-PEER_KEYS: dict[str, Any] = {"dtypes": ["f16", "bf16", "f32"], "deterministic": False}
+PEER_KEYS: dict[str, Any] = {"dtypes": ALL_DTYPES, "deterministic": False}
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def kernel(
     own = operation if isinstance(operation, Operation) else None
     operation_name = operation if isinstance(operation, str) else operation.name
     if dtypes is None:
-        dtypes = ["f16", "bf16", "f32"] if own and own.dtype == "bf16" else ["f16", "f32"]
+        dtypes = [each for each in ALL_DTYPES if each in DEFAULT_DTYPES or (own and each == own.dtype)]
     if arrays not in get_args(Arrays):
         raise ValueError(f"arrays is {arrays!r}; the choices are {', '.join(get_args(Arrays))}")
     keys = {key: value for key, value in keys.items() if value is not None}

@@ -1,5 +1,6 @@
 """`verify` and `run`, on functions that are defined here."""
 
+import re
 import threading
 
 import numpy
@@ -9,6 +10,7 @@ import triton
 import triton.language as tl
 
 import nnbench
+from nnbench._formats import ALL_DTYPES, DEFAULT_DTYPES
 
 CASE = "sgd count=70 decay=0.1 dtype=f32"
 
@@ -105,3 +107,11 @@ def test_a_global_that_cannot_be_pickled_comes_from_importing_the_module():
             w -= lr * (g + numpy.float32(decay) * w)
 
     nnbench.verify(locked, cases=CASE)
+
+
+def test_the_package_has_the_dtypes_of_the_format_table(command):
+    def dtypes_in(listing):
+        return set(re.findall(r"^sgd/[^/]*/(\w+)", listing.stdout, re.MULTILINE))
+
+    assert re.search(r"--dtype (\S+)", command("--help").stdout)[1].split("|") == ALL_DTYPES
+    assert dtypes_in(command("list", "--case", "sgd count=70")) == set(DEFAULT_DTYPES)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils import _pytree as pytree
 
 from nnbench._errors import RequestError
+from nnbench._formats import TORCH_NAMES
 
 # Words that mean something else in a case, or among a kernel's parameters.
 RESERVED = frozenset({"dtype", "layout", "model", "name", "null", "op", "repeats", "stream", "workspace"})
@@ -70,7 +71,7 @@ class TensorFunction:
         self.dtype = next(floats, torch.float32)
 
     def dtype_name(self) -> str:
-        return {torch.float16: "f16", torch.bfloat16: "bf16"}.get(self.dtype, "f32")
+        return next((name for name, own in TORCH_NAMES.items() if getattr(torch, own) == self.dtype), "f32")
 
     def add_input(self, wanted: str, example: Tensor) -> str:
         name = unused_name(wanted, self.examples)

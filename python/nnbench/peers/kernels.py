@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from nnbench._formats import ALL_DTYPES
 from nnbench._kernel import PEER_KEYS, Kernel, declare
 from nnbench.peers import attention, conv, matmul, mlp, norm, norm_backward, optim
 from nnbench.peers.running import compiled, with_peer_settings
@@ -56,7 +57,8 @@ def peer_kernels(name: str) -> list[Kernel[..., Any]]:
             unfused, when = ROUNDING[operation]
             kernels += [
                 peer(operation, unfused, when=when, dtypes=[each], intermediates=each)
-                for each in ("f16", "bf16")
+                for each in ALL_DTYPES
+                if each != "f32"
             ]
         kernels.append(peer(operation, function))
     return kernels
