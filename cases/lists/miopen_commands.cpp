@@ -1,6 +1,8 @@
 #include "cases/lists/miopen_commands.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <utility>
 
 #include "cases/lists/miopen_problems.hpp"
@@ -41,12 +43,18 @@ bool names_program(std::string_view word) {
     return word.ends_with("MIOpenDriver") || word.ends_with("MIOpenDriver.exe");
 }
 
+/// A word processor turns the hyphen into a dash or a minus sign. Such a flag is an error, and no prose.
+bool is_flag(std::string_view word) {
+    return std::ranges::any_of(
+        std::array<std::string_view, 6>{"-", "\u2010", "\u2011", "\u2013", "\u2014", "\u2212"},
+        [&](std::string_view dash) { return word.size() > dash.size() && word.starts_with(dash); });
+}
+
 /// "conv -n", or the same of another operation or data type.
 bool starts_problem(std::string_view text) {
     const std::string_view name = first_word(text);
     if (!find_miopen_driver(name)) return false;
-    const std::string_view flag = first_word(without_blanks(text.substr(name.size())));
-    return flag.size() > 1 && flag.starts_with('-');
+    return is_flag(first_word(without_blanks(text.substr(name.size()))));
 }
 
 /// Also a colour code, the \n in a string, and the next line of a log that several processes write.
@@ -61,6 +69,9 @@ bool is_command(const MiopenCommand& command) {
     const auto& words = command.words;
     if (words.empty()) return false;
     if (command.is_logged || words[0].starts_with('$')) return true;
+    // The first flag may be mistyped.
+    if (find_miopen_driver(words[0]) && std::ranges::any_of(words | std::views::take(4), is_flag))
+        return true;
     return words.size() == 1 ? words[0].starts_with("conv") || find_miopen_driver(words[0]).has_value()
                              : words[1].starts_with('-') || words[1].starts_with('$');
 }

@@ -1,6 +1,7 @@
 #include "harness/suites/case_lists.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 #include <sstream>
 
@@ -20,6 +21,18 @@ namespace {
 std::string suite_of(const EmbeddedFile& file) {
     if (!file.path.starts_with("cases/") || !file.path.ends_with(".csv")) return {};
     return std::filesystem::path(file.path).stem();
+}
+
+/// Three letters in a row that each have a zero byte beside them. A log may have other zero bytes.
+bool has_utf16(std::string_view text) {
+    for (auto at = text.find('\0'); at != text.npos && at + 5 < text.size(); at = text.find('\0', at + 1)) {
+        const auto is_wide_letter = [&](std::size_t offset) {
+            return text[at + offset] == '\0' &&
+                   std::isalpha(static_cast<unsigned char>(text[at + offset + 1])) != 0;
+        };
+        if (is_wide_letter(0) && is_wide_letter(2) && is_wide_letter(4)) return true;
+    }
+    return false;
 }
 
 }  // namespace
@@ -68,6 +81,11 @@ CaseFile read_case_file(const std::filesystem::path& path, const Registry& regis
     const std::string bytes = read_file(path, max_case_file_bytes);
     std::string_view text = bytes;
     if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    const auto refuse_encoding = [&] {
+        throw RequestError(fmt::format("{} is not UTF-8 text; save it as \"CSV UTF-8\"", path.string()));
+    };
+    // A part that a Windows shell appended would be passed over as other text.
+    if (has_utf16(text)) refuse_encoding();
 
     if (auto requests = read_csv_cases(path.string(), text, registry)) {
         if (requests->empty()) throw RequestError(fmt::format("{} has a header and no cases", path.string()));
@@ -79,8 +97,7 @@ CaseFile read_case_file(const std::filesystem::path& path, const Registry& regis
         formats.push_back(format.name);
     }
     if (trim(text).empty()) throw RequestError(fmt::format("{} is empty", path.string()));
-    if (text.contains('\0'))
-        throw RequestError(fmt::format("{} is not UTF-8 text; save it as \"CSV UTF-8\"", path.string()));
+    if (text.contains('\0')) refuse_encoding();
     throw RequestError(fmt::format("{} is not a list of cases; the formats are: {}", path.string(),
                                    fmt::join(formats, "; ")));
 }

@@ -16,6 +16,8 @@ namespace {
 
 using Row = std::vector<std::string>;
 
+constexpr std::string_view usual_delimiters = ",;\t";
+constexpr std::string_view digits = "0123456789";
 constexpr int max_lines_above_header = 100;
 /// Both are far more than any operation takes.
 constexpr std::size_t max_filled_cells = 48;
@@ -50,12 +52,65 @@ std::optional<Row> header_in(std::string_view line, char delimiter) {
     return *row;
 }
 
-/// Whether the line has an operation under `op`, and something else.
-bool looks_like_case(std::string_view line, const Row& header, char delimiter, const Registry& registry) {
-    const auto row = CsvRowReader(delimiter).feed(line);
+bool starts_with_digit(std::string_view cell) {
+    return !cell.empty() && digits.contains(cell.front());
+}
+
+/// Whether the row has an operation under `op`, and something else.
+bool looks_like_case(const Row& row, const Row& header, const Registry& registry) {
     const auto column = std::ranges::find(header, "op", column_key) - header.begin();
-    return row && column < std::ssize(*row) && std::ssize(*row) - std::ranges::count(*row, "") >= 2 &&
-           std::ranges::contains(registry.operations, lowercase((*row)[column]), &Operation::name);
+    if (column >= std::ssize(row) || std::ssize(row) - std::ranges::count(row, "") < 2) return false;
+    return std::ranges::any_of(std::views::split(row[column], '|'), [&](const auto part) {
+        return std::ranges::contains(registry.operations, lowercase(trim(std::string_view(part))),
+                                     &Operation::name);
+    });
+}
+
+/// The line may be part of a row, or have a stray quote.
+bool looks_like_case(std::string_view line, const Row& header, char delimiter, const Registry& registry) {
+    std::string unquoted(line);
+    std::erase(unquoted, '"');
+    return std::ranges::any_of(std::array<std::string_view, 2>{line, unquoted}, [&](std::string_view text) {
+        const auto row = CsvRowReader(delimiter).feed(text);
+        return row && looks_like_case(*row, header, registry);
+    });
+}
+
+/// The rows of a table with another delimiter have one cell here, which may be a column that is ignored.
+void refuse_other_delimiter(std::string_view line, const Row& header, char delimiter,
+                            const Registry& registry) {
+    for (const char other : usual_delimiters) {
+        if (other == delimiter || !line.contains(other)) continue;
+        if (header_in(line, other) || looks_like_case(line, header, other, registry))
+            throw RequestError(fmt::format(
+                "this line has the separator {:?}, and the header has {:?}; give the two tables a file each",
+                other, delimiter));
+    }
+}
+
+/// An unquoted 0,5 or 1,024 is two cells, and shifts the rest into cells that were left empty.
+void refuse_split_numbers(const Row& header, const Row& row) {
+    const auto is_whole = [](std::string_view cell) {
+        return !cell.empty() && cell.find_first_not_of(digits) == cell.npos;
+    };
+    const auto is_free_text = [&](std::size_t column) {
+        return column < header.size() &&
+               (header[column].empty() || header[column] == "name" || header[column] == "model" ||
+                std::ranges::contains(remark_columns, header[column]));
+    };
+    for (std::size_t column = 1; column < row.size(); ++column) {
+        const std::string& left = row[column - 1];
+        const std::string& right = row[column];
+        if (!is_whole(left) || !is_whole(right) || is_free_text(column - 1)) continue;
+        const bool has_leading_zero = right.size() > 1 && right.starts_with('0') && !is_free_text(column);
+        const bool may_be_one = left == "0" || (left.size() <= 3 && right.size() == 3);
+        if (has_leading_zero || (may_be_one && row.size() > header.size())) {
+            throw RequestError(
+                fmt::format("'{},{}' may be one number or two cells; a cell with a comma needs quotes, and a "
+                            "row as many cells as the header",
+                            left, right));
+        }
+    }
 }
 
 struct Table {
@@ -68,7 +123,7 @@ struct Table {
 
 std::optional<Table> find_table(std::string_view text) {
     const std::string_view whole = text;
-    std::string_view delimiters = ",;\t";
+    std::string_view delimiters = usual_delimiters;
     for (Index number = 1; number <= max_lines_above_header + 1 && !text.empty(); ++number) {
         const std::string_view from_here = text;
         const std::string_view line = take_line(text);
@@ -176,7 +231,14 @@ std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, st
         for (Index number = table->first_line; !table->text.empty(); ++number) {
             const std::string_view line = take_line(table->text);
             if (!in_row) origin = fmt::format("{}:{}", file, number);
+            if (in_row && looks_like_case(line, header, table->delimiter, registry)) {
+                throw RequestError(
+                    fmt::format("a quote is never closed before line {}, which looks like a case; close "
+                                "it, or double it in a quoted cell",
+                                number));
+            }
             if (!in_row && starts_as_comment(line) && !header_in(line, table->delimiter)) {
+                refuse_other_delimiter(line, header, table->delimiter, registry);
                 if (!looks_like_case(line, header, table->delimiter, registry)) continue;
                 throw RequestError(
                     "'#' may start a comment or this case's first cell; quote the cell, or delete the line");
@@ -192,11 +254,15 @@ std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, st
                     CsvRowReader::max_bytes, CsvRowReader::max_cells));
             }
             if (in_row) continue;
-            // Files that were joined repeat the header, or change it.
-            if (is_header(*row)) {
+            // Files that were joined repeat the header, or change it. A case may have "op" as its name or
+            // note.
+            if (header.empty() || (is_header(*row) && std::ranges::none_of(*row, starts_with_digit))) {
                 header = read_header(*row);
             } else if (Parameters cells = read_cells(header, *row, table->delimiter); !cells.empty()) {
+                if (table->delimiter == ',') refuse_split_numbers(header, *row);
                 requests.push_back({std::move(cells), origin});
+            } else {
+                refuse_other_delimiter(line, header, table->delimiter, registry);
             }
             if (std::ssize(requests) > max_cases)
                 throw RequestError(fmt::format("there are more rows than the limit of {} cases", max_cases));

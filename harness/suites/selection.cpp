@@ -23,16 +23,28 @@ void note_skipped(SelectedCases& selected, const SkippedRows& rows) {
 }
 
 /// A file that gives repeats is a model, and its rows that name no other belong to it.
-void name_model(CaseFile& file, const std::filesystem::path& path, const CaseSelection& selection) {
+void name_model(CaseFile& file, const std::filesystem::path& path,
+                std::span<const std::filesystem::path> all) {
     const auto has_repeats = [](const CaseRequest& request) {
         return request.cells.contains(repeats_column);
     };
     if (std::ranges::none_of(file.requests, has_repeats)) return;
-    const bool has_namesake = std::ranges::any_of(selection.files, [&](const std::filesystem::path& other) {
+    const bool has_namesake = std::ranges::any_of(all, [&](const std::filesystem::path& other) {
         return other != path && other.stem() == path.stem();
     });
     for (CaseRequest& request : file.requests)
         request.cells.emplace(model_column, has_namesake ? path : path.stem());
+}
+
+/// A file that is given twice is then known by one origin, and its repeats count once.
+std::vector<std::filesystem::path> in_first_spelling(std::vector<std::filesystem::path> files) {
+    std::map<std::filesystem::path, std::filesystem::path> spellings;
+    for (std::filesystem::path& file : files) {
+        std::error_code absent;
+        const auto real = std::filesystem::canonical(file, absent);
+        if (!absent) file = spellings.try_emplace(real, file).first->second;
+    }
+    return files;
 }
 
 /// The first `suite_rows` are those of built-in suites.
@@ -49,9 +61,10 @@ std::vector<CaseRequest> gather_requests(const CaseSelection& selection, const R
     ModelOptions model = selection.model;
     model.keeps_dtype = !selection.dtype;
     auto unused = model.dimensions;
-    for (const auto& path : selection.files) {
+    const auto files = in_first_spelling(selection.files);
+    for (const auto& path : files) {
         CaseFile file = read_case_file(path, registry, model);
-        name_model(file, path, selection);
+        name_model(file, path, files);
         for (const std::string& name : file.dimensions) unused.erase(name);
         if (file.is_foreign) {
             for (const CaseRequest& request : file.requests) foreign.emplace(request.origin, path);

@@ -4,11 +4,32 @@
 #include <cctype>
 #include <cmath>
 #include <ranges>
+#include <vector>
 
 #include <fmt/ranges.h>
 #include <muParser.h>
 
 namespace nnbench {
+namespace {
+
+/// As in C, 1 < n < 5 would compare a truth value with 5, and always hold.
+bool chains_comparisons(std::string_view text) {
+    // For each open bracket, whether the term that it is in has compared already.
+    std::vector<bool> has_compared{false};
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        const bool has_equals = text.substr(at + 1).starts_with('=');
+        if (letter == '(') has_compared.push_back(false);
+        if (letter == ')' && has_compared.size() > 1) has_compared.pop_back();
+        if (std::string_view("&|?:,").contains(letter)) has_compared.back() = false;
+        if (letter != '<' && letter != '>' && !(has_equals && (letter == '=' || letter == '!'))) continue;
+        if (has_compared.back()) return true;
+        has_compared.back() = true;
+    }
+    return false;
+}
+
+}  // namespace
 
 bool is_identifier(std::string_view text) {
     const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
@@ -50,6 +71,10 @@ double Scope::real(const Setting& expression) const {
     }
     if (parser_->GetNumResults() != 1)
         refuse(expression.origin, fmt::format("'{}' has a comma outside a function", expression.text));
+    if (chains_comparisons(expression.text))
+        refuse(
+            expression.origin,
+            fmt::format("'{}' chains comparisons; join them with &&, as in 1 < n && n < 5", expression.text));
     if (!std::isfinite(value)) refuse_value(expression, value, "and must be finite");
     return value;
 }

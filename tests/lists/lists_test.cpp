@@ -132,6 +132,8 @@ TEST_CASE("a bad line of a shape list is refused with its file, line and cause")
         {"MIOpenDriver conv -n", "-n needs a value"},
         {"MIOpenDriver conv -n many", "--batchsize must be a whole number"},
         {"MIOpenDriver conv -n 1 $FLAGS", "expected a flag"},
+        {"MIOpenDriver conv \u2013n 5 \u2013c 2", "expected a flag"},
+        {"MIOpenDriver conv n 5 -c 2", "expected a flag"},
         {"MIOpenDriver conv -u 0 -z same", "--conv_stride_h must be at least 1"},
         {"MIOpenDriver conv -g 2", "groups=2 must divide"},
         {"ic1ih4oc1", "'kh' is missing"},

@@ -65,6 +65,15 @@ TEST_CASE("a log's unfinished line gives no case, wherever it was cut") {
     CHECK(batches_of(list_in(start + last)) == Batches{"1", "22"});
 }
 
+TEST_CASE("a log may have zero bytes, but no part in UTF-16") {
+    const std::string line = "MIOpenDriver conv -F 1 -n 3\n";
+    CHECK(batches_of(list_in(line + std::string(9, '\0') + "MIOpenDriver conv -F 1 -n 4\n")) ==
+          Batches{"3", "4"});
+    std::string mixed = line;
+    for (const char letter : line) mixed += {letter, '\0'};
+    CHECK_THROWS_WITH(list_in(mixed), Catch::Matchers::ContainsSubstring("is not UTF-8"));
+}
+
 TEST_CASE("a typed list needs no last newline") {
     CHECK(batches_of(list_in("MIOpenDriver conv -n 1 -g 1 -F 1 -t 1\nMIOpenDriver conv -n 2")) ==
           Batches{"1", "2", "2", "2"});

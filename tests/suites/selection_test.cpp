@@ -131,9 +131,20 @@ TEST_CASE("CSV is read as spreadsheets and people save it") {
         ",op,n,eps,name,notes,\n0,line,8,0.25,,\"two\nlines\",\n# 5\" wide\n1,line,9,,\"a, b\",,\n",
         "#,op,n,eps,name\n1,line,8,0.25,\n2,line,9,,\"a, b\"\n",
         "line\nop,n,eps\nline,8,0.25\n#line,7\n\xef\xbb\xbfop,n,name\nline,9,\"a, b\"\n",
+        "op,n,eps,name,note\nline,8,0.25,\nline,9,,\"a, b\",Operation\n",
+        "op,n,eps,name\nline,8,0.25,,\nline,9,,\"a, b\",\n",
         "op,n,eps\nline,8,0.25\nname,n,op\n\"a, b\",9,line\n");
     CAPTURE(text);
     CHECK(file_ids(text) == Strings{"line/n8-eps0.25/f32", "line/a, b/f32"});
+}
+
+TEST_CASE("a model's repeats count once, however its path is spelled") {
+    const test::Scratch folder;
+    const auto file = folder.write("net.csv", "op,n,repeats\nline,1,2\n");
+    const SelectedCases selected =
+        select_cases({.files = {file, folder.path() / "." / "net.csv"}, .dtype = DType::f32}, toys());
+    REQUIRE(selected.cases.size() == 1);
+    CHECK(selected.cases[0].problem.models == std::map<std::string, Index>{{"net", 2}});
 }
 
 TEST_CASE("a bad file is refused with its line") {
@@ -149,6 +160,14 @@ TEST_CASE("a bad file is refused with its line") {
         {"op,n\n,1\n", "shapes.csv:2: the operation is missing"},
         {"name,op,n\n#1,line,4\nb,line,5\n", "shapes.csv:2: '#' may start a comment"},
         {"line,4\nop,n\nline,5\n", "shapes.csv:1: this looks like a case, but the header is below it"},
+        {"op,n,note\nline,1,\"\nline,2,\"\nline,3,\n", "shapes.csv:2: a quote is never closed before line 3"},
+        {",op,n\n0,line,1\nop;n\nline;2\n", "shapes.csv:3: this line has the separator ';'"},
+        {"#,op,n\n1,line,1\n2\tline\t2\n", "shapes.csv:3: this line has the separator '\\t'"},
+        {"name,op,n\n#1,box|line,4\nb,line,5\n", "shapes.csv:2: '#' may start a comment"},
+        {"box|line,4\nop,n\nline,5\n", "shapes.csv:1: this looks like a case"},
+        {"op,n,eps,c\nline,1,0,5,\n", "shapes.csv:2: '0,5' may be one number"},
+        {"op,n,note\nline,16,384,\n", "shapes.csv:2: '16,384' may be one number"},
+        {"op,n,c\nline,1,024\n", "shapes.csv:2: '1,024' may be one number"},
         {"op,n\n", "has a header and no cases"},
         {"line,1\n", "is not a list of cases"},
         {"\n", "is empty"},

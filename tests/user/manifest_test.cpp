@@ -163,6 +163,8 @@ TEST_CASE_METHOD(Workbench, "a broken manifest is refused with its line") {
         {"ceil(count / 64)", "count ^ 9", "overflows 2^53"},
         {"ceil(count / 64)", "rows", "The names are compute_units, count"},
         {"ceil(count / 64)", "count = 4", "cannot evaluate"},
+        {"[[launch]]", "when = '1 < count < 5'\n[[launch]]", "chains comparisons"},
+        {"[[launch]]", "when = 'count > 0 && 1 <= min(count, 2) == 1'\n[[launch]]", "chains comparisons"},
         {"ceil(count / 64)", "1, 2", "a comma outside a function"},
         {"\"g\"]", "'grad']", "k.toml:6: buffers: sgd has no tensor 'grad'"},
         {"\"g\"]", "'workspace']", "the workspace needs a size"},
