@@ -9,6 +9,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/registry.hpp"
+#include "harness/io/arguments.hpp"
 #include "reports/allow.hpp"
 #include "reports/comparison.hpp"
 #include "reports/console.hpp"
@@ -111,6 +112,7 @@ int run_compare(const std::vector<std::string>& arguments, const Registry& /*reg
     app.add_option("NEW", new_path, "The results to judge")->required();
     app.add_option("--threshold", threshold, "The slowdown that is a regression")
         ->type_name("PERCENT")
+        ->check(plain_number())
         ->capture_default_str();
     app.add_option("--out", folder, "Also write NEW's reports, with the comparison in them")
         ->type_name("DIR");

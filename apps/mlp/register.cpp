@@ -41,7 +41,7 @@ struct Request {
 void declare_options(CLI::App& app, Request& request) {
     const auto add_size = [&](const char* names, std::optional<Index>& value, Index low, Index high,
                               const char* help) {
-        app.add_option(names, value, help)->check(CLI::Range(low, high));
+        app.add_option(names, value, help)->check(plain_number())->check(CLI::Range(low, high));
     };
     app.add_option("source", request.source,
                    fmt::format("A PNG file, or one of {}", fmt::join(pattern_names, ", ")))
@@ -57,12 +57,13 @@ void declare_options(CLI::App& app, Request& request) {
         ->type_name(dtype_choices())
         ->capture_default_str();
     app.add_option("--optimizer", request.recipe.optimizer, "sgd, adam or lion")->capture_default_str();
-    app.add_option("--lr", request.learning_rate, "The first step's learning rate");
+    app.add_option("--lr", request.learning_rate, "The first step's learning rate")->check(plain_number());
     add_size("--batch", request.batch, 1, Index{1} << 24, "Samples in each step");
     add_size("--steps", request.steps, 1, 1'000'000'000, "Steps of the optimizer");
     app.add_option("--seed", request.recipe.seed, "For the weights, the samples and the noise pattern")
+        ->check(plain_number())
         ->capture_default_str();
-    app.add_option("--min-psnr", request.min_psnr, "Exit 1 below this many dB");
+    app.add_option("--min-psnr", request.min_psnr, "Exit 1 below this many dB")->check(plain_number());
     app.add_option("--device", request.device, "A number, part of a name, gpu or cpu");
     app.add_option("--api", request.api, "vulkan or hip; hip by default, where the device has it");
     app.add_option("--filter", request.filter.include, "Globs for the training kernel's name");

@@ -9,6 +9,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/installation.hpp"
 #include "harness/core/names.hpp"
+#include "harness/io/arguments.hpp"
 #include "harness/io/shell.hpp"
 #include "harness/suites/case_lists.hpp"
 #include "harness/suites/shard.hpp"
@@ -91,6 +92,7 @@ void add_device_options(CLI::App& app, RunRequest& request) {
     app.add_option("--exclude", request.filter.exclude, "Leave out those that match")->type_name("GLOB");
     app.add_option("--timeout", request.worker.timeout_seconds, "Limit on one run of one kernel")
         ->type_name("SECONDS")
+        ->check(plain_number())
         ->check(between(0.001, 1e6))
         ->capture_default_str();
 }
@@ -132,6 +134,7 @@ void add_run_options(CLI::App& app, RunRequest& request) {
     app.add_option("--workers", request.workers,
                    "Processes that take turns on a device (default: up to 4 on NVIDIA, else 1)")
         ->type_name("N")
+        ->check(plain_number())
         ->check(CLI::Range(1, 16));
     app.add_option_function<std::string>(
            "--shard", [&](const std::string& text) { request.shard = parse_shard(text); },
@@ -155,6 +158,7 @@ void add_run_options(CLI::App& app, RunRequest& request) {
     app.add_option("--shrink", request.reproduction.shrink_seconds,
                    "Time to look for a smaller failing case; 0 for none")
         ->type_name("SECONDS")
+        ->check(plain_number())
         ->check(between(0, 1e6))
         ->capture_default_str();
     app.add_option("--baseline", request.baseline, "Fail on a regression from these results")
@@ -166,6 +170,7 @@ void add_run_options(CLI::App& app, RunRequest& request) {
                    fmt::format("The slowdown that is allowed (default {} for --baseline, {} for --versus)",
                                default_threshold_percent, default_paired_threshold_percent))
         ->type_name("PERCENT")
+        ->check(plain_number())
         ->check(between(0, 1e6));
     app.add_option("--label", request.label, "Names the run in `nnbench history` (default: the git commit)")
         ->type_name("TEXT");
@@ -205,7 +210,7 @@ std::expected<Options, int> parse_options(const std::vector<std::string>& words,
         options.request);
     // These parse their own arguments, and are here for the help.
     for (const Command& command : registry.commands) {
-        app.add_subcommand(command.name, command.description)->callback([&command] {
+        app.add_subcommand(command.name, command.description)->prefix_command()->callback([&command] {
             throw CLI::ValidationError(command.name + " must be the first argument");
         });
     }

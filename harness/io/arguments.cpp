@@ -16,6 +16,16 @@ void refuse_empty_values(CLI::App& app) {
     for (CLI::App* command : app.get_subcommands({})) refuse_empty_values(*command);
 }
 
+CLI::Validator plain_number() {
+    return {[](const std::string& text) {
+                return text.find_first_of(",_'") == std::string::npos
+                           ? ""
+                           : fmt::format(
+                                 "'{}' has a separator; write plain digits, with a point for decimals", text);
+            },
+            ""};
+}
+
 bool parse_arguments(CLI::App& app, const std::vector<std::string>& arguments) {
     refuse_empty_values(app);
     try {

@@ -62,6 +62,7 @@ int run_history(const std::vector<std::string>& arguments, const Registry& /*reg
     app.add_option("--out", folder, "Where history.html goes")->type_name("DIR")->capture_default_str();
     app.add_option("--threshold", threshold, "The least change to mark")
         ->type_name("PERCENT")
+        ->check(plain_number())
         ->capture_default_str();
     app.footer("Example:\n  nnbench history runs/* --out trends");
     if (!parse_arguments(app, arguments)) return 0;
