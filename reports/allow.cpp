@@ -34,7 +34,8 @@ void allow(ResultSet& set, const std::vector<std::string>& globs) {
     for (const std::string& glob : named.include)
         if (!std::ranges::contains(set.allow, glob)) set.allow.push_back(glob);
     for (Result& result : set.results) {
-        if (result.verdict != Verdict::pass || has_impossible_rate(result, set))
+        if (result.verdict != Verdict::pass || has_impossible_rate(result, set) ||
+            result.has_suspect_worker())
             result.allowed = result.allowed || named.selects(result.problem.id, result.kernel);
     }
     if (!set.comparison) return;

@@ -40,13 +40,17 @@ public:
 
     Comparison run() && {
         for (const Result& result : old_.results) unmatched_[{result.device, result.id()}] = &result;
+        const OldResults all_old = unmatched_;
         std::vector<const Result*> strays;
         for (const Result& result : new_.results) {
             const auto device = counterparts_.find(result.device);
             if (device == counterparts_.end() || !match(result, *device->second)) strays.push_back(&result);
         }
         for (const Result* result : strays) {
-            if (!match_on_same_model(*result)) comparison_.changes.push_back(change_of_newcomer(*result));
+            if (match_on_same_model(*result)) continue;
+            const Result* before = find_on_any_table(all_old, *result);
+            comparison_.changes.push_back(before != nullptr ? change_of_pair(*before, *result)
+                                                            : change_of_newcomer(*result));
         }
         for (const auto& [key, group] : groups_) judge_times(group);
         for (const auto& [key, result] : unmatched_)
@@ -67,6 +71,9 @@ public:
     }
 
 private:
+    /// By old device and result id.
+    using OldResults = std::map<std::pair<std::string_view, std::string>, const Result*>;
+
     /// Records the change from the old device's result of the same id. False if it has none left.
     bool match(const Result& after, const DeviceRecord& old_device) {
         const CaseRecord& problem = after.problem;
@@ -76,20 +83,48 @@ private:
         }
         const auto found = unmatched_.extract({old_device.name, after.id()});
         if (found.empty()) return false;
-        const Result& before = *found.mapped();
+        comparison_.changes.push_back(change_of_pair(*found.mapped(), after));
+        return true;
+    }
+
+    /// Call it just before the change is added, whose position it may note.
+    Change change_of_pair(const Result& before, const Result& after) {
         Change change = before.verdict == Verdict::pass && after.verdict == Verdict::pass
                             ? change_of_passes(before, after)
                             : change_of_verdict(before, after);
-        any_in_common_ = any_in_common_ ||
-                         (change.finding != Finding::unsupported && is_same_work(before.problem, problem));
-        comparison_.changes.push_back(std::move(change));
-        return true;
+        any_in_common_ = any_in_common_ || (change.finding != Finding::unsupported &&
+                                            is_same_work(before.problem, after.problem));
+        return change;
     }
 
     /// Shards whose nodes differ in a driver's version lie in several tables of one model.
     bool match_on_same_model(const Result& after) {
         return std::ranges::any_of(old_.devices, [&](const DeviceRecord& device) {
             return is_same_model(device.name, after.device) && match(after, device);
+        });
+    }
+
+    /// A merge of repeated runs has a result in several tables of one model, and each answers to the
+    /// baseline.
+    [[nodiscard]] const Result* find_on_any_table(const OldResults& all_old, const Result& after) const {
+        for (const DeviceRecord& device : old_.devices) {
+            const bool is_its_baseline =
+                is_same_model(device.name, after.device) ||
+                std::ranges::any_of(counterparts_, [&](const auto& pair) {
+                    return pair.second == &device && is_same_model(pair.first, after.device);
+                });
+            const auto found = all_old.find({device.name, after.id()});
+            if (is_its_baseline && found != all_old.end()) return found->second;
+        }
+        return nullptr;
+    }
+
+    /// Whether the new run reports the hazard of this fitted case as one that its kernel could not be tried
+    /// on.
+    [[nodiscard]] bool has_lost_hazard(const Result& before) const {
+        return std::ranges::any_of(new_.untried, [&](const UntriedHazards& untried) {
+            return untried.kernel == before.kernel && untried.operation == before.problem.operation &&
+                   untried.has(before.problem);
         });
     }
 
@@ -126,7 +161,8 @@ private:
             counterparts_, [&](const auto& pair) { return pair.second->name == before.device; });
         if (!was_asked_for(new_, before, is_paired)) return change_of(before, Finding::unselected);
         const std::string& original = before.problem.stands_in_for;
-        if (!original.empty() && probed_.contains({before.device, before.kernel, original}))
+        if (!original.empty() && probed_.contains({before.device, before.kernel, original}) &&
+            !has_lost_hazard(before))
             return change_of(before, Finding::replaced, Severity::none, "it stood in for " + original);
         // An unfinished run lacks results for a known reason, and is judged for that.
         const bool is_lost = before.verdict == Verdict::pass && new_.complete;
@@ -149,8 +185,7 @@ private:
     const ResultSet& new_;
     Counterparts counterparts_;
     Comparison comparison_;
-    /// By old device and result id.
-    std::map<std::pair<std::string_view, std::string>, const Result*> unmatched_;
+    OldResults unmatched_;
     /// The old device, the kernel and the case, for each case that ran itself or through a substitute.
     std::set<std::tuple<std::string_view, std::string_view, std::string_view>> probed_;
     std::map<std::pair<std::string_view, std::string_view>, TimedGroup> groups_;

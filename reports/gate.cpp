@@ -36,6 +36,17 @@ void doubt_comparison(const Comparison& comparison, std::vector<Doubt>& doubts) 
                                      to_string(first.finding), describe(first))});
 }
 
+void doubt_lost_workers(const ResultSet& set, std::vector<Doubt>& doubts) {
+    const auto found = std::ranges::find_if(
+        set.results, [](const Result& result) { return result.has_suspect_worker() && !result.allowed; });
+    if (found == set.results.end()) return;
+    doubts.push_back(
+        {"inconclusive",
+         fmt::format("At {}, {} between two kernels, and not on a second try. A kernel that ran before may "
+                     "have damaged its memory. Run the kernels one at a time, or name the case in --allow.",
+                     found->problem.id, found->lost_worker->cause)});
+}
+
 std::string why_nothing_ran(const ResultSet& set) {
     if (set.results.empty())
         return set.complete && !set.shards.empty() ? "this shard has no case; use fewer shards"
@@ -63,6 +74,7 @@ GateDecision decide(const ResultSet& set, const GateRules& rules) {
         for (std::string& text : unmet_demands(set))
             decision.doubts.push_back({"unchecked", std::move(text)});
     }
+    doubt_lost_workers(set, decision.doubts);
     if (set.comparison) doubt_comparison(*set.comparison, decision.doubts);
 
     const auto is_fault = [&](const Result& result) {

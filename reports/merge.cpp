@@ -61,6 +61,25 @@ std::vector<std::string> shared_allow_globs(std::span<const LabelledSet> sets) {
     return globs;
 }
 
+/// "No regression" must not seem to speak for a run that had no baseline, least of all for a sibling shard.
+void note_uncompared(std::span<const LabelledSet> sets, Comparison& merged) {
+    for (const auto& [label, set] : sets) {
+        if (set.comparison || !set.complete || std::ranges::all_of(set.results, &Result::is_peer)) continue;
+        const auto is_compared_sibling = [&](const LabelledSet& other) {
+            return other.set.comparison && !set.shards.empty() && !other.set.shards.empty() &&
+                   set.shards.front().case_list == other.set.shards.front().case_list;
+        };
+        if (std::ranges::any_of(sets, is_compared_sibling)) {
+            merged.mismatches.push_back(
+                fmt::format("The shard in {} was compared with nothing, unlike others of its run. Give "
+                            "--baseline or --versus to all or to none.",
+                            label));
+        } else {
+            merged.warnings.push_back(fmt::format("{} was compared with nothing.", label));
+        }
+    }
+}
+
 /// One comparison with the changes of them all. A result that several shards miss is listed once.
 std::optional<Comparison> merge_comparisons(std::span<const LabelledSet> sets,
                                             std::span<const DeviceTable> tables) {
@@ -69,7 +88,8 @@ std::optional<Comparison> merge_comparisons(std::span<const LabelledSet> sets,
     for (const LabelledSet& source : sets) {
         const auto& comparison = source.set.comparison;
         if (!comparison) continue;
-        if (!merged) merged = Comparison{.threshold_percent = comparison->threshold_percent};
+        if (!merged) merged = Comparison{.threshold_percent = 0};
+        merged->threshold_percent = std::max(merged->threshold_percent, comparison->threshold_percent);
         add_new(merged->warnings, comparison->warnings);
         add_new(merged->mismatches, comparison->mismatches);
         add_new(merged->baseline_gaps, comparison->baseline_gaps);
@@ -81,7 +101,9 @@ std::optional<Comparison> merge_comparisons(std::span<const LabelledSet> sets,
                 merged->changes.push_back(std::move(change));
         }
     }
-    if (merged) std::ranges::stable_sort(merged->changes, {}, &Change::finding);
+    if (!merged) return merged;
+    std::ranges::stable_sort(merged->changes, {}, &Change::finding);
+    note_uncompared(sets, *merged);
     return merged;
 }
 

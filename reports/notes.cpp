@@ -36,6 +36,15 @@ void note_impossible_rates(const ResultSet& set, std::vector<std::string>& notes
     if (count > most_named) notes.push_back(fmt::format("So have {} more.", count - most_named));
 }
 
+void note_lost_workers(const ResultSet& set, std::vector<std::string>& notes) {
+    std::set<std::string_view> cases;
+    for (const Result& result : set.results) {
+        if (result.lost_worker && cases.insert(result.problem.id).second)
+            notes.push_back(
+                fmt::format("{} was run again, since {}.", result.problem.id, result.lost_worker->cause));
+    }
+}
+
 /// Users' kernels by name. The built-in ones, of which most are meant for few shapes, are counted.
 void note_untried_hazards(const ResultSet& set, std::vector<std::string>& notes) {
     constexpr std::size_t most_named = 10;
@@ -65,6 +74,7 @@ std::vector<std::string> notes_of(const ResultSet& set) {
     for (const DeviceRecord& device : set.devices)
         if (device.is_cpu) note_cpu(set, device, notes);
     note_impossible_rates(set, notes);
+    note_lost_workers(set, notes);
     std::ranges::move(describe_allowed(set), std::back_inserter(notes));
     std::ranges::move(gaps_in(set), std::back_inserter(notes));
     for (const SkippedRows& rows : set.skipped)

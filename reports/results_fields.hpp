@@ -114,6 +114,11 @@ void visit(auto& fields, Is<Versus> auto& versus) {
     fields.sparse("omits", versus.omits);
 }
 
+void visit(auto& fields, Is<LostWorker> auto& lost) {
+    fields.required("cause", lost.cause);
+    fields.sparse("is_suspect", lost.is_suspect);
+}
+
 void visit(auto& fields, Is<Result> auto& result) {
     fields.required("case", result.problem);
     fields.required("kernel", result.kernel);
@@ -137,6 +142,7 @@ void visit(auto& fields, Is<Result> auto& result) {
     fields.sparse("phase_seconds", result.phases);
     visit_is_user(fields, result);
     fields.sparse("timing_method", result.timing_method);
+    fields.sparse("lost_worker", result.lost_worker);
 }
 
 void visit(auto& fields, Is<Limits> auto& limits) {

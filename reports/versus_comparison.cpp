@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
@@ -33,7 +34,11 @@ Comparison compare_with_earlier_forms(const ResultSet& set, double threshold_per
     Comparison comparison{.threshold_percent = threshold_percent};
     std::map<std::string, bool> was_compared;
     for (const Result& result : set.results) {
-        if (!result.versus) continue;
+        if (!result.versus) {
+            if (result.is_user && !result.is_peer && result.verdict != Verdict::unsupported)
+                comparison.changes.push_back(change_of_newcomer(result));
+            continue;
+        }
         comparison.changes.push_back(change_from_earlier_form(result, set, threshold_percent));
         if (result.verdict != Verdict::unsupported)
             was_compared[result.kernel] |= result.versus->verdict != Verdict::unsupported;
@@ -43,7 +48,7 @@ Comparison compare_with_earlier_forms(const ResultSet& set, double threshold_per
             comparison.mismatches.push_back(
                 fmt::format("The earlier form of {} supports none of its cases. Choose others.", kernel));
     }
-    if (comparison.changes.empty())
+    if (std::ranges::none_of(set.results, [](const Result& result) { return result.versus.has_value(); }))
         comparison.mismatches.emplace_back(
             "No kernel that has an earlier form ran. Choose other cases or filters.");
     if (!set.method.timed) comparison.warnings.emplace_back("No times were compared, only verdicts.");

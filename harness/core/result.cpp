@@ -1,7 +1,10 @@
 #include "harness/core/result.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "harness/core/names.hpp"
 #include "harness/core/operation.hpp"
@@ -44,6 +47,20 @@ CaseRecord record_of(const Case& problem) {
             .stands_in_for = problem.stands_in_for,
             .models = problem.models,
             .definition_digest = problem.operation->definition_digest()};
+}
+
+std::string UntriedHazards::of_row(std::string_view hazard, std::string_view row) {
+    return fmt::format("{} ({})", hazard, row);
+}
+
+std::string UntriedHazards::of_variant(std::string_view variant) {
+    return fmt::format("its variant \"{}\"", variant);
+}
+
+bool UntriedHazards::has(const CaseRecord& fitted) const {
+    const std::string_view row = std::string_view(fitted.name).substr(0, fitted.name.find('@'));
+    return std::ranges::contains(hazards, of_row(fitted.hazard, row)) ||
+           std::ranges::contains(hazards, of_variant(fitted.hazard));
 }
 
 }  // namespace nnbench

@@ -103,6 +103,13 @@ struct Phases {
     bool operator==(const Phases&) const = default;
 };
 
+/// A worker ended while it had this result's case, and no kernel could be blamed. The case was run again.
+struct LostWorker {
+    std::string cause;
+    /// Kernels had run in it, and neither lack of memory nor a compiler explains its end.
+    bool is_suspect = false;
+};
+
 /// One case, one kernel, one device.
 struct Result {
     CaseRecord problem;
@@ -131,8 +138,10 @@ struct Result {
     TimingMethod timing_method = TimingMethod::queued;
     std::vector<std::string> omits;  ///< As in Plan.
     std::optional<Phases> phases;
+    std::optional<LostWorker> lost_worker;
 
     [[nodiscard]] std::string id() const { return problem.id + "/" + kernel; }
+    [[nodiscard]] bool has_suspect_worker() const { return lost_worker && lost_worker->is_suspect; }
     /// Whether a kernel that is no peer failed, crashed or timed out.
     [[nodiscard]] bool is_failure() const {
         return !is_peer && verdict != Verdict::pass && verdict != Verdict::unsupported;
@@ -212,6 +221,12 @@ struct UntriedHazards {
     std::string operation;
     std::vector<std::string> hazards;
     bool is_user = false;
+
+    /// As `hazards` has them.
+    static std::string of_row(std::string_view hazard, std::string_view row);
+    static std::string of_variant(std::string_view variant);
+    /// Whether they include the row or the variant for which this case was fitted.
+    [[nodiscard]] bool has(const CaseRecord& fitted) const;
 
     bool operator==(const UntriedHazards&) const = default;
 };

@@ -112,7 +112,11 @@ private:
             if (!expectation) expectation = expect(trial);
             examine(examination, *expectation);
             const bool is_done = is_last || examination.has_ended();
-            if (is_done) device_.tell(with_paired_ratio(examination, *expectation));
+            if (is_done) {
+                device_.tell(with_paired_ratio(examination, *expectation));
+            } else if (examination.has_failed()) {
+                device_.tell(reply::Failing{examination.result()});
+            }
             return is_done;
         });
         for (auto& [key, used] : arenas_) used.forget_inputs();

@@ -5,6 +5,7 @@
 
 #include "harness/backends/devices.hpp"
 #include "harness/core/registry.hpp"
+#include "harness/core/result.hpp"
 #include "harness/suites/filter.hpp"
 #include "harness/suites/selection.hpp"
 
@@ -21,8 +22,10 @@ struct EdgeCases {
 };
 
 /// Fits the suite to each kernel of these operations, and keeps what the filter and the selection's dtype
-/// allow.
+/// allow. It adds the cases that were fitted to a kernel's earlier form, or in the baseline, and that it now
+/// refuses.
 EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* const> operations,
-                            const CaseSelection& selection, const Filter& filter, const Registry& registry);
+                            const CaseSelection& selection, const Filter& filter, const Registry& registry,
+                            std::span<const Result> baseline = {});
 
 }  // namespace nnbench

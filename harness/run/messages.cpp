@@ -94,6 +94,8 @@ std::string encode(const Reply& item) {
         return frame({"running", running->kernel, running->may_compile});
     if (const auto* refused = std::get_if<reply::Refused>(&item)) return frame({"refused", refused->cause});
     if (const auto* failed = std::get_if<reply::Failed>(&item)) return frame({"failed", failed->cause});
+    if (const auto* failing = std::get_if<reply::Failing>(&item))
+        return frame({"failing", to_json(failing->result)});
     if (const auto* result = std::get_if<Result>(&item)) return frame({"result", to_json(*result)});
     if (const auto* limits = std::get_if<Limits>(&item)) return frame({"limits", *limits});
     if (std::holds_alternative<reply::Preparing>(item)) return frame({"preparing"});
@@ -107,6 +109,7 @@ Reply decode_reply(std::string_view message) {
     if (kind == "running") return reply::Running{json.at(1), json.at(2)};
     if (kind == "refused") return reply::Refused{json.at(1)};
     if (kind == "failed") return reply::Failed{json.at(1)};
+    if (kind == "failing") return reply::Failing{result_from_json(json.at(1).get<std::string>())};
     if (kind == "result") return result_from_json(json.at(1).get<std::string>());
     if (kind == "limits") return json.at(1).get<Limits>();
     if (kind == "preparing") return reply::Preparing{};

@@ -45,12 +45,16 @@ struct Refused {
 struct Failed {
     std::string cause;
 };
+/// A kernel has failed a check. Its final result follows, unless the worker ends first.
+struct Failing {
+    Result result;
+};
 struct Done {};
 
 }  // namespace reply
 
 using Reply = std::variant<reply::Running, reply::Preparing, reply::Computing, reply::Waiting, reply::Refused,
-                           reply::Failed, reply::Done, Result, Limits>;
+                           reply::Failed, reply::Failing, reply::Done, Result, Limits>;
 
 std::string encode(const WorkerCommand& command);
 std::string encode(const Reply& item);

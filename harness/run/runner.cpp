@@ -75,7 +75,8 @@ RunOutcome run_request(const RunRequest& request, const Registry& registry, cons
     if (request.threshold_percent && !has_earlier_forms && !request.baseline)
         throw RequestError("--threshold requires --baseline or --versus");
     const auto baseline = request.baseline ? std::optional(load_results(*request.baseline)) : std::nullopt;
-    const Workload workload(request, registry, on_event);
+    const Workload workload(request, registry, on_event,
+                            baseline ? std::span(baseline->results) : std::span<const Result>());
     const std::span<const Schedule> schedules = workload.schedules();
     check_tensor_files(request.settings, workload);
 

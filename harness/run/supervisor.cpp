@@ -1,6 +1,8 @@
 #include "harness/run/supervisor.hpp"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -44,7 +46,7 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
                                                        const std::function<void(Reply)>& on_reply) {
     if (!worker_) {
         worker_.emplace(worker_command_);
-        is_looking_ahead_ = false;
+        is_looking_ahead_ = has_run_kernels_ = false;
     }
     is_looking_ahead_ = is_looking_ahead_ || std::holds_alternative<PrefetchCommand>(command);
     worker_->send(command);
@@ -73,6 +75,7 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
 
         const auto* progress = std::get_if<reply::Running>(&*item);
         running = progress != nullptr ? progress->kernel : "";
+        has_run_kernels_ = has_run_kernels_ || !running.empty();
         limit = running.empty() ? time_to_prepare : timeout_;
         if (progress != nullptr && progress->may_compile && !timed_out_.contains(running))
             limit = std::max(first_call_factor * timeout_, least_time_for_first_call);
@@ -83,10 +86,43 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
     }
 }
 
+/// A kernel on a GPU cannot end its worker, and only those that share one compile in the background.
+bool Supervisor::may_be_compiler(const Aborted& aborted) const {
+    return aborted.has_died && shares_device_ && !device_.is_cpu();
+}
+
+/// Later cases' references may be what ran out of memory, and their compiler what crashed. A new worker does
+/// not look ahead.
+bool Supervisor::is_retried(const Aborted& aborted) const {
+    return is_looking_ahead_ && (aborted.error.was_killed || may_be_compiler(aborted));
+}
+
+LostWorker Supervisor::unexplained(const Aborted& aborted) const {
+    return {aborted.error.cause,
+            has_run_kernels_ && aborted.has_died && !aborted.error.was_killed && !may_be_compiler(aborted)};
+}
+
+void Supervisor::run_singly(const Job& job, const Aborted& aborted,
+                            const std::function<void(Result)>& on_result) {
+    const LostWorker lost = unexplained(aborted);
+    std::vector<Result> results;
+    for (const Kernel* kernel : job.kernels)
+        std::ranges::move(run({job.problem, {kernel}, job.settings}), std::back_inserter(results));
+    const bool has_recurred = std::ranges::contains(results, aborted.error.verdict, &Result::verdict);
+    for (Result& result : results) {
+        if (!has_recurred) result.lost_worker = lost;
+        on_result(std::move(result));
+    }
+}
+
 void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     bool wrote_out_of_range = false;
     std::vector<const Kernel*> to_run_uncaptured;
+    std::map<std::string, Result> failing;
+    std::optional<LostWorker> lost = std::exchange(lost_worker_, {});
     const auto finish = [&](Result result) {
+        failing.erase(result.kernel);
+        if (lost && !result.has_suspect_worker()) result.lost_worker = lost;
         // A graph lacks what a function does on a stream that it has not joined, so its failure proves
         // nothing.
         const bool is_final = result.verdict != Verdict::fail || result.timing_method != TimingMethod::graph;
@@ -99,15 +135,22 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     while (!job.kernels.empty()) {
         const auto aborted = execute(job, [&](Reply item) {
             if (auto* result = std::get_if<Result>(&item)) finish(std::move(*result));
+            if (auto* early = std::get_if<reply::Failing>(&item))
+                failing[early->result.kernel] = early->result;
         });
-        if (job.kernels.empty()) break;
+        // A second try could hide a failure that comes only now and then.
+        for (auto& [kernel, result] : std::exchange(failing, {})) {
+            if (aborted && (kernel != aborted->kernel || is_retried(*aborted))) finish(std::move(result));
+        }
+        if (job.kernels.empty()) {
+            if (aborted) lost_worker_ = unexplained(*aborted);
+            break;
+        }
         if (!aborted)
             throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
 
-        // Later cases' references may be what ran out of memory, and their compiler what crashed. A kernel on
-        // a GPU cannot end its worker. A new worker does not look ahead.
-        const bool may_be_compiler = aborted->has_died && shares_device_ && !device_.is_cpu();
-        if (is_looking_ahead_ && (aborted->error.was_killed || may_be_compiler)) {
+        if (is_retried(*aborted)) {
+            if (!lost) lost = unexplained(*aborted);
             on_notice_(fmt::format("{} is run again, since {}", job.problem.id(), aborted->error.cause));
             continue;
         }
@@ -117,9 +160,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
             const Kernel& culprit = running != job.kernels.end() ? **running : *job.kernels.front();
             finish(blank_result(job.problem, culprit, device_, aborted->error.verdict, aborted->error.cause));
         } else {
-            // No kernel was running, so find the one at fault by taking them one at a time.
-            for (const Kernel* kernel : std::vector(job.kernels))
-                run({job.problem, {kernel}, job.settings}, finish);
+            run_singly(job, *aborted, finish);
         }
     }
     // On a CPU device a stray write may have hit the worker's own memory.
@@ -127,6 +168,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     if (to_run_uncaptured.empty()) return;
     job.kernels = std::move(to_run_uncaptured);
     job.settings.may_capture = false;
+    if (lost) lost_worker_ = lost;
     run(std::move(job), on_result);
 }
 
@@ -142,8 +184,11 @@ bool Supervisor::announce(std::vector<Job> jobs) {
     const PrefetchCommand command{std::move(jobs)};
     auto aborted = execute(command, [](const Reply&) {});
     // A worker that has not been told takes twice as long. One that was killed may have run out of memory.
-    if (aborted && aborted->error.verdict == Verdict::crash && !aborted->error.was_killed)
+    if (aborted && aborted->error.verdict == Verdict::crash && !aborted->error.was_killed) {
+        const LostWorker lost = unexplained(*aborted);
         aborted = execute(command, [](const Reply&) {});
+        if (!aborted) lost_worker_ = lost;
+    }
     return !aborted;
 }
 

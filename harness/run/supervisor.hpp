@@ -50,6 +50,13 @@ private:
         bool has_died = false;  ///< It did not report the error itself.
     };
 
+    /// Takes the job's kernels one at a time, to find the one that ended a worker while none was running.
+    void run_singly(const Job& job, const Aborted& aborted, const std::function<void(Result)>& on_result);
+    /// For an end that does not recur.
+    [[nodiscard]] LostWorker unexplained(const Aborted& aborted) const;
+    [[nodiscard]] bool is_retried(const Aborted& aborted) const;
+    [[nodiscard]] bool may_be_compiler(const Aborted& aborted) const;
+
     std::optional<Aborted> execute(const WorkerCommand& command, const std::function<void(Reply)>& on_reply);
 
     const Device& device_;
@@ -61,6 +68,9 @@ private:
     /// Kernels that have hung, and so get no more time to compile.
     std::set<std::string> timed_out_;
     bool is_looking_ahead_ = false;
+    bool has_run_kernels_ = false;  ///< The last worker that was started.
+    /// One that ended between two jobs. The next job's results record it.
+    std::optional<LostWorker> lost_worker_;
 };
 
 }  // namespace nnbench

@@ -7,6 +7,7 @@
 
 #include "harness/core/registry.hpp"
 #include "harness/core/result.hpp"
+#include "harness/suites/filter.hpp"
 #include "harness/user/python_declarations.hpp"
 #include "harness/user/python_runtime.hpp"
 
@@ -36,8 +37,9 @@ struct PythonKernels {
     PythonWorker* worker = nullptr;
 };
 
-/// Adds them and their operations to the registry. Gives each file's kernels, as OPERATION/NAME.
+/// Adds them and their operations to the registry. Gives what must be checked: each file or, in a
+/// Python file, each function that the filter does not rule out.
 std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
-                                     const PythonKernels& python);
+                                     const PythonKernels& python, const Filter& filter = {});
 
 }  // namespace nnbench

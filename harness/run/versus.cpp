@@ -1,6 +1,7 @@
 #include "harness/run/versus.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -19,11 +20,28 @@ bool is_or_tunes(std::string_view name, std::string_view base) {
            (name.starts_with('.') && name.contains('=') && is_identifier(name.substr(1, name.find('=') - 1)));
 }
 
+std::shared_ptr<const Kernel> as_earlier_form(Kernel form, const std::string& owner) {
+    // No other kernel's name has a slash.
+    form.name = owner + "/earlier";
+    return std::make_shared<const Kernel>(std::move(form));
+}
+
+/// Stands for a tuning or a function that was dropped. It takes no case, so what that one passed is a
+/// regression.
+Kernel successor_of_dropped(const Kernel& dropped) {
+    Kernel successor = dropped;
+    successor.plan = [](const Case& /*problem*/, const DeviceInfo& /*device*/) {
+        return unsupported("only --versus has this kernel");
+    };
+    successor.earlier_form = as_earlier_form(dropped, dropped.name);
+    return successor;
+}
+
 }  // namespace
 
 void attach_earlier_forms(Registry& registry, const std::vector<Kernel>& earlier,
                           const std::filesystem::path& file) {
-    bool is_used = false;
+    std::set<const Kernel*> used;
     for (Kernel& kernel : registry.kernels) {
         const auto is_its = [&](const Kernel& other) {
             return !kernel.is_builtin && other.operations == kernel.operations &&
@@ -33,13 +51,14 @@ void attach_earlier_forms(Registry& registry, const std::vector<Kernel>& earlier
         if (found == earlier.end()) continue;
         if (kernel.earlier_form)
             throw RequestError(fmt::format("--versus gives {} two earlier forms", kernel.name));
-        Kernel form = *found;
-        // No other kernel's name has a slash.
-        form.name = kernel.name + "/earlier";
-        kernel.earlier_form = std::make_shared<const Kernel>(std::move(form));
-        is_used = true;
+        kernel.earlier_form = as_earlier_form(*found, kernel.name);
+        used.insert(&*found);
     }
-    if (is_used) return;
+    if (!used.empty()) {
+        for (const Kernel& each : earlier)
+            if (!used.contains(&each)) registry.add(successor_of_dropped(each));
+        return;
+    }
     throw RequestError(fmt::format(
         "--versus {}: --kernel gives no kernel of the same operation and name{}", file.string(),
         earlier.empty()

@@ -14,7 +14,8 @@
 namespace nnbench {
 
 /// Gives each of the registry's kernels the one among `earlier` that has its name or, failing that, its name
-/// less the tuning. Throws RequestError if `file`, which they come from, has none for any kernel.
+/// less the tuning. Those left over get a kernel that takes nothing. Throws RequestError if `file`, which
+/// they come from, has none for any kernel.
 void attach_earlier_forms(Registry& registry, const std::vector<Kernel>& earlier,
                           const std::filesystem::path& file);
 

@@ -41,7 +41,8 @@ bool is_wanted(const Operation& operation, const RunRequest& request, const Regi
 
 /// One entry for each device, which is empty without `--suite edge`.
 std::vector<EdgeCases> fit_to_devices(const RunRequest& request, const Registry& registry,
-                                      std::span<const Device* const> devices) {
+                                      std::span<const Device* const> devices,
+                                      std::span<const Result> baseline) {
     std::vector<const Operation*> operations;
     if (std::ranges::contains(request.selection.suites, "edge", lowercase)) {
         for (const auto& operation : registry.operations) {
@@ -51,7 +52,8 @@ std::vector<EdgeCases> fit_to_devices(const RunRequest& request, const Registry&
     std::vector<EdgeCases> fitted;
     fitted.reserve(devices.size());
     for (const Device* device : devices)
-        fitted.push_back(fitted_edge_cases(*device, operations, request.selection, request.filter, registry));
+        fitted.push_back(
+            fitted_edge_cases(*device, operations, request.selection, request.filter, registry, baseline));
     return fitted;
 }
 
@@ -168,7 +170,8 @@ std::string device_choice(const RunRequest& request, const PythonKernels& python
 
 }  // namespace
 
-Workload::Workload(const RunRequest& request, Registry registry, const EventHandler& on_event)
+Workload::Workload(const RunRequest& request, Registry registry, const EventHandler& on_event,
+                   std::span<const Result> baseline)
     : registry_(std::move(registry)) {
     const KernelSources& sources = request.worker.kernels;
     PythonKernels python{.has_default_peers = request.runs_builtin_kernels};
@@ -179,9 +182,9 @@ Workload::Workload(const RunRequest& request, Registry registry, const EventHand
     python.is_cpu = devices.front()->is_cpu();
     if (!request.runs_builtin_kernels)
         std::erase_if(registry_.kernels, [](const Kernel& each) { return each.is_builtin; });
-    kernel_files_ = add_user_kernels(registry_, sources, python);
+    kernel_files_ = add_user_kernels(registry_, sources, python, request.filter);
     refuse_operations_without_kernels(registry_);
-    const std::vector<EdgeCases> fitted = fit_to_devices(request, registry_, devices);
+    const std::vector<EdgeCases> fitted = fit_to_devices(request, registry_, devices, baseline);
     cases_ = wanted_cases(request, registry_, devices, fitted, skipped_, on_event);
     refuse_idle_manifests(request, registry_, cases_);
     if (request.shard) keep_shard(*request.shard);

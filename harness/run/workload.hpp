@@ -10,7 +10,8 @@ namespace nnbench {
 /// can be known before a kernel runs.
 class Workload {
 public:
-    Workload(const RunRequest& request, Registry registry, const EventHandler& on_event);
+    Workload(const RunRequest& request, Registry registry, const EventHandler& on_event,
+             std::span<const Result> baseline = {});
     // The schedules point at the devices, the kernels and the cases.
     Workload(const Workload&) = delete;
     Workload& operator=(const Workload&) = delete;

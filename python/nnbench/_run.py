@@ -138,6 +138,13 @@ def run_sources(
     progress: bool,
     options: dict[str, Any],
 ) -> tuple[Results, list[str]]:
+    given = {"cases": cases} | {name: options.get(name) for name in ("case", "suite", "baseline", "versus")}
+    lists = {name: listed(value) for name, value in given.items() if value is not None}
+    # As from a glob that matched nothing. Other cases would run in their place, or a gate would be off.
+    if empty := [name for name, values in lists.items() if not values]:
+        raise RequestError(f"{empty[0]} is empty")
+    cases = lists.pop("cases", None)
+    options |= lists
     folder = Path(tempfile.mkdtemp(prefix="nnbench-"))
     failed: list[str] = []
     try:

@@ -39,6 +39,8 @@ TEST_CASE("a shard answers for its own cases, and joins only shards of the same 
     expect(folder, {"compare", "whole", "merged"}, 0);
     expect(folder, small_run({"--shard", "1/2", "--baseline", "1"}), 0);
     expect(folder, small_run({"--baseline", "1"}), 2, "Missing shard: 2/2");
+    expect(folder, small_run({"--shard", "2/2", "--out", "2"}), 0);
+    expect(folder, {"report", "1", "2"}, 2, "compared with nothing");
 
     expect(folder, small_run({"--shard", "2/2", "--seed", "1", "--out", "2"}), 0);
     expect(folder, {"report", "1", "2"}, 2, "seed 1");

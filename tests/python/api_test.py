@@ -115,3 +115,21 @@ def test_the_package_has_the_dtypes_of_the_format_table(command):
 
     assert re.search(r"--dtype (\S+)", command("--help").stdout)[1].split("|") == ALL_DTYPES
     assert dtypes_in(command("list", "--case", "sgd count=70")) == set(DEFAULT_DTYPES)
+
+
+@pytest.mark.parametrize("keyword", ["cases", "suite", "versus"])
+def test_an_empty_list_is_not_taken_for_the_default(keyword):
+    with pytest.raises(nnbench.RequestError, match=f"{keyword} is empty"):
+        nnbench.verify(step_times(1), **{keyword: iter([])})
+
+
+def test_each_function_must_be_checked_unless_a_filter_leaves_it_out():
+    wrong = nnbench.kernel("softmax", arrays="numpy", name="wrong")(lambda x: x)
+    picky = nnbench.kernel("sgd", arrays="numpy", name="picky", when="count > 100")(lambda w: None)
+    for idle in (wrong, picky):
+        name = f"user.{idle.declaration.name}"
+        with pytest.raises(nnbench.VerificationError, match=f"{name} of .* checked nothing"):
+            nnbench.verify([step_times(1), idle], cases=CASE)
+        assert len(nnbench.verify([step_times(1), idle], cases=CASE, exclude=f"*/{name}")) == 1
+    for glob in ("sgd/*", "*/user.scaled*"):
+        assert len(nnbench.verify([step_times(1), wrong], cases=CASE, filter=glob)) == 1

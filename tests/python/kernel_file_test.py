@@ -114,6 +114,8 @@ def replays(x, gamma, beta, eps):
     return {name: value.copy() for name, value in answers[key].items()}
 """,
         *CASE,
+        "--allow",
+        "*/user.declines",
     )
     assert run.returncode == 1, run.stdout + run.stderr
     results = command.by_kernel()

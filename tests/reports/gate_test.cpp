@@ -135,6 +135,46 @@ TEST_CASE("a substitute may give way to another that probes its hazard") {
     expect_comparison(kept_and({timed("wide", "k", 100)}), substitute("wide@4", "k"), 1, "missing");
 }
 
+TEST_CASE("a fitted case is gone, and not replaced, if its hazard can no longer be tried") {
+    const auto fitted = [](const std::string& name) {
+        Result result = timed(name, "k", 100);
+        result.problem.name = name;
+        result.problem.hazard = "n > 9";
+        result.problem.stands_in_for = "blur/edge";
+        return kept_and({result});
+    };
+    ResultSet after = fitted("pairs@4");
+    const auto lacking = [&](const std::string& hazard) {
+        after.untried = {{"k", after.devices[0].name, "blur", {hazard}}};
+        return after;
+    };
+    expect_comparison(fitted("wide@12"), lacking(UntriedHazards::of_row("n > 99", "wider")), 0, "replaced");
+    expect_comparison(fitted("wide@12"), lacking(UntriedHazards::of_row("n > 9", "wide")), 1, "missing");
+    expect_comparison(fitted("variant@12"), lacking(UntriedHazards::of_variant("n > 9")), 1, "missing");
+}
+
+TEST_CASE("every table of a merge of repeated runs answers to the baseline") {
+    const ResultSet usual = set_of({timed("a", "k", 100)});
+    const ResultSet slow = set_of({timed("a", "k", 200)});
+    ResultSet on_other_model = usual;
+    on_other_model.devices[0].name = on_other_model.results[0].device = "Another";
+    for (const ResultSet& before : {usual, on_other_model}) {
+        expect_comparison(before, merge(std::vector<LabelledSet>{{"1", usual}, {"2", slow}}), 1, "slower");
+        expect_comparison(before, merge(std::vector<LabelledSet>{{"1", slow}, {"2", usual}}), 1, "slower");
+        expect_comparison(before, merge(std::vector<LabelledSet>{{"1", usual}, {"2", usual}}), 0);
+    }
+}
+
+TEST_CASE("no option changes the gate by being misread") {
+    const Scratch scratch;
+    write_reports(set_of({timed("a", "k", 100)}), scratch.path() / "good");
+    write_reports(set_of({ended("b", "k", Verdict::fail)}), scratch.path() / "bad");
+    expect(scratch, {"compare", "good", "good", "--threshold", "7,5"}, 2, "'7,5' has a separator");
+    expect(scratch, {"history", "good", "--threshold", "0,5"}, 2, "'0,5' has a separator");
+    for (const char* swallowed : {"bad", "bad/results.json"})
+        expect(scratch, {"report", "good", "--allow", "*/old", swallowed}, 2, "put results before --allow");
+}
+
 TEST_CASE("a baseline that could hide a slowdown gives status 2") {
     const ResultSet plain = set_of({timed("a", "k", 100)});
     ResultSet untimed = plain;

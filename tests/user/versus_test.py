@@ -101,6 +101,47 @@ def test_what_only_the_earlier_form_does_is_a_regression(bench, side, old, new, 
     assert f"{first['finding']} {first['detail']}".startswith(finding)
 
 
+def test_a_dropped_tuning_is_a_regression_and_a_new_one_is_counted(bench):
+    write(bench, "old/k", "[[launch]]", "[tune]\nB = [1, 2]\n[[launch]]")
+    write(bench, "k", "[[launch]]", "[tune]\nB = [1, 4]\n[[launch]]")
+    words = ("llvmpipe", "--versus", "old/k.toml", "--verify-only")
+    bench.run(*words, status=1)
+    findings = {each["kernel"]: each["finding"] for each in bench.results()["comparison"]["changes"]}
+    assert findings == {"user.k.B=1": "untimed", "user.k.B=2": "broken", "user.k.B=4": "added"}
+    bench.run(*words, "--allow", "*.B=2")
+
+
+def test_fitted_edge_cases_that_a_kernel_no_longer_takes_are_regressions(bench):
+    def edge(manifest, *words, status):
+        only_fitted = (
+            "--suite",
+            "edge",
+            "--filter",
+            "*@*",
+            "--dtype",
+            "f32",
+            "--verify-only",
+            "--no-builtin",
+        )
+        bench("--kernel", manifest, "--device", "llvmpipe", *only_fitted, *words, status=status)
+
+    def regressions():
+        changes = bench.results()["comparison"]["changes"]
+        return {each["case"] for each in changes if each["severity"] == "regression"}
+
+    # No row's hazard lies between these limits.
+    write(bench, "old/k", "count <= 2^30", "count % 12 == 0 && count < 700")
+    write(bench, "k", "count <= 2^30", "count % 12 == 0 && count < 690")
+    edge("old/k.toml", "--out", "before", status=0)
+    edge("old/k.toml", "--baseline", "before", "--seed", "1", status=0)
+    edge("k.toml", "--baseline", "before", status=1)
+    lost = regressions()
+    assert lost
+    assert all("@count696" in each for each in lost)
+    edge("k.toml", "--versus", "old/k.toml", status=1)
+    assert regressions() == lost
+
+
 def test_an_earlier_form_needs_a_kernel_of_its_name(bench):
     write(bench, "k")
     write(bench, "other")

@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/core/result.hpp"
 #include "harness/suites/edge/variant_search.hpp"
 
 namespace nnbench {
@@ -163,7 +164,7 @@ private:
         }
         for (const auto& [row, smallest] : reachable) fit_row(*row, smallest, allowance);
         for (const EdgeRow& row : suite_.rows()) {
-            if (!has_tried(row)) fitted_.untried.push_back(fmt::format("{} ({})", row.hazard_text, row.name));
+            if (!has_tried(row)) fitted_.untried.push_back(UntriedHazards::of_row(row.hazard_text, row.name));
         }
     }
 
@@ -199,7 +200,7 @@ private:
         for (const auto& [variant, example] : cheapest) {
             if (!variants_.contains(variant) &&
                 !admit(ragged_point_with(variant, example, space_, probe_), variant_stem, variant, allowance))
-                fitted_.untried.push_back(fmt::format("its variant \"{}\"", variant));
+                fitted_.untried.push_back(UntriedHazards::of_variant(variant));
         }
     }
 

@@ -1,0 +1,58 @@
+"""What a worker had found, or how it ended, is not lost with it."""
+
+PAIR = """
+import os, pathlib, signal
+import numpy
+
+def is_first(event):
+    was_first = not os.path.exists(event)
+    pathlib.Path(event).touch()
+    return was_first
+
+def step(w, g, lr, decay, grad_scale):
+    w -= lr * (g * numpy.float32(grad_scale) + numpy.float32(decay) * w)
+
+kernel = nnbench.kernel("sgd", arrays="numpy", dtypes=["f32"])
+"""
+CASE = ["--case", "sgd count=100 dtype=f32", "--verify-only"]
+
+
+def test_a_failure_that_does_not_recur_outlives_another_kernels_crash(command):
+    run = command.on_source(
+        PAIR
+        + """
+@kernel
+def crashes(w, g, lr, decay, grad_scale):
+    if not is_first("crashes"):
+        os.abort()
+    step(w, g, lr, decay, grad_scale)
+
+@kernel
+def racy(w, g, lr, decay, grad_scale):
+    step(w, g, lr, decay, grad_scale)
+    w += is_first("racy")
+""",
+        *CASE,
+        "--allow",
+        "*/user.crashes",
+    )
+    verdicts = {name: result["verdict"] for name, result in command.by_kernel().items()}
+    assert verdicts == {"crashes": "crash", "racy": "fail"}
+    assert run.returncode == 1
+
+
+def test_a_worker_that_was_killed_once_is_on_record(command):
+    run = command.on_source(
+        PAIR
+        + """
+@kernel
+def killed(w, g, lr, decay, grad_scale):
+    if is_first("killed"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    step(w, g, lr, decay, grad_scale)
+""",
+        *CASE,
+    )
+    assert run.returncode == 0, run.stderr
+    assert "signal 9" in command.by_kernel()["killed"]["lost_worker"]["cause"]
+    assert "was run again, since" in (command.folder / "nnbench-results/summary.md").read_text()

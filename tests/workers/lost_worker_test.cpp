@@ -1,0 +1,42 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "harness/cli/options.hpp"
+#include "harness/run/runner.hpp"
+#include "reports/results_folder.hpp"
+#include "tests/support/support.hpp"
+
+namespace nnbench {
+namespace {
+
+/// The first worker gives these replies and exits. The later ones are real.
+RunOutcome run_after(const std::vector<Reply>& replies, std::vector<std::string> allow = {}) {
+    const test::Scratch folder;
+    std::string bytes = encode(reply::Done{});
+    for (const Reply& each : replies) bytes += encode(each);
+    const std::string script = R"(if [ -e "$0" ]; then cat "$0"; rm "$0"; exit 3; fi; exec "$@")";
+    RunRequest request{.selection = {.specifications = {"layernorm-swish rows=4 cols=64 dtype=f32"}},
+                       .device = "llvmpipe",
+                       .worker = {.command = {"sh", "-c", script, folder.write("replies", bytes),
+                                              test::nnbench_path(), worker_flag}},
+                       .out = folder.path() / "results"};
+    request.settings.method.timed = false;
+    request.gate.allow = std::move(allow);
+    RunOutcome outcome = run_request(request, test::registry(), [](const Event& /*event*/) {});
+    const Result stored = load_results(request.out).results.at(0);
+    CHECK(stored.verdict == Verdict::pass);
+    CHECK(stored.lost_worker.value_or(LostWorker{}).cause == "the worker exited with status 3");
+    return outcome;
+}
+
+TEST_CASE("a worker that dies between two kernels, and not again, is a doubt") {
+    const std::vector<Reply> after_a_kernel{reply::Running{"vulkan.generic"}, reply::Computing{}};
+    const GateDecision decision = run_after(after_a_kernel).decision;
+    REQUIRE(decision.exit_status() == 2);
+    CHECK_THAT(decision.doubts.front().text, Catch::Matchers::ContainsSubstring("between two kernels"));
+    CHECK(run_after(after_a_kernel, {"layernorm-swish/*"}).decision.exit_status() == 0);
+    CHECK(run_after({reply::Computing{}}).decision.exit_status() == 0);
+}
+
+}  // namespace
+}  // namespace nnbench
