@@ -266,7 +266,8 @@ void VulkanLaunches::read(const SourceFile& source) {
 
 Launch VulkanLaunches::make(const LaunchSettings& settings, const CaseContext& context) {
     const SourceFile& source = settings.source;
-    const Variant variant = context.variant(settings, shader_type_name(source.kind, context.problem.dtype));
+    Variant variant = context.variant(settings, shader_type_name(source.kind, context.problem.dtype));
+    variant.has_bf16_tensor = std::ranges::contains(context.problem.tensors, DType::bf16, &TensorSpec::dtype);
     const auto compile = [&] {
         if (source.kind == SourceKind::spirv)
             return Shader(with_one_descriptor_set(spirv_.at(source.path), false), variant.entry);

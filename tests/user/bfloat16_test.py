@@ -53,3 +53,9 @@ def test_a_false_condition_fails(bench):
 
 def test_errors_keep_their_lines(bench):
     assert "mine.slang:11" in check(bench, "step += unknown;", status=2)
+
+
+def test_macros_may_have_names_that_the_type_uses_inside(bench):
+    bench.write("mine.slang", SOURCE.replace("STATEMENT", "step *= N * B * value * a;"))
+    bench.manifest("mine.slang", "defines = { N = 1, B = 1, value = 1, a = 1 }\n" + LAUNCH, dtypes=["bf16"])
+    bench.check("llvmpipe", case="sgd count=131 dtype=bf16")

@@ -29,14 +29,19 @@ std::string slangc_identity(const fs::path& slangc) {
     return fmt::format("{} {}", file_stamp(slangc), stamps);
 }
 
-/// What defines the variant's T, unless Slang has that type. It is compiled as one module with the user's
+/// What defines bfloat16, if the variant needs it. It is compiled as one module with the user's
 /// source, whose text and lines stay its own.
 std::map<std::string, std::string> slang_prelude(const Variant& variant) {
     const auto type = variant.macros.find("T");
-    if (type == variant.macros.end() || type->second != format_of(DType::bf16).source_type) return {};
-    return {
-        {"bfloat16.slang", std::string(embedded_file("kernels/common/bfloat16.slang"))},
-        {slang_prelude_name, std::string(embedded_file("harness/user/compilers/bfloat16_prelude.slang"))}};
+    const bool is_bf16 = type != variant.macros.end() && type->second == format_of(DType::bf16).source_type;
+    if (!is_bf16 && !variant.has_bf16_tensor) return {};
+    // The user's macros are defined in every file, and may have any of the names in these.
+    std::string head;
+    for (const std::string& name : std::views::keys(variant.macros))
+        head += fmt::format("#ifdef {0}\n#undef {0}\n#endif\n", name);
+    return {{"bfloat16.slang", head + std::string(embedded_file("kernels/common/bfloat16.slang"))},
+            {slang_prelude_name,
+             head + std::string(embedded_file("harness/user/compilers/bfloat16_prelude.slang"))}};
 }
 
 }  // namespace
