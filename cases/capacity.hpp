@@ -28,6 +28,11 @@ struct Capacity {
     bool operator==(const Capacity&) const = default;
 };
 
+/// Whether it has the exponents of f32, so that data can show a pass through f16.
+constexpr bool has_wide_range(const NumberFormat& format) {
+    return format.largest > 0x1p100;
+}
+
 /// Factors of up to 11 bits are the same in TF32, so with such data a kernel can share the trials of f32.
 Promise without_tf32_factors(Promise promise);
 

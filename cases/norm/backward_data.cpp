@@ -20,6 +20,7 @@ enum class Gradient {
     masked,       ///< dy is zero throughout, or in most channels.
     loss_scaled,  ///< dy times gamma overflows f16.
     faint,        ///< dy times x underflows f16.
+    beyond_f16,   ///< x is above its range, and dy and dx are below it.
     ordinary,
 };
 
@@ -94,6 +95,10 @@ void apply_pattern(Population& group, double eps, DType x_dtype) {
             scale_x(0x1p-7);
             group.gain = 0x1p-10;
             break;
+        case Gradient::beyond_f16:
+            scale_x(0x1p20);
+            group.gain = 0x1p-30;
+            break;
         case Gradient::outliers:
         case Gradient::masked:
         case Gradient::ordinary:
@@ -124,7 +129,7 @@ void fill_elements(Tensors& inputs, const Shape& shape, const Values& values) {
 void fill_dense(Tensors& inputs, const Case& problem, const Trial& trial, Noise noise) {
     const Shape shape = shape_of(problem);
     const bool is_hard = trial.kind == Trial::Kind::hard;
-    const bool has_narrow_sums = Capacity::of(problem, trial).has_narrow_sums();
+    const Capacity capacity = Capacity::of(problem, trial);
     const Index first = first_pattern(trial, shape.total_groups());
     const DType x_dtype = problem.tensor("x").dtype;
     const bool is_centred = form_of(problem).is_centred;
@@ -133,12 +138,14 @@ void fill_dense(Tensors& inputs, const Case& problem, const Trial& trial, Noise 
     groups.reserve(shape.total_groups());
     for (Index group = 0; group < shape.total_groups(); ++group) {
         const auto pattern = static_cast<Gradient>((first + group) % hard_gradients);
-        const bool applies = is_hard && (!has_narrow_sums || pattern == Gradient::masked);
+        const bool applies = is_hard && (!capacity.has_narrow_sums() || pattern == Gradient::masked) &&
+                             (has_wide_range(capacity.throughout()) || pattern != Gradient::beyond_f16);
         groups.push_back(population_of(is_centred, applies ? pattern : Gradient::ordinary, draws, group));
         apply_pattern(groups.back(), shape.eps, x_dtype);
     }
     if (is_centred) inputs.at("mean").generate([&](Index group) { return groups[group].mean; });
-    inputs.at("rstd").generate([&](Index group) { return groups[group].rstd; });
+    const double largest_rstd = format_of(problem.tensor("rstd").dtype).largest;
+    inputs.at("rstd").generate([&](Index group) { return std::min(groups[group].rstd, largest_rstd); });
     fill_affine(inputs, is_hard, 1000, noise);
 
     const OptionalInput gamma(inputs, "gamma", 1);

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
-
-#include "harness/core/random.hpp"
+#include <utility>
 
 namespace nnbench {
 
@@ -28,28 +27,29 @@ Index Placement::position(std::span<const Index> shape, Index index) const {
     return found;
 }
 
-Placement place(const TensorSpec& spec, View view, std::span<const int> order) {
+Placement place(const TensorSpec& spec, View view, std::span<const int> order, Index number) {
     std::vector<int> axes(order.begin(), order.end());
     if (axes.empty()) {
         axes.resize(spec.shape.size());
         std::iota(axes.begin(), axes.end(), 0);
     }
-    // Tensors differ, so that a kernel cannot pass with one tensor's strides for another.
-    Random random(Noise(0).stream(spec.name));
+    // A graph may have hundreds of tensors.
+    const Index gap = number % 8;
     if (view == View::permuted && axes.size() > 1) {
         const Index turn = spec.is_written() ? std::ssize(axes) - 1 : 1;
         std::ranges::rotate(axes, axes.begin() + turn);
     }
     Placement placement{.strides = std::vector<Index>(axes.size())};
-    if (view == View::offset) placement.offset = 2 * random.integer(0, 3) + 1;
+    if (view == View::offset) placement.offset = 2 * gap + 1;
     // A vector that is permuted is a column of a matrix.
-    Index stride = view == View::permuted && (axes.size() == 1 || spec.is_written()) ? 2 : 1;
+    Index stride = view != View::permuted ? 1 : axes.size() == 1 ? 2 + gap : spec.is_written() ? 2 : 1;
     for (const int axis : std::views::reverse(axes)) {
         placement.strides[axis] = stride;
         stride *= spec.shape[axis];
         // Whole vectors of 16 bytes, so that rows keep the alignment that they had.
-        if (view == View::padded) stride += 8 * (2 * random.integer(0, 3) + (spec.is_written() ? 1 : 2));
+        if (view == View::padded) stride += 8 * (gap + 1);
         if (view == View::offset) stride += placement.offset;
+        if (view == View::permuted) stride += gap;
     }
     return placement;
 }

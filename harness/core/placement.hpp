@@ -39,7 +39,9 @@ struct Placement {
 
 using Placements = std::map<std::string, Placement, std::less<>>;
 
-/// `order` lists the case's axes, slowest first. Empty means the case's own order.
-Placement place(const TensorSpec& spec, View view = View::dense, std::span<const int> order = {});
+/// `order` lists the case's axes, slowest first. Empty means the case's own order. Tensors with another
+/// `number` get other gaps, so that a kernel cannot pass with one tensor's strides for another.
+Placement place(const TensorSpec& spec, View view = View::dense, std::span<const int> order = {},
+                Index number = 0);
 
 }  // namespace nnbench

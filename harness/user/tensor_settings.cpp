@@ -30,6 +30,11 @@ bool can_be_placed(const TensorSpec& spec) {
     return size_of(spec.dtype) >= 2;
 }
 
+bool is_within(ViewScope scope, const TensorSpec& spec) {
+    const bool is_input = !spec.is_written() && (scope == ViewScope::inputs || spec.shape.size() > 1);
+    return can_be_placed(spec) && (scope == ViewScope::all || scope == ViewScope::equal_gaps || is_input);
+}
+
 void check_axis_order(const TensorSpec& spec, const std::vector<int>& order) {
     if (!can_be_placed(spec))
         throw RequestError(fmt::format("{} is a mask, which is always dense", spec.name));
@@ -51,29 +56,38 @@ void TensorSettings::set_order(const Operation& operation, const std::string& te
     orders_[tensor] = std::move(order);
 }
 
-Placement TensorSettings::placement(const TensorSpec& spec, View view) const {
+Placement TensorSettings::placement(const Case& problem, const TensorSpec& spec, ViewScope scope) const {
+    const View view = is_within(scope, spec) ? problem.form.view : View::dense;
+    const Index number = scope == ViewScope::equal_gaps ? 0 : &spec - problem.tensors.data();
     const auto order = orders_.find(spec.name);
-    if (order == orders_.end()) return place(spec, can_be_placed(spec) ? view : View::dense);
+    if (order == orders_.end()) return place(spec, view, {}, number);
     check_axis_order(spec, order->second);
-    return place(spec, view, order->second);
+    return place(spec, view, order->second, number);
 }
 
-Placements TensorSettings::placements(const Case& problem) const {
+bool TensorSettings::leaves_a_view(const Case& problem, ViewScope scope) {
+    return problem.form.view != View::dense &&
+           std::ranges::any_of(problem.tensors,
+                               [&](const TensorSpec& spec) { return is_within(scope, spec); });
+}
+
+Placements TensorSettings::placements(const Case& problem, ViewScope scope) const {
     Placements all;
     for (const TensorSpec& spec : problem.tensors) {
-        if (Placement own = placement(spec, problem.form.view); own != place(spec))
+        if (Placement own = placement(problem, spec, scope); own != place(spec))
             all[spec.name] = std::move(own);
     }
     return all;
 }
 
-std::map<std::string, double, std::less<>> TensorSettings::values(const Case& problem) const {
+std::map<std::string, double, std::less<>> TensorSettings::values(const Case& problem,
+                                                                  ViewScope scope) const {
     std::map<std::string, double, std::less<>> all;
     for (const std::string& name : problem.operation->optional_tensors()) {
         for (const char* suffix : {"_stride_0", "_offset", "_bytes"}) all[name + suffix] = 0;
     }
     for (const TensorSpec& spec : problem.tensors) {
-        const Placement own = placement(spec, problem.form.view);
+        const Placement own = placement(problem, spec, scope);
         for (const auto [axis, stride] : std::views::enumerate(own.strides))
             all[fmt::format("{}_stride_{}", spec.name, axis)] = static_cast<double>(stride);
         all[spec.name + "_offset"] = static_cast<double>(own.offset);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <span>
 #include <string>
@@ -8,6 +9,18 @@
 #include "harness/core/kernel.hpp"
 
 namespace nnbench {
+
+/// How much of a view a kernel gets. A `when` that refuses one is offered the next, or no stride would be
+/// tried.
+enum class ViewScope {
+    all,           ///< Every tensor, each with gaps of its own.
+    equal_gaps,    ///< Tensors of one shape get the same gaps.
+    inputs,        ///< Outputs and state are dense.
+    input_arrays,  ///< Vectors are dense too.
+};
+
+inline constexpr std::array all_view_scopes{ViewScope::all, ViewScope::equal_gaps, ViewScope::inputs,
+                                            ViewScope::input_arrays};
 
 /// How a user's kernel holds its tensors.
 class TensorSettings {
@@ -20,12 +33,15 @@ public:
 
     [[nodiscard]] const TensorDTypes& dtypes() const { return dtypes_; }
     /// Of the tensors that are not dense.
-    [[nodiscard]] Placements placements(const Case& problem) const;
+    [[nodiscard]] Placements placements(const Case& problem, ViewScope scope = ViewScope::all) const;
+    /// Whether the view then reaches some tensor.
+    [[nodiscard]] static bool leaves_a_view(const Case& problem, ViewScope scope);
     /// NAME_stride_AXIS and NAME_offset in elements, and NAME_bytes. They are 0 for a tensor that is absent.
-    [[nodiscard]] std::map<std::string, double, std::less<>> values(const Case& problem) const;
+    [[nodiscard]] std::map<std::string, double, std::less<>> values(const Case& problem,
+                                                                    ViewScope scope = ViewScope::all) const;
 
 private:
-    [[nodiscard]] Placement placement(const TensorSpec& spec, View view) const;
+    [[nodiscard]] Placement placement(const Case& problem, const TensorSpec& spec, ViewScope scope) const;
 
     TensorDTypes dtypes_;
     std::map<std::string, std::vector<int>, std::less<>> orders_;

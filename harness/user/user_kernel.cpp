@@ -44,7 +44,22 @@ UserKernel::UserKernel(ManifestFile file) : file_(std::move(file)) {
 }
 
 Scope UserKernel::scope_of(const Tuning& tuning, const Case& problem, const DeviceInfo& device) const {
-    return {with_tensor_values(visible_values(problem, device, tuning), problem), problem.id()};
+    return scope_of(tuning, problem, device, view_scope_of(tuning, problem, device));
+}
+
+Scope UserKernel::scope_of(const Tuning& tuning, const Case& problem, const DeviceInfo& device,
+                           ViewScope viewed) const {
+    return {with_tensor_values(visible_values(problem, device, tuning), problem, viewed), problem.id()};
+}
+
+ViewScope UserKernel::view_scope_of(const Tuning& tuning, const Case& problem,
+                                    const DeviceInfo& device) const {
+    for (const ViewScope viewed : all_view_scopes) {
+        if (file_.when && TensorSettings::leaves_a_view(problem, viewed) &&
+            scope_of(tuning, problem, device, viewed).real(*file_.when) != 0)
+            return viewed;
+    }
+    return ViewScope::all;
 }
 
 Planned UserKernel::plan(const Tuning& tuning, const Case& problem, const DeviceInfo& device) {
@@ -53,13 +68,14 @@ Planned UserKernel::plan(const Tuning& tuning, const Case& problem, const Device
             fmt::format("its manifest does not list the layout {}", to_string(problem.layout)));
     if (const Key* key = unread_key(problem, file_.words))
         return unsupported(fmt::format("does not read the key {}", key->name));
-    const Scope scope = scope_of(tuning, problem, device);
+    const ViewScope viewed = view_scope_of(tuning, problem, device);
+    const Scope scope = scope_of(tuning, problem, device, viewed);
     if (file_.when && scope.real(*file_.when) == 0)
         return unsupported(fmt::format("needs {}", file_.when->text));
 
     Plan plan{.workspace_bytes = file_.workspace ? scope.whole(*file_.workspace, 0) : 0,
               .promise = file_.promise,
-              .placements = file_.tensors.placements(problem),
+              .placements = file_.tensors.placements(problem, viewed),
               .omits = file_.omits};
     const CaseContext context{file_, tuning, problem, scope, device};
     try {
@@ -93,15 +109,16 @@ ShapeRules UserKernel::rules(const Tuning& tuning) const {
     rules.count_broken = [this, terms, may_name_tensors, &tuning](const Case& problem,
                                                                   const DeviceInfo& device) {
         Scope::Values values = visible_values(problem, device, tuning);
-        if (may_name_tensors) values = with_tensor_values(std::move(values), problem);
+        if (may_name_tensors) values = with_tensor_values(std::move(values), problem, ViewScope::all);
         return terms->count_false(values) + (lists(problem.dtype) ? 0 : 1) + (lists(problem.layout) ? 0 : 1) +
                (unread_key(problem, file_.words) != nullptr ? 1 : 0);
     };
     return rules;
 }
 
-Scope::Values UserKernel::with_tensor_values(Scope::Values values, const Case& problem) const {
-    values.merge(file_.tensors.values(problem));
+Scope::Values UserKernel::with_tensor_values(Scope::Values values, const Case& problem,
+                                             ViewScope viewed) const {
+    values.merge(file_.tensors.values(problem, viewed));
     return values;
 }
 

@@ -18,7 +18,13 @@ public:
     [[nodiscard]] ShapeRules rules(const Tuning& tuning) const;
 
 private:
-    [[nodiscard]] Scope::Values with_tensor_values(Scope::Values values, const Case& problem) const;
+    [[nodiscard]] Scope::Values with_tensor_values(Scope::Values values, const Case& problem,
+                                                   ViewScope viewed) const;
+    [[nodiscard]] Scope scope_of(const Tuning& tuning, const Case& problem, const DeviceInfo& device,
+                                 ViewScope viewed) const;
+    /// The first that `when` admits.
+    [[nodiscard]] ViewScope view_scope_of(const Tuning& tuning, const Case& problem,
+                                          const DeviceInfo& device) const;
     [[nodiscard]] bool lists(DType dtype) const;
     [[nodiscard]] bool lists(Layout layout) const;
 

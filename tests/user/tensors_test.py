@@ -89,6 +89,57 @@ def test_edge_fails_a_kernel_that_says_views_and_ignores_strides(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("view", "right", "wrong"),
+    [
+        ("permuted", "beta[i * s.beta0]", "beta[i * s.gamma0]"),
+        ("permuted", "rstd[row * s.rstd0]", "rstd[row * s.mean0]"),
+        ("padded", "y[row * s.y0", "y[row * s.x0"),
+    ],
+)
+def test_one_tensors_stride_does_not_serve_another(tmp_path, view, right, wrong):
+    write_kernel(tmp_path, "layernorm-swish", STRIDED_NORM | {right: wrong})
+    assert run(tmp_path, "--case", f"{NORM} view={view}", "--verify-only")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("when", "view", "shortcut"),
+    [
+        ("y_stride_0 == x_stride_0", "padded", ("y[row * s.y0", "y[row * s.x0")),
+        ("y_stride_1 == 1", "permuted", ("i * s.y1", "i")),
+        ("y_stride_1 == 1 && gamma_stride_0 == 1", "permuted", ("i * s.gamma0", "i")),
+    ],
+)
+def test_a_when_on_some_strides_leaves_the_others_to_be_tried(tmp_path, monkeypatch, when, view, shortcut):
+    edits = STRIDED_NORM | dict([shortcut]) | {'when = "': f'when = "{when} && '}
+    for name, more, verdict in (
+        ("right", {}, "pass"),
+        ("wrong", {"row * s.x0 + i * s.x1": "row * size + i"}, "fail"),
+    ):
+        folder = tmp_path / name
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        write_kernel(folder, "layernorm-swish", edits | more)
+        _, results = run(folder, "--case", f"{NORM} view={view}", "--verify-only")
+        assert [result["verdict"] for result in results.values()] == [verdict]
+
+
+def test_a_shader_in_f32_may_hold_one_tensor_in_bf16(tmp_path):
+    edits = {" StructuredBuffer<T> g": " StructuredBuffer<bfloat16> g"}
+    write_kernel(tmp_path, "sgd", edits, '[tensor.g]\ndtype = "bf16"')
+    status, results = run(tmp_path, "--case", f"{SGD} name=one dtype=f32", "--verify-only")
+    assert (status, results["sgd/one/f32+g-bf16"]["verdict"]) == (0, "pass")
+
+
+def test_statistics_in_f16_are_not_given_values_past_its_range(tmp_path):
+    edits = {"StructuredBuffer<float> rstd": "StructuredBuffer<half> rstd"}
+    write_kernel(tmp_path, "layernorm-backward", edits, '[tensor.rstd]\ndtype = "f16"')
+    _, results = run(
+        tmp_path, "--case", "layernorm-backward rows=15 cols=3 eps=1e-12 dtype=f32", "--verify-only"
+    )
+    assert [result["verdict"] for result in results.values()] == ["pass"]
+
+
+@pytest.mark.parametrize(
     ("tables", "cause"),
     [
         ('[tensor.z]\ndtype = "f16"', "conv2d has no tensor 'z'"),
