@@ -140,6 +140,12 @@ public:
             return std::clamp(wanted / shape_.scale / key_size, -largest_query, largest_query);
         });
         make_values(inputs.at("v"), capacity, noise.stream("v"));
+        if (!has_wide_range(capacity.throughout())) return;
+        // The same scores, from a q above the range of f16 and a k below it.
+        for (const auto& [name, factor] : {std::pair("q", 0x1p30), std::pair("k", 0x1p-30)}) {
+            HostTensor& tensor = inputs.at(name);
+            tensor.generate([&](Index index) { return factor * tensor[index]; });
+        }
     }
 
 private:

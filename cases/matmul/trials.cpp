@@ -39,14 +39,16 @@ Tensors real_inputs(const Case& problem, Noise noise) {
     return inputs;
 }
 
-/// Nothing cancels, so rounding errors pile up. Where the factors allow it, a is above the range of f16 and b
-/// below it.
+/// Nothing cancels, so rounding errors pile up. Where the formats allow it, b is below the range of f16, and
+/// a, the bias and the sums are above it.
 Tensors positive_inputs(const Case& problem, const Capacity& capacity, Noise noise) {
-    const double a_scale = capacity.factors.largest > 0x1p100 ? 0x1p20 : 1;
+    const double a_scale = has_wide_range(capacity.factors) ? 0x1p20 : 1;
+    const double c_scale =
+        has_wide_range(capacity.throughout()) && Shape::of(problem).keeps_integers() ? 0x1p20 : 1;
     const double product = std::min(1.0, 256 / problem.value("k"));
     Tensors inputs = allocate_inputs(problem);
     for (auto& [name, tensor] : inputs) {
-        const double scale = name == "a" ? a_scale : name == "b" ? product / a_scale : 1;
+        const double scale = name == "a" ? a_scale * c_scale : name == "b" ? product / a_scale : c_scale;
         tensor.generate([scale, stream = noise.stream(name)](Index index) {
             return scale * stream.uniform(index, 0.5, 1.5);
         });

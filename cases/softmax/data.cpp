@@ -47,6 +47,8 @@ public:
           // 16-bit arithmetic would lose the differences between larger ones.
           far_(capacity.throughout().holds(format_of(problem.dtype)) && !capacity.has_narrow_sums() ? 1e4
                                                                                                     : 16),
+          // Short of that, a first peak of zero does no harm in the range of f32.
+          depth_(has_wide_range(capacity.sums) ? 1e4 : far_),
           largest_(format_of(problem.tensor("x").dtype).largest),
           // The logarithm must fit too.
           mask_(-capacity.throughout().largest / std::max(2 * scale_, 1.0) *
@@ -60,7 +62,7 @@ public:
             case Pattern::high:
                 return unscaled(far_ + 2 * noise);
             case Pattern::low:
-                return unscaled(-far_ + 2 * noise);
+                return unscaled(-depth_ + 2 * noise);
             case Pattern::wide:
                 return unscaled(far_ * values_.uniform(index, -1, 1));
             case Pattern::late_peak:
@@ -101,6 +103,7 @@ private:
     Index length_;
     double scale_;
     double far_;
+    double depth_;
     double largest_;
     double mask_;
 };

@@ -20,7 +20,8 @@ ShapeSpace make_space() {
     ShapeSpace space;
     space.add_coordinate(cols, "cols", size, any_row_size, row_length_classes());
     space.add_coordinate(rows, "rows", size, any_row_size, row_count_classes(true));
-    space.add_coordinate(scale, "scale", real, scales, each_of({1, 0.125, 3}));
+    // One of them is exact in no 16-bit format.
+    space.add_coordinate(scale, "scale", real, scales, each_of({1, 0.3, 3}));
     space.smallest[scale] = 1;
     space.add_coordinate(is_log, "log", setting, {0, 1}, each_of({0, 1}));
     space.ties = {{space.find("rows"), space.find("cols")}};

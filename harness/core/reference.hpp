@@ -51,6 +51,11 @@ struct Expected {
     /// Optional, and called on exact trials only. It checks every element of a sampled output by a random
     /// projection, and returns some of the wrong ones.
     std::function<std::vector<Mismatch>(const ElementReader&)> find_mismatches;
+    /// Whether an infinite bound means that any value is right, NaN included, as beside a pole. Otherwise it
+    /// has only overflowed.
+    bool may_be_undefined = false;
+    /// Whether a user's inputs can make values that are as good as zero. A probability's row never is.
+    bool may_cancel = true;
 };
 
 /// For each of `Reference::outputs`, the largest absolute error allowed in each of its values,

@@ -109,7 +109,8 @@ private:
     void check_element(Index index, Index position, double value) {
         const double bound = bounds_.empty() ? 0 : bounds_[position];
         // Nothing is known of it, as of 0 / 0.
-        if (std::isinf(bound) && !std::isinf(expected_.values[position]) && !actual_.is_unwritten(index))
+        if (expected_.may_be_undefined && std::isinf(bound) && !std::isinf(expected_.values[position]) &&
+            !actual_.is_unwritten(index))
             return;
         double error = error_of(value, expected_.values[position], bound, actual_.spec().dtype);
         if (error > bound) {

@@ -14,7 +14,8 @@ namespace {
 /// inputs may well cancel, and so is whatever f32 cannot tell from it.
 bool is_rightly_zero(Expectation& expectation, std::size_t output, IndexRange part, const Promise& promise) {
     const Case& problem = expectation.problem();
-    if (!std::ranges::contains(problem.operation->trials(problem, promise), expectation.trial().name,
+    if (expectation.outputs()[output].may_cancel &&
+        !std::ranges::contains(problem.operation->trials(problem, promise), expectation.trial().name,
                                &Trial::name))
         return expectation.admits_zeros(output, part, Promise{});
     const auto values = std::span(expectation.outputs()[output].values).subspan(part.begin, part.size());

@@ -99,6 +99,7 @@ Reference reference(const Instance& instance, const Case& problem, const Tensors
         solved.outputs.push_back({.tensor = output_spec(*program, problem, output).name,
                                   .ranges = {{0, std::ssize(result.values)}}});
         solved.outputs.back().values = std::move(result.values);
+        solved.outputs.back().may_be_undefined = true;
         if (result.kinks && is_stored_as_held(*program, problem, output, result))
             solved.outputs.back().alternatives = std::move(result.kinks->alternatives);
     }

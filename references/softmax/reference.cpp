@@ -115,8 +115,10 @@ HostArray<float> solve(const Case& problem, const HostTensor& x, const Promise& 
             row.for_each_output(is_log, [&](Index column, const BoundedRun& y) {
                 const Index position = number * length + column;
                 if (values != nullptr) Run::Map(values + position, y.value.size()) = y.value;
-                Eigen::ArrayXf::Map(&bounds[position], y.value.size()) =
-                    (y.value == minus_infinity).select(0, rules::store(y_format, y).error).cast<float>();
+                Run errors = (y.value == minus_infinity).select(0, rules::store(y_format, y).error);
+                // However uncertain the exponents, y is a probability.
+                if (!is_log) errors = (errors < 1).select(errors, 1);
+                Eigen::ArrayXf::Map(&bounds[position], y.value.size()) = errors.cast<float>();
             });
         }
     });
@@ -139,6 +141,7 @@ Reference reference(const Case& problem, const Tensors& inputs, Noise noise) {
     const HostTensor& x = inputs.at("x");
     Reference solved;
     Expected& y = solved.outputs.emplace_back("y", elements, HostArray<double>(total_size(elements)));
+    y.may_cancel = problem.value("log") != 0;
     // The values and the usual bounds take the same passes, and so are found together.
     const auto usual =
         std::make_shared<const Bounds>(Bounds{solve(problem, x, {}, elements, y.values.data())});

@@ -16,7 +16,7 @@ foreach(platform cuda rocm)
         string(APPEND platforms ",${platform}")
     endif()
 endforeach()
-foreach(topic bfloat16 builds compiled shaders starters tensors versus workers)
+foreach(topic bfloat16 builds compiled shaders slips starters tensors versus workers)
     set(test "user: ${topic}, through the command")
     add_test(NAME ${test} COMMAND pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_LIST_DIR}/${topic}_test.py)
     set_tests_properties(${test} PROPERTIES LABELS user ENVIRONMENT

@@ -105,12 +105,14 @@ void give_trained_values(const ConvShape& shape, const NumberFormat& range, Tens
     });
 }
 
-/// Nothing cancels, so rounding errors pile up. Where the range allows, x is above that of f16.
+/// Nothing cancels, so rounding errors pile up. Where the range allows, x and dw are above that of f16, and
+/// dy is below it.
 Tensors positive_pixels(const Case& problem, const Capacity& capacity, Noise noise) {
     const auto pixels = static_cast<double>(pixels_of(ConvShape::of(problem)));
-    const double x_scale = capacity.throughout().largest > 0x1p100 ? 0x1p20 : 1;
+    const double spread = has_wide_range(capacity.throughout()) ? 0x1p20 : 1;
+    const double x_scale = spread * spread;
     // At most 2^22 pixels leave dy among the normal numbers of f16.
-    const double dy_scale = std::min(1.0, 1024 / pixels) / x_scale;
+    const double dy_scale = std::min(1.0, 1024 / pixels) / spread;
     Tensors inputs = allocate_inputs(problem);
     for (auto& [name, tensor] : inputs) {
         tensor.generate([scale = name == "x" ? x_scale : dy_scale, stream = noise.stream(name)](Index index) {
