@@ -123,8 +123,11 @@ private:
     /// on.
     [[nodiscard]] bool has_lost_hazard(const Result& before) const {
         return std::ranges::any_of(new_.untried, [&](const UntriedHazards& untried) {
-            return untried.kernel == before.kernel && untried.operation == before.problem.operation &&
-                   untried.has(before.problem);
+            const auto device = counterparts_.find(untried.device);
+            const bool is_there = is_same_model(untried.device, before.device) ||
+                                  (device != counterparts_.end() && device->second->name == before.device);
+            return is_there && untried.kernel == before.kernel &&
+                   untried.operation == before.problem.operation && untried.has(before.problem);
         });
     }
 

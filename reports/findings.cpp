@@ -62,6 +62,9 @@ std::string describe_weakening(const Result& old_result, const Result& new_resul
     for (const std::string& output : new_result.omits) {
         if (!std::ranges::contains(old_result.omits, output)) ways.push_back("now omits " + output);
     }
+    for (const std::string& limit : new_result.view_limits) {
+        if (!std::ranges::contains(old_result.view_limits, limit)) ways.push_back("now needs " + limit);
+    }
     return fmt::to_string(fmt::join(ways, ", "));
 }
 

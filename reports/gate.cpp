@@ -42,8 +42,8 @@ void doubt_lost_workers(const ResultSet& set, std::vector<Doubt>& doubts) {
     if (found == set.results.end()) return;
     doubts.push_back(
         {"inconclusive",
-         fmt::format("At {}, {} between two kernels, and not on a second try. A kernel that ran before may "
-                     "have damaged its memory. Run the kernels one at a time, or name the case in --allow.",
+         fmt::format("At {}, {} while no kernel was running. One that ran before may have damaged its "
+                     "memory. Run the kernels one at a time, or name the case in --allow.",
                      found->problem.id, found->lost_worker->cause)});
 }
 

@@ -10,6 +10,7 @@
 #include "reports/describe.hpp"
 #include "reports/device_tables.hpp"
 #include "reports/selection.hpp"
+#include "reports/shards.hpp"
 
 namespace nnbench {
 namespace {
@@ -65,11 +66,14 @@ std::vector<std::string> shared_allow_globs(std::span<const LabelledSet> sets) {
 void note_uncompared(std::span<const LabelledSet> sets, Comparison& merged) {
     for (const auto& [label, set] : sets) {
         if (set.comparison || !set.complete || std::ranges::all_of(set.results, &Result::is_peer)) continue;
-        const auto is_compared_sibling = [&](const LabelledSet& other) {
-            return other.set.comparison && !set.shards.empty() && !other.set.shards.empty() &&
-                   set.shards.front().case_list == other.set.shards.front().case_list;
-        };
-        if (std::ranges::any_of(sets, is_compared_sibling)) {
+        const std::vector<Shard> own = shards_of(set);
+        std::set<int> compared;
+        for (const LabelledSet& other : sets) {
+            for (const Shard& shard : shards_of(other.set))
+                if (other.set.comparison && !own.empty() && is_same_split(shard, own.front()))
+                    compared.insert(shard.index);
+        }
+        if (!compared.empty() && !compared.contains(own.front().index)) {
             merged.mismatches.push_back(
                 fmt::format("The shard in {} was compared with nothing, unlike others of its run. Give "
                             "--baseline or --versus to all or to none.",

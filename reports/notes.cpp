@@ -40,8 +40,8 @@ void note_lost_workers(const ResultSet& set, std::vector<std::string>& notes) {
     std::set<std::string_view> cases;
     for (const Result& result : set.results) {
         if (result.lost_worker && cases.insert(result.problem.id).second)
-            notes.push_back(
-                fmt::format("{} was run again, since {}.", result.problem.id, result.lost_worker->cause));
+            notes.push_back(fmt::format("At {}, {}; no kernel was blamed.", result.problem.id,
+                                        result.lost_worker->cause));
     }
 }
 

@@ -112,6 +112,7 @@ void visit(auto& fields, Is<Versus> auto& versus) {
     fields.optional("promise", versus.promise);
     fields.sparse("ratio", versus.ratio);
     fields.sparse("omits", versus.omits);
+    fields.sparse("view_limits", versus.view_limits);
 }
 
 void visit(auto& fields, Is<LostWorker> auto& lost) {
@@ -139,6 +140,7 @@ void visit(auto& fields, Is<Result> auto& result) {
     fields.sparse("versus", result.versus);
     fields.sparse("allowed", result.allowed);
     fields.sparse("omits", result.omits);
+    fields.sparse("view_limits", result.view_limits);
     fields.sparse("phase_seconds", result.phases);
     visit_is_user(fields, result);
     fields.sparse("timing_method", result.timing_method);

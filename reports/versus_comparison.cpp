@@ -11,10 +11,11 @@ namespace nnbench {
 namespace {
 
 Change change_from_earlier_form(const Result& after, const ResultSet& set, double threshold_percent) {
-    const auto& [verdict, reason, promise, ratio, omits] = *after.versus;
+    const auto& [verdict, reason, promise, ratio, omits, view_limits] = *after.versus;
     if (verdict == Verdict::unsupported && after.verdict != Verdict::unsupported)
         return change_of_newcomer(after);
-    const Result before{.promise = promise, .verdict = verdict, .reason = reason, .omits = omits};
+    const Result before{
+        .promise = promise, .verdict = verdict, .reason = reason, .omits = omits, .view_limits = view_limits};
     if (verdict != Verdict::pass || after.verdict != Verdict::pass) return change_of_verdict(before, after);
     if (std::string ways = describe_weakening(before, after); !ways.empty())
         return change_of(after, Finding::weakened, Severity::regression, std::move(ways));

@@ -1,8 +1,7 @@
 #include "cases/lists/miopen_commands.hpp"
 
 #include <algorithm>
-#include <array>
-#include <ranges>
+#include <span>
 #include <utility>
 
 #include "cases/lists/miopen_problems.hpp"
@@ -43,11 +42,23 @@ bool names_program(std::string_view word) {
     return word.ends_with("MIOpenDriver") || word.ends_with("MIOpenDriver.exe");
 }
 
-/// A word processor turns the hyphen into a dash or a minus sign. Such a flag is an error, and no prose.
+/// 0 if it starts with none. A word processor turns the hyphen into a dash or a minus sign.
+std::size_t dash_length(std::string_view word) {
+    for (const std::string_view dash : {"-", "\u2010", "\u2011", "\u2013", "\u2014", "\u2212"})
+        if (word.starts_with(dash)) return dash.size();
+    return 0;
+}
+
 bool is_flag(std::string_view word) {
-    return std::ranges::any_of(
-        std::array<std::string_view, 6>{"-", "\u2010", "\u2011", "\u2013", "\u2014", "\u2212"},
-        [&](std::string_view dash) { return word.size() > dash.size() && word.starts_with(dash); });
+    return dash_length(word) > 0 && word.size() > dash_length(word);
+}
+
+/// With a wrong dash, a blank after it, or none. That is an error, and no prose.
+bool starts_with_mistyped_flag(std::span<const std::string> words) {
+    if (!words.empty() && is_flag(words[0])) return true;
+    if (!words.empty() && dash_length(words[0]) > 0) words = words.subspan(1);
+    return words.size() >= 2 && words[0].size() == 1 &&
+           words[1].find_first_not_of("0123456789") == std::string::npos;
 }
 
 /// "conv -n", or the same of another operation or data type.
@@ -69,9 +80,7 @@ bool is_command(const MiopenCommand& command) {
     const auto& words = command.words;
     if (words.empty()) return false;
     if (command.is_logged || words[0].starts_with('$')) return true;
-    // The first flag may be mistyped.
-    if (find_miopen_driver(words[0]) && std::ranges::any_of(words | std::views::take(4), is_flag))
-        return true;
+    if (find_miopen_driver(words[0]) && starts_with_mistyped_flag(std::span(words).subspan(1))) return true;
     return words.size() == 1 ? words[0].starts_with("conv") || find_miopen_driver(words[0]).has_value()
                              : words[1].starts_with('-') || words[1].starts_with('$');
 }

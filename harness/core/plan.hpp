@@ -172,6 +172,8 @@ struct Plan {
     Placements placements;
     /// Optional outputs that it does not write. They are not checked, and are shown with the result.
     std::vector<std::string> omits;
+    /// How its placements fall short of the case's view: "dense outputs".
+    std::vector<std::string> view_limits;
 };
 
 inline std::unexpected<std::string> unsupported(std::string reason) {

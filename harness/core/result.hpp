@@ -89,6 +89,7 @@ struct Versus {
     Promise promise;
     std::optional<TimeRatio> ratio;  ///< From samples taken in turn, if both passed.
     std::vector<std::string> omits;
+    std::vector<std::string> view_limits;
 };
 
 /// Where a result's share of the run's wall time went, in seconds. Work that several results share counts for
@@ -103,7 +104,7 @@ struct Phases {
     bool operator==(const Phases&) const = default;
 };
 
-/// A worker ended while it had this result's case, and no kernel could be blamed. The case was run again.
+/// A worker ended at this result's case or just before it, and no kernel could be blamed.
 struct LostWorker {
     std::string cause;
     /// Kernels had run in it, and neither lack of memory nor a compiler explains its end.
@@ -139,6 +140,7 @@ struct Result {
     std::vector<std::string> omits;  ///< As in Plan.
     std::optional<Phases> phases;
     std::optional<LostWorker> lost_worker;
+    std::vector<std::string> view_limits;  ///< As in Plan.
 
     [[nodiscard]] std::string id() const { return problem.id + "/" + kernel; }
     [[nodiscard]] bool has_suspect_worker() const { return lost_worker && lost_worker->is_suspect; }

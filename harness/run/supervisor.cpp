@@ -133,19 +133,26 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         if (is_final) on_result(std::move(result));
     };
     while (!job.kernels.empty()) {
+        // The worker then frees the case's memory, which is where a damaged heap is likely to show.
+        std::optional<Result> last;
         const auto aborted = execute(job, [&](Reply item) {
-            if (auto* result = std::get_if<Result>(&item)) finish(std::move(*result));
+            if (auto* result = std::get_if<Result>(&item)) {
+                if (job.kernels.size() > 1) {
+                    finish(std::move(*result));
+                } else {
+                    last = std::move(*result);
+                }
+            }
             if (auto* early = std::get_if<reply::Failing>(&item))
                 failing[early->result.kernel] = early->result;
         });
+        if (last && aborted) lost = unexplained(*aborted);
+        if (last) finish(*std::move(last));
         // A second try could hide a failure that comes only now and then.
         for (auto& [kernel, result] : std::exchange(failing, {})) {
             if (aborted && (kernel != aborted->kernel || is_retried(*aborted))) finish(std::move(result));
         }
-        if (job.kernels.empty()) {
-            if (aborted) lost_worker_ = unexplained(*aborted);
-            break;
-        }
+        if (job.kernels.empty()) break;
         if (!aborted)
             throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include <fmt/format.h>
-
 #include "harness/run/versus.hpp"
 #include "harness/user/manifest.hpp"
 #include "harness/user/own_operations.hpp"
@@ -12,9 +10,6 @@
 
 namespace nnbench {
 namespace {
-
-/// The kernels of one manifest or function.
-using Tunings = std::vector<Kernel>;
 
 /// An empty `file` gives the peers.
 std::vector<Tunings> tunings_in(const std::filesystem::path& file, bool is_earlier_form,
@@ -35,37 +30,6 @@ std::vector<Tunings> tunings_in(const std::filesystem::path& file, bool is_earli
 
 std::vector<Kernel> flattened(const std::vector<Tunings>& all) {
     return all | std::views::join | std::ranges::to<std::vector>();
-}
-
-Demand demand_for(std::string source, const std::vector<Kernel>& kernels) {
-    Demand demand{std::move(source)};
-    // Kernels for different operations may share a name.
-    for (const Kernel& kernel : kernels)
-        demand.kernels.push_back(kernel.operations.front() + '/' + kernel.name);
-    return demand;
-}
-
-bool is_ruled_out(const Kernel& kernel, const Filter& filter) {
-    const std::string any_case = fmt::format("{0}/{1}/{1}", kernel.operations.front(), Filter::any_word);
-    const bool is_included = filter.may_select(any_case, kernel.name) ||
-                             filter.may_select(any_case + '/' + Filter::any_word, kernel.name);
-    return !is_included || !Filter{.exclude = filter.exclude}.selects(any_case, kernel.name);
-}
-
-/// One function that ran must not vouch for the others in its file.
-std::vector<Demand> demands_of(const std::filesystem::path& file, const std::vector<Tunings>& functions,
-                               const Filter& filter) {
-    std::vector<Demand> demands;
-    for (const Tunings& tunings : functions) {
-        if (functions.size() == 1 ||
-            std::ranges::all_of(tunings, [&](const Kernel& each) { return is_ruled_out(each, filter); }))
-            continue;
-        demands.push_back(demand_for(fmt::format("{} ({} of {})", file.string(), tunings.front().name,
-                                                 tunings.front().operations.front()),
-                                     tunings));
-    }
-    if (demands.empty()) demands.push_back(demand_for(file, flattened(functions)));
-    return demands;
 }
 
 /// A peer whose promise depends on the case is declared in parts. The first that takes a case runs it, and
@@ -119,23 +83,22 @@ KernelSources KernelSources::from_arguments(std::span<const std::string> argumen
     return sources;
 }
 
-std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
-                                     const PythonKernels& python, const Filter& filter) {
+std::vector<KernelFile> add_user_kernels(Registry& registry, const KernelSources& sources,
+                                         const PythonKernels& python) {
     std::vector<std::filesystem::path> graphs;
     std::ranges::remove_copy_if(sources.operations, std::back_inserter(graphs), is_python_file);
     add_user_operations(registry, graphs);
     add_exported_operations(registry, python.declared.operations);
-    std::vector<Demand> demands;
+    std::vector<KernelFile> files;
     for (const std::filesystem::path& file : sources.files) {
-        const std::vector<Tunings> functions = tunings_in(file, false, registry, python);
-        std::ranges::move(demands_of(file, functions, filter), std::back_inserter(demands));
-        for (Kernel& kernel : flattened(functions)) registry.add(std::move(kernel));
+        files.push_back({file, tunings_in(file, false, registry, python)});
+        for (Kernel& kernel : flattened(files.back().functions)) registry.add(std::move(kernel));
     }
     for (const std::filesystem::path& file : sources.earlier_forms)
         attach_earlier_forms(registry, flattened(tunings_in(file, true, registry, python)), file);
     for (Kernel& peer : joined_by_name(flattened(tunings_in({}, false, registry, python))))
         registry.add(std::move(peer));
-    return demands;
+    return files;
 }
 
 }  // namespace nnbench

@@ -7,7 +7,6 @@
 
 #include "harness/core/registry.hpp"
 #include "harness/core/result.hpp"
-#include "harness/suites/filter.hpp"
 #include "harness/user/python_declarations.hpp"
 #include "harness/user/python_runtime.hpp"
 
@@ -37,9 +36,17 @@ struct PythonKernels {
     PythonWorker* worker = nullptr;
 };
 
-/// Adds them and their operations to the registry. Gives what must be checked: each file or, in a
-/// Python file, each function that the filter does not rule out.
-std::vector<Demand> add_user_kernels(Registry& registry, const KernelSources& sources,
-                                     const PythonKernels& python, const Filter& filter = {});
+/// The kernels of one manifest or function.
+using Tunings = std::vector<Kernel>;
+
+/// One --kernel. A manifest counts as one function.
+struct KernelFile {
+    std::filesystem::path path;
+    std::vector<Tunings> functions;
+};
+
+/// Adds them and their operations to the registry.
+std::vector<KernelFile> add_user_kernels(Registry& registry, const KernelSources& sources,
+                                         const PythonKernels& python);
 
 }  // namespace nnbench

@@ -94,7 +94,8 @@ bool EarlierForms::absorb(Result& result) {
         outcomes_[owner->second] = {.verdict = result.verdict,
                                     .reason = result.reason,
                                     .promise = result.promise,
-                                    .omits = result.omits};
+                                    .omits = result.omits,
+                                    .view_limits = result.view_limits};
         return true;
     }
     if (const auto outcome = outcomes_.find(result.kernel); outcome != outcomes_.end()) {

@@ -10,6 +10,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
 #include "harness/io/shell.hpp"
+#include "harness/run/demands.hpp"
 #include "harness/suites/shard.hpp"
 #include "harness/user/own_operations.hpp"
 
@@ -76,13 +77,16 @@ bool fits(const Case& problem, const Device& device, const RunRequest& request) 
     });
 }
 
-std::vector<SelectedCase> wanted_cases(const RunRequest& request, const Registry& registry,
+std::vector<std::string> suites_of(const CaseSelection& selection, const Device& device) {
+    if (!selection.suites.empty() || has_own_cases(selection)) return selection.suites;
+    return {device.is_cpu() ? "smoke" : "standard"};
+}
+
+std::vector<SelectedCase> listed_cases(const RunRequest& request, const Registry& registry,
                                        std::span<const Device* const> devices,
-                                       std::span<const EdgeCases> fitted, std::vector<SkippedRows>& skipped,
-                                       const EventHandler& on_event) {
+                                       std::vector<SkippedRows>& skipped, const EventHandler& on_event) {
     CaseSelection selection = request.selection;
-    if (selection.suites.empty() && !has_own_cases(selection))
-        selection.suites = {devices.front()->is_cpu() ? "smoke" : "standard"};
+    selection.suites = suites_of(selection, *devices.front());
     selection.why_skip_foreign = [&](const Case& problem) -> std::optional<std::string> {
         for (const Device* device : devices) {
             if (!fits(problem, *device, request))
@@ -93,7 +97,13 @@ std::vector<SelectedCase> wanted_cases(const RunRequest& request, const Registry
     auto [cases, notes, rows] = select_cases(selection, registry);
     skipped = std::move(rows);
     for (const std::string& note : notes) on_event(event::Notice{note});
+    return std::move(cases);
+}
 
+/// Those that the filter keeps, and the fitted ones.
+std::vector<SelectedCase> wanted_cases(std::vector<SelectedCase> cases, const RunRequest& request,
+                                       const Registry& registry, const Device& device,
+                                       std::span<const EdgeCases> fitted, const EventHandler& on_event) {
     const std::string example = cases.front().problem.id();
     const std::size_t before = cases.size();
     std::erase_if(cases, [&](const SelectedCase& each) {
@@ -108,14 +118,14 @@ std::vector<SelectedCase> wanted_cases(const RunRequest& request, const Registry
     }
     if (cases.empty()) {
         const Filter& filter = request.filter;
+        const std::vector<std::string> suites = suites_of(request.selection, device);
         const auto option = [](const char* name, const std::vector<std::string>& globs) {
             return globs.empty() ? "" : fmt::format(" {} {}", name, shell_command(globs));
         };
         throw RequestError(fmt::format(
             "nothing matches{}{} among the {} cases{}; ids look like {}", option("--filter", filter.include),
             option("--exclude", filter.exclude), before,
-            selection.suites.empty() ? "" : fmt::format(" of --suite {}", fmt::join(selection.suites, " ")),
-            example));
+            suites.empty() ? "" : fmt::format(" of --suite {}", fmt::join(suites, " ")), example));
     }
     warn_of_idle_globs(request.filter, cases, registry, on_event);
     return cases;
@@ -182,10 +192,12 @@ Workload::Workload(const RunRequest& request, Registry registry, const EventHand
     python.is_cpu = devices.front()->is_cpu();
     if (!request.runs_builtin_kernels)
         std::erase_if(registry_.kernels, [](const Kernel& each) { return each.is_builtin; });
-    kernel_files_ = add_user_kernels(registry_, sources, python, request.filter);
+    const std::vector<KernelFile> files = add_user_kernels(registry_, sources, python);
     refuse_operations_without_kernels(registry_);
     const std::vector<EdgeCases> fitted = fit_to_devices(request, registry_, devices, baseline);
-    cases_ = wanted_cases(request, registry_, devices, fitted, skipped_, on_event);
+    cases_ = listed_cases(request, registry_, devices, skipped_, on_event);
+    kernel_files_ = demands_of(files, request, cases_);
+    cases_ = wanted_cases(std::move(cases_), request, registry_, *devices.front(), fitted, on_event);
     refuse_idle_manifests(request, registry_, cases_);
     if (request.shard) keep_shard(*request.shard);
     for (const auto [device, edge] : std::views::zip(devices, fitted)) {

@@ -98,12 +98,18 @@ void refuse_split_numbers(const Row& header, const Row& row) {
                (header[column].empty() || header[column] == "name" || header[column] == "model" ||
                 std::ranges::contains(remark_columns, header[column]));
     };
-    for (std::size_t column = 1; column < row.size(); ++column) {
+    for (std::size_t column = row.size() - 1; column > 0; --column) {
+        // A word in its own column shows that nothing before it has moved.
+        if (column < header.size() &&
+            (header[column] == "op" || header[column] == "dtype" || header[column] == "layout") &&
+            !row[column].empty() && !starts_with_digit(row[column]))
+            return;
         const std::string& left = row[column - 1];
         const std::string& right = row[column];
         if (!is_whole(left) || !is_whole(right) || is_free_text(column - 1)) continue;
         const bool has_leading_zero = right.size() > 1 && right.starts_with('0') && !is_free_text(column);
-        const bool may_be_one = left == "0" || (left.size() <= 3 && right.size() == 3);
+        const bool may_be_one =
+            left == "0" || (left.size() <= 3 && right.size() == 3) || is_free_text(column);
         if (has_leading_zero || (may_be_one && row.size() > header.size())) {
             throw RequestError(
                 fmt::format("'{},{}' may be one number or two cells; a cell with a comma needs quotes, and a "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -44,6 +45,20 @@ void check_axis_order(const TensorSpec& spec, const std::vector<int>& order) {
 }
 
 }  // namespace
+
+std::vector<std::string> view_limits_of(ViewScope scope) {
+    switch (scope) {
+        case ViewScope::all:
+            return {};
+        case ViewScope::equal_gaps:
+            return {"equal gaps"};
+        case ViewScope::inputs:
+            return {"dense outputs"};
+        case ViewScope::input_arrays:
+            return {"dense outputs", "dense vectors"};
+    }
+    std::unreachable();
+}
 
 void TensorSettings::set_dtype(const Operation& operation, const std::string& tensor, DType dtype) {
     sample_of_tensor(operation, tensor);

@@ -22,6 +22,9 @@ enum class ViewScope {
 inline constexpr std::array all_view_scopes{ViewScope::all, ViewScope::equal_gaps, ViewScope::inputs,
                                             ViewScope::input_arrays};
 
+/// As Plan has them.
+std::vector<std::string> view_limits_of(ViewScope scope);
+
 /// How a user's kernel holds its tensors.
 class TensorSettings {
 public:

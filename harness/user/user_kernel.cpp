@@ -76,7 +76,8 @@ Planned UserKernel::plan(const Tuning& tuning, const Case& problem, const Device
     Plan plan{.workspace_bytes = file_.workspace ? scope.whole(*file_.workspace, 0) : 0,
               .promise = file_.promise,
               .placements = file_.tensors.placements(problem, viewed),
-              .omits = file_.omits};
+              .omits = file_.omits,
+              .view_limits = view_limits_of(viewed)};
     const CaseContext context{file_, tuning, problem, scope, device};
     try {
         for (const LaunchSettings& settings : file_.launches) {

@@ -63,8 +63,14 @@ Examination::Examination(const Kernel& kernel, Plan plan, Result blank, std::fun
     result_.note = plan_.note;
     result_.verdict = Verdict::pass;
     result_.omits = plan_.omits;
-    if (plan_.omits.empty()) return;
-    result_.note += fmt::format("{}omits {}", plan_.note.empty() ? "" : "; ", fmt::join(plan_.omits, ", "));
+    result_.view_limits = plan_.view_limits;
+    const auto add_note = [&](std::string_view verb, const std::vector<std::string>& words) {
+        if (!words.empty())
+            result_.note +=
+                fmt::format("{}{} {}", result_.note.empty() ? "" : "; ", verb, fmt::join(words, ", "));
+    };
+    add_note("omits", plan_.omits);
+    add_note("needs", plan_.view_limits);
 }
 
 Result Examination::result() const {

@@ -76,6 +76,7 @@ TEST_CASE("a bad request exits 2 with its cause, and writes nothing") {
         {{"--case", "sgd", "count=5"}, "put a whole case in quotes"},
         {{"--filter", "nothing*"}, "nothing matches"},
         {{"--exclude", "*"}, "nothing matches"},
+        {{"--exclude", "*/x", "shapes.csv"}, "'shapes.csv' is a file"},
         {{"--suite", "huge"}, "huge"},
         {{"--dtype", "fp8"}, "fp8"},
         {{"--timeout", "nan"}, "--timeout"},

@@ -41,6 +41,13 @@ TEST_CASE("a shard answers for its own cases, and joins only shards of the same 
     expect(folder, small_run({"--baseline", "1"}), 2, "Missing shard: 2/2");
     expect(folder, small_run({"--shard", "2/2", "--out", "2"}), 0);
     expect(folder, {"report", "1", "2"}, 2, "compared with nothing");
+    for (const char* shard : {"1", "2"})
+        expect(folder,
+               small_run({"--shard", fmt::format("{}/2", shard), "--baseline", "whole", "--seed", "5",
+                          "--out", fmt::format("seeded{}", shard)}),
+               0);
+    expect(folder, small_run({"--shard", "1/2", "--out", "plain1"}), 0);
+    expect(folder, {"report", "seeded1", "seeded2", "plain1", "2"}, 0, "plain1 was compared with nothing");
 
     expect(folder, small_run({"--shard", "2/2", "--seed", "1", "--out", "2"}), 0);
     expect(folder, {"report", "1", "2"}, 2, "seed 1");

@@ -36,6 +36,8 @@ TEST_CASE("MIOpenDriver commands are found however a script or a note holds them
         "\"MIOpenDriver {}\"\n\"MIOpenDriver {}\"", "[\"MIOpenDriver {}\", \"MIOpenDriver {}\\n\"]",
         "Don't run `MIOpenDriver {}`\n`MIOpenDriver {}` is slow", "D=bin/MIOpenDriver\n$D {}\n\"${{D}}\" {}",
         "{}\n{}\n", "MIOpenDriver {} -C \"my cache\" '-#' 1 -\\$ 0\nMIOpenDriver\\\n {}",
+        "Running MIOpenDriver conv with -F 1\nMIOpenDriver {}\nMIOpenDriver conv returned -1\nMIOpenDriver "
+        "{}",
         "MIOpenDriver {}\x1b[0m\nMIOpenDriver\u00a0{}",
         "MIOpenDriver {}MIOpen(HIP): Command ./MIOpenDriver {}\n",
         "we built MIOpenDriver and ran MIOpenDriver {}\r\xef\xbb\xbf# MIOpenDriver conv -n 9\rMIOpenDriver "

@@ -133,3 +133,6 @@ def test_each_function_must_be_checked_unless_a_filter_leaves_it_out():
         assert len(nnbench.verify([step_times(1), idle], cases=CASE, exclude=f"*/{name}")) == 1
     for glob in ("sgd/*", "*/user.scaled*"):
         assert len(nnbench.verify([step_times(1), wrong], cases=CASE, filter=glob)) == 1
+    half = nnbench.kernel("sgd", arrays="numpy", name="half", dtypes=["f16"])(lambda w: None)
+    for narrowing in ({"dtype": "f32"}, {"filter": "*/f32/*"}, {"filter": "*scale[d]*", "exclude": "*/f16"}):
+        nnbench.verify([step_times(1), half], cases="sgd count=70 decay=0.1", **narrowing)

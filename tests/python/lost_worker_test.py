@@ -55,4 +55,4 @@ def killed(w, g, lr, decay, grad_scale):
     )
     assert run.returncode == 0, run.stderr
     assert "signal 9" in command.by_kernel()["killed"]["lost_worker"]["cause"]
-    assert "was run again, since" in (command.folder / "nnbench-results/summary.md").read_text()
+    assert "no kernel was blamed" in (command.folder / "nnbench-results/summary.md").read_text()

@@ -151,6 +151,8 @@ TEST_CASE("a fitted case is gone, and not replaced, if its hazard can no longer 
     expect_comparison(fitted("wide@12"), lacking(UntriedHazards::of_row("n > 99", "wider")), 0, "replaced");
     expect_comparison(fitted("wide@12"), lacking(UntriedHazards::of_row("n > 9", "wide")), 1, "missing");
     expect_comparison(fitted("variant@12"), lacking(UntriedHazards::of_variant("n > 9")), 1, "missing");
+    after.untried[0].device = "Another";
+    expect_comparison(fitted("variant@12"), after, 0, "replaced");
 }
 
 TEST_CASE("every table of a merge of repeated runs answers to the baseline") {

@@ -138,6 +138,10 @@ TEST_CASE("CSV is read as spreadsheets and people save it") {
     CHECK(file_ids(text) == Strings{"line/n8-eps0.25/f32", "line/a, b/f32"});
 }
 
+TEST_CASE("a comma may end a row that has one reading") {
+    CHECK(file_ids("op,n,c,dtype\nline,64,768,f32,\n") == Strings{"line/n64-c768/f32"});
+}
+
 TEST_CASE("a model's repeats count once, however its path is spelled") {
     const test::Scratch folder;
     const auto file = folder.write("net.csv", "op,n,repeats\nline,1,2\n");
@@ -167,6 +171,7 @@ TEST_CASE("a bad file is refused with its line") {
         {"box|line,4\nop,n\nline,5\n", "shapes.csv:1: this looks like a case"},
         {"op,n,eps,c\nline,1,0,5,\n", "shapes.csv:2: '0,5' may be one number"},
         {"op,n,note\nline,16,384,\n", "shapes.csv:2: '16,384' may be one number"},
+        {"op,n,eps,note\nline,4,1,5,\n", "shapes.csv:2: '1,5' may be one number"},
         {"op,n,c\nline,1,024\n", "shapes.csv:2: '1,024' may be one number"},
         {"op,n\n", "has a header and no cases"},
         {"line,1\n", "is not a list of cases"},

@@ -101,6 +101,18 @@ def test_what_only_the_earlier_form_does_is_a_regression(bench, side, old, new, 
     assert f"{first['finding']} {first['detail']}".startswith(finding)
 
 
+def test_a_form_that_takes_less_of_a_view_is_weakened(bench):
+    # With one element, the starter is right without reading a stride.
+    for name, when in (("old/k", ""), ("k", "y_stride_1 == 1 && ")):
+        bench("new", "softmax", name)
+        manifest = bench.folder / f"{name}.toml"
+        manifest.write_text(manifest.read_text().replace('when = "', f'views = true\nwhen = "{when}'))
+    case = "softmax rows=1 cols=1 dtype=f32 view=permuted"
+    bench.run("llvmpipe", "--versus", "old/k.toml", "--verify-only", case=case, status=1)
+    [change] = bench.results()["comparison"]["changes"]
+    assert (change["finding"], change["detail"]) == ("weakened", "now needs dense outputs")
+
+
 def test_a_dropped_tuning_is_a_regression_and_a_new_one_is_counted(bench):
     write(bench, "old/k", "[[launch]]", "[tune]\nB = [1, 2]\n[[launch]]")
     write(bench, "k", "[[launch]]", "[tune]\nB = [1, 4]\n[[launch]]")

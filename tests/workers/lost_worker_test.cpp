@@ -10,7 +10,8 @@ namespace nnbench {
 namespace {
 
 /// The first worker gives these replies and exits. The later ones are real.
-RunOutcome run_after(const std::vector<Reply>& replies, std::vector<std::string> allow = {}) {
+RunOutcome run_after(const std::vector<Reply>& replies, std::vector<std::string> allow = {},
+                     Filter filter = {}) {
     const test::Scratch folder;
     std::string bytes = encode(reply::Done{});
     for (const Reply& each : replies) bytes += encode(each);
@@ -21,6 +22,7 @@ RunOutcome run_after(const std::vector<Reply>& replies, std::vector<std::string>
                                               test::nnbench_path(), worker_flag}},
                        .out = folder.path() / "results"};
     request.settings.method.timed = false;
+    request.filter = std::move(filter);
     request.gate.allow = std::move(allow);
     RunOutcome outcome = run_request(request, test::registry(), [](const Event& /*event*/) {});
     const Result stored = load_results(request.out).results.at(0);
@@ -33,9 +35,22 @@ TEST_CASE("a worker that dies between two kernels, and not again, is a doubt") {
     const std::vector<Reply> after_a_kernel{reply::Running{"vulkan.generic"}, reply::Computing{}};
     const GateDecision decision = run_after(after_a_kernel).decision;
     REQUIRE(decision.exit_status() == 2);
-    CHECK_THAT(decision.doubts.front().text, Catch::Matchers::ContainsSubstring("between two kernels"));
+    CHECK_THAT(decision.doubts.front().text,
+               Catch::Matchers::ContainsSubstring("while no kernel was running"));
     CHECK(run_after(after_a_kernel, {"layernorm-swish/*"}).decision.exit_status() == 0);
     CHECK(run_after({reply::Computing{}}).decision.exit_status() == 0);
+}
+
+TEST_CASE("so is a worker that dies after its last result") {
+    const Machine machine = find_devices();
+    const Case problem = test::parse_case("layernorm-swish rows=4 cols=64");
+    const Result passed{.problem = record_of(problem),
+                        .kernel = "vulkan.generic",
+                        .device = select_devices(machine, "llvmpipe").front()->name,
+                        .verdict = Verdict::pass};
+    const RunOutcome outcome =
+        run_after({reply::Running{passed.kernel}, passed}, {}, {.include = {"*/vulkan.generic"}});
+    CHECK(outcome.decision.exit_status() == 2);
 }
 
 }  // namespace
