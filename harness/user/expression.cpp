@@ -22,7 +22,9 @@ bool chains_comparisons(std::string_view text) {
         if (letter == '(') has_compared.push_back(false);
         if (letter == ')' && has_compared.size() > 1) has_compared.pop_back();
         if (std::string_view("&|?:,").contains(letter)) has_compared.back() = false;
-        if (letter != '<' && letter != '>' && !(has_equals && (letter == '=' || letter == '!'))) continue;
+        const bool compares =
+            letter == '<' || letter == '>' || (has_equals && (letter == '=' || letter == '!'));
+        if (!compares) continue;
         if (has_compared.back()) return true;
         has_compared.back() = true;
     }
