@@ -27,14 +27,19 @@ Index Placement::position(std::span<const Index> shape, Index index) const {
     return found;
 }
 
-Placement place(const TensorSpec& spec, View view, std::span<const int> order, Index number) {
+Index gap_of(const TensorSpec& spec, std::span<const TensorSpec> tensors) {
+    // A graph may have hundreds of tensors. Its outputs come last.
+    constexpr Index distinct = 8;
+    const Index number = &spec - tensors.data();
+    return number % distinct + (spec.is_written() && number >= distinct ? distinct : 0);
+}
+
+Placement place(const TensorSpec& spec, View view, std::span<const int> order, Index gap) {
     std::vector<int> axes(order.begin(), order.end());
     if (axes.empty()) {
         axes.resize(spec.shape.size());
         std::iota(axes.begin(), axes.end(), 0);
     }
-    // A graph may have hundreds of tensors.
-    const Index gap = number % 8;
     if (view == View::permuted && axes.size() > 1) {
         const Index turn = spec.is_written() ? std::ssize(axes) - 1 : 1;
         std::ranges::rotate(axes, axes.begin() + turn);

@@ -39,9 +39,13 @@ struct Placement {
 
 using Placements = std::map<std::string, Placement, std::less<>>;
 
-/// `order` lists the case's axes, slowest first. Empty means the case's own order. Tensors with another
-/// `number` get other gaps, so that a kernel cannot pass with one tensor's strides for another.
+/// For `place`, with `spec` one of `tensors`. The first eight differ, and so do inputs and outputs, so that a
+/// kernel cannot pass with one tensor's strides for another.
+Index gap_of(const TensorSpec& spec, std::span<const TensorSpec> tensors);
+
+/// `order` lists the case's axes, slowest first. Empty means the case's own order. `gap` widens the view's
+/// gaps.
 Placement place(const TensorSpec& spec, View view = View::dense, std::span<const int> order = {},
-                Index number = 0);
+                Index gap = 0);
 
 }  // namespace nnbench

@@ -111,6 +111,11 @@ struct LostWorker {
     bool is_suspect = false;
 };
 
+/// A record holds one end, and a suspect one is never replaced.
+inline void record_end(std::optional<LostWorker>& record, const std::optional<LostWorker>& end) {
+    if (end && (!record || !record->is_suspect)) record = end;
+}
+
 /// One case, one kernel, one device.
 struct Result {
     CaseRecord problem;

@@ -27,10 +27,11 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
                 .complete(again, job, supervisor);
         if (again.timing) {
             suspect.timing->remeasured_us.push_back(again.timing->median_us);
-            if (again.lost_worker) suspect.lost_worker = again.lost_worker;
+            record_end(suspect.lost_worker, again.lost_worker);
         } else {
             // A kernel that passes only sometimes has not passed.
             again.problem = suspect.problem;
+            record_end(again.lost_worker, suspect.lost_worker);
             suspect = std::move(again);
         }
     }

@@ -110,7 +110,7 @@ void Supervisor::run_singly(const Job& job, const Aborted& aborted,
         std::ranges::move(run({job.problem, {kernel}, job.settings}), std::back_inserter(results));
     const bool has_recurred = std::ranges::contains(results, aborted.error.verdict, &Result::verdict);
     for (Result& result : results) {
-        if (!has_recurred) result.lost_worker = lost;
+        if (!has_recurred) record_end(result.lost_worker, lost);
         on_result(std::move(result));
     }
 }
@@ -122,7 +122,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     std::optional<LostWorker> lost = std::exchange(lost_worker_, {});
     const auto finish = [&](Result result) {
         failing.erase(result.kernel);
-        if (lost && !result.has_suspect_worker()) result.lost_worker = lost;
+        record_end(result.lost_worker, lost);
         // A graph lacks what a function does on a stream that it has not joined, so its failure proves
         // nothing.
         const bool is_final = result.verdict != Verdict::fail || result.timing_method != TimingMethod::graph;
@@ -146,7 +146,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
             if (auto* early = std::get_if<reply::Failing>(&item))
                 failing[early->result.kernel] = early->result;
         });
-        if (last && aborted) lost = unexplained(*aborted);
+        if (last && aborted) record_end(lost, unexplained(*aborted));
         if (last) finish(*std::move(last));
         // A second try could hide a failure that comes only now and then.
         for (auto& [kernel, result] : std::exchange(failing, {})) {
@@ -157,7 +157,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
             throw std::logic_error("an operation gave no real-valued trial for " + job.problem.id());
 
         if (is_retried(*aborted)) {
-            if (!lost) lost = unexplained(*aborted);
+            record_end(lost, unexplained(*aborted));
             on_notice_(fmt::format("{} is run again, since {}", job.problem.id(), aborted->error.cause));
             continue;
         }
@@ -175,7 +175,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
     if (to_run_uncaptured.empty()) return;
     job.kernels = std::move(to_run_uncaptured);
     job.settings.may_capture = false;
-    if (lost) lost_worker_ = lost;
+    record_end(lost_worker_, lost);
     run(std::move(job), on_result);
 }
 
@@ -194,7 +194,7 @@ bool Supervisor::announce(std::vector<Job> jobs) {
     if (aborted && aborted->error.verdict == Verdict::crash && !aborted->error.was_killed) {
         const LostWorker lost = unexplained(*aborted);
         aborted = execute(command, [](const Reply&) {});
-        if (!aborted) lost_worker_ = lost;
+        if (!aborted) record_end(lost_worker_, lost);
     }
     return !aborted;
 }

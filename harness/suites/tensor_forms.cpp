@@ -22,7 +22,7 @@ bool is_cheap_as(const Case& problem, View view) {
     constexpr Index most_elements = Index{1} << 21;
     return problem.flops <= 0x1p28 && std::ranges::all_of(problem.tensors, [&](const TensorSpec& spec) {
                return spec.elements() <= most_elements / 8 &&
-                      place(spec, view, {}, &spec - problem.tensors.data()).extent(spec.shape) <=
+                      place(spec, view, {}, gap_of(spec, problem.tensors)).extent(spec.shape) <=
                           most_elements;
            });
 }

@@ -73,11 +73,11 @@ void TensorSettings::set_order(const Operation& operation, const std::string& te
 
 Placement TensorSettings::placement(const Case& problem, const TensorSpec& spec, ViewScope scope) const {
     const View view = is_within(scope, spec) ? problem.form.view : View::dense;
-    const Index number = scope == ViewScope::equal_gaps ? 0 : &spec - problem.tensors.data();
+    const Index gap = scope == ViewScope::equal_gaps ? 0 : gap_of(spec, problem.tensors);
     const auto order = orders_.find(spec.name);
-    if (order == orders_.end()) return place(spec, view, {}, number);
+    if (order == orders_.end()) return place(spec, view, {}, gap);
     check_axis_order(spec, order->second);
-    return place(spec, view, order->second, number);
+    return place(spec, view, order->second, gap);
 }
 
 bool TensorSettings::leaves_a_view(const Case& problem, ViewScope scope) {

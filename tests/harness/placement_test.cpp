@@ -107,6 +107,16 @@ Result examine_accumulation(const Habits& habits, const Accumulate& operation = 
     return examination.result();
 }
 
+TEST_CASE("a padded output has no input's strides, however many tensors there are") {
+    std::vector<TensorSpec> tensors(20, {.role = Role::input, .shape = {3, 5}});
+    tensors.back().role = Role::output;
+    const auto strides_of = [&](const TensorSpec& spec) {
+        return place(spec, View::padded, {}, gap_of(spec, tensors)).strides;
+    };
+    for (const TensorSpec& input : std::span(tensors).first(19))
+        CHECK(strides_of(input) != strides_of(tensors.back()));
+}
+
 TEST_CASE("a kernel that follows its placements passes every step and is timed") {
     for (const View view : all_views) {
         const Result result = examine_accumulation({.view = view});

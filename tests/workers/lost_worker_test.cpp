@@ -41,7 +41,15 @@ TEST_CASE("a worker that dies between two kernels, and not again, is a doubt") {
     CHECK(run_after({reply::Computing{}}).decision.exit_status() == 0);
 }
 
-TEST_CASE("so is a worker that dies after its last result") {
+TEST_CASE("a harmless end does not clear a suspect one") {
+    std::optional<LostWorker> record = LostWorker{"killed"};
+    record_end(record, LostWorker{"aborted", true});
+    record_end(record, LostWorker{"killed"});
+    record_end(record, std::nullopt);
+    CHECK(record.value_or(LostWorker{}).cause == "aborted");
+}
+
+TEST_CASE("a worker that dies after its last result is a doubt") {
     const Machine machine = find_devices();
     const Case problem = test::parse_case("layernorm-swish rows=4 cols=64");
     const Result passed{.problem = record_of(problem),
