@@ -104,17 +104,20 @@ private:
         });
     }
 
+    /// Whether the old device is of the new one's model, or is paired with a table of that model.
+    [[nodiscard]] bool is_baseline_of(std::string_view old_device, std::string_view new_device) const {
+        return is_same_model(old_device, new_device) ||
+               std::ranges::any_of(counterparts_, [&](const auto& pair) {
+                   return pair.second->name == old_device && is_same_model(pair.first, new_device);
+               });
+    }
+
     /// A merge of repeated runs has a result in several tables of one model, and each answers to the
     /// baseline.
     [[nodiscard]] const Result* find_on_any_table(const OldResults& all_old, const Result& after) const {
         for (const DeviceRecord& device : old_.devices) {
-            const bool is_its_baseline =
-                is_same_model(device.name, after.device) ||
-                std::ranges::any_of(counterparts_, [&](const auto& pair) {
-                    return pair.second == &device && is_same_model(pair.first, after.device);
-                });
             const auto found = all_old.find({device.name, after.id()});
-            if (is_its_baseline && found != all_old.end()) return found->second;
+            if (found != all_old.end() && is_baseline_of(device.name, after.device)) return found->second;
         }
         return nullptr;
     }
@@ -123,11 +126,8 @@ private:
     /// on.
     [[nodiscard]] bool has_lost_hazard(const Result& before) const {
         return std::ranges::any_of(new_.untried, [&](const UntriedHazards& untried) {
-            const auto device = counterparts_.find(untried.device);
-            const bool is_there = is_same_model(untried.device, before.device) ||
-                                  (device != counterparts_.end() && device->second->name == before.device);
-            return is_there && untried.kernel == before.kernel &&
-                   untried.operation == before.problem.operation && untried.has(before.problem);
+            return untried.kernel == before.kernel && untried.operation == before.problem.operation &&
+                   is_baseline_of(before.device, untried.device) && untried.has(before.problem);
         });
     }
 

@@ -9,25 +9,24 @@
 #include "reports/text.hpp"
 
 namespace nnbench {
-namespace {
 
-/// The option takes every word that follows it, and results that it took would never be read.
-std::string why_no_glob(const std::string& word) {
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(results_json_of(word), ignored)) return "";
-    return fmt::format(
-        "'{}' is a file or a folder of results, and no glob of ids; put results before --allow, and quote "
-        "globs",
-        word);
+CLI::Validator no_file_after(const char* option) {
+    return {[option](const std::string& word) -> std::string {
+                std::error_code ignored;
+                if (!std::filesystem::is_regular_file(results_json_of(word), ignored)) return "";
+                return fmt::format(
+                    "'{}' is a file or a folder of results, and no glob of ids; put results before {} and "
+                    "other files after their own option, and quote globs",
+                    word, option);
+            },
+            ""};
 }
-
-}  // namespace
 
 void add_gate_options(CLI::App& app, GateOptions& options) {
     app.add_option("--allow", options.allow,
                    "Results or cases whose failure, regression, absence or skipping is accepted")
         ->type_name("GLOB")
-        ->check(why_no_glob);
+        ->check(no_file_after("--allow"));
     app.add_flag("--complete,!--no-complete", options.rules.needs_complete,
                  "Exit 2 if stored results lack a shard or are unfinished (the default)");
 }

@@ -46,7 +46,7 @@ Tensors real_inputs(const Case& problem, Noise noise) {
 
 /// Nothing cancels, so rounding errors pile up. Where `range` allows, x is above that of f16 and w below it.
 Tensors positive_inputs(const Case& problem, const NumberFormat& range, Noise noise) {
-    const double x_scale = range.largest > format_of(DType::f16).largest ? 0x1p20 : 1;
+    const double x_scale = has_wide_range(range) ? 0x1p20 : 1;
     const double product = std::min(1.0, 256 / static_cast<double>(ConvShape::of(problem).reduction()));
     Tensors inputs = allocate_inputs(problem);
     for (auto& [name, tensor] : inputs) {

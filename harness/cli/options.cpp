@@ -91,13 +91,7 @@ void add_device_options(CLI::App& app, RunRequest& request) {
         ->type_name("GLOB");
     app.add_option("--exclude", request.filter.exclude, "Leave out those that match")
         ->type_name("GLOB")
-        ->check([](const std::string& word) {
-            // The option takes every word that follows it, and a manifest that it took would go unchecked.
-            std::error_code ignored;
-            return std::filesystem::is_regular_file(word, ignored)
-                       ? fmt::format("'{}' is a file, and no glob of ids", word)
-                       : "";
-        });
+        ->check(no_file_after("--exclude"));
     app.add_option("--timeout", request.worker.timeout_seconds, "Limit on one run of one kernel")
         ->type_name("SECONDS")
         ->check(plain_number())

@@ -26,6 +26,6 @@ struct EdgeCases {
 /// refuses.
 EdgeCases fitted_edge_cases(const Device& device, std::span<const Operation* const> operations,
                             const CaseSelection& selection, const Filter& filter, const Registry& registry,
-                            std::span<const Result> baseline = {});
+                            std::span<const Result> baseline);
 
 }  // namespace nnbench

@@ -159,8 +159,7 @@ std::optional<std::vector<CaseRequest>> read_csv_cases(std::string_view file, st
                     CsvRowReader::max_bytes, CsvRowReader::max_cells));
             }
             if (in_row) continue;
-            // Files that were joined repeat the header, or change it. A case may have "op" as its name or
-            // note.
+            // Files that were joined repeat the header, or change it.
             if (header.empty() || is_later_header(*row)) {
                 header = read_header(*row);
             } else if (Parameters cells = read_cells(header, *row, table->delimiter); !cells.empty()) {

@@ -68,12 +68,12 @@ std::optional<CsvRow> header_in(std::string_view line, char delimiter) {
 }
 
 bool looks_like_case(std::string_view line, const CsvRow& header, char delimiter, const Registry& registry) {
+    const auto row = CsvRowReader(delimiter).feed(line);
+    if (row && is_case_row(*row, header, registry)) return true;
+    if (!line.contains('"')) return false;
     std::string unquoted(line);
     std::erase(unquoted, '"');
-    return std::ranges::any_of(std::array<std::string_view, 2>{line, unquoted}, [&](std::string_view text) {
-        const auto row = CsvRowReader(delimiter).feed(text);
-        return row && is_case_row(*row, header, registry);
-    });
+    return looks_like_case(unquoted, header, delimiter, registry);
 }
 
 void refuse_other_delimiter(std::string_view line, const CsvRow& header, char delimiter,

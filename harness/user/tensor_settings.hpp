@@ -36,12 +36,12 @@ public:
 
     [[nodiscard]] const TensorDTypes& dtypes() const { return dtypes_; }
     /// Of the tensors that are not dense.
-    [[nodiscard]] Placements placements(const Case& problem, ViewScope scope = ViewScope::all) const;
+    [[nodiscard]] Placements placements(const Case& problem, ViewScope scope) const;
     /// Whether the view then reaches some tensor.
     [[nodiscard]] static bool leaves_a_view(const Case& problem, ViewScope scope);
     /// NAME_stride_AXIS and NAME_offset in elements, and NAME_bytes. They are 0 for a tensor that is absent.
     [[nodiscard]] std::map<std::string, double, std::less<>> values(const Case& problem,
-                                                                    ViewScope scope = ViewScope::all) const;
+                                                                    ViewScope scope) const;
 
 private:
     [[nodiscard]] Placement placement(const Case& problem, const TensorSpec& spec, ViewScope scope) const;

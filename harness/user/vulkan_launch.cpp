@@ -267,7 +267,8 @@ void VulkanLaunches::read(const SourceFile& source) {
 Launch VulkanLaunches::make(const LaunchSettings& settings, const CaseContext& context) {
     const SourceFile& source = settings.source;
     Variant variant = context.variant(settings, shader_type_name(source.kind, context.problem.dtype));
-    variant.has_bf16_tensor = std::ranges::contains(context.problem.tensors, DType::bf16, &TensorSpec::dtype);
+    variant.needs_bfloat16 = context.problem.dtype == DType::bf16 ||
+                             std::ranges::contains(context.problem.tensors, DType::bf16, &TensorSpec::dtype);
     const auto compile = [&] {
         if (source.kind == SourceKind::spirv)
             return Shader(with_one_descriptor_set(spirv_.at(source.path), false), variant.entry);

@@ -23,8 +23,8 @@ struct Variant {
     std::set<std::string> passed;
     /// Tune names in the launch's sizes and scalars.
     std::set<std::string> used_at_launch;
-    /// A shader's case has a tensor of bf16, whatever T is.
-    bool has_bf16_tensor = false;
+    /// A shader's T, or one of its tensors, is bf16.
+    bool needs_bfloat16 = false;
 
     /// "step<half, 64>"
     [[nodiscard]] std::string instance() const;

@@ -32,9 +32,7 @@ std::string slangc_identity(const fs::path& slangc) {
 /// What defines bfloat16, if the variant needs it. It is compiled as one module with the user's
 /// source, whose text and lines stay its own.
 std::map<std::string, std::string> slang_prelude(const Variant& variant) {
-    const auto type = variant.macros.find("T");
-    const bool is_bf16 = type != variant.macros.end() && type->second == format_of(DType::bf16).source_type;
-    if (!is_bf16 && !variant.has_bf16_tensor) return {};
+    if (!variant.needs_bfloat16) return {};
     // The user's macros are defined in every file, and may have any of the names in these.
     std::string head;
     for (const std::string& name : std::views::keys(variant.macros))
