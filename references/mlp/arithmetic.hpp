@@ -7,7 +7,7 @@ namespace nnbench::mlp {
 
 /// 1 where the value is positive, and 0 elsewhere.
 inline Array positive(const Array& values) {
-    return slope(Activation::relu, values);
+    return (values > 0).cast<double>();
 }
 
 /// A matrix, with what the errors of its products depend on.
@@ -47,41 +47,48 @@ public:
     }
     [[nodiscard]] const NumberFormat& intermediates() const { return formats_.intermediates; }
 
-    /// The variance of values that may be subnormal within their `bound`. A flush loses the whole value,
-    /// where a rounding loses less than half of its step on average, so it counts double. Like the next, it
-    /// is an expression that refers to its arguments: a pass over the arrays costs more than the arithmetic.
-    [[nodiscard]] auto flush(const Array& values, const Array& bound) const {
-        return (values.abs() < flushed_ + bound).select((2 * values.abs().min(flushed_)).square(), 0.0);
+    /// The variance of a value that may be subnormal within `margin` + `safety` · √`variance`. A flush loses
+    /// the whole value, where a rounding loses less than half of its step on average, so it counts double.
+    [[nodiscard]] double flush(double value, double margin, double variance) const {
+        // Squares are compared, since a root costs more than all the rest.
+        const double gap = std::abs(value) - flushed_ - margin;
+        const double lost = choose(std::abs(value) < flushed_, value, flushed_);
+        return choose(gap * std::abs(gap) < square(safety) * variance, square(2 * lost), 0);
     }
 
     /// The variance of a leak that is computed as 0.505·z + 0.495·|z|. Two constants and two products are
     /// rounded at half the size of z, though they cancel to a hundredth of it.
-    [[nodiscard]] auto cancelling_leak(const Array& values) const { return (sum_step_ * values).square(); }
+    [[nodiscard]] double cancelling_leak(double value) const { return square(sum_step_ * value); }
 
-    /// The values are rounded `times` times to the intermediates, and may be flushed to zero.
-    void store(const Array& values, Error& error, int times = 1) const {
-        error.add(times * step_ * step_ * values.square());
-        error.add_drift(times * step_ / 2, values);
-        error.add(flush(values, error.bound(values)));
+    /// The value is rounded `times` times to the intermediates, and may be flushed to zero.
+    void store(double value, auto& error, int times = 1) const {
+        error.add(times * square(step_ * value));
+        error.add_drift(times * step_ / 2, value);
+        error.add(flush(value, error.one_sided(value), error.widest_variance()));
     }
 
-    /// Turns the error of `values` into that of `sums` = matrix · `values`.
-    void multiply(const Matrix& factor, const Array& values, const Array& sums, Error& error) const {
+    /// Turns the error of `values` into that of matrix · `values`, but for the roundings of the sums. It
+    /// returns `round(sum, error, element)`, which adds those as part of the caller's next pass.
+    template <Pass pass>
+    [[nodiscard]] auto multiply(const Matrix& factor, const Array& values, Error& errors) const {
         // Partial sums are a random walk, unless the terms are sorted by sign: that is the second part.
         const double walk = factor.terms * sum_step_ * sum_step_ / 4;
         const double each_term = walk * (2 + factor.terms / 64) + narrowing_ * narrowing_ / 2;
-        const auto energy = values.square();
-        error.add(each_term * energy);
-        error.transform(factor.matrix, factor.squares);
-        error.add_drift(narrowing_ / 2 + factor.terms * sum_drift_, sums);
+        errors.update<pass>(
+            [&](auto& error, Element element) { error.add(each_term * square(values(element.at))); });
+        errors.transform(factor.matrix, factor.squares);
         // Subnormal weights and products may be flushed.
-        const Array products = product(factor.largest_square, energy.colwise().sum());
-        const auto fresh = walk * sums.square() + products.min(factor.terms * flushed_sum_ * flushed_sum_);
-        if (factor.flushed_squares.maxCoeff() > 0) {
-            error.add(fresh + product(factor.flushed_squares, energy.colwise().maxCoeff()));
-        } else {
-            error.add(fresh);
-        }
+        Eigen::ArrayXd peaks = Eigen::ArrayXd::Zero(values.cols());
+        if (factor.flushed_squares.maxCoeff() > 0) peaks = values.square().colwise().maxCoeff();
+        return [&factor, walk, drift = narrowing_ / 2 + factor.terms * sum_drift_,
+                most_flushed = factor.terms * square(flushed_sum_), peaks = std::move(peaks),
+                energies = Eigen::ArrayXd(values.square().colwise().sum())](double sum, auto& error,
+                                                                            Element element) {
+            const double products = factor.largest_square(element.unit) * energies(element.sample);
+            error.add_drift(drift, sum);
+            error.add(walk * square(sum) + choose(most_flushed < products, most_flushed, products) +
+                      factor.flushed_squares(element.unit) * peaks(element.sample));
+        };
     }
 
     /// The bias may be the first term of the sum, and so be part of every partial sum.

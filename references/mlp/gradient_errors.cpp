@@ -2,6 +2,18 @@
 
 namespace nnbench::mlp {
 
+void add_linear_errors(const LayerValues& layer, const FactorErrors& errors, double share, Totals& totals,
+                       Totals& kinks) {
+    const Array input = layer.input.abs() + errors.input;
+    const Array delta = errors.delta + share * layer.delta.abs();
+    add_outer_product(delta, input, totals.weights[errors.depth]);
+    add_outer_product(layer.delta.abs(), errors.input, totals.weights[errors.depth]);
+    add_row_sums(delta, totals.biases[errors.depth]);
+    add_outer_product(errors.kinks.squares, columns_of(input, errors.kinks.samples).square(),
+                      kinks.weights[errors.depth]);
+    add_row_sums(errors.kinks.squares, kinks.biases[errors.depth]);
+}
+
 Bounds stored_gradient_bounds(const Network& network, const std::vector<Expected>& outputs,
                               const Totals& linear, const Totals& squares, Index terms,
                               const Arithmetic& arithmetic) {

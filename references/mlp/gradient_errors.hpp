@@ -17,17 +17,8 @@ inline double batch_summation(Index terms, const Arithmetic& arithmetic) {
 /// Adds one layer's errors to `totals`, and the squares of its kinks to `kinks`. Each term is also out by
 /// `share` of itself. Samples may be equal, or drift together, so their errors are summed and not their
 /// squares.
-inline void add_linear_errors(const LayerValues& layer, const FactorErrors& errors, double share,
-                              Totals& totals, Totals& kinks) {
-    const Array input = layer.input.abs() + errors.input;
-    const Array delta = errors.delta + share * layer.delta.abs();
-    add_outer_product(delta, input, totals.weights[errors.depth]);
-    add_outer_product(layer.delta.abs(), errors.input, totals.weights[errors.depth]);
-    totals.biases[errors.depth] += delta.rowwise().sum();
-    if (errors.kinks.size() == 0) return;
-    add_outer_product(errors.kinks, input.square(), kinks.weights[errors.depth]);
-    kinks.biases[errors.depth] += errors.kinks.rowwise().sum();
-}
+void add_linear_errors(const LayerValues& layer, const FactorErrors& errors, double share, Totals& totals,
+                       Totals& kinks);
 
 /// The bounds on the loss and gradients. `squares` sums the squares of independent errors, of which
 /// `kink_safety` times the root is allowed. Each sum has up to `terms` terms that count.

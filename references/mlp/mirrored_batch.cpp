@@ -135,7 +135,7 @@ private:
         const Array input = layer.input.abs() + errors.input;
         const Array size = layer.delta.abs();
         Array variance = ((errors.delta + narrowing_ * size) / divisor).square();
-        if (errors.kinks.size() > 0) variance += errors.kinks;
+        variance(Eigen::placeholders::all, errors.kinks.samples) += errors.kinks.squares;
         add_outer_product(variance, input.square(), squares.weights[depth]);
         add_outer_product(size.square(), (errors.input / divisor).square(), squares.weights[depth]);
         squares.biases[depth] += variance.rowwise().sum();

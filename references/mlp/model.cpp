@@ -13,20 +13,39 @@ Array load_samples(const HostTensor& tensor, Index units, IndexRange samples) {
     return values;
 }
 
-Array product_of(const StridedMatrix& left, const StridedMatrix& right) {
-    Array result(left.rows, right.columns);
-    multiply_matrices(left, right, result.data(), OldSums::replaced);
-    return result;
+/// Adds the bias to the layer's argument, and returns its output.
+Array activate(Activation activation, const Eigen::ArrayXd& bias, Array& argument) {
+    if (is_smooth(activation) || activation == Activation::identity) argument.colwise() += bias;
+    if (activation == Activation::identity) return argument;
+    if (activation == Activation::sigmoid) return 1 / (1 + (-argument).exp());
+    if (activation == Activation::tanh) return argument.tanh();
+    Array output(argument.rows(), argument.cols());
+    const bool leaks = activation == Activation::leaky_relu;
+    const auto rectify = [&](const auto& floor) {
+        for_each_element(output.rows(), output.cols(), [&](Element element) {
+            const double value = argument(element.at) += bias(element.unit);
+            output(element.at) = std::max(value, floor(value));
+        });
+    };
+    leaks ? rectify([](double value) { return leaky_slope * value; }) : rectify([](double) { return 0.0; });
+    return output;
+}
+
+Array delta_of(Activation activation, const LayerValues& layer) {
+    if (is_smooth(activation)) return layer.feedback * smooth_slope(activation, layer.argument);
+    Array delta(layer.argument.rows(), layer.argument.cols());
+    for_each_element(delta.rows(), delta.cols(), [&, leak = negative_slope(activation)](Element element) {
+        delta(element.at) = layer.feedback(element.at) * choose(layer.argument(element.at) > 0, 1, leak);
+    });
+    return delta;
 }
 
 }  // namespace
 
 Array product(const Array& left, const Array& right) {
-    return product_of(StridedMatrix::of(left), StridedMatrix::of(right));
-}
-
-Array transposed_product(const Array& left, const Array& right) {
-    return product_of(StridedMatrix::of(left.transpose()), StridedMatrix::of(right));
+    Array result(left.rows(), right.cols());
+    multiply_matrices(StridedMatrix::of(left), StridedMatrix::of(right), result.data(), OldSums::replaced);
+    return result;
 }
 
 void add_outer_product(const Array& left, const Array& right, Array& sums) {
@@ -34,28 +53,18 @@ void add_outer_product(const Array& left, const Array& right, Array& sums) {
                       OldSums::added_to);
 }
 
-Array activate(Activation activation, const Array& argument) {
-    switch (activation) {
-        case Activation::identity:
-            return argument;
-        case Activation::relu:
-            return argument.max(0.0);
-        case Activation::leaky_relu:
-            return argument.max(leaky_slope * argument);
-        case Activation::sigmoid:
-            return 1 / (1 + (-argument).exp());
-        case Activation::tanh:
-            break;
-    }
-    return argument.tanh();
+Array columns_of(const Array& values, std::span<const Index> columns) {
+    Array chosen(values.rows(), std::ssize(columns));
+    for (Index to = 0; const Index from : columns) chosen.col(to++) = values.col(from);
+    return chosen;
 }
 
-Array slope(Activation activation, const Array& argument) {
-    if (activation == Activation::identity) return Array::Ones(argument.rows(), argument.cols());
-    if (!is_smooth(activation)) {
-        const double negative = activation == Activation::relu ? 0 : leaky_slope;
-        return (argument > 0).select(Array::Ones(argument.rows(), argument.cols()), negative);
-    }
+void add_row_sums(const Array& values, Eigen::ArrayXd& sums) {
+    for_each_element(values.rows(), values.cols(),
+                     [&](Element element) { sums(element.unit) += values(element.at); });
+}
+
+Array smooth_slope(Activation activation, const Array& argument) {
     // tanh(z) = 2 sigmoid(2z) - 1. This form keeps its digits where the activation is saturated.
     const double rate = activation == Activation::tanh ? 2 : 1;
     const Array decay = (-rate * argument.abs()).exp();
@@ -74,6 +83,7 @@ Model::Model(Network shape, const Tensors& tensors)
             for (Index output = 0; output < layer.outputs; ++output)
                 matrix(output, input) = w[layer.weight(output, input)];
         }
+        if (network.is_training) transposed_weights.emplace_back(matrix.transpose());
         Eigen::ArrayXd& bias = biases.emplace_back(Eigen::ArrayXd::Zero(layer.outputs));
         if (network.has_bias)
             inputs.at("b").load(layer.first_bias, {bias.data(), static_cast<std::size_t>(bias.size())});
@@ -89,8 +99,7 @@ Block Model::forward(Array x) const {
     for (std::size_t depth = 0; depth < weights.size(); ++depth) {
         LayerValues& layer = block.layers.emplace_back(std::move(block.output));
         layer.argument = product(weights[depth], layer.input);
-        layer.argument.colwise() += biases[depth];
-        block.output = activate(network.layers[depth].activation, layer.argument);
+        block.output = activate(network.layers[depth].activation, biases[depth], layer.argument);
     }
     return block;
 }
@@ -105,8 +114,8 @@ Block Model::forward_and_backward(Array x, const Array& target) const {
     block.layers.back().feedback = block.output - target;
     for (std::size_t depth = weights.size(); depth-- > 0;) {
         LayerValues& layer = block.layers[depth];
-        layer.delta = layer.feedback * slope(network.layers[depth].activation, layer.argument);
-        if (depth > 0) block.layers[depth - 1].feedback = transposed_product(weights[depth], layer.delta);
+        layer.delta = delta_of(network.layers[depth].activation, layer);
+        if (depth > 0) block.layers[depth - 1].feedback = product(transposed_weights[depth], layer.delta);
     }
     return block;
 }
@@ -169,7 +178,7 @@ void Totals::add(const Block& block) {
     for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
         const LayerValues& layer = block.layers[depth];
         add_outer_product(layer.delta, layer.input, weights[depth]);
-        biases[depth] += layer.delta.rowwise().sum();
+        add_row_sums(layer.delta, biases[depth]);
     }
 }
 

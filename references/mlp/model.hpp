@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include <Eigen/Core>
 
 #include "harness/core/reference.hpp"
+#include "references/mlp/elements.hpp"
 #include "references/mlp/network.hpp"
 
 // The network in f64, a block of samples at a time. The reference and its bounds both work from this.
@@ -14,10 +16,15 @@ namespace nnbench::mlp {
 /// A row for each unit, and a column for each sample.
 using Array = Eigen::ArrayXXd;
 
+constexpr double square(double value) {
+    return value * value;
+}
+
 Array product(const Array& left, const Array& right);
-Array transposed_product(const Array& left, const Array& right);  ///< leftᵀ · right
 /// sums += left · rightᵀ
 void add_outer_product(const Array& left, const Array& right, Array& sums);
+Array columns_of(const Array& values, std::span<const Index> columns);
+void add_row_sums(const Array& values, Eigen::ArrayXd& sums);
 
 /// What one layer sees of a block.
 struct LayerValues {
@@ -31,10 +38,20 @@ struct LayerValues {
 struct Block {
     std::vector<LayerValues> layers;
     Array output;
+
+    [[nodiscard]] const Array& output_of(std::size_t depth) const {
+        return depth + 1 < layers.size() ? layers[depth + 1].input : output;
+    }
 };
 
-Array activate(Activation activation, const Array& argument);
-Array slope(Activation activation, const Array& argument);
+/// Of an activation that is not smooth.
+constexpr double negative_slope(Activation activation) {
+    if (activation == Activation::identity) return 1;
+    return activation == Activation::relu ? 0 : leaky_slope;
+}
+
+/// Of sigmoid or tanh.
+Array smooth_slope(Activation activation, const Array& argument);
 
 struct Model {
     Model(Network shape, const Tensors& tensors);
@@ -52,7 +69,8 @@ struct Model {
     Network network;
     const Tensors& inputs;
     std::vector<Array> weights;
-    std::vector<Eigen::ArrayXd> biases;  ///< Zero where the case has none.
+    std::vector<Array> transposed_weights;  ///< In training.
+    std::vector<Eigen::ArrayXd> biases;     ///< Zero where the case has none.
     Index block_size;
 };
 

@@ -9,10 +9,45 @@ constexpr double function_error = 4 * format_of(DType::f32).step();
 /// To follow that triples the cost of the bounds.
 constexpr Index correlating_layers = 5;
 
-/// The steepest that the activation is within `window` of the argument.
-Array steepest(Activation activation, const Array& argument, const Array& window) {
-    if (is_smooth(activation)) return slope(activation, (argument.abs() - window).max(0.0));
-    return slope(activation, argument + window);
+/// Calls `use.operator()<activation>()`, so that no loop over elements has to ask which it is.
+auto with_activation(Activation activation, const auto& use) {
+    using enum Activation;
+    if (activation == identity) return use.template operator()<identity>();
+    if (activation == relu) return use.template operator()<relu>();
+    if (activation == leaky_relu) return use.template operator()<leaky_relu>();
+    return activation == sigmoid ? use.template operator()<sigmoid>() : use.template operator()<tanh>();
+}
+
+/// The steepest that the activation is within the bound on its argument.
+template <Activation activation>
+double steepest(const LayerValues& layer, const LayerErrors& errors, Index at) {
+    if (is_smooth(activation)) return errors.steepness(at);
+    return choose(layer.argument(at) + errors.argument(at) > 0, 1, negative_slope(activation));
+}
+
+bool is_at_kink(const LayerValues& layer, const LayerErrors& errors, Index at) {
+    return std::abs(layer.argument(at)) < errors.argument(at);
+}
+
+/// What each unit's kinks weigh. Equal samples fall together, and m of them weigh m times their squares.
+Eigen::ArrayXd company_at_kinks(const LayerValues& layer, const LayerErrors& errors, Index batch) {
+    Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(layer.argument.rows());
+    for_each_element(counts.size(), layer.argument.cols(), [&](Element element) {
+        counts(element.unit) += choose(is_at_kink(layer, errors, element.at), 1, 0);
+    });
+    // The block stands in for the batch in counting them. Chance alone brings under 1% of the samples to a
+    // kink; 4% must be equal.
+    const Eigen::ArrayXd others = (counts - 1) / static_cast<double>(layer.argument.cols());
+    return 1 + static_cast<double>(batch) * others * (25 * others).max(0.1).min(1.0);
+}
+
+Kinks gather_kinks(const Array& squares) {
+    Kinks kinks;
+    for (Index sample = 0; sample < squares.cols(); ++sample) {
+        if (squares.col(sample).sum() != 0) kinks.samples.push_back(sample);
+    }
+    kinks.squares = columns_of(squares, kinks.samples);
+    return kinks;
 }
 
 }  // namespace
@@ -21,11 +56,9 @@ Propagation::Propagation(const Model& model, const Arithmetic& arithmetic)
     : model_(model),
       arithmetic_(arithmetic),
       follows_correlation_(model.network.hidden >= correlating_layers) {
-    for (const Array& matrix : model.weights) {
-        weights_.emplace_back(matrix, arithmetic.flushed());
-        if (model.network.is_training)
-            transposed_weights_.emplace_back(matrix.transpose(), arithmetic.flushed());
-    }
+    for (const Array& matrix : model.weights) weights_.emplace_back(matrix, arithmetic.flushed());
+    for (const Array& matrix : model.transposed_weights)
+        transposed_weights_.emplace_back(matrix, arithmetic.flushed());
 }
 
 Array Propagation::output_bounds(const Block& block) const {
@@ -33,104 +66,140 @@ Array Propagation::output_bounds(const Block& block) const {
     return std::move(forward(block, error).back().output);
 }
 
-std::vector<LayerErrors> Propagation::forward(const Block& block, Error& error) const {
+std::vector<LayerErrors> Propagation::forward(const Block& block, Error& errors) const {
     const Array& x = block.layers.front().input;
-    error.add(arithmetic_.flush(x, Array::Zero(x.rows(), x.cols())));
-    std::vector<LayerErrors> errors;
+    Array x_bound(x.rows(), x.cols());
+    errors.update<Pass::forward>([&](auto& error, Element element) {
+        error.add(arithmetic_.flush(x(element.at), 0, 0));
+        x_bound(element.at) = error.bound(x(element.at));
+    });
+    std::vector<LayerErrors> found;
+    found.push_back({.output = std::move(x_bound)});
     for (std::size_t depth = 0; depth < block.layers.size(); ++depth) {
-        const LayerValues& layer = block.layers[depth];
-        const Array& output = depth + 1 < block.layers.size() ? block.layers[depth + 1].input : block.output;
-        const Activation activation = model_.network.layers[depth].activation;
-        Array input_bound = depth == 0 ? error.bound(x) : errors.back().output;
+        found.push_back(with_activation(model_.network.layers[depth].activation, [&]<Activation activation> {
+            return activate<activation>(block, depth, errors);
+        }));
+    }
+    return found;
+}
 
-        const Array sums = layer.argument.colwise() - model_.biases[depth];
-        arithmetic_.multiply(weights_[depth], layer.input, sums, error);
-        error.add(arithmetic_.bias_variance(model_.biases[depth], weights_[depth].terms)
-                      .rowwise()
-                      .replicate(x.cols()));
-        const double drift = error.drift();
+template <Activation activation>
+LayerErrors Propagation::activate(const Block& block, std::size_t depth, Error& errors) const {
+    const LayerValues& layer = block.layers[depth];
+    const Array& outputs = block.output_of(depth);
+    const Eigen::ArrayXd& bias = model_.biases[depth];
+    const Eigen::ArrayXd bias_variance = arithmetic_.bias_variance(bias, weights_[depth].terms);
+    LayerErrors found{Array(outputs.rows(), outputs.cols()), Array(outputs.rows(), outputs.cols())};
+
+    const auto round_sum = arithmetic_.multiply<Pass::forward>(weights_[depth], layer.input, errors);
+    const auto to_argument = [&](auto& error, Element element) {
+        const double argument = layer.argument(element.at);
+        const double sum = argument - bias(element.unit);
+        round_sum(sum, error, element);
+        error.add(bias_variance(element.unit));
+        const double cancelled_drift = error.drift * (std::abs(sum) - std::abs(argument));
         // With identity and ReLU, to round the argument is to round the output.
-        arithmetic_.store(layer.argument, error);
-        Array window = error.bound(layer.argument) + drift * (sums.abs() - layer.argument.abs()).max(0.0);
-
-        const Array steepness = steepest(activation, layer.argument, window);
+        arithmetic_.store(argument, error);
+        found.argument(element.at) = error.bound(argument) + choose(cancelled_drift > 0, cancelled_drift, 0);
+    };
+    const auto to_output = [&](auto& error, Element element) {
+        const double steepness = steepest<activation>(layer, found, element.at);
         error.scale(steepness);
-        Array output_bound = steepness * window;
-        if (is_smooth(activation) || activation == Activation::leaky_relu) {
+        double bound = steepness * found.argument(element.at);
+        if constexpr (is_smooth(activation) || activation == Activation::leaky_relu) {
             const double step = arithmetic_.step();
-            Array own = (step * output).square();
-            if (is_smooth(activation)) {
-                own += function_error * function_error;
-            } else {
-                own += arithmetic_.cancelling_leak(layer.argument);
-            }
-            // An expression, so it follows `own`.
-            const auto own_bound = safety * own.sqrt() + step / 2 * output.abs();
-            own += arithmetic_.flush(output, output_bound + own_bound);
-            output_bound += own_bound;
+            const double output = outputs(element.at);
+            double own = square(step * output);
+            own += is_smooth(activation) ? square(function_error)
+                                         : arithmetic_.cancelling_leak(layer.argument(element.at));
+            bound += step / 2 * std::abs(output);
+            own += arithmetic_.flush(output, bound, own);
+            bound += safety * std::sqrt(own);
             error.add(own);
             error.add_drift(step / 2, output);
         }
-        errors.push_back({std::move(input_bound), std::move(window), std::move(output_bound)});
+        found.output(element.at) = bound;
+    };
+    if constexpr (is_smooth(activation)) {
+        errors.update<Pass::forward>(to_argument);
+        found.steepness = smooth_slope(activation, (layer.argument.abs() - found.argument).max(0.0));
+        errors.update<Pass::forward>(to_output);
+    } else {
+        errors.update<Pass::forward>(to_argument, to_output);
     }
-    return errors;
+    return found;
 }
 
 ResidualErrors Propagation::backward(const Block& block,
                                      const std::function<void(const FactorErrors&)>& visit,
                                      const Array* extra) const {
-    Error error(block.layers.front().input, follows_correlation_);
-    const std::vector<LayerErrors> errors = forward(block, error);
+    Error errors(block.layers.front().input, follows_correlation_);
+    const std::vector<LayerErrors> bounds = forward(block, errors);
     const Array& residual = block.layers.back().feedback;
-    error.turn_back(block.output, errors.back().output);
-    if (extra != nullptr) error.add((*extra / safety).square());
-    arithmetic_.store(residual, error);
-    ResidualErrors found{errors.back().output, error.bound(residual)};
+    errors.turn_back(block.output, bounds.back().output);
+    if (extra != nullptr) {
+        errors.update<Pass::backward>(
+            [&](auto& error, Element element) { error.add(square((*extra)(element.at) / safety)); });
+    }
+    ResidualErrors found{bounds.back().output, Array(residual.rows(), residual.cols())};
+    errors.update<Pass::backward>([&](auto& error, Element element) {
+        arithmetic_.store(residual(element.at), error);
+        found.residual(element.at) = error.bound(residual(element.at));
+    });
 
-    const Array none;
-    Array kinks = Array::Zero(residual.rows(), residual.cols());
+    Array kink_squares = Array::Zero(residual.rows(), residual.cols());
     for (std::size_t depth = block.layers.size(); depth-- > 0;) {
-        const LayerValues& layer = block.layers[depth];
-        differentiate(model_.network.layers[depth].activation, layer, errors[depth], error, kinks);
-        const bool has_kinks = kinks.maxCoeff() > 0;
-        visit({depth, errors[depth].input, error.bound(layer.delta), has_kinks ? kinks : none});
+        const Array delta_bound =
+            with_activation(model_.network.layers[depth].activation, [&]<Activation activation> {
+                return differentiate<activation>(block, depth, bounds[depth + 1], errors, kink_squares);
+            });
+        const Kinks kinks = gather_kinks(kink_squares);
+        visit({depth, bounds[depth].output, delta_bound, kinks});
         if (depth == 0) break;
         const Matrix& weights = transposed_weights_[depth];
-        arithmetic_.multiply(weights, layer.delta, block.layers[depth - 1].feedback, error);
-        if (has_kinks) {
-            kinks = product(weights.squares, kinks);
-        } else {
-            kinks.setZero(layer.input.rows(), layer.input.cols());
-        }
+        const Array& feedback = block.layers[depth - 1].feedback;
+        const auto round_sum =
+            arithmetic_.multiply<Pass::backward>(weights, block.layers[depth].delta, errors);
+        errors.update<Pass::backward>(
+            [&](auto& error, Element element) { round_sum(feedback(element.at), error, element); });
+        kink_squares.setZero(feedback.rows(), feedback.cols());
+        const Array passed = product(weights.squares, kinks.squares);
+        for (Index column = 0; const Index sample : kinks.samples)
+            kink_squares.col(sample) = passed.col(column++);
     }
     return found;
 }
 
-void Propagation::differentiate(Activation activation, const LayerValues& layer, const LayerErrors& forward,
-                                Error& error, Array& kinks) const {
-    if (activation == Activation::identity) return arithmetic_.store(layer.delta, error);
-    const Array feedback = layer.feedback.abs() + error.bound(layer.feedback);
-    const Array gain = steepest(activation, layer.argument, forward.argument);
-    error.scale(gain);
-    kinks *= gain.square();
-    arithmetic_.store(layer.delta, error, activation == Activation::relu ? 1 : 2);
-    if (is_smooth(activation)) {
-        // The slope is a(1 - a) or 1 - a² of the rounded output a.
-        const Array output = activate(activation, layer.argument);
-        const Array curvature =
-            activation == Activation::tanh ? Array(2 * output.abs()) : (1 - 2 * output).abs();
-        const Array slope_error = (curvature + forward.output) * forward.output;
-        error.add((feedback * slope_error / safety).square());
-        return;
-    }
-    if (activation == Activation::leaky_relu) error.add(arithmetic_.cancelling_leak(feedback));
-    const Array at_kink = (layer.argument.abs() < forward.argument).cast<double>();
-    // Equal samples fall together, and m of them weigh m times their squares. The block stands in for the
-    // batch in counting them. Chance alone brings under 1% of the samples to a kink; 4% must be equal.
-    const Eigen::ArrayXd others = (at_kink.rowwise().sum() - 1) / static_cast<double>(at_kink.cols());
+template <Activation activation>
+Array Propagation::differentiate(const Block& block, std::size_t depth, const LayerErrors& forward,
+                                 Error& errors, Array& kinks) const {
+    constexpr bool has_kink = activation == Activation::relu || activation == Activation::leaky_relu;
+    const LayerValues& layer = block.layers[depth];
+    const Array& outputs = block.output_of(depth);
     const Eigen::ArrayXd company =
-        1 + static_cast<double>(model_.network.batch) * others * (25 * others).max(0.1).min(1.0);
-    kinks += (at_kink * feedback.square()).colwise() * company;
+        has_kink ? company_at_kinks(layer, forward, model_.network.batch) : Eigen::ArrayXd();
+    Array bounds(outputs.rows(), outputs.cols());
+    errors.update<Pass::backward>([&](auto& error, Element element) {
+        const Index at = element.at;
+        const double feedback = std::abs(layer.feedback(at)) + error.bound(layer.feedback(at));
+        const double gain = steepest<activation>(layer, forward, at);
+        error.scale(gain);
+        kinks(at) *= square(gain);
+        const bool is_exact_slope = activation == Activation::identity || activation == Activation::relu;
+        arithmetic_.store(layer.delta(at), error, is_exact_slope ? 1 : 2);
+        if constexpr (is_smooth(activation)) {
+            // The slope is a(1 - a) or 1 - a² of the rounded output a.
+            const double curvature =
+                std::abs(activation == Activation::tanh ? 2 * outputs(at) : 1 - 2 * outputs(at));
+            const double slope_error = (curvature + forward.output(at)) * forward.output(at);
+            error.add(square(feedback * slope_error) * (1 / square(safety)));
+        }
+        if constexpr (activation == Activation::leaky_relu) error.add(arithmetic_.cancelling_leak(feedback));
+        if constexpr (has_kink)
+            kinks(at) += choose(is_at_kink(layer, forward, at), square(feedback) * company(element.unit), 0);
+        bounds(at) = error.bound(layer.delta(at));
+    });
+    return bounds;
 }
 
 }  // namespace nnbench::mlp

@@ -7,11 +7,18 @@
 
 namespace nnbench::mlp {
 
-/// Bounds on what one layer sees in the forward pass.
+/// Bounds on what one layer computes in the forward pass.
 struct LayerErrors {
-    Array input;
     Array argument;
     Array output;
+    Array steepness;  ///< Of a smooth activation: its largest slope within the argument's bound.
+};
+
+/// The squares of what deltas would change by if arguments that are within their error of 0 fell on the other
+/// side. Most samples have none, and get no column.
+struct Kinks {
+    std::vector<Index> samples;
+    Array squares;
 };
 
 /// Bounds on the two factors of one layer's gradients, for each sample.
@@ -19,9 +26,7 @@ struct FactorErrors {
     std::size_t depth = 0;
     const Array& input;
     const Array& delta;
-    /// The squares of what the deltas would change by if arguments that are within their error of 0 fell on
-    /// the other side. Empty if there are none.
-    const Array& kinks;
+    const Kinks& kinks;
 };
 
 /// Bounds on a block's outputs, and on its residuals once they are rounded.
@@ -43,11 +48,16 @@ public:
                             const Array* extra = nullptr) const;
 
 private:
-    /// Leaves the outputs' error in `error`, which starts as that of exact inputs.
-    std::vector<LayerErrors> forward(const Block& block, Error& error) const;
-    /// Turns the errors of a layer's feedback into those of its delta.
-    void differentiate(Activation activation, const LayerValues& layer, const LayerErrors& forward,
-                       Error& error, Array& kinks) const;
+    /// The first has only the bound on x, as its output. Leaves the outputs' error in `errors`, which starts
+    /// as that of exact inputs.
+    std::vector<LayerErrors> forward(const Block& block, Error& errors) const;
+    /// Turns the errors of a layer's input into those of its output.
+    template <Activation activation>
+    LayerErrors activate(const Block& block, std::size_t depth, Error& errors) const;
+    /// Turns the errors of a layer's feedback into those of its delta, and returns their bounds.
+    template <Activation activation>
+    Array differentiate(const Block& block, std::size_t depth, const LayerErrors& forward, Error& errors,
+                        Array& kinks) const;
 
     const Model& model_;
     Arithmetic arithmetic_;
