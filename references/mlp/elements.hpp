@@ -25,11 +25,19 @@ inline double choose(bool condition, double chosen, double otherwise) {
 
 [[gnu::always_inline]] inline void visit_elements(Index units, Index samples, const auto& visit) {
     // At -O2, GCC vectorises only a loop that leaves no remainder.
-    const Index whole = units & ~Index{7};
+    const Index eights = units & ~Index{7};
+    const Index fours = units & ~Index{3};
     for (Index sample = 0; sample < samples; ++sample) {
+        const auto visit_run = [&](Index first, Index count) {
+#ifndef __clang__
 #pragma GCC ivdep
-        for (Index unit = 0; unit < whole; ++unit) visit(Element{unit, sample, sample * units + unit});
-        for (Index unit = whole; unit < units; ++unit) visit(Element{unit, sample, sample * units + unit});
+#endif
+            for (Index lane = 0; lane < count; ++lane)
+                visit(Element{first + lane, sample, sample * units + first + lane});
+        };
+        visit_run(0, eights);
+        if (fours > eights) visit_run(eights, 4);
+        visit_run(fours, units - fours);
     }
 }
 

@@ -7,7 +7,9 @@ void add_linear_errors(const LayerValues& layer, const FactorErrors& errors, dou
     const Array input = layer.input.abs() + errors.input;
     const Array delta = errors.delta + share * layer.delta.abs();
     add_outer_product(delta, input, totals.weights[errors.depth]);
-    add_outer_product(layer.delta.abs(), errors.input, totals.weights[errors.depth]);
+    // The first layer's input has no error unless it is subnormal.
+    if (!errors.input.isZero(0))
+        add_outer_product(layer.delta.abs(), errors.input, totals.weights[errors.depth]);
     add_row_sums(delta, totals.biases[errors.depth]);
     add_outer_product(errors.kinks.squares, columns_of(input, errors.kinks.samples).square(),
                       kinks.weights[errors.depth]);
