@@ -35,6 +35,8 @@ class Arithmetic {
 public:
     Arithmetic(const Case& problem, const Promise& promise);
 
+    bool operator==(const Arithmetic&) const = default;
+
     /// Of the values that pass from layer to layer.
     [[nodiscard]] double step() const { return step_; }
     /// A share of each product.

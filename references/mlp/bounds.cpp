@@ -30,31 +30,31 @@ Index summed_samples(const Model& model) {
 }  // namespace
 
 Bounds inference_bounds(const Model& model, const std::vector<IndexRange>& samples,
-                        const Arithmetic& arithmetic) {
+                        const Arithmetic& arithmetic, HostArray<double>* outputs) {
     const Propagation propagation(model, arithmetic);
-    const Index outputs = model.network.outputs;
+    const Index units = model.network.outputs;
     Bounds bounds(1);
-    bounds[0].resize(total_size(samples) * outputs);
+    bounds[0].resize(total_size(samples) * units);
     model.for_each_block(samples, [&](IndexRange block, Index position) {
         const Block values = model.forward(block);
         // The bound on a value that is too small for f32 must not itself be stored as 0.
         const Array bound = propagation.output_bounds(values).max(
             double{std::numeric_limits<float>::denorm_min()} * positive(values.output.abs()));
-        std::copy_n(bound.data(), bound.size(), &bounds[0][position * outputs]);
+        std::copy_n(bound.data(), bound.size(), &bounds[0][position * units]);
+        if (outputs != nullptr)
+            std::copy_n(values.output.data(), bound.size(), &(*outputs)[position * units]);
     });
     return bounds;
 }
 
-Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs,
-                       const Arithmetic& arithmetic) {
+std::vector<Totals> training_errors(const Model& model, const Arithmetic& arithmetic, bool with_values) {
     const Network& network = model.network;
     const Propagation propagation(model, arithmetic);
     const Index samples = summed_samples(model);
     const auto share = [&](Index terms) {
         return batch_summation(terms, arithmetic) + arithmetic.narrowing();
     };
-    // Two totals: of the rounding errors' bounds, and of the kinks' squares.
-    const auto totals = sum_over_batch(model, 2, [&](const Block& block, std::vector<Totals>& sums) {
+    return sum_over_batch(model, with_values ? 3 : 2, [&](const Block& block, std::vector<Totals>& sums) {
         const auto add_layer = [&](const FactorErrors& errors) {
             add_linear_errors(block.layers[errors.depth], errors, share(samples), sums[0], sums[1]);
         };
@@ -62,8 +62,8 @@ Bounds training_bounds(const Model& model, const std::vector<Expected>& outputs,
         const Array& residual = block.layers.back().feedback;
         sums[0].squares += (error * (2 * residual.abs() + error)).sum() +
                            share(samples * network.outputs) * residual.square().sum();
+        if (with_values) sums[2].add(block);
     });
-    return stored_gradient_bounds(network, outputs, totals[0], totals[1], network.batch, arithmetic);
 }
 
 }  // namespace nnbench::mlp

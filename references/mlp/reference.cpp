@@ -1,8 +1,11 @@
 #include "references/mlp/reference.hpp"
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "references/mlp/bounds.hpp"
+#include "references/mlp/gradient_errors.hpp"
 #include "references/mlp/mirrored_batch.hpp"
 #include "references/mlp/model.hpp"
 #include "references/sampling.hpp"
@@ -30,6 +33,14 @@ Bounds in_own_dtypes(Bounds bounds, const NumberFormat& held, const Case& proble
     return bounds;
 }
 
+/// Bounds repeat the reference's pass over the batch, and nearly every kernel asks for those of the default
+/// promise, so they are taken along. Weights that are all integers suggest an exact trial, which needs none.
+std::optional<Arithmetic> likely_arithmetic(const Case& problem, const Model& model) {
+    const auto is_whole = [](const Array& weights) { return (weights == weights.round()).all(); };
+    if (std::ranges::all_of(model.weights, is_whole)) return std::nullopt;
+    return Arithmetic(problem, Promise{});
+}
+
 Reference inference_reference(const Case& problem, std::shared_ptr<const Model> model,
                               std::vector<IndexRange> samples) {
     const Index outputs = model->network.outputs;
@@ -37,40 +48,69 @@ Reference inference_reference(const Case& problem, std::shared_ptr<const Model> 
     Expected& y = reference.outputs.emplace_back("y");
     for (const IndexRange& range : samples) y.ranges.push_back({range.begin * outputs, range.end * outputs});
     y.values.resize(total_size(y.ranges));
-    model->for_each_block(samples, [&](IndexRange block, Index position) {
-        const Array values = model->forward(block).output;
-        std::copy_n(values.data(), values.size(), &y.values[position * outputs]);
-    });
-    reference.bounds = [problem, model = std::move(model), samples = std::move(samples)](
-                           const Promise& promise, const std::vector<Expected>& all) {
+    const auto likely = likely_arithmetic(problem, *model);
+    Bounds ready;
+    if (likely) {
+        ready = inference_bounds(*model, samples, *likely, &y.values);
+    } else {
+        model->for_each_block(samples, [&](IndexRange block, Index position) {
+            const Array values = model->forward(block).output;
+            std::copy_n(values.data(), values.size(), &y.values[position * outputs]);
+        });
+    }
+    reference.bounds = [problem, model = std::move(model), samples = std::move(samples), likely,
+                        ready = std::move(ready)](const Promise& promise, const std::vector<Expected>& all) {
         const Arithmetic arithmetic(problem, promise);
-        return in_own_dtypes(inference_bounds(*model, samples, arithmetic), arithmetic.intermediates(),
-                             problem, all);
+        return in_own_dtypes(arithmetic == likely ? ready : inference_bounds(*model, samples, arithmetic),
+                             arithmetic.intermediates(), problem, all);
+    };
+    return reference;
+}
+
+/// Without bounds.
+Reference expect_totals(const Network& network, const Totals& totals) {
+    constexpr std::array names{"loss", "dw", "db"};
+    Reference reference;
+    for (HostArray<double>& values : totals.tensors(network))
+        reference.outputs.push_back(
+            {names.at(reference.outputs.size()), {{0, std::ssize(values)}}, std::move(values)});
+    for (const Layer& layer : network.layers) {
+        reference.outputs[1].parts.push_back(
+            {layer.first_weight, layer.first_weight + layer.inputs * layer.outputs});
+        if (network.has_bias)
+            reference.outputs[2].parts.push_back({layer.first_bias, layer.first_bias + layer.outputs});
+    }
+    return reference;
+}
+
+Reference mirrored_reference(const Case& problem, std::shared_ptr<const Model> model, MirroredBatch batch) {
+    Reference reference = expect_totals(model->network, batch.totals(*model));
+    reference.bounds = [problem, model = std::move(model), batch = std::move(batch)](
+                           const Promise& promise, const std::vector<Expected>& outputs) {
+        const Arithmetic arithmetic(problem, promise);
+        return in_own_dtypes(batch.bounds(*model, outputs, arithmetic), arithmetic.accumulator(), problem,
+                             outputs);
     };
     return reference;
 }
 
 Reference training_reference(const Case& problem, std::shared_ptr<const Model> model) {
-    auto mirrored = MirroredBatch::find(*model);
+    if (auto batch = MirroredBatch::find(*model))
+        return mirrored_reference(problem, model, std::move(*batch));
+    const auto likely = likely_arithmetic(problem, *model);
     const auto add = [](const Block& block, std::vector<Totals>& share) { share.front().add(block); };
-    const Totals totals = mirrored ? mirrored->totals(*model) : sum_over_batch(*model, 1, add).front();
-    constexpr std::array names{"loss", "dw", "db"};
-    Reference reference;
-    for (HostArray<double>& values : totals.tensors(model->network))
-        reference.outputs.push_back(
-            {names.at(reference.outputs.size()), {{0, std::ssize(values)}}, std::move(values)});
-    for (const Layer& layer : model->network.layers) {
-        reference.outputs[1].parts.push_back(
-            {layer.first_weight, layer.first_weight + layer.inputs * layer.outputs});
-        if (model->network.has_bias)
-            reference.outputs[2].parts.push_back({layer.first_bias, layer.first_bias + layer.outputs});
-    }
-    reference.bounds = [problem, model = std::move(model), mirrored = std::move(mirrored)](
+    std::vector<Totals> ready =
+        likely ? training_errors(*model, *likely, true) : sum_over_batch(*model, 1, add);
+    Reference reference = expect_totals(model->network, ready.back());
+    ready.pop_back();
+    reference.bounds = [problem, model = std::move(model), likely, ready = std::move(ready)](
                            const Promise& promise, const std::vector<Expected>& outputs) {
         const Arithmetic arithmetic(problem, promise);
-        return in_own_dtypes(mirrored ? mirrored->bounds(*model, outputs, arithmetic)
-                                      : training_bounds(*model, outputs, arithmetic),
-                             arithmetic.accumulator(), problem, outputs);
+        const auto errors = arithmetic == likely ? ready : training_errors(*model, arithmetic, false);
+        const Network& network = model->network;
+        return in_own_dtypes(
+            stored_gradient_bounds(network, outputs, errors[0], errors[1], network.batch, arithmetic),
+            arithmetic.accumulator(), problem, outputs);
     };
     return reference;
 }
