@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <map>
@@ -66,11 +68,22 @@ public:
     /// Widens the elements from `first` on into `values`, vectorised.
     void load(Index first, std::span<double> values) const;
 
+    /// The same for runs of `run` elements that start `stride` apart. The last may be cut short.
+    void load_runs(Index first, Index run, Index stride, std::span<double> values) const;
+
+    /// Rounds `values` into the elements from `first` on, vectorised.
+    void store(Index first, std::span<const double> values);
+
     /// Sets every element to `value_at(index)`, on all cores.
     template <typename Function>
     void generate(const Function& value_at) {
         parallel_for(elements(), element_grain, [&](Index begin, Index end) {
-            for (Index index = begin; index < end; ++index) set(index, static_cast<double>(value_at(index)));
+            std::array<double, 256> values;
+            for (Index first = begin; first < end; first += std::ssize(values)) {
+                const Index size = std::min(std::ssize(values), end - first);
+                for (Index i = 0; i < size; ++i) values[i] = static_cast<double>(value_at(first + i));
+                store(first, std::span(values).first(size));
+            }
         });
     }
 
