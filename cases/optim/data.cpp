@@ -9,6 +9,7 @@
 
 #include "cases/hard_patterns.hpp"
 #include "references/optim/settings.hpp"
+#include "references/pieces.hpp"
 
 namespace nnbench::optim {
 namespace {
@@ -72,6 +73,7 @@ Pattern for_short_range(Pattern pattern, const Settings& settings) {
 constexpr std::array run_patterns{Pattern::zero_gradient, Pattern::at_rest, Pattern::fresh_state};
 constexpr Index least_run = 8;
 
+/// Before it is rounded to the dtypes.
 struct Element {
     double w = 0;
     double g = 0;
@@ -84,7 +86,6 @@ public:
     /// `range` is what the weights pass through.
     Generator(const Case& problem, const Settings& settings, const NumberFormat& range, Noise noise)
         : settings_(settings),
-          w_dtype_(problem.tensor("w").dtype),
           g_dtype_(problem.tensor("g").dtype),
           top_weight_(range.largest / std::max({1.0, settings.decay, settings.lr * settings.decay})),
           w_(noise.stream("w")),
@@ -94,8 +95,12 @@ public:
           spread_(noise.stream("spread")),
           stored_size_(stored_gradient_size(settings)),
           widest_spread_(std::min(settings.formats.w.significand_bits - 5, 6)),
+          weight_size_(std::clamp(settings.lr, 0x1p-10, 1.0)),
+          top_gradient_(top_gradient()),
+          has_room_for_largest_gradient_(has_room_for_largest_gradient()),
+          m_share_(settings.correction(settings.beta1)),
           v_share_(settings.has_v() ? settings.correction(settings.beta2) : 0),
-          largest_m_(settings.has_v() ? 0x1p100 * settings.eps * settings.correction(settings.beta1)
+          largest_m_(settings.has_v() ? 0x1p100 * settings.eps * m_share_
                                       : std::numeric_limits<double>::infinity()) {}
 
     [[nodiscard]] Element at(Index index, Pattern pattern) const {
@@ -104,17 +109,17 @@ public:
             case Pattern::near_eps:
                 return ordinary(index, std::min(near_eps() / settings_.grad_scale, stored_size_));
             case Pattern::only_eps:
-                return {.w = element.w,
-                        .m = std::copysign(spread_.uniform(index, 8, 16), element.m) * settings_.eps *
-                             settings_.correction(settings_.beta1)};
+                return {
+                    .w = element.w,
+                    .m = std::copysign(spread_.uniform(index, 8, 16), element.m) * settings_.eps * m_share_};
             case Pattern::at_rest:
                 return {.w = element.w};
             case Pattern::large_gradient:
                 element.g = gradient(std::copysign(spread_.uniform(index, 300, 400), element.g));
                 break;
             case Pattern::cancelling:
-                element.m = (settings_.beta1 - 1) / std::max(settings_.beta1, 0x1p-4) * element.g *
-                            settings_.grad_scale;
+                element.m = (settings_.beta1 - 1) / std::max(settings_.beta1, 0x1p-4) *
+                            round_to(g_dtype_, element.g) * settings_.grad_scale;
                 break;
             case Pattern::zero_weight:
                 element.w = 0;
@@ -133,9 +138,9 @@ public:
             case Pattern::tiny_gradient:
                 return {.w = element.w, .g = gradient(2 * tiny_gradient() * most_of_one(index, element.g))};
             case Pattern::top_gradient:
-                element.g = index % 2 == 0 && has_room_for_largest_gradient()
-                                ? std::copysign(top_gradient(), element.g)
-                                : gradient(top_gradient() * most_of_one(index, element.g));
+                element.g = index % 2 == 0 && has_room_for_largest_gradient_
+                                ? std::copysign(top_gradient_, element.g)
+                                : gradient(top_gradient_ * most_of_one(index, element.g));
                 break;
             case Pattern::top_weight:
                 element.w = weight(top_weight_ * most_of_one(index, element.w));
@@ -155,13 +160,13 @@ public:
 private:
     /// Weights are 1 to 64 times the update, or to 8 in bf16. At size 1, the default lr would move f16 by a
     /// single step.
-    [[nodiscard]] Element ordinary(Index index, double stored_size) const {
+    [[nodiscard, gnu::always_inline]] Element ordinary(Index index, double stored_size) const {
         const double size = stored_size * settings_.grad_scale;
         const auto spread = static_cast<double>(1 << spread_.integer(index, 0, widest_spread_));
-        return {.w = weight(w_.bell(index) * std::clamp(settings_.lr, 0x1p-10, 1.0) * spread),
+        return {.w = weight(w_.bell(index) * weight_size_ * spread),
                 .g = gradient(g_.bell(index) * stored_size),
-                .m = m_.bell(index) * std::min(size / 2, largest_m_),
-                .v = v_.uniform(index, 0.25, 2) * size * size * v_share_};
+                .m = settings_.has_m() ? m_.bell(index) * std::min(size / 2, largest_m_) : 0,
+                .v = settings_.has_v() ? v_.uniform(index, 0.25, 2) * size * size * v_share_ : 0};
     }
 
     [[nodiscard]] double most_of_one(Index index, double sign) const {
@@ -196,15 +201,14 @@ private:
     [[nodiscard]] double near_eps() const { return settings_.has_v() ? settings_.eps : 1e-8; }
 
     /// A device may flush a denormal input, which would only loosen the bound.
-    static double storable(DType dtype, double value) {
-        return std::abs(value) < format_of(dtype).smallest_normal ? 0 : round_to(dtype, value);
+    static double flushed(const NumberFormat& format, double value) {
+        return std::abs(value) < format.smallest_normal ? 0 : value;
     }
 
-    [[nodiscard]] double weight(double value) const { return storable(w_dtype_, value); }
-    [[nodiscard]] double gradient(double value) const { return storable(g_dtype_, value); }
+    [[nodiscard]] double weight(double value) const { return flushed(settings_.formats.w, value); }
+    [[nodiscard]] double gradient(double value) const { return flushed(settings_.formats.g, value); }
 
     Settings settings_;
-    DType w_dtype_;
     DType g_dtype_;
     double top_weight_;
     Noise w_;
@@ -214,7 +218,11 @@ private:
     Noise spread_;
     double stored_size_;
     int widest_spread_;
-    double v_share_;    ///< v has had `step` steps to grow from zero.
+    double weight_size_;
+    double top_gradient_;
+    bool has_room_for_largest_gradient_;
+    double m_share_;    ///< m has had `step` steps to grow from zero.
+    double v_share_;    ///< Likewise.
     double largest_m_;  ///< Where v is zero, m̂/eps must stay within f32's range.
 };
 
@@ -250,18 +258,19 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
         return is_short ? for_short_range(pattern, settings) : pattern;
     };
     Tensors inputs = allocate_inputs(problem);
-    HostTensor& w = inputs.at("w");
-    HostTensor& g = inputs.at("g");
-    HostTensor* m = settings.has_m() ? &inputs.at("m") : nullptr;
-    HostTensor* v = settings.has_v() ? &inputs.at("v") : nullptr;
-    parallel_for(settings.count, element_grain, [&](Index begin, Index end) {
-        for (Index index = begin; index < end; ++index) {
-            const Element element = generator.at(index, pattern_at(index));
-            w.set(index, element.w);
-            g.set(index, element.g);
-            if (m != nullptr) m->set(index, element.m);
-            if (v != nullptr) v->set(index, element.v);
+    for_each_piece({{0, settings.count}}, [&](const Piece& piece) {
+        std::array<double, Piece::capacity> w, g, m, v;
+        for (Index i = 0; i < piece.size; ++i) {
+            const Element element = generator.at(piece.first + i, pattern_at(piece.first + i));
+            w[i] = element.w;
+            g[i] = element.g;
+            m[i] = element.m;
+            v[i] = element.v;
         }
+        inputs.at("w").store(piece.first, std::span(w).first(piece.size));
+        inputs.at("g").store(piece.first, std::span(g).first(piece.size));
+        if (settings.has_m()) inputs.at("m").store(piece.first, std::span(m).first(piece.size));
+        if (settings.has_v()) inputs.at("v").store(piece.first, std::span(v).first(piece.size));
     });
     return inputs;
 }
