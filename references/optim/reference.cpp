@@ -14,63 +14,35 @@
 namespace nnbench::optim {
 namespace {
 
-/// A piece of each input in f64. A tensor that the rule lacks is zero.
-struct Operands {
-    using Values = std::array<double, Piece::capacity>;
-
-    Operands(const Tensors& inputs, const Piece& piece) {
-        const auto load = [&](std::string_view name, Values& values) {
-            const auto found = inputs.find(name);
-            if (found != inputs.end()) found->second.load(piece.first, std::span(values).first(piece.size));
-        };
-        load("w", w);
-        load("g", g);
-        load("m", m);
-        load("v", v);
-    }
-
-    Values w{};
-    Values g{};
-    Values m{};
-    Values v{};
-};
-
-/// Calls `use(position, updated)` on all cores, for each element of `ranges`.
+/// Calls `use(slice, updated)` for the slices of a piece.
 template <Rule rule, typename Use>
-void for_each_update(const Update& update, const Tensors& inputs, const std::vector<IndexRange>& ranges,
-                     const Use& use) {
-    for_each_piece(ranges, [&](const Piece& piece) {
-        const Operands in(inputs, piece);
-        // A local copy cannot alias the outputs, so its constants are hoisted out of the loop.
-        const Update local = update;
-        for (Index i = 0; i < piece.size; ++i)
-            use(piece.position + i, local.apply<rule>(in.w[i], in.g[i], in.m[i], in.v[i]));
+void for_each_update(const Update& update, const Tensors& inputs, const Piece& piece, const Use& use) {
+    std::array<double, Piece::capacity> w, g, m, v;
+    inputs.at("w").load(piece.first, std::span(w).first(piece.size));
+    inputs.at("g").load(piece.first, std::span(g).first(piece.size));
+    if (rule != Rule::sgd) inputs.at("m").load(piece.first, std::span(m).first(piece.size));
+    if (rule == Rule::adam) inputs.at("v").load(piece.first, std::span(v).first(piece.size));
+    // Copies cannot alias the outputs, so their constants are hoisted out of the loop.
+    rules::for_each_slice(piece.size, [&, update, use](rules::Slice slice) {
+        use(slice, update.apply<rule>(slice.load(w.data()), slice.load(g.data()),
+                                      rule != Rule::sgd ? slice.load(m.data()) : Lanes::Zero(),
+                                      rule == Rule::adam ? slice.load(v.data()) : Lanes::Zero()));
     });
 }
 
-/// The weights that Lion's other two signs give, wherever f32 cannot tell which sign is right.
-std::vector<Alternative> lion_alternatives(const Settings& settings, const Tensors& inputs,
-                                           const std::vector<IndexRange>& ranges) {
-    std::map<Index, std::vector<Alternative>> by_piece;
-    std::mutex mutex;
-    const Update update(settings, Promise{});
-    for_each_piece(ranges, [&](const Piece& piece) {
-        const Operands in(inputs, piece);
-        std::vector<Alternative> found;
-        for (Index i = 0; i < piece.size; ++i) {
-            const Updated updated = update.apply<Rule::lion>(in.w[i], in.g[i], in.m[i], 0);
-            if (!rules::is_at_kink(updated.sign_argument)) continue;
-            for (const double other : {-1.0, 0.0, 1.0}) {
-                const double shift = sign(updated.sign_argument.value) - other;
-                if (shift != 0) found.push_back({piece.position + i, updated.w.value + settings.lr * shift});
-            }
+/// Adds the weights that Lion's other two signs give, wherever f32 cannot tell which sign is right.
+void add_lion_alternatives(std::vector<Alternative>& found, Index position, rules::Slice slice,
+                           const Updated& updated, double lr) {
+    const Bounded& argument = updated.sign_argument;
+    if (!rules::is_at_kink(argument).any()) return;
+    for (Index lane = 0; lane < slice.size; ++lane) {
+        if (!rules::is_at_kink<double>({argument.value[lane], argument.error[lane]})) continue;
+        for (const double other : {-1.0, 0.0, 1.0}) {
+            const double shift = sign(argument.value)[lane] - other;
+            if (shift != 0)
+                found.push_back({position + slice.first + lane, updated.w.value[lane] + lr * shift});
         }
-        const std::scoped_lock lock(mutex);
-        if (!found.empty()) by_piece[piece.position] = std::move(found);
-    });
-    std::vector<Alternative> all;
-    for (const auto& [position, found] : by_piece) all.insert(all.end(), found.begin(), found.end());
-    return all;
+    }
 }
 
 template <Rule rule>
@@ -81,20 +53,25 @@ Bounds bounds(const Settings& settings, const Tensors& inputs, const Promise& pr
     const bool has_wider_kink =
         !intersection(formats_of(promise, settings.dtype).accumulator, format_of(promise.intermediates))
              .holds(format_of(DType::f32));
-    const auto store = [&](Index position, const Updated& updated) {
-        Bounded w = updated.w;
-        if (rule == Rule::lion && rules::is_at_kink(updated.sign_argument)) {
-            // The alternatives share this bound, and cover only the kink as f32 sees it.
-            const double reach = 2 * settings.lr;
-            w = {std::abs(w.value) + reach,
-                 w.error + (has_wider_kink ? reach : 4 * format_of(DType::f32).step() * reach) +
-                     settings.formats.w.smallest_normal};
-        }
-        all[0][position] = static_cast<float>(rules::store(settings.formats.w, w).error);
-        if (rule != Rule::sgd) all[1][position] = static_cast<float>(updated.m.error);
-        if (rule == Rule::adam) all[2][position] = static_cast<float>(updated.v.error);
-    };
-    for_each_update<rule>(Update(settings, promise), inputs, outputs.front().ranges, store);
+    // At Lion's kink the alternatives share the bound, and cover only the kink as f32 sees it.
+    const double reach = 2 * settings.lr;
+    const double kink_error = (has_wider_kink ? reach : 4 * format_of(DType::f32).step() * reach) +
+                              settings.formats.w.smallest_normal;
+    const Update update(settings, promise);
+    for_each_piece(outputs.front().ranges, [&](const Piece& piece) {
+        const auto store = [&, format = settings.formats.w](rules::Slice slice, const Updated& updated) {
+            Bounded w = updated.w;
+            if constexpr (rule == Rule::lion) {
+                const auto is_at_kink = rules::is_at_kink(updated.sign_argument);
+                w = {is_at_kink.select(w.value.abs() + reach, w.value),
+                     is_at_kink.select(w.error + kink_error, w.error)};
+            }
+            slice.store(&all[0][piece.position], rules::store(format, w).error);
+            if (rule != Rule::sgd) slice.store(&all[1][piece.position], updated.m.error);
+            if (rule == Rule::adam) slice.store(&all[2][piece.position], updated.v.error);
+        };
+        for_each_update<rule>(update, inputs, piece, store);
+    });
     return all;
 }
 
@@ -105,15 +82,28 @@ Reference reference_of(const Case& problem, const Tensors& inputs, const std::ve
     for (const TensorSpec& spec : problem.tensors) {
         if (spec.is_written()) outputs.push_back({spec.name, ranges, HostArray<double>(total_size(ranges))});
     }
-    const auto store = [&](Index position, const Updated& updated) {
-        outputs[0].values[position] = updated.w.value;
-        if (rule != Rule::sgd) outputs[1].values[position] = updated.m.value;
-        if (rule == Rule::adam) outputs[2].values[position] = updated.v.value;
-    };
-    for_each_update<rule>(Update(settings, Promise{}), inputs, ranges, store);
-    if (rule == Rule::lion) outputs[0].alternatives = lion_alternatives(settings, inputs, ranges);
-    if (rule == Rule::adam && std::ranges::any_of(outputs[2].values, [](double v) { return v < 0; }))
-        throw RequestError(fmt::format("{}: v is a mean of squares, and must not be negative", problem.id()));
+    const Update update(settings, Promise{});
+    std::map<Index, std::vector<Alternative>> alternatives_by_piece;
+    std::mutex mutex;
+    for_each_piece(ranges, [&](const Piece& piece) {
+        std::vector<Alternative> found;
+        for_each_update<rule>(update, inputs, piece, [&](rules::Slice slice, const Updated& updated) {
+            slice.store(&outputs[0].values[piece.position], updated.w.value);
+            if (rule != Rule::sgd) slice.store(&outputs[1].values[piece.position], updated.m.value);
+            if (rule == Rule::adam) slice.store(&outputs[2].values[piece.position], updated.v.value);
+            if (rule == Rule::lion) add_lion_alternatives(found, piece.position, slice, updated, settings.lr);
+        });
+        if (rule == Rule::adam &&
+            (Eigen::ArrayXd::Map(&outputs[2].values[piece.position], piece.size) < 0).any())
+            throw RequestError(
+                fmt::format("{}: v is a mean of squares, and must not be negative", problem.id()));
+        if (found.empty()) return;
+        const std::scoped_lock lock(mutex);
+        alternatives_by_piece[piece.position] = std::move(found);
+    });
+    std::vector<Alternative>& alternatives = outputs[0].alternatives;
+    for (const auto& [position, found] : alternatives_by_piece)
+        alternatives.insert(alternatives.end(), found.begin(), found.end());
     return {std::move(outputs),
             [settings, &inputs](const Promise& promise, const std::vector<Expected>& all) {
                 return bounds<rule>(settings, inputs, promise, all);
