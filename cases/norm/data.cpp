@@ -8,6 +8,7 @@
 #include "cases/norm/affine_data.hpp"
 #include "cases/norm/spikes.hpp"
 #include "references/norm/shape.hpp"
+#include "references/pieces.hpp"
 
 namespace nnbench::norm {
 namespace {
@@ -36,24 +37,38 @@ bool suits_narrow_sums(Pattern pattern, const Shape& shape, const NumberFormat& 
            (pattern == Pattern::near_eps && squares_fit);
 }
 
+/// What the elements of a group share.
+struct Group {
+    Pattern pattern;
+    double level;
+    double spread;
+};
+
 class Generator {
 public:
     Generator(const Shape& shape, const NumberFormat& x, Noise noise)
         : values_(noise.stream("x")),
           groups_(noise.stream("groups")),
-          channels_(noise.stream("channels")),
+          channel_levels_(shape.channels),
           group_size_(shape.group_size()),
           ramp_(1 / static_cast<double>(group_size_)),
           eps_root_(std::sqrt(shape.eps)),
           // Past 2^24 a serial f32 sum drops whole deviations, and the bound that allows it says nothing.
           largest_mean_(std::clamp(0x1p24 * ramp_, 4.0, x.holds(format_of(DType::f32)) ? 1e4 : 1e3)),
           // A merge of two parts may multiply a squared gap by both their counts.
-          top_(std::min(x.largest, 0x1p61 * ramp_)) {}
+          top_(std::min(x.largest, 0x1p61 * ramp_)) {
+        const Noise channels = noise.stream("channels");
+        for (Index channel = 0; channel < shape.channels; ++channel)
+            channel_levels_[channel] = channels.uniform(channel, -0.5, 0.5);
+    }
 
-    [[nodiscard]] double at(Index index, const Cursor& cursor, Pattern pattern) const {
+    [[nodiscard]] Group group(Index number, Pattern pattern) const {
+        return {pattern, groups_.uniform(2 * number, -1, 1), groups_.uniform(2 * number + 1, 0.5, 2)};
+    }
+
+    [[nodiscard]] double at(Index index, const Cursor& cursor, const Group& group) const {
         const double noise = values_.bell(index);
-        const double level = groups_.uniform(2 * cursor.group(), -1, 1);
-        const double spread = groups_.uniform(2 * cursor.group() + 1, 0.5, 2);
+        const auto [pattern, level, spread] = group;
         switch (pattern) {
             case Pattern::large_mean:
                 return largest_mean_ * (0.7 * level + std::copysign(0.3, level)) + noise;
@@ -76,14 +91,14 @@ public:
         }
         // Channels differ, and the values climb through the group, so that no part of it stands for the
         // whole.
-        return level + spread * (noise + channels_.uniform(cursor.channel(), -0.5, 0.5) +
+        return level + spread * (noise + channel_levels_[cursor.channel()] +
                                  static_cast<double>(cursor.member()) * ramp_ - 0.5);
     }
 
 private:
     Noise values_;
     Noise groups_;
-    Noise channels_;
+    std::vector<double> channel_levels_;
     Index group_size_;
     double ramp_;
     double eps_root_;
@@ -129,16 +144,21 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     Tensors inputs = allocate_inputs(problem);
 
     HostTensor& x = inputs.at("x");
-    parallel_for(shape.elements(), element_grain, [&](Index begin, Index end) {
-        Cursor cursor(shape, begin);
-        for (Index index = begin; index < end; ++index, cursor.advance()) {
-            const Index share = spike_share(cursor.group());
-            const double value = share >= 0
-                                     ? spikes.at(share, cursor.place(), spike_noise)
-                                     : generator.at(index, cursor, patterns[cursor.group() % hard_patterns]);
-            // A device may flush a denormal input, which would only loosen the bound.
-            x.set(index, std::abs(value) < x_format.smallest_normal ? 0 : value);
-        }
+    for_each_piece({{0, shape.elements()}}, [&](const Piece& piece) {
+        std::array<double, Piece::capacity> values;
+        Cursor cursor(shape, piece.first);
+        for_each_run(
+            shape, piece.first, piece.first + piece.size, [&](Index group_number, Index begin, Index size) {
+                const Index share = spike_share(group_number);
+                const Group group = generator.group(group_number, patterns[group_number % hard_patterns]);
+                for (Index index = begin; index < begin + size; ++index, cursor.advance()) {
+                    const double value = share >= 0 ? spikes.at(share, cursor.place(), spike_noise)
+                                                    : generator.at(index, cursor, group);
+                    // A device may flush a denormal input, which would only loosen the bound.
+                    values[index - piece.first] = std::abs(value) < x_format.smallest_normal ? 0 : value;
+                }
+            });
+        x.store(piece.first, std::span(values).first(piece.size));
     });
     // Where the arithmetic has no more range than y, it may need twice u.
     fill_affine(inputs, is_hard, std::min(0.75 * capacity.results.largest, 0.4 * capacity.sums.largest),

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
+
 #include "harness/core/tensor.hpp"
 
 namespace nnbench::norm {
@@ -16,6 +19,13 @@ public:
 
     [[nodiscard]] double operator[](Index index) const {
         return tensor_ == nullptr ? absent_ : (*tensor_)[index];
+    }
+    void load(Index first, std::span<double> values) const {
+        if (tensor_ == nullptr) {
+            std::ranges::fill(values, absent_);
+        } else {
+            tensor_->load(first, values);
+        }
     }
     [[nodiscard]] const NumberFormat& format() const { return format_; }
 

@@ -8,12 +8,14 @@
 #include "references/norm/optional_input.hpp"
 #include "references/norm/statistics.hpp"
 #include "references/pieces.hpp"
+#include "references/rules/lanes.hpp"
 #include "references/rules/map.hpp"
 #include "references/sampling.hpp"
 
 namespace nnbench::norm {
 namespace {
 
+using rules::Lanes;
 using Values = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, Piece::capacity>;
 
 /// The groups of every sample that has an element in `elements`.
@@ -23,6 +25,23 @@ std::vector<IndexRange> groups_under(const Shape& shape, std::vector<IndexRange>
                  ceil_div(range.end, shape.sample_size()) * shape.groups};
     }
     return merge_ranges(std::move(elements));
+}
+
+/// The value of each element's channel.
+Values by_element(const Shape& shape, const OptionalInput& input, const Piece& piece) {
+    Values values(piece.size);
+    const Index run = shape.channels_last ? shape.channels : shape.spatial;
+    for (Index done = 0; done < piece.size;) {
+        const Index element = piece.first + done;
+        const Index size = std::min(piece.size - done, run - element % run);
+        if (shape.channels_last) {
+            input.load(element % run, std::span(&values[done], size));
+        } else {
+            values.segment(done, size) = input[element / run % shape.channels];
+        }
+        done += size;
+    }
+    return values;
 }
 
 class Solution {
@@ -57,9 +76,14 @@ public:
             all[2].values.push_back(group.rstd);
         }
         for_each_piece(elements_, [&](const Piece& piece) {
-            const Values u = preactivations(piece, [](auto&&...) {});
-            Values::Map(&all[0].values[piece.position], piece.size) =
-                form_.has_swish ? Values(u * rules::each::sigmoid(u)) : u;
+            const Values u = by_element(shape_, gamma_, piece) * normalised(piece, [](auto&&...) {}) +
+                             by_element(shape_, beta_, piece);
+            auto y = Values::Map(&all[0].values[piece.position], piece.size);
+            if (form_.has_swish) {
+                y = u / (1 + rules::each::exp(-u));
+            } else {
+                y = u;
+            }
         });
         if (!form_.is_centred) all.erase(all.begin() + 1);
         return all;
@@ -80,13 +104,8 @@ public:
                 rules::narrow<double>(accumulator, rstd_format_, {exact.rstd, errors[slot].rstd}).error);
         });
         for_each_piece(elements_, [&](const Piece& piece) {
-            const auto u =
-                bounded_preactivations(piece, errors, accumulator, format_of(promise.intermediates));
-            const rules::Bounded<Values> activated{
-                Values::Map(&y.values[piece.position], piece.size),
-                form_.has_swish ? rules::swish_error(accumulator, u) : u.error};
-            Eigen::ArrayXf::Map(&all[0][piece.position], piece.size) =
-                rules::store(y_format_, activated).error.cast<float>();
+            bound_piece(piece, bounded_normalised(piece, errors, accumulator.step()), accumulator,
+                        format_of(promise.intermediates), &y.values[piece.position], &all[0][piece.position]);
         });
         if (!form_.is_centred) all.erase(all.begin() + 1);
         return all;
@@ -101,45 +120,62 @@ private:
                      });
     }
 
-    /// A piece of u. It also calls `visit(i, slot, x, gamma, beta)` with the operands of each element.
+    /// A piece of the normalised x. It also calls `visit(offset, slot, deviations)` for each run of one
+    /// group.
     template <typename Visit>
-    [[nodiscard]] Values preactivations(const Piece& piece, const Visit& visit) const {
+    [[nodiscard]] Values normalised(const Piece& piece, const Visit& visit) const {
         Values values(piece.size);
         x_.load(piece.first, std::span(values.data(), piece.size));
-        Cursor cursor(shape_, piece.first);
         // The groups under one piece are consecutive in `groups_`.
+        const Index first_group = Cursor(shape_, piece.first).group();
         const Index skipped =
-            cursor.group() - (std::ranges::lower_bound(groups_, cursor.group()) - groups_.begin());
-        for (Index i = 0; i < piece.size; ++i, cursor.advance()) {
-            const Index slot = cursor.group() - skipped;
-            const double gamma = gamma_[cursor.channel()];
-            const double beta = beta_[cursor.channel()];
-            visit(i, slot, values[i], gamma, beta);
-            values[i] = gamma * (values[i] - statistics_[slot].mean) * statistics_[slot].rstd + beta;
-        }
+            first_group - (std::ranges::lower_bound(groups_, first_group) - groups_.begin());
+        for_each_run(shape_, piece.first, piece.first + piece.size,
+                     [&](Index group, Index first, Index size) {
+                         const Statistics& exact = statistics_[group - skipped];
+                         auto run = Eigen::ArrayXd::Map(&values[first - piece.first], size);
+                         visit(first - piece.first, group - skipped, run - exact.mean);
+                         run = (run - exact.mean) * exact.rstd;
+                     });
         return values;
     }
 
-    /// `passed` is what the normalised x and u may be rounded to.
-    [[nodiscard]] rules::Bounded<Values> bounded_preactivations(const Piece& piece,
-                                                                const std::vector<StatisticsError>& errors,
-                                                                const NumberFormat& accumulator,
-                                                                const NumberFormat& passed) const {
-        const double step = accumulator.step();
-        Values u_error(piece.size);
-        const Values u = preactivations(piece, [&](Index i, Index slot, double x, double gamma, double beta) {
+    [[nodiscard]] rules::Bounded<Values> bounded_normalised(const Piece& piece,
+                                                            const std::vector<StatisticsError>& errors,
+                                                            double step) const {
+        rules::Bounded<Values> result;
+        result.error.resize(piece.size);
+        result.value = normalised(piece, [&](Index offset, Index slot, const auto& deviations) {
             const Statistics& exact = statistics_[slot];
             const StatisticsError& error = errors[slot];
             // The mean counts among the roundings, since a kernel may fold it into x·scale + shift.
-            const rules::Bounded<> deviation{
-                x - exact.mean, error.mean + exact.denormal +
-                                    step * (5 * std::abs(x - exact.mean) + 3 * std::abs(exact.mean))};
-            const auto normalised = rules::narrow(
-                accumulator, passed, rules::product<double>(deviation, {exact.rstd, error.rstd}));
-            u_error[i] = rules::product(rules::load(gamma_.format(), gamma), normalised).error +
-                         rules::load(beta_.format(), beta).error + 2 * step * std::abs(beta);
+            const double shared = error.mean + exact.denormal + 3 * step * std::abs(exact.mean);
+            result.error.segment(offset, deviations.size()) =
+                (shared + 5 * step * deviations.abs()) * (exact.rstd + error.rstd) +
+                deviations.abs() * error.rstd;
         });
-        return rules::narrow<Values>(accumulator, passed, {u, u_error});
+        return result;
+    }
+
+    /// `passed` is what the normalised x and u may be rounded to.
+    void bound_piece(const Piece& piece, const rules::Bounded<Values>& normalised,
+                     const NumberFormat& accumulator, const NumberFormat& passed, const double* y,
+                     float* y_error) const {
+        const Values gammas = by_element(shape_, gamma_, piece);
+        const Values betas = by_element(shape_, beta_, piece);
+        rules::for_each_slice(piece.size, [&, accumulator, passed, y_format = y_format_](rules::Slice slice) {
+            const auto gamma = rules::load(gamma_.format(), slice.load(gammas.data()));
+            const auto beta = rules::load(beta_.format(), slice.load(betas.data()));
+            const rules::Bounded<Lanes> x{slice.load(normalised.value.data()),
+                                          slice.load(normalised.error.data())};
+            const auto scaled = rules::product(gamma, rules::narrow(accumulator, passed, x));
+            const auto u =
+                rules::narrow<Lanes>(accumulator, passed,
+                                     {scaled.value + beta.value,
+                                      scaled.error + beta.error + 2 * accumulator.step() * beta.value.abs()});
+            const Lanes error = form_.has_swish ? rules::swish_error(accumulator, u) : u.error;
+            slice.store(y_error, rules::store<Lanes>(y_format, {slice.load(y), error}).error);
+        });
     }
 
     Shape shape_;

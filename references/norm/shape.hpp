@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "harness/core/case.hpp"
 
 namespace nnbench::norm {
@@ -22,6 +24,8 @@ struct Shape {
     [[nodiscard]] Index elements() const { return samples * sample_size(); }
     [[nodiscard]] bool is_layer() const { return groups == 1 && spatial == 1; }
     [[nodiscard]] bool has_contiguous_groups() const { return !channels_last || groups == 1 || spatial == 1; }
+    /// How many elements of a group lie side by side.
+    [[nodiscard]] Index run_size() const { return has_contiguous_groups() ? group_size() : group_channels(); }
 };
 
 inline Shape shape_of(const Case& problem) {
@@ -89,5 +93,23 @@ private:
     Index position_;
     Index group_;
 };
+
+/// Calls `use(group, first, size)` for each run of elements in [begin, end) that share a group.
+template <typename Use>
+void for_each_run(const Shape& shape, Index begin, Index end, const Use& use) {
+    const Index run = shape.run_size();
+    Index group = Cursor(shape, begin).group();
+    Index sample_end_group = (group / shape.groups + 1) * shape.groups;
+    for (Index stop = (begin / run + 1) * run; begin < end; begin = stop, stop += run) {
+        use(group, begin, std::min(stop, end) - begin);
+        if (++group < sample_end_group) continue;
+        // With channels last, a sample's groups come round again at each position.
+        if (stop % shape.sample_size() == 0) {
+            sample_end_group += shape.groups;
+        } else {
+            group -= shape.groups;
+        }
+    }
+}
 
 }  // namespace nnbench::norm

@@ -2,37 +2,42 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include <Eigen/Core>
 
 #include "references/pieces.hpp"
+#include "references/rules/lanes.hpp"
 #include "references/rules/map.hpp"
 
 namespace nnbench::norm {
 namespace {
 
+using rules::Lanes;
 using Values = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, Piece::capacity>;
 
 /// Calls `use(values)` for the group's elements in memory order, a piece at a time.
 template <typename Use>
 void for_each_part(const Shape& shape, const HostTensor& x, Index group, const Use& use) {
-    const Index run = shape.has_contiguous_groups() ? shape.group_size() : shape.group_channels();
-    Index run_start = group / shape.groups * shape.sample_size() + group % shape.groups * run;
-    Index within_run = 0;
+    const Index run = shape.run_size();
+    const Index start = group / shape.groups * shape.sample_size() + group % shape.groups * run;
     for (Index done = 0; done < shape.group_size(); done += Piece::capacity) {
         Values values(std::min(Piece::capacity, shape.group_size() - done));
-        for (std::span rest(values.data(), values.size()); !rest.empty();) {
-            const Index size = std::min(std::ssize(rest), run - within_run);
-            x.load(run_start + within_run, rest.first(size));
-            rest = rest.subspan(size);
-            within_run += size;
-            if (within_run == run) {
-                run_start += shape.channels;
-                within_run = 0;
-            }
-        }
+        const std::span all(values.data(), values.size());
+        const Index run_start = start + done / run * shape.channels;
+        const Index rest_of_run = std::min(std::ssize(all), run - done % run);
+        x.load(run_start + done % run, all.first(rest_of_run));
+        x.load_runs(run_start + shape.channels, run, shape.channels, all.subspan(rest_of_run));
         use(values);
     }
+}
+
+using Words = Eigen::Array<std::uint64_t, rules::Slice::capacity, 1>;
+
+Words bits_of(const Lanes& lanes) {
+    Words words;
+    std::memcpy(words.data(), lanes.data(), sizeof words);
+    return words;
 }
 
 /// The systematic error in the mean of some terms that are summed one by one. Each addition rounds its
@@ -43,15 +48,29 @@ public:
     /// `spacing` is that of the largest partial sum.
     explicit Drift(double spacing) : coarsest_(spacing > 0 ? std::ldexp(1.0, std::ilogb(spacing)) : 0) {}
 
-    void add(const Values& terms) {
-        // Adding this and taking it away rounds an f64 to a multiple of the spacing.
-        double rounder = 0x1.8p52 * coarsest_;
-        for (double& bias : biases_) {
-            bias += std::abs((((terms + rounder) - rounder) - terms).sum());
-            rounder /= 2;
+    [[gnu::flatten]] void add(const Values& terms) {
+        // Adding this rounds a term to a multiple of the spacing, and leaves the multiple in the low bits.
+        const double coarsest_rounder = 0x1.8p52 * coarsest_;
+        const double most_finer = coarsest_ / (2 << spacings);
+        std::array<Words, spacings> sums;
+        sums.fill(Words::Zero());
+        Lanes finer = Lanes::Zero();
+        rules::for_each_slice(terms.size(), [&](rules::Slice slice) {
+            const Lanes term = slice.load(terms.data());
+#pragma GCC unroll 8
+            for (int i = 0; i < spacings; ++i) sums[i] += bits_of(term + coarsest_rounder / (1 << i));
+            // No addition errs by more than its term, so zeros cost nothing.
+            finer += term.abs().min(most_finer);
+        });
+        const double total = terms.sum();
+        // The lanes past the last term had the rounder added too.
+        const Index added = round_up(terms.size(), rules::Slice::capacity);
+        for (int i = 0; i < spacings; ++i) {
+            const auto multiples = static_cast<Index>(
+                sums[i].sum() - added * std::bit_cast<std::uint64_t>(coarsest_rounder / (1 << i)));
+            biases_[i] += std::abs(static_cast<double>(multiples) * coarsest_ / (1 << i) - total);
         }
-        // No addition errs by more than its term, so zeros cost nothing.
-        finer_ += terms.abs().min(std::ldexp(coarsest_, -spacings - 1)).sum();
+        finer_ += finer.sum();
     }
 
     /// Twice the worst that was measured, and the worst case for all finer spacings.
