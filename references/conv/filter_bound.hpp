@@ -65,31 +65,39 @@ public:
           root_taps_(std::sqrt(static_cast<double>(shape.taps()))),
           root_depth_(std::sqrt(static_cast<double>(shape.axes[0].filter))) {}
 
-    [[nodiscard]] double operator()(double value, double window_norm, const ImageMagnitudes& image) const {
-        rules::Bounded<> sum{value - bias_, filter_.subnormal_norm * window_norm};
-        if (image.has_subnormals) sum.error += formats_.x.format.smallest_normal * filter_.sum;
+    /// Of one output, or of an array of them in one image.
+    template <typename Values>
+    [[nodiscard]] Values operator()(const Values& value, const Values& window_norm,
+                                    const ImageMagnitudes& image) const {
+        const double flushed_inputs =
+            image.has_subnormals ? formats_.x.format.smallest_normal * filter_.sum : 0;
+        rules::Bounded<Values> sum{value - bias_, filter_.subnormal_norm * window_norm + flushed_inputs};
         if (gain_ == 0) {
             // Two upper bounds on Σ|x·w|: Cauchy-Schwarz, and Hölder for sparse filters.
-            sum = contraction_.dot(sum, std::min(filter_.norm * window_norm, filter_.sum * image.largest));
+            sum = contraction_.dot<Values>(
+                sum, rules::each::min(filter_.norm * window_norm, filter_.sum * image.largest));
         } else {
-            sum.error += transformed_error(std::abs(sum.value), window_norm, image);
+            sum.error += transformed_error<Values>(rules::each::abs(sum.value), window_norm, image);
         }
         sum = rules::narrow(formats_.y, formats_.intermediates, sum);
         // Libraries store the sum, and add the bias in a second pass.
-        if (bias_ != 0) sum.error += formats_.y.step() / 2 * std::abs(sum.value);
-        return rules::store(formats_.y, contraction_.with_bias(sum, bias_)).error;
+        if (bias_ != 0) sum.error += formats_.y.step() / 2 * rules::each::abs(sum.value);
+        return rules::store(formats_.y, contraction_.with_bias<Values>(sum, rules::each::like(value, bias_)))
+            .error;
     }
 
 private:
-    [[nodiscard]] double transformed_error(double sum, double window_norm,
+    template <typename Values>
+    [[nodiscard]] Values transformed_error(const Values& sum, const Values& window_norm,
                                            const ImageMagnitudes& image) const {
-        const double limit = keeps_to_window_ ? window_norm : HUGE_VAL;
-        const double pixel_norm = std::min<double>(image.pixel_norm, limit);
-        const double largest = std::min<double>(image.largest, limit);
-        const double magnitudes = std::min(filter_.norm * pixel_norm * root_taps_, 3 * filter_.sum * largest);
+        using rules::each::min;
+        const Values limit = keeps_to_window_ ? window_norm : Values(rules::each::like(sum, HUGE_VAL));
+        const Values pixel_norm = min(limit, double{image.pixel_norm});
+        const Values largest = min(limit, double{image.largest});
+        const Values magnitudes = min(filter_.norm * pixel_norm * root_taps_, 3 * filter_.sum * largest);
         // Rounded operands err independently from channel to channel, so their errors add in squares.
-        const double spread = std::min(filter_.plane_norm * pixel_norm * root_depth_, filter_.norm * largest);
-        return gain_ * (contraction_.walk() * magnitudes * 2 / 9 +
+        const Values spread = min(filter_.plane_norm * pixel_norm * root_depth_, filter_.norm * largest);
+        return gain_ * (contraction_.walk() * 2 / 9 * magnitudes +
                         formats_.transformed_step * (2 * spread + sum / 2)) +
                contraction_.drift() * sum + contraction_.flushed();
     }

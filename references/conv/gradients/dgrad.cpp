@@ -80,7 +80,7 @@ struct DgradBounds {
                     const Index group = channel / shape.channels_per_group();
                     const Index slot = pixel.slot + channel * pixel.channel_step;
                     bounds[slot] = static_cast<float>(filter_bounds[channel * (phases.count() + 1) + phase](
-                        values[slot], window_norms[ordinal * shape.groups + group],
+                        values[slot], double{window_norms[ordinal * shape.groups + group]},
                         images[pixel.sample * shape.groups + group]));
                 }
                 ++ordinal;
