@@ -181,9 +181,10 @@ std::shared_ptr<Buffer> Arena::lend_workspace(Index bytes) {
     return fresh;
 }
 
-Arena::Digests Arena::take_digests() {
+Arena::Digests Arena::take_digests(std::vector<Executable*> work) {
+    if (digest_tensors_) work.push_back(digest_tensors_.get());
+    if (!work.empty()) backend_.run(work);
     if (!digest_tensors_) return {};
-    backend_.run(std::array{digest_tensors_.get()});
     std::vector<Digest> in_order(tensors_.size());
     bindings_.at(digests_name).buffer->read(0, std::as_writable_bytes(std::span(in_order)));
     Digests digests;
@@ -192,18 +193,17 @@ Arena::Digests Arena::take_digests() {
     return digests;
 }
 
-Observation Arena::observe() {
-    return observe(*loaded_, loaded_digests_);
+Observation Arena::observe(std::vector<Executable*> work) {
+    return observe(take_digests(std::move(work)), *loaded_, loaded_digests_);
 }
 
 Observation Arena::observe_variation(const Tensors& varied, std::uint32_t key) {
     if (varied_key_ != key) varied_digests_.clear();
     varied_key_ = key;
-    return observe(varied, varied_digests_);
+    return observe(take_digests(), varied, varied_digests_);
 }
 
-Observation Arena::observe(const Tensors& inputs, Digests& intact_inputs) {
-    const Digests digests = take_digests();
+Observation Arena::observe(const Digests& digests, const Tensors& inputs, Digests& intact_inputs) {
     if (shared_) shared_->read(0, image_);
     std::optional<Failure> first_stray_write;
     for (const GuardedBuffer& tensor : tensors_) {

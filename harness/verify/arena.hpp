@@ -60,8 +60,8 @@ public:
     /// Memory for one holder at a time. A later call may give it again.
     [[nodiscard]] std::shared_ptr<Buffer> lend_workspace(Index bytes);
 
-    /// After a run on the inputs that were loaded.
-    [[nodiscard]] Observation observe();
+    /// After a run on the inputs that were loaded. `work` runs first, in the same turn on the device.
+    [[nodiscard]] Observation observe(std::vector<Executable*> work = {});
     /// After a run on their variation with this key, which the device made itself.
     [[nodiscard]] Observation observe_variation(const Tensors& varied, std::uint32_t key);
 
@@ -69,9 +69,9 @@ private:
     /// By a tensor's name, the digest of contents that passed the memory check.
     using Digests = std::map<std::string, Digest>;
 
-    /// Empty with Readback::all.
-    [[nodiscard]] Digests take_digests();
-    [[nodiscard]] Observation observe(const Tensors& inputs, Digests& intact_inputs);
+    /// After `work`. Empty with Readback::all.
+    [[nodiscard]] Digests take_digests(std::vector<Executable*> work = {});
+    [[nodiscard]] Observation observe(const Digests& digests, const Tensors& inputs, Digests& intact_inputs);
 
     Backend& backend_;
     /// Where everything is read back, a small case's tensors share one buffer, and one transfer fills

@@ -88,8 +88,7 @@ Observation Rig::run(const Tensors& inputs, Prefill prefill) {
     const bool is_interleaved = prefill.between_launches && poisoned_between_launches_;
     if (!is_interleaved) fills.emplace_back(poison_shared_memory(backend.info()));
     Executable& kernel = is_interleaved ? *poisoned_between_launches_ : as_planned();
-    backend.run(std::array{backend.prepare(fills, bindings()).get(), &kernel});
-    return complete(arena_.observe());
+    return complete(arena_.observe({backend.prepare(fills, bindings()).get(), &kernel}));
 }
 
 std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& stopwatch,
