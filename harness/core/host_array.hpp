@@ -7,19 +7,25 @@
 
 namespace nnbench {
 
-/// Asks for huge pages under a large block, which are faulted in more than twice as fast.
-void advise_huge_pages(void* block, std::size_t bytes);
+void* allocate_host_bytes(std::size_t bytes);
+void free_host_bytes(void* block, std::size_t bytes) noexcept;
+/// From now on, the memory of large arrays stays with the process, for later ones.
+void keep_freed_host_arrays();
 
 /// Leaves new elements uninitialised: zeroing gigabytes on one thread costs more than filling them on all.
 template <typename Value>
-struct UninitialisedAllocator : std::allocator<Value> {
-    using std::allocator<Value>::allocator;
+struct UninitialisedAllocator {
+    using value_type = Value;  // NOLINT(readability-identifier-naming)
+
+    UninitialisedAllocator() = default;
+    template <typename Other>
+    explicit UninitialisedAllocator(const UninitialisedAllocator<Other>& /*other*/) {}
+    bool operator==(const UninitialisedAllocator&) const = default;
 
     Value* allocate(std::size_t count) {
-        Value* const block = std::allocator<Value>::allocate(count);
-        advise_huge_pages(block, count * sizeof(Value));
-        return block;
+        return static_cast<Value*>(allocate_host_bytes(count * sizeof(Value)));
     }
+    void deallocate(Value* block, std::size_t count) { free_host_bytes(block, count * sizeof(Value)); }
 
     template <typename Other>
     void construct(Other* place) {

@@ -12,6 +12,7 @@
 
 #include "harness/backends/host/backend.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/host_array.hpp"
 #include "harness/run/case_runner.hpp"
 #include "harness/run/user_kernels.hpp"
 #include "harness/timing/limits.hpp"
@@ -27,6 +28,7 @@ void set_up_process() {
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
     // Reuse freed tensors: faulting in fresh pages takes longer than comparing them.
+    keep_freed_host_arrays();
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
 }
