@@ -1,19 +1,31 @@
 #include "harness/run/shared_backend.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 namespace nnbench {
 namespace {
 
-/// The driver clears freed memory on the device, and an executable may own small buffers.
+/// The driver clears freed memory on the device.
 struct DeleteInTurn {
-    DeviceLock* lock;
+    DeviceLock* lock;  ///< Null if there is no such memory.
 
     void operator()(const auto* owned) const {
-        const auto turn = lock->take(DeviceUse::transfer);
+        const auto turn = lock != nullptr ? lock->take(DeviceUse::transfer) : nullptr;
         delete owned;
     }
 };
+
+/// Whether its executable may own small buffers, or a library's.
+bool may_own_memory(const Step& step) {
+    if (std::holds_alternative<Fill>(step)) return false;
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch == nullptr || !launch->bindings.empty()) return true;
+    return std::ranges::any_of(launch->arguments, [](const Argument& argument) {
+        const auto* buffer = std::get_if<BufferRef>(&argument);
+        return buffer != nullptr && !buffer->contents.empty();
+    });
+}
 
 class SharedBuffer final : public Buffer {
 public:
@@ -30,8 +42,7 @@ private:
 
 class SharedExecutable final : public Executable {
 public:
-    SharedExecutable(std::unique_ptr<Executable> inner, DeviceLock& lock)
-        : inner_(inner.release(), {&lock}) {}
+    SharedExecutable(std::unique_ptr<Executable> inner, DeviceLock* lock) : inner_(inner.release(), {lock}) {}
 
     [[nodiscard]] Executable* inner() const { return inner_.get(); }
     [[nodiscard]] TimingMethod timing_method() const override { return inner_->timing_method(); }
@@ -69,7 +80,9 @@ public:
             if (view.buffer != nullptr) view.buffer = static_cast<SharedBuffer*>(view.buffer)->inner();
         }
         const auto turn = lock_.take(DeviceUse::transfer);
-        return std::make_unique<SharedExecutable>(inner_->prepare(steps, inner_bindings), lock_);
+        return std::make_unique<SharedExecutable>(
+            inner_->prepare(steps, inner_bindings),
+            std::ranges::any_of(steps, may_own_memory) ? &lock_ : nullptr);
     }
 
     void run(std::span<Executable* const> sequence) override {

@@ -88,9 +88,14 @@ TEST_CASE("a transfer or a free waits for another worker's timing") {
         buffer->read(0, bytes);
         CHECK(timing == nullptr);
         CHECK(bytes[0] == std::byte{7});
-        auto executable = backend->prepare({}, {});
+        const Bindings bindings{{"y", {buffer.get(), 0, 4}}};
+        auto fill = backend->prepare(std::array<Step, 1>{Fill{{"y"}, 4, 0}}, bindings);
+        auto with_a_buffer =
+            backend->prepare(std::array<Step, 1>{Copy{{.contents = "word"}, {"y"}, 4}}, bindings);
         timing = other.take(DeviceUse::timing);
-        executable.reset();
+        fill.reset();
+        CHECK(timing != nullptr);
+        with_a_buffer.reset();
         CHECK(timing == nullptr);
     }
 }
