@@ -1,6 +1,7 @@
-// Any convolution, by its definition. The shape comes as arguments, so one program for each dtype serves
-// every case. A thread sums one pixel for up to FILTERS filters of a group in registers, and neighbouring
-// threads take neighbouring pixels, so a wave reads the same weights. Loads from the cache bound it.
+// Any convolution, by its definition. The shape comes as arguments, so two programs for each dtype serve
+// every case: one loads single channels, and one VECTOR neighbouring ones. A thread sums PIXELS pixels for up
+// to FILTERS filters of a group in registers, and neighbouring threads take neighbouring pixels, so a wave
+// reads the same weights. Loads from the cache bound it.
 #include "kernels/common/portable.hiph"
 
 struct Axis {
@@ -27,6 +28,34 @@ struct Pitches {
           position(channels_last ? channels : 1) {}
 };
 
+/// An output position, and the input under its first tap.
+struct Pixel {
+    int64_t sample, position, d, h, w;
+};
+
+/// Single channels need several loads in flight.
+constexpr int unrolled_loads = VECTOR == 1 ? 4 : 1;
+
+/// An input in the padding is null.
+DEVICE void add_products(float (&sums)[PIXELS][FILTERS], const T* (&inputs)[PIXELS], int64_t input_offset,
+                         const T* weights, const int64_t (&rows)[FILTERS]) {
+    using Vector = Packed<T, VECTOR>;
+    const float zeros[VECTOR] = {};
+    Vector values[PIXELS];
+#pragma unroll
+    for (int p = 0; p < PIXELS; ++p)
+        values[p] = inputs[p] != nullptr ? load_packed<VECTOR>(inputs[p] + input_offset) : Vector::of(zeros);
+#pragma unroll
+    for (int f = 0; f < FILTERS; ++f) {
+        const Vector factors = load_packed<VECTOR>(weights + rows[f]);
+#pragma unroll
+        for (int at = 0; at < VECTOR * PIXELS; ++at) {
+            float& sum = sums[at % PIXELS][f];
+            sum = fmaf(values[at % PIXELS][at / PIXELS], factors[at / PIXELS], sum);
+        }
+    }
+}
+
 #define AXIS_PARAMETERS(a)                                                                         \
     int64_t in_##a, int64_t out_##a, int64_t filter_##a, int64_t stride_##a, int64_t dilation_##a, \
         int64_t pad_##a
@@ -35,11 +64,10 @@ struct Pitches {
         in_##a, out_##a, filter_##a, stride_##a, dilation_##a, pad_##a \
     }
 
-extern "C" __global__ void direct(const T* __restrict__ x, const T* __restrict__ w,
-                                  const T* __restrict__ bias, T* __restrict__ y, uint32_t has_bias,
-                                  uint32_t channels_last, int64_t samples, int64_t groups,
-                                  int64_t group_channels, int64_t group_filters, AXIS_PARAMETERS(d),
-                                  AXIS_PARAMETERS(h), AXIS_PARAMETERS(w)) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+    direct(const T* __restrict__ x, const T* __restrict__ w, const T* __restrict__ bias, T* __restrict__ y,
+           uint32_t has_bias, uint32_t channels_last, int64_t samples, int64_t groups, int64_t group_channels,
+           int64_t group_filters, AXIS_PARAMETERS(d), AXIS_PARAMETERS(h), AXIS_PARAMETERS(w)) {
     const Axis depth = AXIS(d);
     const Axis height = AXIS(h);
     const Axis width = AXIS(w);
@@ -48,47 +76,65 @@ extern "C" __global__ void direct(const T* __restrict__ x, const T* __restrict__
     const Pitches w_pitch(group_channels, depth.filter * height.filter * width.filter, channels_last);
     const Pitches y_pitch(groups * group_filters, positions, channels_last);
 
-    int64_t index = folded_workgroup() * blockDim.x + threadIdx.x;
-    const int64_t position = index % positions;
-    const int64_t corner_w = width.take_corner(index);
-    const int64_t corner_h = height.take_corner(index);
-    const int64_t corner_d = depth.take_corner(index);
+    // A thread's pixels lie a `share` apart.
+    const int64_t share = (samples * positions + PIXELS - 1) / PIXELS;
+    const int64_t thread = folded_workgroup() * blockDim.x + threadIdx.x;
     const int64_t runs = (group_filters + FILTERS - 1) / FILTERS;
-    const int64_t sample = index / (runs * groups);
-    if (sample >= samples) return;
-    const int64_t group = index / runs % groups;
-    const int64_t in_group = index % runs * FILTERS;
+    const int64_t group = thread / share / runs;
+    if (group >= groups) return;
+    const int64_t in_group = thread / share % runs * FILTERS;
     const int64_t filter = group * group_filters + in_group;
     const int count = min(group_filters - in_group, int64_t{FILTERS});
-    x += sample * x_pitch.outer + group * group_channels * x_pitch.channel;
+    x += group * group_channels * x_pitch.channel;
     w += filter * w_pitch.outer;
-    y += sample * y_pitch.outer + filter * y_pitch.channel + position * y_pitch.position;
 
+    Pixel pixels[PIXELS];
+#pragma unroll
+    for (int p = 0; p < PIXELS; ++p) {
+        int64_t index = thread % share + p * share;
+        pixels[p].position = index % positions;
+        pixels[p].w = width.take_corner(index);
+        pixels[p].h = height.take_corner(index);
+        pixels[p].d = depth.take_corner(index);
+        pixels[p].sample = index;
+    }
     // A short run repeats its last filter, so that no branch holds up the loads.
     int64_t rows[FILTERS];
 #pragma unroll
     for (int f = 0; f < FILTERS; ++f) rows[f] = min(f, count - 1) * w_pitch.outer;
-    float sums[FILTERS] = {};
+
+    float sums[PIXELS][FILTERS] = {};
     for (int64_t tap_d = 0; tap_d < depth.filter; ++tap_d) {
         for (int64_t tap_h = 0; tap_h < height.filter; ++tap_h) {
             for (int64_t tap_w = 0; tap_w < width.filter; ++tap_w, w += w_pitch.position) {
-                const int64_t at_d = corner_d + tap_d * depth.dilation;
-                const int64_t at_h = corner_h + tap_h * height.dilation;
-                const int64_t at_w = corner_w + tap_w * width.dilation;
-                if (!depth.holds(at_d) || !height.holds(at_h) || !width.holds(at_w)) continue;
-                const T* inputs = x + ((at_d * height.in + at_h) * width.in + at_w) * x_pitch.position;
-#pragma unroll 1
-                for (int64_t channel = 0; channel < group_channels; ++channel) {
-                    const float value = float(inputs[channel * x_pitch.channel]);
-                    const T* weights = w + channel * w_pitch.channel;
+                const T* inputs[PIXELS];
 #pragma unroll
-                    for (int f = 0; f < FILTERS; ++f) sums[f] = fmaf(value, float(weights[rows[f]]), sums[f]);
+                for (int p = 0; p < PIXELS; ++p) {
+                    const int64_t at_d = pixels[p].d + tap_d * depth.dilation;
+                    const int64_t at_h = pixels[p].h + tap_h * height.dilation;
+                    const int64_t at_w = pixels[p].w + tap_w * width.dilation;
+                    const bool exists = pixels[p].sample < samples && depth.holds(at_d) &&
+                                        height.holds(at_h) && width.holds(at_w);
+                    inputs[p] = exists ? x + pixels[p].sample * x_pitch.outer +
+                                             ((at_d * height.in + at_h) * width.in + at_w) * x_pitch.position
+                                       : nullptr;
                 }
+#pragma unroll unrolled_loads
+                for (int64_t channel = 0; channel < group_channels; channel += VECTOR)
+                    add_products(sums, inputs, channel * x_pitch.channel, w + channel * w_pitch.channel,
+                                 rows);
             }
         }
     }
 #pragma unroll
-    for (int f = 0; f < FILTERS; ++f) {
-        if (f < count) y[f * y_pitch.channel] = T(sums[f] + (has_bias ? float(bias[filter + f]) : 0.0F));
+    for (int p = 0; p < PIXELS; ++p) {
+        if (pixels[p].sample >= samples) break;
+        T* to = y + pixels[p].sample * y_pitch.outer + filter * y_pitch.channel +
+                pixels[p].position * y_pitch.position;
+#pragma unroll
+        for (int f = 0; f < FILTERS; ++f) {
+            if (f < count)
+                to[f * y_pitch.channel] = T(sums[p][f] + (has_bias ? float(bias[filter + f]) : 0.0F));
+        }
     }
 }

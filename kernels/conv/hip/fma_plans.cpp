@@ -33,8 +33,11 @@ Index workgroups(const Job& job, const GemmTile& tile) {
 }  // namespace
 
 Planned plan_direct(const Job& job, const DeviceInfo& device) {
+    constexpr Index pixels = 4;
     constexpr Index filters = 8;
     const ConvShape& shape = job.shape;
+    const Index vector =
+        shape.layout == Layout::last && shape.channels_per_group() % 8 == 0 ? 16 / size_of(job.dtype) : 1;
     std::vector<Argument> arguments = job.arguments();
     arguments.insert(arguments.end(),
                      {std::uint32_t{shape.bias}, std::uint32_t{shape.layout == Layout::last}, shape.n,
@@ -43,12 +46,16 @@ Planned plan_direct(const Job& job, const DeviceInfo& device) {
         arguments.insert(arguments.end(),
                          {axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
     }
-    const Index threads = job.pixels() * shape.groups * ceil_div(shape.filters_per_group(), filters);
-    return Plan{.steps = {Launch{.program = hip_program("kernels/conv/hip/direct.hip", "direct", job.dtype,
-                                                        {{"FILTERS", filters}}),
-                                 .arguments = std::move(arguments),
-                                 .grid = folded_grid(ceil_div(threads, default_threads), device),
-                                 .workgroup = {default_threads, 1, 1}}}};
+    const Index threads =
+        ceil_div(job.pixels(), pixels) * shape.groups * ceil_div(shape.filters_per_group(), filters);
+    return Plan{
+        .steps = {Launch{
+            .program = hip_program(
+                "kernels/conv/hip/direct.hip", "direct", job.dtype,
+                {{"THREADS", default_threads}, {"PIXELS", pixels}, {"FILTERS", filters}, {"VECTOR", vector}}),
+            .arguments = std::move(arguments),
+            .grid = folded_grid(ceil_div(threads, default_threads), device),
+            .workgroup = {default_threads, 1, 1}}}};
 }
 
 Planned plan_igemm(const Job& job, const DeviceInfo& device) {

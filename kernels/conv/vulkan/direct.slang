@@ -1,5 +1,5 @@
-// Direct convolution for any case, with 64-bit indices. A thread sums one output position for `block` filters
-// in registers; nothing is shared but through the caches. Bound by its loads.
+// Direct convolution for any case, with 64-bit indices. A thread sums `pixels` positions of one line for `block`
+// filters in registers; nothing is shared but through the caches. Bound by its loads.
 import kernels.common.element;
 import kernels.common.grid;
 import kernels.conv.vulkan.sizes;
@@ -7,20 +7,30 @@ import kernels.conv.vulkan.sizes;
 [vk::constant_id(2)] const int block = 1;
 /// Whether channels are contiguous and come in fours.
 [vk::constant_id(3)] const int loadsFour = 0;
+[vk::constant_id(4)] const int pixels = 1;
 
-/// Adds one tap's products over the channels. Each pointer is at the first of them.
 [ForceInline]
-void addTap<T : IElement>(T* x, T* w, int64_t channels, int64_t positions, int64_t taps, int filters,
-                          inout float sums[block]) {
+float4 loadChannels<T : IElement>(T* first) {
+    if (loadsFour != 0) return loadFour(first);
+    return float4(first[0].widen(), 0, 0, 0);
+}
+
+/// Adds one tap's products over the channels. `w` is at the first of them, and so is `x` at each of `offsets`
+/// that is not negative.
+[ForceInline]
+void addTap<T : IElement>(T* x, int64_t offsets[pixels], T* w, int64_t channels, int64_t positions, int64_t taps,
+                          int filters, inout float sums[pixels * block]) {
     for (int64_t channel = 0; channel < channels; channel += loadsFour != 0 ? 4 : 1) {
-        T* input = x + channel * (channelsFirst != 0 ? positions : 1);
+        float4 inputs[pixels];
+        [unroll] for (int i = 0; i < pixels; ++i) {
+            inputs[i] = 0;
+            if (offsets[i] >= 0) inputs[i] = loadChannels(x + (offsets[i] + channel * (channelsFirst != 0 ? positions : 1)));
+        }
         [unroll] for (int j = 0; j < block; ++j) {
-            T* weight = w + (min(j, filters - 1) * channels * taps + channel * (channelsFirst != 0 ? taps : 1));
-            if (loadsFour != 0) {
-                sums[j] += dot(loadFour(input), loadFour(weight));
-            } else {
-                sums[j] += input[0].widen() * weight[0].widen();
-            }
+            const float4 weights =
+                loadChannels(w + (min(j, filters - 1) * channels * taps + channel * (channelsFirst != 0 ? taps : 1)));
+            [unroll] for (int i = 0; i < pixels; ++i)
+                sums[i * block + j] += loadsFour != 0 ? dot(inputs[i], weights) : inputs[i].x * weights.x;
         }
     }
 }
@@ -35,41 +45,51 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
     const int64_t outputs = depth.out * height.out * width.out;
     const int64_t taps = depth.taps * height.taps * width.taps;
     const int64_t blocks = (filters + block - 1) / block;
+    // A thread's positions lie a `share` apart.
+    const int64_t share = (width.out + pixels - 1) / pixels;
+    const int64_t starts = depth.out * height.out * share;
 
     // With one filter a thread, channels-last neighbours are filters. Otherwise they share weights.
     const bool filtersFastest = block == 1 && channelsFirst == 0;
     const int64_t index = foldedWorkgroup(workgroup) * threads + thread;
-    const int64_t sample = index / (outputs * groups * blocks);
+    const int64_t sample = index / (starts * groups * blocks);
     if (sample >= batch) return;
-    const int64_t output = (filtersFastest ? index / (groups * blocks) : index) % outputs;
-    const int64_t filterBlock = (filtersFastest ? index : index / outputs) % (groups * blocks);
+    const int64_t start = (filtersFastest ? index / (groups * blocks) : index) % starts;
+    const int64_t filterBlock = (filtersFastest ? index : index / starts) % (groups * blocks);
     const int64_t group = filterBlock / blocks;
     const int64_t filter = group * filters + filterBlock % blocks * block;
     const int count = int(min(int64_t(block), (group + 1) * filters - filter));
-    const int64_t outW = output % width.out, outH = output / width.out % height.out;
-    const int64_t outD = output / width.out / height.out;
+    const int64_t line = start / share;
+    const int64_t outD = line / height.out, outH = line % height.out, outW = start % share;
 
     T* inputs = x + (sample * groups * positions + group * (channelsFirst != 0 ? positions : 1)) * channels;
-    float sums[block];
-    [unroll] for (int j = 0; j < block; ++j) sums[j] = 0;
+    float sums[pixels * block];
+    [unroll] for (int i = 0; i < pixels * block; ++i) sums[i] = 0;
     for (int64_t tapD = 0; tapD < depth.taps; ++tapD) {
         for (int64_t tapH = 0; tapH < height.taps; ++tapH) {
+            const int64_t inD = depth.input(outD, tapD), inH = height.input(outH, tapH);
+            if ((inD | inH) < 0) continue;
             for (int64_t tapW = 0; tapW < width.taps; ++tapW) {
-                const int64_t inD = depth.input(outD, tapD), inH = height.input(outH, tapH), inW = width.input(outW, tapW);
-                if ((inD | inH | inW) < 0) continue;
-                const int64_t position = (inD * height.size + inH) * width.size + inW;
+                int64_t offsets[pixels];
+                [unroll] for (int i = 0; i < pixels; ++i) {
+                    const int64_t inW = width.input(outW + i * share, tapW);
+                    const int64_t position = (inD * height.size + inH) * width.size + inW;
+                    offsets[i] = inW < 0 ? -1 : position * (channelsFirst != 0 ? 1 : groups * channels);
+                }
                 const int64_t tap = (tapD * height.taps + tapH) * width.taps + tapW;
-                addTap(inputs + position * (channelsFirst != 0 ? 1 : groups * channels),
-                       w + (filter * channels * taps + tap * (channelsFirst != 0 ? 1 : channels)), channels, positions,
-                       taps, count, sums);
+                addTap(inputs, offsets, w + (filter * channels * taps + tap * (channelsFirst != 0 ? 1 : channels)), channels,
+                       positions, taps, count, sums);
             }
         }
     }
 
-    [unroll] for (int j = 0; j < block; ++j) {
-        if (j >= count) continue;
+    [unroll] for (int i = 0; i < pixels * block; ++i) {
+        const int j = i % block;
+        const int64_t ownW = outW + i / block * share;
+        if (j >= count || ownW >= width.out) continue;
+        const int64_t output = line * width.out + ownW;
         const int64_t inSample = channelsFirst != 0 ? (filter + j) * outputs + output : output * groups * filters + filter + j;
-        float sum = sums[j];
+        float sum = sums[i];
         if (bias != nullptr) sum += bias[filter + j].widen();
         y[sample * groups * filters * outputs + inSample] = T.narrow(sum);
     }
