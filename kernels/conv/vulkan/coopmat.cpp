@@ -12,17 +12,18 @@ Index cheapest_filter_fragments(Index filters, Index filters_per_fragment) {
     });
 }
 
-/// A workgroup's tile, counted in the device's matrix fragments. The names are those of coopmat.slang.
+/// A workgroup's tile, counted in the device's matrix fragments. The names are those of matrix_tile.slang.
 struct SubgroupTiling {
     Index size = 0;
     Index terms = 0;
     Index lanes = 0;
-    Index row_fragments = 4;  ///< Of one subgroup: 2 or 4.
+    Index row_fragments = 4;  ///< Of one subgroup: 2 or 4, or up to 8 if it slides.
     Index filter_fragments = 2;
     Index row_subgroups = 2;
     Index filter_subgroups = 2;
     Index steps = 2;           ///< Of the reduction in a stage: 1 or 2.
     Index halo_fragments = 8;  ///< Room for a halo after the tile's rows.
+    bool slides = false;       ///< It is for coopmat_sliding.slang.
 
     [[nodiscard]] GemmTile tile() const {
         return {row_subgroups * row_fragments * size, filter_subgroups * filter_fragments * size,
@@ -63,6 +64,23 @@ SubgroupTiling choose_tiling(MatrixBuild build, Index filters, const DeviceInfo&
     return tiling;
 }
 
+bool can_slide(const SubgroupTiling& tiling, const ConvShape& shape, const RowSpace& space) {
+    return space.halo_width == 3 && shape.axes[2].dilation == 1 &&
+           (space.halo_height == 1 || space.halo_height == 3) && tiling.steps == 2;
+}
+
+/// Four subgroups of two fragments of filters each.
+SubgroupTiling sliding(SubgroupTiling tiling, Index filters, const DeviceInfo& device) {
+    tiling.slides = true;
+    tiling.filter_fragments = 2;
+    tiling.filter_subgroups = std::ranges::min({Index{4}, Index{2}, Index{1}}, {}, [&](Index subgroups) {
+        return ceil_div(filters, 2 * subgroups * tiling.size) * (2 * subgroups + 1);
+    });
+    tiling.row_subgroups = 4 / tiling.filter_subgroups;
+    tiling.row_fragments = device.is_cpu ? 2 : 2 * tiling.filter_subgroups;
+    return tiling;
+}
+
 /// Adds the launch that cuts the weights into fragments, and gives their place.
 std::expected<BufferRef, std::string> add_fragment_packing(const Operands& operands, const RowSpace& space,
                                                            Index stages, const SubgroupTiling& fit,
@@ -71,8 +89,9 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
     const Index gathered_taps = shape.taps() / space.halo_taps();
     const Index blocks = ceil_div(shape.filters_per_group(), fit.tile().filters) * fit.filter_subgroups;
     const Index steps = shape.groups * blocks * stages * space.halo_taps() * fit.steps;
-    // The product reads one tap ahead.
-    const Index bytes = (steps + fit.steps) * fit.filter_fragments * fit.size * fit.terms * 2;
+    // The product reads one tap ahead, or one line of three.
+    const Index bytes =
+        (steps + (fit.slides ? 3 : 1) * fit.steps) * fit.filter_fragments * fit.size * fit.terms * 2;
     if (bytes / 16 > max_count) return unsupported(too_large);
 
     BufferRef packed = reserve(plan, bytes);
@@ -102,6 +121,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     if (space.halo_taps() == 1) fit.halo_fragments = 0;
     const Index gathered = shape.taps() / space.halo_taps() * operands->vectors();
     if (gathered <= fit.stage_vectors() / 2) fit.steps /= 2;
+    if (can_slide(fit, shape, space)) fit = sliding(fit, shape.filters_per_group(), device);
     if (fit.shared_bytes() > device.shared_memory_bytes || fit.threads() > device.max_workgroup_size)
         return unsupported("its tile does not fit a workgroup of the device");
 
@@ -112,17 +132,19 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
 
     const bool vector_output = shape.layout == Layout::last && shape.filters_per_group() % 8 == 0;
     const Index halo_axes = space.halo_height > 1 ? 2 : Index{space.halo_width > 1};
-    Launch product{
-        .program = slang_program(build->of("coopmat"), problem.dtype,
-                                 {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments,
-                                  fit.row_subgroups, fit.filter_subgroups, fit.threads(), fit.loads(),
-                                  fit.shared_vectors(), vector_output, gemm->is_split(), halo_axes}),
-        .full_subgroups = true};
+    Launch product{.program = slang_program(
+                       build->of(fit.slides ? "coopmat_sliding" : "coopmat"), problem.dtype,
+                       {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments, fit.row_subgroups,
+                        fit.filter_subgroups, fit.threads(), fit.loads(), fit.shared_vectors(), vector_output,
+                        gemm->is_split(), halo_axes, fit.slides}),
+                   .full_subgroups = true};
     const Index rows_per_tap = shape.axes[2].dilation;
     const Index rows_per_line =
         shape.axes[1].dilation * space.pitch_width - (space.halo_width - 1) * rows_per_tap;
     push_words(product, {space.halo_taps(), space.halo_width, rows_per_tap, rows_per_line, space.halo_rows});
     gemm->add_to(plan, std::move(product), *packed, device);
+    if (fit.slides)
+        plan.variants.emplace_back(space.halo_height > 1 ? "sliding over a plane" : "sliding along a line");
     return plan;
 }
 

@@ -1,4 +1,4 @@
-// Cuts channels-last 16-bit weights into the fragments of coopmat.slang, in the order that a subgroup reads them:
+// Cuts channels-last 16-bit weights into the fragments of matrix_tile.slang, in the order that a subgroup reads them:
 // [group][block of filters][stage][halo tap][step][fragment of filters], filled out with zeros.
 // A workgroup is one subgroup, and makes the fragments of one step through shared memory. Bound by latency.
 import kernels.common.grid;

@@ -18,6 +18,7 @@ endfunction()
 
 nnbench_conv_matrix_shader(pack_fragments.slang)
 nnbench_conv_matrix_shader(coopmat.slang)
+nnbench_conv_matrix_shader(coopmat_sliding.slang)
 nnbench_conv_matrix_shader(pack_groups.slang)
 nnbench_conv_matrix_shader(grouped.slang)
 
