@@ -47,6 +47,19 @@ TEST_CASE("a large input with channels first is not copied") {
     }
 }
 
+TEST_CASE("a strided layer of few channels reads each input once, and one of many does not pay for that") {
+    CHECK(launches_for(square(32, 64, 160, 3, 2, Layout::last)).back().program.defines.at("HALO") == "1");
+    CHECK(launches_for(square(512, 512, 14, 3, 2, Layout::last)).back().program.defines.at("HALO") == "0");
+}
+
+TEST_CASE("narrow groups of a large layer share whole cache lines") {
+    ConvShape shape = square(512, 512, 56, 3, 2, Layout::last);
+    for (const auto& [groups, joined] : {std::pair(32, "4"), std::pair(16, "2"), std::pair(8, "1")}) {
+        shape.groups = groups;
+        CHECK(launches_for(shape).back().program.defines.at("JOINED") == joined);
+    }
+}
+
 TEST_CASE("only a plan's later launches overlap the one before") {
     const std::vector<Launch> launches = launches_for(square(512, 512, 7, 3, 1, Layout::first));
     REQUIRE(launches.size() > 1);

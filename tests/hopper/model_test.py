@@ -16,6 +16,8 @@ PATHS = {
     "im2col feed",
     "halo feed",
     "wide halo feed",
+    "strided halo",
+    "joined groups",
     "resident weights",
     "gathered weights",
     "group by group",

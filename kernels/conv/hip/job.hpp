@@ -92,6 +92,10 @@ constexpr bool is_pointwise(const ConvShape& shape) {
     return is_pointwise(shape.axes[0]) && is_pointwise(shape.axes[1]) && is_pointwise(shape.axes[2]);
 }
 
+constexpr bool is_strided(const ConvShape& shape) {
+    return shape.axes[0].stride > 1 || shape.axes[1].stride > 1 || shape.axes[2].stride > 1;
+}
+
 /// The largest power of two up to `most`, itself one, that divides `size`.
 constexpr Index widest_dividing(Index size, Index most) {
     return size % most == 0 ? most : widest_dividing(size, most / 2);

@@ -128,7 +128,7 @@ struct Loader {
         multiply_slices<CHUNK_CHANNELS / 16>(
             Factors<T, Major::k, Major::mn>{}, reinterpret_cast<TapSums&>(sums),
             [&](int tap, int slice) { return (weights + (tap * matrix_bytes + slice * 32)).descriptor(); },
-            [&](int slice) { return (inputs + slice * 16 * 128).descriptor(); }, add, on_previous_done);
+            [&](int, int slice) { return (inputs + slice * 16 * 128).descriptor(); }, add, on_previous_done);
     }
 };
 

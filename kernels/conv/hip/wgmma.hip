@@ -45,8 +45,8 @@ struct Loader {
         if constexpr (splits_floats) {
             multiply_split<T>(sums, inputs_of(ring), weights_of(ring, step), consumer * BLOCKS);
         } else {
-            multiply_shared(sums, inputs_of(ring), weights_of(ring, step), consumer * BLOCKS, add,
-                            on_previous_done);
+            multiply_shared(sums, inputs_of(ring), weights_of(ring, step), step / chunks % lattices,
+                            consumer * BLOCKS, add, on_previous_done);
         }
     }
 };

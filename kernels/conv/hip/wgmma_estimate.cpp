@@ -20,6 +20,8 @@ constexpr double memory_rate = 17.5;
 constexpr double cached_write_share = 0.829;
 constexpr double memory_overlap_loss = 0.274;
 constexpr double reread_loss = 0.507;
+constexpr double lattice_reread_loss = 0.3;
+constexpr double shared_line_loss = 0.2;
 constexpr double weight_reread_loss = 0.272;
 constexpr double pack_rate = 18.6;
 constexpr double fold_penalty = 2.39;
@@ -43,6 +45,8 @@ constexpr double overlap_loss = 0.0491;
 constexpr double copy_latency = 686;
 constexpr double im2col_row = 1.18;
 constexpr double box_row = 0.565;
+constexpr double lattice_row = 1.2;
+constexpr double lattice_latency = 1300;
 constexpr double input_byte = 0.00567;
 constexpr double ragged_input_row = 1.35;
 constexpr double straddling_input_row = 0.458;
@@ -107,10 +111,10 @@ public:
         const double outputs = real(job_.places() * job_.pixels() * job_.shape.k);
         // Tiles of other pixels ask for the same weights, and not all at the same time.
         const double weights =
-            real(job_.shape.k * job_.shape.reduction()) *
+            real(job_.shape.k * job_.shape.reduction() / packed_.joined) *
             (1 + weight_reread_loss * real(std::min<Index>(4, job_.pixels() / tiling_.pixels())));
-        const double bytes =
-            real(size_of(job_.dtype)) * (inputs() * rereads() + weights + cached_write_share * outputs);
+        const double bytes = real(size_of(job_.dtype)) *
+                             (inputs() * rereads() * line_sharing() + weights + cached_write_share * outputs);
         // The last items leave some multiprocessors idle, and memory with them.
         const double balance = std::sqrt(items * units_ / real(tiling_.work_items));
         const double adding =
@@ -136,6 +140,11 @@ private:
         return real(own_taps) / real(own_items) * real(tiling_.steps) / real(job_.shape.taps());
     }
 
+    /// The mean step's share of the longest one's taps.
+    [[nodiscard]] double tap_share() const {
+        return real(tiling_.tap_steps) / real(tiling_.steps * tiling_.step_taps);
+    }
+
     /// The elements of x that are read.
     [[nodiscard]] double inputs() const {
         const bool folds = tiling_.gathers() && !is_pointwise(packed_.x.gather);
@@ -145,16 +154,27 @@ private:
                     channels);
     }
 
+    [[nodiscard]] bool reads_lattices() const { return tiling_.feed == Feed::halo && is_strided(job_.shape); }
+
+    /// The workgroups of narrow groups drift apart, and then each asks for its part of a cache line alone.
+    [[nodiscard]] double line_sharing() const {
+        const Index group_bytes = job_.shape.channels_per_group() * size_of(job_.dtype);
+        return job_.shape.groups > 1 && group_bytes < 128
+                   ? 1 + shared_line_loss * (1 - real(group_bytes) / 128)
+                   : 1;
+    }
+
     /// The taps of im2col read an input several times, from memory if the tiles in flight overflow the L2
-    /// cache.
+    /// cache. Lattices come back to its neighbours.
     [[nodiscard]] double rereads() const {
         const ConvShape& shape = job_.shape;
         const Index strides = shape.axes[0].stride * shape.axes[1].stride * shape.axes[2].stride;
-        if (tiling_.feed == Feed::halo || shape.taps() <= strides) return 1;
+        if ((tiling_.feed == Feed::halo && !reads_lattices()) || shape.taps() <= strides) return 1;
         const double in_flight =
             real(tiling_.pixels() * strides * shape.c * size_of(job_.dtype)) * real(tiling_.workgroups) /
             real(shape.groups * ceil_div(shape.filters_per_group(), tiling_.columns) * tiling_.splits);
-        return 1 + reread_loss * std::min(in_flight / cache_bytes, 2.0);
+        return 1 + (reads_lattices() ? lattice_reread_loss : reread_loss) *
+                       std::min(in_flight / cache_bytes, 2.0);
     }
 
     [[nodiscard]] double pack_cycles(const Pack& pack) const {
@@ -188,11 +208,12 @@ private:
                                               ceil_div(job_.shape.k, tiling_.columns)));
         const bool shares_lines = job_.shape.reduction() * size_of(job_.dtype) < 128;
         const bool is_ragged = job_.shape.channels_per_group() * size_of(job_.dtype) % 32 != 0;
-        const Index row_bytes = tiling_.weight_row_bytes(job_);
-        return real(tiling_.weight_rows * tiling_.row_bytes / row_bytes) *
-                   (weight_row + weight_byte * real(row_bytes) + (is_ragged ? ragged_weight_row : 0) +
-                    (shares_lines ? shared_weight_row : 0)) +
-               (copy_issue + overhang_row * overhang) * real(tiling_.step_taps);
+        const Index row_bytes = tiling_.weight_row_bytes(packed_);
+        const double row = weight_row + weight_byte * real(row_bytes) + (is_ragged ? ragged_weight_row : 0) +
+                           (shares_lines ? shared_weight_row : 0);
+        return tap_share() *
+               (real(tiling_.weight_rows * tiling_.row_bytes / packed_.joined / row_bytes) * row +
+                (copy_issue + overhang_row * overhang) * real(tiling_.step_taps));
     }
 
     /// The cache lines that a step's gather asks for, counted once for each instruction.
@@ -231,15 +252,16 @@ private:
     /// `storing` is the share of a step that the way to the L2 cache spends on outputs.
     [[nodiscard]] double step_cycles(double storing) const {
         const bool floats = job_.splits_floats();
-        const double columns = real(tiling_.columns);
-        const double own_slices = real(tiling_.slices() * tiling_.blocks);
+        const double columns = real(tiling_.columns / packed_.joined);
+        const double own_slices = tap_share() * real(tiling_.slices() * tiling_.blocks);
         const double products = floats ? 3 : 1;
         const double runs = floats ? own_slices / real(tiling_.run) : 0;
         const double own_tensor = own_slices * products * columns / 2 + split_run_cycles * runs;
         const double alone = own_tensor + (floats ? runs * (split_run_latency + columns) : consumer_latency);
 
-        const double written =
-            real((tiling_.input_rows + (tiling_.resident ? 0 : tiling_.weight_rows)) * tiling_.row_bytes);
+        const double weight_rows =
+            tiling_.resident ? 0 : tap_share() * real(tiling_.weight_rows / packed_.joined);
+        const double written = (real(tiling_.input_rows) + weight_rows) * real(tiling_.row_bytes);
         const double shared = (own_slices * real(tiling_.consumers) * (64 + products * columns) * 32 +
                                shared_write_share * written) /
                                   shared_rate +
@@ -247,7 +269,9 @@ private:
 
         const bool is_box = tiling_.feed == Feed::halo || is_pointwise(job_.shape);
         const Index pixel_bytes = job_.shape.c * size_of(job_.dtype);
-        const double input_row = (is_box ? box_row : im2col_row + padding_row * padded_share(job_.shape)) +
+        const double input_row = (reads_lattices() ? lattice_row
+                                  : is_box         ? box_row
+                                                   : im2col_row + padding_row * padded_share(job_.shape)) +
                                  input_byte * real(tiling_.row_bytes) +
                                  (pixel_bytes % 32 != 0 ? ragged_input_row : 0) +
                                  (pixel_bytes % tiling_.row_bytes != 0 ? straddling_input_row : 0);
@@ -256,7 +280,9 @@ private:
         const double copies = contention * ((tiling_.resident ? 0 : weight_copy_cycles()) +
                                             (tiling_.gathers() ? 0 : real(tiling_.input_rows) * input_row));
         const double refill =
-            tiling_.gathers() ? gather_cycles() : (copy_latency + copies) / real(tiling_.stages - 1);
+            tiling_.gathers()
+                ? gather_cycles()
+                : ((reads_lattices() ? lattice_latency : copy_latency) + copies) / real(tiling_.stages - 1);
         // More consumers fill more of the gaps that each leaves.
         const double gaps =
             floats ? split_gap_loss * alone + split_slice_cycles * own_slices * real(tiling_.consumers)

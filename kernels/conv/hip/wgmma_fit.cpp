@@ -15,13 +15,16 @@ void count_work(WgmmaTiling& tiling, const Job& job, const DeviceInfo& device) {
     const ConvShape& shape = job.shape;
     Index row_tiles = ceil_div(job.pixels(), tiling.pixels());
     tiling.input_rows = tiling.pixels();
+    const Index chunks = ceil_div(shape.channels_per_group() * size_of(job.dtype), tiling.row_bytes);
+    tiling.steps = tiling.tap_steps = shape.taps() * chunks;
     if (tiling.feed == Feed::halo) {
-        tiling.step_taps = shape.axes[1].filter * shape.axes[2].filter;
+        const auto& [depth, height, width] = shape.axes;
+        tiling.step_taps = ceil_div(height.filter, height.stride) * ceil_div(width.filter, width.stride);
+        tiling.steps = depth.filter * chunks * std::min(height.stride, height.filter) *
+                       std::min(width.stride, width.filter);
         tiling.input_rows = tiling.box[0] * tiling.halo(shape, 1) * tiling.halo(shape, 2);
         row_tiles = tiling.halo_tiles(shape);
     }
-    tiling.steps = shape.taps() / tiling.step_taps *
-                   ceil_div(shape.channels_per_group() * size_of(job.dtype), tiling.row_bytes);
     tiling.weight_rows = tiling.step_taps * tiling.columns * (job.splits_floats() ? 2 : 1);
     const Index column_tiles = shape.groups * ceil_div(shape.filters_per_group(), tiling.columns);
     tiling.work_items = job.places() * row_tiles * column_tiles * tiling.splits;
@@ -161,12 +164,25 @@ bool suits_phases(const WgmmaTiling& tiling) {
            tiling.store == Store::vectors;
 }
 
-bool fit_shared(WgmmaTiling& tiling, const DeviceInfo& device) {
-    const Index weights = tiling.weight_rows * tiling.row_bytes;
+/// Only tensor copies pick out a lattice, and only plain products take steps of different lengths.
+bool suits_lattices(const WgmmaTiling& tiling, const Job& job) {
+    return !tiling.gathers() && !tiling.gathers_weights && !job.splits_floats() &&
+           !job.has_transposed_weights;
+}
+
+/// A step must hold all the channels of the groups, and a tile all their filters.
+bool suits_joined_groups(const WgmmaTiling& tiling, const Job& job) {
+    return tiling.row_bytes == 128 && tiling.columns == job.shape.filters_per_group() && !tiling.gathers() &&
+           !tiling.gathers_weights;
+}
+
+bool fit_shared(WgmmaTiling& tiling, const PackedJob& packed, const DeviceInfo& device) {
+    const Index weights = tiling.weight_rows * tiling.row_bytes / packed.joined;
+    const Index all_weights = weights / tiling.step_taps * tiling.tap_steps;
     const Index inputs = round_up(tiling.input_rows * tiling.row_bytes, swizzle_period);
     const auto bytes = [&](Index stages) {
         return swizzle_period + stages * inputs +
-               round_up((tiling.resident ? tiling.steps : stages) * weights, swizzle_period) +
+               round_up(tiling.resident ? all_weights : stages * weights, swizzle_period) +
                4 * tiling.consumers * tiling.scratch_bytes + 8 * (2 * stages + tiling.consumers);
     };
     const Index all_steps =
@@ -184,13 +200,16 @@ bool fit_shared(WgmmaTiling& tiling, const DeviceInfo& device) {
 
 std::optional<WgmmaTiling> fitted(WgmmaTiling tiling, const PackedJob& packed, const DeviceInfo& device) {
     if (packed.job.strided_dgrad && !suits_phases(tiling)) return std::nullopt;
+    if (tiling.feed == Feed::halo && is_strided(packed.job.shape) && !suits_lattices(tiling, packed.job))
+        return std::nullopt;
+    if (packed.joined > 1 && !suits_joined_groups(tiling, packed.job)) return std::nullopt;
     if (!fit_store(tiling, packed)) return std::nullopt;
     count_work(tiling, packed.job, device);
     if (tiling.workgroups == 0 || tiling.splits > tiling.steps) return std::nullopt;
     // Weights that no second item uses gain nothing by staying.
     if (tiling.resident && !tiling.gathers_weights && tiling.work_items <= tiling.workgroups)
         return std::nullopt;
-    if (!fit_registers(tiling, packed.job) || !fit_shared(tiling, device) ||
+    if (!fit_registers(tiling, packed.job) || !fit_shared(tiling, packed, device) ||
         (tiling.gathers() && !fit_input_gather(tiling, packed)) ||
         (tiling.gathers_weights && !fit_weight_gather(tiling, packed))) {
         return std::nullopt;

@@ -19,7 +19,9 @@ TensorMap input_map(const Job& job, const WgmmaTiling& tiling) {
     const auto& [depth, height, width] = shape.axes;
     TensorMap map =
         dense_map(job.x, job.dtype, {shape.c, width.in, height.in, depth.in, shape.n}, tiling.row_bytes);
-    map.box.insert(map.box.end(), {tiling.halo(shape, 2), tiling.halo(shape, 1), tiling.box[0], 1});
+    map.steps = {1, width.stride, height.stride, depth.stride, 1};
+    map.box.insert(map.box.end(), {tiling.halo(shape, 2) * width.stride,
+                                   tiling.halo(shape, 1) * height.stride, tiling.box[0] * depth.stride, 1});
     return map;
 }
 
@@ -29,13 +31,14 @@ TensorMap weight_map(const PackedJob& packed, const WgmmaTiling& tiling) {
         const Index taps = (job.strided_dgrad ? job.strided_dgrad->shape : job.shape).taps();
         TensorMap map =
             dense_map(job.w, job.dtype, {job.shape.filters_per_group(), taps, packed.weight_channels()},
-                      tiling.weight_row_bytes(job));
+                      tiling.weight_row_bytes(packed));
         map.box.insert(map.box.end(), {1, tiling.row_bytes / size_of(job.dtype)});
         return map;
     }
     const Index rows = job.shape.k * (job.splits_floats() ? 2 : 1);
-    TensorMap map = dense_map(job.w, job.dtype, {job.shape.channels_per_group(), job.shape.taps(), rows},
-                              tiling.row_bytes);
+    TensorMap map =
+        dense_map(job.w, job.dtype, {job.shape.channels_per_group() / packed.joined, job.shape.taps(), rows},
+                  tiling.weight_row_bytes(packed));
     map.box.insert(map.box.end(), {1, tiling.columns});
     return map;
 }
@@ -77,8 +80,9 @@ Macros macros_of(const PackedJob& packed, const WgmmaTiling& tiling) {
         {"CONSUMERS", tiling.consumers},
         {"BLOCKS", tiling.blocks},
         {"COLUMNS", tiling.columns},
+        {"JOINED", packed.joined},
         {"ROW_BYTES", tiling.row_bytes},
-        {"W_ROW_BYTES", tiling.weight_row_bytes(packed.job)},
+        {"W_ROW_BYTES", tiling.weight_row_bytes(packed)},
         {"TRANSPOSED_WEIGHTS", packed.job.has_transposed_weights},
         {"TILE_D", tiling.box[0]},
         {"TILE_H", tiling.box[1]},
@@ -112,11 +116,14 @@ bool can_feed(const ConvShape& shape, Feed feed) {
     constexpr Index coordinate_limit = Index{1} << 30;
     if (std::max({shape.n, shape.c, 2 * shape.k, shape.reduction()}) >= coordinate_limit) return false;
     const Index plane_taps = shape.axes[1].filter * shape.axes[2].filter;
-    if (feed == Feed::halo && (plane_taps == 1 || plane_taps > 25)) return false;
+    // A halo gains only where taps share a lattice.
+    const bool taps_overlap =
+        shape.axes[1].filter > shape.axes[1].stride || shape.axes[2].filter > shape.axes[2].stride;
+    if (feed == Feed::halo && (!taps_overlap || plane_taps > 25)) return false;
     const Index corner_limit = has_depth(shape) ? 16 : 128;
     return std::ranges::all_of(shape.axes, [&](const ConvAxis& axis) {
         if (axis.pad + axis.in + axis.pad_end >= coordinate_limit) return false;
-        if (feed == Feed::halo) return axis.stride == 1;
+        if (feed == Feed::halo) return axis.stride == 1 || (axis.stride <= 8 && axis.dilation == 1);
         const auto is_corner = [&](Index corner) { return corner >= -corner_limit && corner < corner_limit; };
         return axis.stride <= 8 && is_corner(-axis.pad) && is_corner(upper_corner(axis)) &&
                (axis.filter - 1) * axis.dilation < 2 * corner_limit;

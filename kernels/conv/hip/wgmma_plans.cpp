@@ -31,6 +31,19 @@ ConvShape with_merged_axes(ConvShape shape, Feed feed) {
     return shape;
 }
 
+/// The job as it is, and with its groups joined if they are a half or a quarter of a cache line.
+std::vector<PackedJob> with_joined_groups(const PackedJob& packed) {
+    const Job& job = packed.job;
+    const Index group_bytes = job.shape.channels_per_group() * size_of(job.dtype);
+    if ((group_bytes != 32 && group_bytes != 64) || job.has_transposed_weights || job.splits_floats())
+        return {packed};
+    PackedJob together = packed;
+    together.joined = 128 / group_bytes;
+    if (job.shape.groups % together.joined != 0 || job.shape.filters_per_group() % 16 != 0) return {packed};
+    together.job.shape.groups /= together.joined;
+    return {packed, together};
+}
+
 /// Best first, and only the best of each feed and tile size.
 std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
     std::map<std::tuple<Feed, Index, Index>, Candidate> best;
@@ -47,9 +60,11 @@ std::vector<Candidate> candidates(const Job& job, const DeviceInfo& device) {
             PackedJob packed{job, packing.x, packing.w, job.shape.out_positions()};
             packed.job.shape = with_merged_axes(packing.shape, feed);
             if (!can_feed(packed.job.shape, feed)) continue;
-            for (const WgmmaTiling& tiling : wgmma_tilings(packed, feed, device)) {
-                const auto [at, is_new] = best.try_emplace({feed, tiling.pixels(), tiling.columns});
-                if (is_new || tiling.cycles < at->second.tiling.cycles) at->second = {packed, tiling};
+            for (const PackedJob& form : with_joined_groups(packed)) {
+                for (const WgmmaTiling& tiling : wgmma_tilings(form, feed, device)) {
+                    const auto [at, is_new] = best.try_emplace({feed, tiling.pixels(), tiling.columns});
+                    if (is_new || tiling.cycles < at->second.tiling.cycles) at->second = {form, tiling};
+                }
             }
         }
     }
@@ -74,6 +89,7 @@ std::string describe(const Candidate& candidate) {
                                    tiling.columns, tiling.consumers, tiling.stages, tiling.row_bytes);
     if (tiling.feed == Feed::halo)
         note += fmt::format(", {}x{}x{} halo", tiling.extent(0), tiling.extent(1), tiling.extent(2));
+    if (packed.joined > 1) note += fmt::format(", {} groups a row", packed.joined);
     if (tiling.resident) note += ", resident weights";
     if (packed.job.has_transposed_weights) note += ", w as it lies";
     if (tiling.splits > 1) note += fmt::format(", {} splits", tiling.splits);
@@ -94,7 +110,7 @@ std::vector<std::string> variants_of(const Candidate& candidate) {
     }
     if (packed.job.has_transposed_weights) {
         return {
-            fmt::format("transposed weights in {}-byte rows", tiling.weight_row_bytes(packed.job)),
+            fmt::format("transposed weights in {}-byte rows", tiling.weight_row_bytes(packed)),
             fmt::format("transposed weights on the {} feed", tiling.feed == Feed::halo ? "halo" : "im2col"),
             packed.job.shape.c == packed.weight_channels() ? "transposed weights for every channel"
                                                            : "transposed weights short of the padding"};
@@ -109,6 +125,8 @@ std::vector<std::string> variants_of(const Candidate& candidate) {
         : tiling.block_width == 8   ? "halo feed"
                                     : "wide halo feed",
         stores.at(std::to_underlying(tiling.store))};
+    if (tiling.feed == Feed::halo && is_strided(packed.job.shape)) variants.emplace_back("strided halo");
+    if (packed.joined > 1) variants.emplace_back("joined groups");
     if (tiling.resident) variants.emplace_back("resident weights");
     if (tiling.goes_group_by_group(packed.job)) variants.emplace_back("group by group");
     if (tiling.splits > 1) variants.emplace_back("split reduction");

@@ -86,7 +86,10 @@ private:
                     tiling.box = {blocks / (high * wide), high, wide};
                     const Index lines = tiling.halo(shape_, 1);
                     const Index line = tiling.halo(shape_, 2);
-                    if (blocks % (high * wide) != 0 || std::max(lines, line) > 256) continue;
+                    const Index longest_side =
+                        std::max({tiling.box[0] * shape_.axes[0].stride, lines * shape_.axes[1].stride,
+                                  line * shape_.axes[2].stride});
+                    if (blocks % (high * wide) != 0 || longest_side > 256) continue;
                     const Index rows = tiling.box[0] * lines * (line + (is_first ? 16 : 0));
                     boxes.emplace(tiling.halo_tiles(shape_) * (4 * tiling.pixels() + rows), tiling.box);
                 }

@@ -21,6 +21,8 @@ struct PackedJob {
     Pack x;
     Pack w;
     Index y_positions = 0;  ///< Of a sample, before any axes were merged.
+    /// So many narrow groups count as one in the shape, so that a row of inputs is a whole cache line.
+    Index joined = 1;
 
     /// Before any padding, where nothing is folded.
     [[nodiscard]] Index weight_channels() const { return w.gather.c * job.shape.groups; }
@@ -55,9 +57,10 @@ struct WgmmaTiling {
 
     // These follow from the above and the shape.
     Index steps = 0;
-    Index step_taps = 1;
+    Index step_taps = 1;    ///< Of the longest step. Only the lattices of a stride differ.
+    Index tap_steps = 0;    ///< The taps of all steps together.
     Index input_rows = 0;   ///< Of a step.
-    Index weight_rows = 0;  ///< Of a step.
+    Index weight_rows = 0;  ///< Of the longest step.
     Index run = 1;
     Index consumer_registers = 0;
     Index producer_registers = 0;
@@ -76,12 +79,13 @@ struct WgmmaTiling {
     [[nodiscard]] Index warpgroups() const { return consumers + (gathers() ? 2 : 1); }
     /// The products of 32 bytes that a step has for each block.
     [[nodiscard]] Index slices() const { return step_taps * row_bytes / 32; }
-    /// The outputs of a halo tile along an axis, and the inputs under them.
+    /// The outputs of a halo tile along an axis, and one lattice of the inputs under them.
     [[nodiscard]] Index extent(int axis) const {
         return box[axis] * std::array{Index{1}, block_pixels / block_width, block_width}[axis];
     }
     [[nodiscard]] Index halo(const ConvShape& shape, int axis) const {
-        return extent(axis) + (shape.axes[axis].filter - 1) * shape.axes[axis].dilation;
+        return extent(axis) +
+               (shape.axes[axis].filter - 1) / shape.axes[axis].stride * shape.axes[axis].dilation;
     }
     [[nodiscard]] Index halo_tiles(const ConvShape& shape) const {
         Index count = shape.n;
@@ -98,8 +102,10 @@ struct WgmmaTiling {
         const Index narrower = std::min(job.shape.channels_per_group(), job.shape.filters_per_group());
         return job.shape.groups > 1 && !resident && narrower * size_of(job.dtype) >= 256;
     }
-    [[nodiscard]] Index weight_row_bytes(const Job& job) const {
-        return job.has_transposed_weights ? widest_dividing(columns * size_of(job.dtype), 128) : row_bytes;
+    [[nodiscard]] Index weight_row_bytes(const PackedJob& packed) const {
+        const Job& job = packed.job;
+        return job.has_transposed_weights ? widest_dividing(columns * size_of(job.dtype), 128)
+                                          : row_bytes / packed.joined;
     }
     /// The filters that `Store::planes` and `Store::lines` transpose at a time.
     [[nodiscard]] Index plane_filters() const { return columns % 32 == 0 ? 32 : 16; }

@@ -99,7 +99,7 @@ struct Loader {
             [&](int block, int slice) {
                 return (rows + (slice / 4 * layout::chunk + ChunkA::offset(block, slice % 4))).descriptor();
             },
-            [&](int slice) {
+            [&](int, int slice) {
                 return (columns + (slice / 4 * layout::chunk + ChunkB::offset(0, slice % 4))).descriptor();
             },
             add, on_previous_done);

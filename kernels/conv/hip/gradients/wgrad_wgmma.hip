@@ -29,7 +29,7 @@ struct StageProducts {
         multiply_slices<LINES / 2>(
             Factors<T, Major::mn, Major::mn>{}, sums,
             [&](int, int slice) { return (a + slice * 16 * DY_ROW_BYTES).descriptor(); },
-            [&](int slice) { return (b + slice * 2 * Tile::x_line_bytes).descriptor(); }, add,
+            [&](int, int slice) { return (b + slice * 2 * Tile::x_line_bytes).descriptor(); }, add,
             on_previous_done);
     }
 };
