@@ -5,6 +5,7 @@
 #include <mutex>
 #include <new>
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 namespace nnbench {
@@ -13,8 +14,19 @@ namespace {
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t least_mapped_bytes = 2 * huge_page;
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t red_zone = 4096;
+#else
+constexpr std::size_t red_zone = 0;
+#endif
+
 std::size_t in_huge_pages(std::size_t bytes) {
-    return (bytes + huge_page - 1) / huge_page * huge_page;
+    return (bytes + red_zone + huge_page - 1) / huge_page * huge_page;
+}
+
+void unmap(std::byte* block, std::size_t bytes) {
+    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    munmap(block, bytes);
 }
 
 /// Large blocks. glibc unmaps those of any thread but the first, whatever it is told, and faulting their
@@ -46,7 +58,7 @@ public:
         // So that the process never holds more than it has once needed.
         for (std::size_t unmapped = 0; unmapped < bytes && !freed_.empty();) {
             const auto shortest = std::ranges::min_element(freed_, {}, &Ranges::value_type::second);
-            munmap(shortest->first, shortest->second);
+            unmap(shortest->first, shortest->second);
             unmapped += shortest->second;
             freed_.erase(shortest);
         }
@@ -54,15 +66,17 @@ public:
         if (block == MAP_FAILED) throw std::bad_alloc();
         // They are faulted in more than twice as fast.
         madvise(block, bytes, MADV_HUGEPAGE);
+        ASAN_POISON_MEMORY_REGION(block, bytes);
         return block;
     }
 
     void give_back(std::byte* block, std::size_t bytes) {
         const std::scoped_lock lock(mutex_);
         if (!keeps_freed_) {
-            munmap(block, bytes);
+            unmap(block, bytes);
             return;
         }
+        ASAN_POISON_MEMORY_REGION(block, bytes);
         if (const auto after = freed_.extract(block + bytes)) bytes += after.mapped();
         const auto next = freed_.lower_bound(block);
         const auto before = next == freed_.begin() ? freed_.end() : std::prev(next);
@@ -84,8 +98,10 @@ private:
 }  // namespace
 
 void* allocate_host_bytes(std::size_t bytes) {
-    return bytes < least_mapped_bytes ? ::operator new(bytes)
-                                      : MappedBlocks::of_process().take(in_huge_pages(bytes));
+    if (bytes < least_mapped_bytes) return ::operator new(bytes);
+    void* const block = MappedBlocks::of_process().take(in_huge_pages(bytes));
+    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    return block;
 }
 
 void free_host_bytes(void* block, std::size_t bytes) noexcept {
