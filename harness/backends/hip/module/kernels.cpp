@@ -34,7 +34,9 @@ std::shared_ptr<LoadedKernel> LoadedKernels::load(const Launch& launch) {
     constexpr std::size_t max_recent = 256;
     const std::string key = compiler_.key(launch);
     if (const auto found = recent_.find(key); found != recent_.end()) return found->second;
-    if (recent_.size() >= max_recent) recent_.clear();
+    // One that is in use stays, so that it is unloaded here, in a turn on the device.
+    if (recent_.size() >= max_recent)
+        std::erase_if(recent_, [](const auto& entry) { return entry.second.use_count() == 1; });
     try {
         return recent_[key] = std::make_shared<LoadedKernel>(compiler_.code(launch), device_);
     } catch (const DeviceError& error) {
