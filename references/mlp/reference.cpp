@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "references/mlp/bounds.hpp"
 #include "references/mlp/gradient_errors.hpp"
@@ -59,10 +60,14 @@ Reference inference_reference(const Case& problem, std::shared_ptr<const Model> 
         });
     }
     reference.bounds = [problem, model = std::move(model), samples = std::move(samples), likely,
-                        ready = std::move(ready)](const Promise& promise, const std::vector<Expected>& all) {
+                        ready = std::move(ready)](const Promise& promise,
+                                                  const std::vector<Expected>& all) mutable {
         const Arithmetic arithmetic(problem, promise);
-        return in_own_dtypes(arithmetic == likely ? ready : inference_bounds(*model, samples, arithmetic),
-                             arithmetic.intermediates(), problem, all);
+        // They are as large as y, so they are not held twice.
+        const bool is_ready = arithmetic == likely && !ready.empty();
+        return in_own_dtypes(
+            is_ready ? std::exchange(ready, {}) : inference_bounds(*model, samples, arithmetic),
+            arithmetic.intermediates(), problem, all);
     };
     return reference;
 }
