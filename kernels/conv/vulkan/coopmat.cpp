@@ -69,8 +69,9 @@ bool can_slide(const SubgroupTiling& tiling, const ConvShape& shape, const RowSp
            (space.halo_height == 1 || space.halo_height == 3) && tiling.steps == 2;
 }
 
-/// Four subgroups of two fragments of filters each.
-SubgroupTiling sliding(SubgroupTiling tiling, Index filters, const DeviceInfo& device) {
+/// Four subgroups of two fragments of filters each, unless those would hang further over the last filter.
+SubgroupTiling prefer_sliding(const SubgroupTiling& plain, Index filters, const DeviceInfo& device) {
+    SubgroupTiling tiling = plain;
     tiling.slides = true;
     tiling.filter_fragments = 2;
     tiling.filter_subgroups = std::ranges::min({Index{4}, Index{2}, Index{1}}, {}, [&](Index subgroups) {
@@ -78,7 +79,8 @@ SubgroupTiling sliding(SubgroupTiling tiling, Index filters, const DeviceInfo& d
     });
     tiling.row_subgroups = 4 / tiling.filter_subgroups;
     tiling.row_fragments = device.is_cpu ? 2 : 2 * tiling.filter_subgroups;
-    return tiling;
+    return round_up(filters, tiling.tile().filters) <= round_up(filters, plain.tile().filters) ? tiling
+                                                                                               : plain;
 }
 
 /// Adds the launch that cuts the weights into fragments, and gives their place.
@@ -121,7 +123,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     if (space.halo_taps() == 1) fit.halo_fragments = 0;
     const Index gathered = shape.taps() / space.halo_taps() * operands->vectors();
     if (gathered <= fit.stage_vectors() / 2) fit.steps /= 2;
-    if (can_slide(fit, shape, space)) fit = sliding(fit, shape.filters_per_group(), device);
+    if (can_slide(fit, shape, space)) fit = prefer_sliding(fit, shape.filters_per_group(), device);
     if (fit.shared_bytes() > device.shared_memory_bytes || fit.threads() > device.max_workgroup_size)
         return unsupported("its tile does not fit a workgroup of the device");
 
