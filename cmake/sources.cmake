@@ -18,9 +18,10 @@ function(nnbench_glob out)
     set(${out} ${kept} PARENT_SCOPE)
 endfunction()
 
+# Without -ftree-vectorize, GCC's -O2 vectorises only loops that leave no remainder.
 function(nnbench_compile_options target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-        -fno-math-errno -fno-semantic-interposition)
+        -fno-math-errno -fno-semantic-interposition -ftree-vectorize)
     if(NNBENCH_CPU AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
         target_compile_options(${target} PRIVATE -march=${NNBENCH_CPU})
     endif()

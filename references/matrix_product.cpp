@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "references/widest_vectors.hpp"
+
 namespace nnbench {
 namespace {
 
@@ -85,40 +87,17 @@ template <typename Vector, int height, int width>
     if (column < panel.right.columns) multiply_tile<Vector, height, 1>(panel, packed, column);
 }
 
-struct PanelKernel {
-    Index rows;
-    void (*multiply)(const ProductPanel&);
-};
-
-void multiply_12_rows(const ProductPanel& panel) {
-    multiply_panel<FourDoubles, 3, 4>(panel);
-}
-
-#ifdef __x86_64__
-[[gnu::target("avx512f")]] void multiply_32_rows(const ProductPanel& panel) {
-    multiply_panel<EightDoubles, 4, 6>(panel);
-}
-#endif
-
-PanelKernel widest_panel_kernel() {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f")) return {32, multiply_32_rows};
-#endif
-    return {12, multiply_12_rows};
-}
-
-}  // namespace
-
-void multiply_matrices(const StridedMatrix& left, const StridedMatrix& right, double* sums,
-                       OldSums old_sums) {
-    const PanelKernel kernel = widest_panel_kernel();
+template <typename Vector, int height, int width>
+[[gnu::always_inline]] inline void multiply_in_panels(const StridedMatrix& left, const StridedMatrix& right,
+                                                      double* sums, OldSums old_sums) {
+    constexpr Index panel_rows = height * sizeof(Vector) / sizeof(double);
     // With no terms, one empty panel clears the sums.
     for (Index term = 0; term < std::max<Index>(left.columns, 1); term += panel_terms) {
         const Index terms = std::min(panel_terms, left.columns - term);
-        for (Index row = 0; row < left.rows; row += kernel.rows) {
-            kernel.multiply(
+        for (Index row = 0; row < left.rows; row += panel_rows) {
+            multiply_panel<Vector, height, width>(
                 {.left = {left.data + row * left.row_step + term * left.column_step,
-                          std::min(kernel.rows, left.rows - row), terms, left.row_step, left.column_step},
+                          std::min(panel_rows, left.rows - row), terms, left.row_step, left.column_step},
                  .right = {right.data + term * right.row_step, terms, right.columns, right.row_step,
                            right.column_step},
                  .sums = sums + row,
@@ -126,6 +105,20 @@ void multiply_matrices(const StridedMatrix& left, const StridedMatrix& right, do
                  .old_sums = term == 0 ? old_sums : OldSums::added_to});
         }
     }
+}
+
+}  // namespace
+
+void multiply_matrices(const StridedMatrix& left, const StridedMatrix& right, double* sums,
+                       OldSums old_sums) {
+    with_widest_vectors([&](auto lanes) {
+        // AVX-512 has twice as many registers.
+        if constexpr (lanes == 8) {
+            multiply_in_panels<EightDoubles, 4, 6>(left, right, sums, old_sums);
+        } else {
+            multiply_in_panels<FourDoubles, 3, 4>(left, right, sums, old_sums);
+        }
+    });
 }
 
 }  // namespace nnbench
