@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <mutex>
@@ -10,7 +11,9 @@ namespace nnbench {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr Index block_size = 512;
+constexpr Index block_size = 128;
+/// In elements. The three arrays are read in turns, which the processor's own prefetcher follows badly.
+constexpr Index prefetch_distance = 512;
 
 /// Consecutive elements, and where their expected values start, if they have any.
 struct Stretch {
@@ -60,11 +63,20 @@ double error_of(double value, double expected, double bound, DType dtype) {
     return std::abs(value - expected);
 }
 
+/// The block that is `prefetch_distance` after the element `first`, if there is one.
+void prefetch_block(std::span<const std::byte> array, Index element_bytes, Index first) {
+    constexpr Index line_bytes = 64;
+    const Index start = (first + prefetch_distance) * element_bytes;
+    const Index end = std::min(start + block_size * element_bytes, std::ssize(array));
+    for (Index at = start; at < end; at += line_bytes) __builtin_prefetch(&array[at], 0, 2);
+}
+
 /// One thread's findings in one stretch.
 class Scan {
 public:
-    Scan(const Snapshot& actual, const Expected& expected, std::span<const float> bounds)
-        : actual_(actual), expected_(expected), bounds_(bounds) {}
+    /// Ratios below `known_ratio`, which some other element has, are of no interest unless they are over 1.
+    Scan(const Snapshot& actual, const Expected& expected, std::span<const float> bounds, double known_ratio)
+        : actual_(actual), expected_(expected), bounds_(bounds), known_ratio_(known_ratio) {}
 
     void check(const Stretch& stretch) {
         std::array<double, block_size> storage;
@@ -72,6 +84,7 @@ public:
             const Index first = stretch.elements.begin + done;
             const auto values =
                 std::span(storage).first(std::min(block_size, stretch.elements.size() - done));
+            prefetch_block(actual_.bytes(), size_of(actual_.spec().dtype), first);
             actual_.load(first, values);
             if (!stretch.position) {
                 check_written(first, values);
@@ -91,10 +104,14 @@ private:
         static constexpr std::array<float, block_size> no_tolerance{};
         const double* expected = &expected_.values[position];
         const float* bounds = bounds_.empty() ? no_tolerance.data() : &bounds_[position];
-        const double share = std::min(worst.ratio, 1.0);
+        prefetch_block(std::as_bytes(std::span(expected_.values)), sizeof(double), position);
+        prefetch_block(std::as_bytes(bounds_), sizeof(float), position);
+        // Just under it, so that no rounding makes the answer depend on the order of the stretches.
+        const double share = std::min(std::max(worst.ratio, known_ratio_), 1.0) * (1 - 0x1p-50);
         Index within = 0;
+        // As a difference, so that an infinite error is not within an infinite bound.
         for (std::size_t i = 0; i < values.size(); ++i)
-            within += std::abs(values[i] - expected[i]) <= share * bounds[i];
+            within += std::abs(values[i] - expected[i]) - share * bounds[i] <= 0;
         return within != std::ssize(values);
     }
 
@@ -132,6 +149,7 @@ private:
     const Snapshot& actual_;
     const Expected& expected_;
     std::span<const float> bounds_;
+    double known_ratio_;
 };
 
 }  // namespace
@@ -141,13 +159,15 @@ Errors compare_elements(const Snapshot& actual, const Expected& expected, std::s
     const auto stretches = split_into_stretches(expected, actual.spec().elements());
     Errors errors{.checked = std::ssize(expected.values)};
     Candidate worst;
+    std::atomic<double> known_ratio = 0;
     std::mutex mutex;
     parallel_for(std::ssize(stretches), 1, [&](Index index, Index /*end*/) {
-        Scan scan(actual, expected, bounds);
+        Scan scan(actual, expected, bounds, known_ratio);
         scan.check(stretches[index]);
         const std::scoped_lock lock(mutex);
         errors.wrong += std::ssize(scan.wrong);
         if (scan.worst.is_worse_than(worst)) worst = scan.worst;
+        known_ratio = worst.ratio;
         if (on_wrong) std::ranges::for_each(scan.wrong, on_wrong);
     });
     if (bounds.empty() && expected.find_mismatches && errors.wrong == 0) {

@@ -53,6 +53,36 @@ struct Answer {
     std::vector<float> bounds;
 };
 
+TEST_CASE("the worst ratio is the largest of all, in whichever stretch it lies") {
+    Answer answer({8, element_grain});
+    const Noise noise(GENERATE(1U, 2U, 3U));
+    double largest = 0;
+    for (Index index = 0; double& expected : answer.expected.values) {
+        expected += noise.uniform(index, -0.25, 0.25);
+        answer.bounds[index] = static_cast<float>(noise.uniform(~index, 0.3, 0.4));
+        largest = std::max(largest, std::abs(answer.tensor[index] - expected) / answer.bounds[index]);
+        ++index;
+    }
+    CHECK(answer.compare().worst_ratio == largest);
+}
+
+TEST_CASE("an error that is one step past its bound is wrong, after others that are on theirs") {
+    Answer answer({3, element_grain});
+    for (double& expected : answer.expected.values) expected += 0.5;
+    CHECK(answer.compare().wrong == 0);
+    answer.expected.values.back() = std::nextafter(answer.expected.values.back(), infinity);
+    CHECK(answer.compare().wrong == 1);
+}
+
+TEST_CASE("an infinite bound does not excuse a finite answer to an infinite value") {
+    Answer answer({3, element_grain});
+    answer.expected.values.front() += 0.1;
+    const Index index = GENERATE(Index{1000}, 3 * element_grain - 1);
+    answer.expected.values[index] = infinity;
+    answer.bounds[index] = std::numeric_limits<float>::infinity();
+    CHECK(answer.compare().wrong == 1);
+}
+
 TEST_CASE("one wrong element is found wherever it lies") {
     Answer answer({3, 50'001}, GENERATE(DType::f16, DType::f32));
     CHECK(answer.compare().wrong == 0);
