@@ -13,6 +13,15 @@ namespace {
 constexpr Index block_pixels = 32;
 using PixelValues = Eigen::Array<double, block_pixels, 1>;
 
+template <typename Value>
+void copy_with_steps(const double* from, Index from_step, Value* to, Index to_step, Index count) {
+    if (from_step == 1 && to_step == 1) {
+        std::copy_n(from, count, to);
+        return;
+    }
+    for (Index at = 0; at < count; ++at) to[at * to_step] = static_cast<Value>(from[at * from_step]);
+}
+
 }  // namespace
 
 HostArray<float> conv_bounds(const ConvShape& shape, const ConvCoverage& coverage, const ConvInputs& inputs,
@@ -30,6 +39,7 @@ HostArray<float> conv_bounds(const ConvShape& shape, const ConvCoverage& coverag
     }
 
     HostArray<float> bounds(values.size());
+    const Index pixel_step = shape.layout == Layout::last ? shape.k : 1;
     const auto bound_block = [&](std::span<const ConvCoverage::Pixel> block, Index first_ordinal) {
         PixelValues own_values = PixelValues::Zero();
         PixelValues norms = PixelValues::Zero();
@@ -37,14 +47,11 @@ HostArray<float> conv_bounds(const ConvShape& shape, const ConvCoverage& coverag
             for (Index row = 0; row < std::ssize(block); ++row)
                 norms[row] = window_norms[(first_ordinal + row) * shape.groups + group];
             for (; filter < (group + 1) * shape.filters_per_group(); ++filter) {
-                const auto slot = [&](Index row) {
-                    return block[row].slot + filter * block[row].channel_step;
-                };
-                for (Index row = 0; row < std::ssize(block); ++row) own_values[row] = values[slot(row)];
+                const Index slot = block.front().slot + filter * block.front().channel_step;
+                copy_with_steps(&values[slot], pixel_step, own_values.data(), 1, std::ssize(block));
                 const PixelValues found = filter_bounds[filter](
                     own_values, norms, images[block.front().sample * shape.groups + group]);
-                for (Index row = 0; row < std::ssize(block); ++row)
-                    bounds[slot(row)] = static_cast<float>(found[row]);
+                copy_with_steps(found.data(), 1, &bounds[slot], pixel_step, std::ssize(block));
             }
         }
     };

@@ -74,16 +74,30 @@ void Patches::gather(Index channel, Index tap, double* column) {
     column_.load(0, std::span(column, column_.elements()));
 }
 
-void Patches::gather_rows(IndexRange channels, Index tap, double* rows, Index pitch) {
+template <typename Element>
+void Patches::gather_rows_by(const auto& load, IndexRange channels, Index tap, Element* rows, Index pitch) {
     Index next = 0;
     const auto pad_up_to = [&](Index end) {
         for (; next < end; ++next) std::fill_n(rows + next * pitch, channels.size(), 0);
     };
     for (auto [pixels, offset] : runs(tap)) {
         for (pad_up_to(pixels.begin); next < pixels.end; ++next, offset += step_)
-            x_.load(offset + channels.begin, std::span(rows + next * pitch, channels.size()));
+            load(offset + channels.begin, std::span(rows + next * pitch, channels.size()));
     }
     pad_up_to(column_.elements());
+}
+
+void Patches::gather_rows(IndexRange channels, Index tap, double* rows, Index pitch) {
+    gather_rows_by([&](Index first, std::span<double> row) { x_.load(first, row); }, channels, tap, rows,
+                   pitch);
+}
+
+void Patches::gather_rows(std::span<const std::int16_t> x, IndexRange channels, Index tap, std::int16_t* rows,
+                          Index pitch) {
+    const auto load = [&](Index first, std::span<std::int16_t> row) {
+        std::copy_n(&x[first], row.size(), row.data());
+    };
+    gather_rows_by(load, channels, tap, rows, pitch);
 }
 
 }  // namespace nnbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,9 @@ public:
     void gather(Index channel, Index tap, double* column);
     /// With channels last: some channels of a tap, in a row for each pixel. The rows start `pitch` apart.
     void gather_rows(IndexRange channels, Index tap, double* rows, Index pitch);
+    /// The same from integers that stand for x.
+    void gather_rows(std::span<const std::int16_t> x, IndexRange channels, Index tap, std::int16_t* rows,
+                     Index pitch);
 
 private:
     /// Neighbours along the width, and the input under the first one's first tap, which may be outside x.
@@ -39,6 +43,9 @@ private:
     };
 
     std::span<const Run> runs(Index tap);
+    /// `load(first, row)` fills a row from that element of x on.
+    template <typename Element>
+    void gather_rows_by(const auto& load, IndexRange channels, Index tap, Element* rows, Index pitch);
 
     const ConvShape& shape_;
     ConvIndexing indexing_;

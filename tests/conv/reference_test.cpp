@@ -7,6 +7,7 @@
 
 #include "references/conv/bounds.hpp"
 #include "references/conv/direct.hpp"
+#include "references/conv/fixed_point.hpp"
 #include "references/conv/winograd.hpp"
 #include "references/sampling.hpp"
 #include "tests/conv/plain.hpp"
@@ -83,6 +84,59 @@ TEST_CASE("an impossible shape is refused with its cause") {
         {"c=1099511627776 k=1099511627776", "overflows"},
     }));
     CHECK_THROWS_WITH(parse_case("conv2d n=1 c=4 k=6 size=8 filter=3 " + keys), ContainsSubstring(cause));
+}
+
+TEST_CASE("values that fit 16-bit fixed point give exact sums and norms, up to the largest") {
+    const auto [largest, unit] =
+        GENERATE(table<Index, double>({{1, 1}, {8192, 0x1p-13}, {32767, 8}, {32768, 1}}));
+    const std::string layout = GENERATE("first", "last");
+    const std::string keys =
+        GENERATE("n=2 c=9 k=17 size=5 filter=1", "n=1 c=62 k=74 groups=2 size=4 filter=3 pad=1 bias=1",
+                 "n=1 c=8 k=259 size=5x9 filter=2 stride=1x2 dilation=2", "n=1 c=8 k=32 size=23 filter=1");
+    const Case problem = parse_case("conv2d dtype=f32 layout=" + layout + " " + keys);
+    INFO(problem.specification() << ", up to " << largest);
+    const ConvShape shape = ConvShape::of(problem);
+    Tensors inputs = allocate_inputs(problem);
+    // Nearly all products are as large as can be, and those of a filter have one sign.
+    const auto multiple = [&](Index index) {
+        return unit * static_cast<double>(index % 7 == 3 ? Noise(3).integer(index, -largest, largest - 1) | 1
+                                                         : largest);
+    };
+    for (auto& [name, tensor] : inputs) {
+        const Index run = name == "w" ? shape.reduction() : tensor.elements();
+        tensor.generate(
+            [&](Index index) { return std::copysign(1.0, Noise(4).bell(index / run)) * multiple(index); });
+    }
+    CHECK(FixedPointTensor::of(inputs.at("x"), ConvIndexing::of_x(shape)).has_value() == (largest < 32768));
+
+    const Index pixels = shape.n * shape.out_positions();
+    const ConvSums sums = direct_convolution(shape, ConvCoverage(shape, {{0, pixels}}), inputs);
+    Index wrong = 0;
+    for (Index index = 0; const double value : sums.values)
+        wrong += value != plain_output(shape, inputs, coordinates_of(problem.tensor("y"), index++));
+    CHECK(wrong == 0);
+    // A part of the pixels is always multiplied in f64.
+    const ConvSums part = direct_convolution(shape, ConvCoverage(shape, {{0, pixels - 1}}), inputs);
+    CHECK(
+        std::ranges::equal(part.window_norms, std::span(sums.window_norms).first(part.window_norms.size())));
+}
+
+TEST_CASE("a tensor is in fixed point only if every element is") {
+    HostTensor tensor({.dtype = DType::f32, .shape = {element_grain + 5}});
+    const ConvIndexing indexing{Layout::last, 1, tensor.elements()};
+    tensor.generate([](Index) { return -0.0; });
+    CHECK(FixedPointTensor::of(tensor, indexing)->largest == 1);
+    tensor.set(0, 96);
+    for (const double last : {0x1p-9, 1.0 / 3, 0x1p21, HUGE_VAL, std::nan("")}) {
+        tensor.set(tensor.elements() - 1, last);
+        CHECK_FALSE(FixedPointTensor::of(tensor, indexing));
+    }
+    tensor.set(tensor.elements() - 1, -0x3p-8);
+    const auto fixed = FixedPointTensor::of(tensor, indexing);
+    REQUIRE(fixed);
+    CHECK(fixed->unit == 0x1p-8);
+    CHECK(fixed->largest == 96 * 256);
+    CHECK(fixed->multiples.back() == -3);
 }
 
 TEST_CASE("the direct reference agrees with plain loops on random shapes") {
