@@ -38,7 +38,7 @@ Bounds inference_bounds(const Model& model, const std::vector<IndexRange>& sampl
     model.for_each_block(samples, [&](IndexRange block, Index position) {
         const Block values = model.forward(block);
         // The bound on a value that is too small for f32 must not itself be stored as 0.
-        const Array bound = propagation.output_bounds(values).max(
+        const Array bound = propagation.forward(values).levels.back().output.max(
             double{std::numeric_limits<float>::denorm_min()} * positive(values.output.abs()));
         std::copy_n(bound.data(), bound.size(), &bounds[0][position * units]);
         if (outputs != nullptr)
@@ -54,15 +54,28 @@ std::vector<Totals> training_errors(const Model& model, const Arithmetic& arithm
     const auto share = [&](Index terms) {
         return batch_summation(terms, arithmetic) + arithmetic.narrowing();
     };
-    return sum_over_batch(model, with_values ? 3 : 2, [&](const Block& block, std::vector<Totals>& sums) {
-        const auto add_layer = [&](const FactorErrors& errors) {
-            add_linear_errors(block.layers[errors.depth], errors, share(samples), sums[0], sums[1]);
-        };
-        const Array error = propagation.backward(block, add_layer).residual;
-        const Array& residual = block.layers.back().feedback;
-        sums[0].squares += (error * (2 * residual.abs() + error)).sum() +
-                           share(samples * network.outputs) * residual.square().sum();
-        if (with_values) sums[2].add(block);
+    return sum_over_batch(model, with_values ? 3 : 2, [&](IndexRange cohort, std::vector<Totals>& sums) {
+        std::vector<std::pair<Block, ForwardErrors>> blocks;
+        KinkCounts counts(network);
+        for (const IndexRange& range : model.blocks_of(cohort)) {
+            Block block = model.forward_and_backward(range);
+            if (with_values) sums[2].add(block);
+            ForwardErrors errors = propagation.forward(block);
+            counts.add(block, errors);
+            blocks.emplace_back(std::move(block), std::move(errors));
+        }
+        // The last is still in the cache.
+        for (; !blocks.empty(); blocks.pop_back()) {
+            const Block& block = blocks.back().first;
+            const auto add_layer = [&](const FactorErrors& errors) {
+                add_linear_errors(block.layers[errors.depth], errors, share(samples), sums[0], sums[1]);
+            };
+            const Array error =
+                propagation.backward(block, std::move(blocks.back().second), counts, add_layer).residual;
+            const Array& residual = block.layers.back().feedback;
+            sums[0].squares += (error * (2 * residual.abs() + error)).sum() +
+                               share(samples * network.outputs) * residual.square().sum();
+        }
     });
 }
 

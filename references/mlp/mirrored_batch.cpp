@@ -25,10 +25,10 @@ Block block_of(const Model& model, std::span<const Index> samples) {
                                       gather_samples(model.inputs.at("target"), samples));
 }
 
-/// Calls `use(first, count)` for runs of a list that are short enough to be a block.
+/// Calls `use(first, count)` for runs of a list that are short enough to be a cohort.
 void for_each_run(const Model& model, std::size_t size,
                   const std::function<void(std::size_t, std::size_t)>& use) {
-    const auto run = static_cast<std::size_t>(model.block_size);
+    const auto run = static_cast<std::size_t>(model.cohort_size);
     for (std::size_t first = 0; first < size; first += run) use(first, std::min(run, size - first));
 }
 
@@ -76,10 +76,10 @@ public:
             const Block block = model_.forward_and_backward(x, *target);
             const Array residual = block.layers.back().feedback.abs();
             output_errors = propagation_
-                                .backward(block,
-                                          [&](const FactorErrors& errors) {
-                                              add_opposed_errors(block.layers[errors.depth], errors);
-                                          })
+                                .both_ways(block,
+                                           [&](const FactorErrors& errors) {
+                                               add_opposed_errors(block.layers[errors.depth], errors);
+                                           })
                                 .output;
             // Between them, two opposite residuals are rounded by at most one spacing in the same direction.
             const Array spacing = spacings(arithmetic_.operands(),
@@ -93,7 +93,7 @@ public:
         const Block common = model_.forward_and_backward(x, (first_target + second_target) / 2);
         const Array extra = rounding_errors.rowwise() * is_opposite.colwise().sum().sqrt();
         Totals errors(model_.network);
-        propagation_.backward(
+        propagation_.both_ways(
             common,
             [&](const FactorErrors& found) {
                 add_linear_errors(common.layers[found.depth], found, narrowing_, errors, squares);
@@ -119,10 +119,10 @@ private:
     double add_alone(const Block& block, double share, Totals& totals, Totals& kinks) const {
         const Array error =
             propagation_
-                .backward(block,
-                          [&](const FactorErrors& errors) {
-                              add_linear_errors(block.layers[errors.depth], errors, share, totals, kinks);
-                          })
+                .both_ways(block,
+                           [&](const FactorErrors& errors) {
+                               add_linear_errors(block.layers[errors.depth], errors, share, totals, kinks);
+                           })
                 .residual;
         return (error * (2 * block.layers.back().feedback.abs() + error)).sum();
     }

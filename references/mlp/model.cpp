@@ -74,8 +74,12 @@ Array smooth_slope(Activation activation, const Array& argument) {
 Model::Model(Network shape, const Tensors& tensors)
     : network(std::move(shape)),
       inputs(tensors),
-      // A layer's arrays then stay in the second-level cache.
-      block_size(std::clamp<Index>(32768 / network.widest, 32, 1024)) {
+      cohort_size(std::clamp<Index>(32768 / network.widest, 32, 1024)),
+      // Its arrays then stay in the second-level cache. Fewer samples would not pay for reading the weights.
+      // Correlated errors are probed with signs that repeat from block to block, so those blocks stay long.
+      block_size(correlates_errors(network)
+                     ? cohort_size
+                     : std::min(std::max<Index>(8192 / network.widest, 128), cohort_size)) {
     const HostTensor& w = inputs.at("w");
     for (const Layer& layer : network.layers) {
         Array& matrix = weights.emplace_back(layer.outputs, layer.inputs);
@@ -120,14 +124,21 @@ Block Model::forward_and_backward(Array x, const Array& target) const {
     return block;
 }
 
+std::vector<IndexRange> Model::blocks_of(IndexRange samples) const {
+    std::vector<IndexRange> blocks;
+    for (Index begin = samples.begin; begin < samples.end; begin += block_size)
+        blocks.push_back({begin, std::min(begin + block_size, samples.end)});
+    return blocks;
+}
+
 void Model::for_each_block(const std::vector<IndexRange>& ranges,
                            const std::function<void(IndexRange, Index)>& work) const {
     std::vector<std::pair<IndexRange, Index>> blocks;
     Index position = 0;
     for (const IndexRange& range : ranges) {
-        for (Index begin = range.begin; begin < range.end; begin += block_size) {
-            blocks.emplace_back(IndexRange{begin, std::min(begin + block_size, range.end)}, position);
-            position += blocks.back().first.size();
+        for (const IndexRange& block : blocks_of(range)) {
+            blocks.emplace_back(block, position);
+            position += block.size();
         }
     }
     parallel_for(std::ssize(blocks), 1, [&](Index at, Index) { work(blocks[at].first, blocks[at].second); });
@@ -183,18 +194,17 @@ void Totals::add(const Block& block) {
 }
 
 std::vector<Totals> sum_over_batch(const Model& model, std::size_t count,
-                                   const std::function<void(const Block&, std::vector<Totals>&)>& add) {
+                                   const std::function<void(IndexRange, std::vector<Totals>&)>& add) {
     const Network& network = model.network;
-    const Index blocks = ceil_div(network.batch, model.block_size);
+    const Index cohorts = ceil_div(network.batch, model.cohort_size);
     // Each share of the batch has totals of its own, up to 512 MiB of each kind.
-    const Index grain = ceil_div(blocks, std::clamp<Index>((Index{1} << 26) / network.weight_count, 1, 48));
-    std::vector<std::vector<Totals>> shares(ceil_div(blocks, grain));
-    parallel_for(blocks, grain, [&](Index first, Index end) {
+    const Index grain = ceil_div(cohorts, std::clamp<Index>((Index{1} << 26) / network.weight_count, 1, 48));
+    std::vector<std::vector<Totals>> shares(ceil_div(cohorts, grain));
+    parallel_for(cohorts, grain, [&](Index first, Index end) {
         shares[first / grain].assign(count, Totals(network));
-        for (Index block = first; block < end; ++block) {
-            const Index begin = block * model.block_size;
-            add(model.forward_and_backward({begin, std::min(begin + model.block_size, network.batch)}),
-                shares[first / grain]);
+        for (Index cohort = first; cohort < end; ++cohort) {
+            const Index begin = cohort * model.cohort_size;
+            add({begin, std::min(begin + model.cohort_size, network.batch)}, shares[first / grain]);
         }
     });
     // In pairs, since a wide network's shares are too large for one thread to add.

@@ -50,6 +50,16 @@ constexpr double negative_slope(Activation activation) {
     return activation == Activation::relu ? 0 : leaky_slope;
 }
 
+constexpr bool has_kink(Activation activation) {
+    return activation == Activation::relu || activation == Activation::leaky_relu;
+}
+
+/// A long chain of dense layers magnifies a few directions, and so lines up the errors of its units. To
+/// follow that triples the cost of the bounds.
+inline bool correlates_errors(const Network& network) {
+    return network.hidden >= 5;
+}
+
 /// Of sigmoid or tanh.
 Array smooth_slope(Activation activation, const Array& argument);
 
@@ -61,6 +71,7 @@ struct Model {
     [[nodiscard]] Block forward_and_backward(IndexRange samples) const;
     [[nodiscard]] Block forward_and_backward(Array x, const Array& target) const;
 
+    [[nodiscard]] std::vector<IndexRange> blocks_of(IndexRange samples) const;
     /// Calls `work(samples, position)` on all cores, for blocks that cover `ranges` of samples. `position`
     /// counts the samples before the block.
     void for_each_block(const std::vector<IndexRange>& ranges,
@@ -71,6 +82,8 @@ struct Model {
     std::vector<Array> weights;
     std::vector<Array> transposed_weights;  ///< In training.
     std::vector<Eigen::ArrayXd> biases;     ///< Zero where the case has none.
+    /// So many samples stand in for the batch, where a bound depends on how many are alike.
+    Index cohort_size;
     Index block_size;
 };
 
@@ -91,9 +104,9 @@ struct Totals {
     std::vector<Eigen::ArrayXd> biases;
 };
 
-/// Makes `count` totals, and calls `add(block, totals)` for the whole batch. The result does not depend on
+/// Makes `count` totals, and calls `add(cohort, totals)` for the whole batch. The result does not depend on
 /// the number of cores.
 std::vector<Totals> sum_over_batch(const Model& model, std::size_t count,
-                                   const std::function<void(const Block&, std::vector<Totals>&)>& add);
+                                   const std::function<void(IndexRange, std::vector<Totals>&)>& add);
 
 }  // namespace nnbench::mlp

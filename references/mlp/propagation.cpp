@@ -5,9 +5,6 @@ namespace {
 
 /// The absolute error of sigmoid or tanh computed in f32, before `safety`.
 constexpr double function_error = 4 * format_of(DType::f32).step();
-/// A chain of this many dense layers magnifies a few directions, and so lines up the errors of its units.
-/// To follow that triples the cost of the bounds.
-constexpr Index correlating_layers = 5;
 
 /// Calls `use.operator()<activation>()`, so that no loop over elements has to ask which it is.
 auto with_activation(Activation activation, const auto& use) {
@@ -29,18 +26,6 @@ bool is_at_kink(const LayerValues& layer, const LayerErrors& errors, Index at) {
     return std::abs(layer.argument(at)) < errors.argument(at);
 }
 
-/// What each unit's kinks weigh. Equal samples fall together, and m of them weigh m times their squares.
-Eigen::ArrayXd company_at_kinks(const LayerValues& layer, const LayerErrors& errors, Index batch) {
-    Eigen::ArrayXd counts = Eigen::ArrayXd::Zero(layer.argument.rows());
-    for_each_element(counts.size(), layer.argument.cols(), [&](Element element) {
-        counts(element.unit) += choose(is_at_kink(layer, errors, element.at), 1, 0);
-    });
-    // The block stands in for the batch in counting them. Chance alone brings under 1% of the samples to a
-    // kink; 4% must be equal.
-    const Eigen::ArrayXd others = (counts - 1) / static_cast<double>(layer.argument.cols());
-    return 1 + static_cast<double>(batch) * others * (25 * others).max(0.1).min(1.0);
-}
-
 Kinks gather_kinks(const Array& squares) {
     Kinks kinks;
     for (Index sample = 0; sample < squares.cols(); ++sample) {
@@ -52,22 +37,39 @@ Kinks gather_kinks(const Array& squares) {
 
 }  // namespace
 
+KinkCounts::KinkCounts(const Network& network) : network_(network) {
+    for (const Layer& layer : network.layers) counts_.emplace_back(Eigen::ArrayXd::Zero(layer.outputs));
+}
+
+void KinkCounts::add(const Block& block, const ForwardErrors& errors) {
+    samples_ += block.output.cols();
+    for (std::size_t depth = 0; depth < counts_.size(); ++depth) {
+        if (!has_kink(network_.layers[depth].activation)) continue;
+        Eigen::ArrayXd& counts = counts_[depth];
+        const LayerValues& layer = block.layers[depth];
+        const LayerErrors& bounds = errors.levels[depth + 1];
+        for_each_element(counts.size(), block.output.cols(), [&](Element element) {
+            counts(element.unit) += choose(is_at_kink(layer, bounds, element.at), 1, 0);
+        });
+    }
+}
+
+Eigen::ArrayXd KinkCounts::company(std::size_t depth) const {
+    // Chance alone brings under 1% of the samples to a kink; 4% must be equal.
+    const Eigen::ArrayXd others = (counts_[depth] - 1) / static_cast<double>(samples_);
+    return 1 + static_cast<double>(network_.batch) * others * (25 * others).max(0.1).min(1.0);
+}
+
 Propagation::Propagation(const Model& model, const Arithmetic& arithmetic)
-    : model_(model),
-      arithmetic_(arithmetic),
-      follows_correlation_(model.network.hidden >= correlating_layers) {
+    : model_(model), arithmetic_(arithmetic) {
     for (const Array& matrix : model.weights) weights_.emplace_back(matrix, arithmetic.flushed());
     for (const Array& matrix : model.transposed_weights)
         transposed_weights_.emplace_back(matrix, arithmetic.flushed());
 }
 
-Array Propagation::output_bounds(const Block& block) const {
-    Error error(block.layers.front().input, follows_correlation_);
-    return std::move(forward(block, error).back().output);
-}
-
-std::vector<LayerErrors> Propagation::forward(const Block& block, Error& errors) const {
+ForwardErrors Propagation::forward(const Block& block) const {
     const Array& x = block.layers.front().input;
+    Error errors(x, correlates_errors(model_.network));
     Array x_bound(x.rows(), x.cols());
     errors.update<Pass::forward>([&](auto& error, Element element) {
         error.add(arithmetic_.flush(x(element.at), 0, 0));
@@ -80,7 +82,7 @@ std::vector<LayerErrors> Propagation::forward(const Block& block, Error& errors)
             return activate<activation>(block, depth, errors);
         }));
     }
-    return found;
+    return {std::move(found), std::move(errors)};
 }
 
 template <Activation activation>
@@ -130,11 +132,21 @@ LayerErrors Propagation::activate(const Block& block, std::size_t depth, Error& 
     return found;
 }
 
-ResidualErrors Propagation::backward(const Block& block,
+ResidualErrors Propagation::both_ways(const Block& block,
+                                      const std::function<void(const FactorErrors&)>& visit,
+                                      const Array* extra) const {
+    ForwardErrors errors = forward(block);
+    KinkCounts counts(model_.network);
+    counts.add(block, errors);
+    return backward(block, std::move(errors), counts, visit, extra);
+}
+
+ResidualErrors Propagation::backward(const Block& block, ForwardErrors forward_errors,
+                                     const KinkCounts& counts,
                                      const std::function<void(const FactorErrors&)>& visit,
                                      const Array* extra) const {
-    Error errors(block.layers.front().input, follows_correlation_);
-    const std::vector<LayerErrors> bounds = forward(block, errors);
+    Error& errors = forward_errors.outputs;
+    const std::vector<LayerErrors>& bounds = forward_errors.levels;
     const Array& residual = block.layers.back().feedback;
     errors.turn_back(block.output, bounds.back().output);
     if (extra != nullptr) {
@@ -151,7 +163,8 @@ ResidualErrors Propagation::backward(const Block& block,
     for (std::size_t depth = block.layers.size(); depth-- > 0;) {
         const Array delta_bound =
             with_activation(model_.network.layers[depth].activation, [&]<Activation activation> {
-                return differentiate<activation>(block, depth, bounds[depth + 1], errors, kink_squares);
+                return differentiate<activation>(block, depth, bounds[depth + 1], counts.company(depth),
+                                                 errors, kink_squares);
             });
         const Kinks kinks = gather_kinks(kink_squares);
         visit({depth, bounds[depth].output, delta_bound, kinks});
@@ -172,12 +185,9 @@ ResidualErrors Propagation::backward(const Block& block,
 
 template <Activation activation>
 Array Propagation::differentiate(const Block& block, std::size_t depth, const LayerErrors& forward,
-                                 Error& errors, Array& kinks) const {
-    constexpr bool has_kink = activation == Activation::relu || activation == Activation::leaky_relu;
+                                 const Eigen::ArrayXd& company, Error& errors, Array& kinks) const {
     const LayerValues& layer = block.layers[depth];
     const Array& outputs = block.output_of(depth);
-    const Eigen::ArrayXd company =
-        has_kink ? company_at_kinks(layer, forward, model_.network.batch) : Eigen::ArrayXd();
     Array bounds(outputs.rows(), outputs.cols());
     errors.update<Pass::backward>([&](auto& error, Element element) {
         const Index at = element.at;
@@ -195,7 +205,7 @@ Array Propagation::differentiate(const Block& block, std::size_t depth, const La
             error.add(square(feedback * slope_error) * (1 / square(safety)));
         }
         if constexpr (activation == Activation::leaky_relu) error.add(arithmetic_.cancelling_leak(feedback));
-        if constexpr (has_kink)
+        if constexpr (has_kink(activation))
             kinks(at) += choose(is_at_kink(layer, forward, at), square(feedback) * company(element.unit), 0);
         bounds(at) = error.bound(layer.delta(at));
     });

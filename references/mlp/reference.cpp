@@ -103,7 +103,10 @@ Reference training_reference(const Case& problem, std::shared_ptr<const Model> m
     if (auto batch = MirroredBatch::find(*model))
         return mirrored_reference(problem, model, std::move(*batch));
     const auto likely = likely_arithmetic(problem, *model);
-    const auto add = [](const Block& block, std::vector<Totals>& share) { share.front().add(block); };
+    const auto add = [&](IndexRange cohort, std::vector<Totals>& share) {
+        for (const IndexRange& block : model->blocks_of(cohort))
+            share.front().add(model->forward_and_backward(block));
+    };
     std::vector<Totals> ready =
         likely ? training_errors(*model, *likely, true) : sum_over_batch(*model, 1, add);
     Reference reference = expect_totals(model->network, ready.back());
