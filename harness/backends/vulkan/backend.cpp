@@ -4,7 +4,6 @@
 
 #include "harness/backends/clock_monitor.hpp"
 #include "harness/backends/vulkan/commands.hpp"
-#include "harness/core/parallel.hpp"
 
 namespace nnbench::vulkan {
 namespace {
@@ -24,15 +23,7 @@ public:
         return std::make_unique<DeviceBuffer>(context_, bytes);
     }
 
-    void precompile(std::span<const Launch* const> launches) override {
-        pipelines_.make_room(launches);
-        parallel_for(std::ssize(launches), 1, [&](Index index, Index /*end*/) {
-            try {
-                pipelines_.get(*launches[index]);
-            } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): `prepare` meets it again.
-            }
-        });
-    }
+    void precompile(std::span<const Launch* const> launches) override { pipelines_.precompile(launches); }
 
     std::unique_ptr<Executable> prepare(std::span<const Step> steps, const Bindings& bindings) override {
         return std::make_unique<Commands>(context_, pipelines_, steps, bindings);

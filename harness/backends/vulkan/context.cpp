@@ -10,14 +10,21 @@ namespace {
 constexpr Index staging_bytes = Index{64} << 20;
 constexpr vk::DeviceSize buffer_alignment = 256;
 
+/// Each one once.
+std::vector<std::uint32_t> queue_families(const PhysicalDevice& physical) {
+    if (physical.transfer_family == physical.compute_family) return {physical.compute_family};
+    return {physical.compute_family, physical.transfer_family};
+}
+
 vk::raii::Device create_device(const PhysicalDevice& physical) {
     const float priority = 1;
-    const vk::DeviceQueueCreateInfo queue{
-        .queueFamilyIndex = physical.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+    std::vector<vk::DeviceQueueCreateInfo> queues;
+    for (const std::uint32_t family : queue_families(physical))
+        queues.push_back({.queueFamilyIndex = family, .queueCount = 1, .pQueuePriorities = &priority});
     return physical.handle.createDevice(
         {.pNext = &physical.features.get<vk::PhysicalDeviceFeatures2>(),
-         .queueCreateInfoCount = 1,
-         .pQueueCreateInfos = &queue,
+         .queueCreateInfoCount = static_cast<std::uint32_t>(queues.size()),
+         .pQueueCreateInfos = queues.data(),
          .enabledExtensionCount = static_cast<std::uint32_t>(physical.extensions.size()),
          .ppEnabledExtensionNames = physical.extensions.data()});
 }
@@ -49,45 +56,13 @@ void full_barrier(const vk::raii::CommandBuffer& commands) {
     commands.pipelineBarrier2({.memoryBarrierCount = 1, .pMemoryBarriers = &barrier});
 }
 
-Allocation::Allocation(VmaAllocator allocator, Index bytes, Place place)
-    : allocator_(allocator), bytes_(bytes) {
-    VkBufferCreateInfo buffer{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                              .size = static_cast<VkDeviceSize>(bytes),
-                              .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-    VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO};
-    if (place == Place::device) {
-        buffer.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-                        VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-        // Required, not preferred: a tensor that spilled to the host's memory would be timed over the bus.
-        memory.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-    } else {
-        memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT |
-                       VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
-        memory.requiredFlags = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    }
-    const VkResult status = vmaCreateBufferWithAlignment(allocator, &buffer, &memory, buffer_alignment,
-                                                         &buffer_, &memory_, &details_);
-    if (status != VK_SUCCESS) {
-        throw DeviceError(
-            fmt::format("cannot allocate {} bytes (VkResult {})", bytes, static_cast<int>(status)));
-    }
-}
-
-Allocation::~Allocation() {
-    vmaDestroyBuffer(allocator_, buffer_, memory_);
-}
-
-Context::Context(std::shared_ptr<const PhysicalDevice> physical)
-    : physical_(std::move(physical)),
-      device_(create_device(*physical_)),
-      queue_(device_.getQueue(physical_->queue_family, 0)),
-      pool_(device_.createCommandPool({.queueFamilyIndex = physical_->queue_family})),
+Queue::Queue(const vk::raii::Device& device, std::uint32_t family)
+    : queue_(device.getQueue(family, 0)),
+      pool_(device.createCommandPool({.queueFamilyIndex = family})),
       commands_(std::move(
-          device_.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1}).front())),
-      allocator_(create_allocator(*physical_, *device_), vmaDestroyAllocator),
-      staging_(allocator_.get(), staging_bytes, Allocation::Place::host) {}
+          device.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1}).front())) {}
 
-void Context::submit(const std::function<void(const vk::raii::CommandBuffer&)>& record) {
+void Queue::submit(const Record& record) {
     checked([&] {
         pool_.reset();
         commands_.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
@@ -103,14 +78,55 @@ void Context::submit(const std::function<void(const vk::raii::CommandBuffer&)>& 
     });
 }
 
+Allocation::Allocation(const Context& context, Index bytes, Place place)
+    : allocator_(context.allocator()), bytes_(bytes) {
+    const std::vector<std::uint32_t> families = queue_families(context.physical());
+    VkBufferCreateInfo buffer{
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = static_cast<VkDeviceSize>(bytes),
+        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+        .sharingMode = families.size() > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = static_cast<std::uint32_t>(families.size()),
+        .pQueueFamilyIndices = families.data()};
+    VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO};
+    if (place == Place::device) {
+        buffer.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+                        VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+        // Required, not preferred: a tensor that spilled to the host's memory would be timed over the bus.
+        memory.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    } else {
+        memory.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT | VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT |
+                       VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT;
+        memory.requiredFlags = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    }
+    const VkResult status = vmaCreateBufferWithAlignment(allocator_, &buffer, &memory, buffer_alignment,
+                                                         &buffer_, &memory_, &details_);
+    if (status != VK_SUCCESS) {
+        throw DeviceError(
+            fmt::format("cannot allocate {} bytes (VkResult {})", bytes, static_cast<int>(status)));
+    }
+}
+
+Allocation::~Allocation() {
+    vmaDestroyBuffer(allocator_, buffer_, memory_);
+}
+
+Context::Context(std::shared_ptr<const PhysicalDevice> physical)
+    : physical_(std::move(physical)),
+      device_(create_device(*physical_)),
+      compute_queue_(device_, physical_->compute_family),
+      transfer_queue_(device_, physical_->transfer_family),
+      allocator_(create_allocator(*physical_, *device_), vmaDestroyAllocator),
+      staging_(*this, staging_bytes, Allocation::Place::host) {}
+
 void Context::transfer(vk::Buffer from, vk::Buffer to, const vk::BufferCopy& region) {
     const auto turn = take_turn();
-    submit([&](const auto& commands) { commands.copyBuffer(from, to, region); });
+    transfer_queue_.submit([&](const auto& commands) { commands.copyBuffer(from, to, region); });
 }
 
 DeviceBuffer::DeviceBuffer(Context& context, Index bytes)
     : context_(context),
-      allocation_(context.allocator(), bytes, Allocation::Place::device),
+      allocation_(context, bytes, Allocation::Place::device),
       address_(context.device().getBufferAddress({.buffer = allocation_.handle()})) {}
 
 void DeviceBuffer::write(Index offset, std::span<const std::byte> bytes) {

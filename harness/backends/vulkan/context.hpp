@@ -24,12 +24,30 @@ auto checked(const Work& work) {
 /// Makes all earlier work finish, and its writes visible, before any later work starts.
 void full_barrier(const vk::raii::CommandBuffer& commands);
 
+/// Runs one command buffer at a time.
+class Queue {
+public:
+    using Record = std::function<void(const vk::raii::CommandBuffer&)>;
+
+    Queue(const vk::raii::Device& device, std::uint32_t family);
+
+    /// Records, submits and waits. The commands see all that any queue has finished.
+    void submit(const Record& record);
+
+private:
+    vk::raii::Queue queue_;
+    vk::raii::CommandPool pool_;
+    vk::raii::CommandBuffer commands_;
+};
+
+class Context;
+
 /// A buffer and its memory.
 class Allocation {
 public:
     enum class Place { device, host };
 
-    Allocation(VmaAllocator allocator, Index bytes, Place place);
+    Allocation(const Context& context, Index bytes, Place place);
     ~Allocation();
     Allocation(const Allocation&) = delete;
     Allocation& operator=(const Allocation&) = delete;
@@ -46,7 +64,7 @@ private:
     VmaAllocationInfo details_{};
 };
 
-/// An open device: its queue, its allocator and the staging memory for transfers.
+/// An open device: its queues, its allocator and the staging memory for transfers.
 class Context {
 public:
     explicit Context(std::shared_ptr<const PhysicalDevice> physical);
@@ -56,8 +74,7 @@ public:
     [[nodiscard]] VmaAllocator allocator() const { return allocator_.get(); }
     [[nodiscard]] const Allocation& staging() const { return staging_; }
 
-    /// Records one command buffer, submits it and waits.
-    void submit(const std::function<void(const vk::raii::CommandBuffer&)>& record);
+    void submit(const Queue::Record& record) { compute_queue_.submit(record); }
     void transfer(vk::Buffer from, vk::Buffer to, const vk::BufferCopy& region);
 
     /// For each transfer.
@@ -66,9 +83,9 @@ public:
 private:
     std::shared_ptr<const PhysicalDevice> physical_;
     vk::raii::Device device_;
-    vk::raii::Queue queue_;
-    vk::raii::CommandPool pool_;
-    vk::raii::CommandBuffer commands_;
+    Queue compute_queue_;
+    /// The same queue, if the device has none that only copies.
+    Queue transfer_queue_;
     std::unique_ptr<VmaAllocator_T, decltype(&vmaDestroyAllocator)> allocator_;
     Allocation staging_;
 };

@@ -267,14 +267,19 @@ void read_properties(PhysicalDevice& device, const Extensions& offered) {
         (core13.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute);
 }
 
-void choose_queue(PhysicalDevice& device) {
+void choose_queues(PhysicalDevice& device) {
     const auto families = device.handle.getQueueFamilyProperties();
     const auto found = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& family) {
         return (family.queueFlags & vk::QueueFlagBits::eCompute) && family.timestampValidBits > 0;
     });
     if (found == families.end()) throw RequestError("it has no compute queue with timestamps");
-    device.queue_family = found - families.begin();
+    device.compute_family = found - families.begin();
     device.timestamp_bits = found->timestampValidBits;
+    const auto copier = std::ranges::find_if(families, [](const vk::QueueFamilyProperties& family) {
+        return (family.queueFlags & ~vk::QueueFlags(vk::QueueFlagBits::eSparseBinding)) ==
+               vk::QueueFlagBits::eTransfer;
+    });
+    device.transfer_family = (copier != families.end() ? copier : found) - families.begin();
 }
 
 std::shared_ptr<const PhysicalDevice> inspect(const std::shared_ptr<Instance>& instance,
@@ -285,7 +290,7 @@ std::shared_ptr<const PhysicalDevice> inspect(const std::shared_ptr<Instance>& i
     const Extensions offered(handle);
     choose_features(*device, offered);
     require_features(device->features);
-    choose_queue(*device);
+    choose_queues(*device);
     read_properties(*device, offered);
     name_features(*device);
     device->info.matrix_shapes = matrix_shapes(*device);

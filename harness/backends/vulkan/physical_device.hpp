@@ -44,7 +44,9 @@ struct PhysicalDevice {
     DeviceInfo info;
     std::vector<const char*> extensions;
     Features features;
-    std::uint32_t queue_family = 0;
+    std::uint32_t compute_family = 0;
+    /// One that only copies, if there is one: its work need not wait for another process's kernel.
+    std::uint32_t transfer_family = 0;
     std::uint32_t timestamp_bits = 0;
     double nanoseconds_per_tick = 0;
     bool can_require_subgroup_size = false;

@@ -1,11 +1,13 @@
 #include "harness/backends/vulkan/pipelines.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 
 #include <fmt/ranges.h>
 
 #include "harness/backends/vulkan/statistics.hpp"
+#include "harness/core/parallel.hpp"
 
 namespace nnbench::vulkan {
 namespace {
@@ -124,8 +126,8 @@ Pipeline load_or_compile(const Context& context, const Launch& launch, const Cod
 
 }  // namespace
 
-std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
-    std::unique_lock lock(mutex_);
+PipelineCache::Compilation PipelineCache::compilation(const Launch& launch) {
+    const std::scoped_lock lock(mutex_);
     auto& entry = pipelines_[key_of(launch)];
     if (!entry.valid()) {
         entry = std::async(std::launch::deferred, [this, launch] {
@@ -133,9 +135,11 @@ std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
                 checked([&] { return load_or_compile(context_, launch, disk_); }));
         });
     }
-    const auto pipeline = entry;
-    lock.unlock();
-    return pipeline.get();
+    return entry;
+}
+
+std::shared_ptr<const Pipeline> PipelineCache::get(const Launch& launch) {
+    return compilation(launch).get();
 }
 
 void PipelineCache::make_room(std::span<const Launch* const> launches) {
@@ -143,6 +147,17 @@ void PipelineCache::make_room(std::span<const Launch* const> launches) {
     const std::scoped_lock lock(mutex_);
     const auto is_new = [&](const Launch* launch) { return !pipelines_.contains(key_of(*launch)); };
     if (pipelines_.size() > capacity && std::ranges::any_of(launches, is_new)) pipelines_.clear();
+}
+
+void PipelineCache::precompile(std::span<const Launch* const> launches) {
+    make_room(launches);
+    std::vector<Compilation> jobs;
+    for (const Launch* launch : launches) {
+        Compilation job = compilation(*launch);
+        if (job.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+            jobs.push_back(std::move(job));
+    }
+    parallel_for(std::ssize(jobs), 1, [&](Index job, Index) { jobs[job].wait(); });
 }
 
 }  // namespace nnbench::vulkan

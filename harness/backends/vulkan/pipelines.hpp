@@ -33,9 +33,8 @@ public:
     explicit PipelineCache(const Context& context) : context_(context) {}
 
     std::shared_ptr<const Pipeline> get(const Launch& launch);
-    /// Forgets everything once it has grown large, since specialised pipelines pile up over a sweep. It
-    /// keeps them if these launches need no new one.
-    void make_room(std::span<const Launch* const> launches);
+    /// Compiles those that it lacks on all cores, and leaves their errors for `get`.
+    void precompile(std::span<const Launch* const> launches);
 
 private:
     using Key = std::tuple<Program, std::size_t, std::set<std::uint32_t>, bool>;
@@ -43,13 +42,20 @@ private:
         return {launch.program, launch.bindings.size(), launch.uniform_bindings, launch.full_subgroups};
     }
 
+    using Compilation = std::shared_future<std::shared_ptr<const Pipeline>>;
+
+    Compilation compilation(const Launch& launch);
+    /// Forgets everything once it has grown large, since specialised pipelines pile up over a sweep. It
+    /// keeps them if these launches need no new one.
+    void make_room(std::span<const Launch* const> launches);
+
     const Context& context_;
     /// A driver's own cache may serve only one process at a time, or leave out pipelines that keep
     /// statistics.
     CodeCache disk_{code_cache_folder("vulkan")};
     std::mutex mutex_;
     /// The first thread that needs a pipeline compiles it, and the others wait.
-    std::map<Key, std::shared_future<std::shared_ptr<const Pipeline>>> pipelines_;
+    std::map<Key, Compilation> pipelines_;
 };
 
 }  // namespace nnbench::vulkan
