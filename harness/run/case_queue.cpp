@@ -7,6 +7,8 @@ namespace {
 
 /// A worker has most likely computed the references of fewer.
 constexpr std::ptrdiff_t fewest_cases_to_split = 4;
+/// A worker takes cases over while it still has so many, so that it can prepare them meanwhile.
+constexpr std::ptrdiff_t most_cases_of_a_taker = 2;
 
 /// Cases that are mostly the host's work would leave the device idle if they came first or last. So they
 /// follow a third of the others, during which their references are computed.
@@ -31,15 +33,20 @@ CaseQueue::CaseQueue(std::span<const CaseCost> costs, int workers) : shares_(wor
     for (Share& share : shares_) move_host_work_inside(share.cases, costs);
 }
 
-std::vector<std::size_t> CaseQueue::next_batch(int worker, std::size_t most) {
-    Share& own = shares_[worker];
+bool CaseQueue::take_over(Share& own) {
     auto& longest =
         std::ranges::max_element(shares_, {}, [](const Share& share) { return share.cases.size(); })->cases;
-    if (own.cases.empty() && std::ssize(longest) >= fewest_cases_to_split) {
-        const auto middle = longest.end() - std::ssize(longest) / 2;
-        own.cases.assign(middle, longest.end());
-        longest.erase(middle, longest.end());
-    }
+    const std::ptrdiff_t lead = std::ssize(longest) - std::ssize(own.cases);
+    if (std::ssize(own.cases) > most_cases_of_a_taker || lead < fewest_cases_to_split) return false;
+    const auto middle = longest.end() - lead / 2;
+    own.cases.insert(own.cases.end(), middle, longest.end());
+    longest.erase(middle, longest.end());
+    return true;
+}
+
+std::vector<std::size_t> CaseQueue::next_batch(int worker, std::size_t most) {
+    Share& own = shares_[worker];
+    take_over(own);
     own.is_finished = own.cases.empty();
     return {own.cases.begin(),
             own.cases.begin() + static_cast<std::ptrdiff_t>(std::min(most, own.cases.size()))};
@@ -47,7 +54,8 @@ std::vector<std::size_t> CaseQueue::next_batch(int worker, std::size_t most) {
 
 bool CaseQueue::start_first(int worker, std::span<const std::size_t> expected) {
     auto& cases = shares_[worker].cases;
-    if (std::ranges::mismatch(expected, cases).in1 != expected.end()) return false;
+    if (std::ranges::mismatch(expected, cases).in1 != expected.end() || take_over(shares_[worker]))
+        return false;
     cases.pop_front();
     return true;
 }

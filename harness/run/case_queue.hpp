@@ -19,10 +19,11 @@ class CaseQueue {
 public:
     CaseQueue(std::span<const CaseCost> costs, int workers);
 
-    /// The first `most` cases of this worker. One that has none left gets half of another's, if that pays.
+    /// The first `most` cases of this worker. One that has few left gets some of another's, if that pays.
     /// Empty means that it is finished.
     [[nodiscard]] std::vector<std::size_t> next_batch(int worker, std::size_t most);
-    /// Removes the first of the cases that the worker expects, unless another has taken some of them over.
+    /// Removes the first of the cases that the worker expects, unless its cases have changed hands
+    /// or grown since. Then it needs a new batch.
     [[nodiscard]] bool start_first(int worker, std::span<const std::size_t> expected);
     /// Finishes the worker and gives its cases to another. False if all others are finished.
     [[nodiscard]] bool hand_over(int worker);
@@ -32,6 +33,9 @@ private:
         std::deque<std::size_t> cases;
         bool is_finished = false;
     };
+
+    /// Evens a share that is nearly done with the longest, if that pays.
+    bool take_over(Share& own);
 
     std::vector<Share> shares_;
 };

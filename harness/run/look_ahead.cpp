@@ -23,6 +23,8 @@ constexpr double share_for_later_jobs = 1.0 / 12;
 constexpr int jobs_compiled_at_once = 3;
 /// Another worker may yet take those that are further off.
 constexpr int jobs_compiled_ahead = 8;
+/// Compilers that ran further would hold up the references that the device is waiting for.
+constexpr int jobs_compiled_before_references = 4;
 /// A program is compiled on one core and a reference on all, so among equals the compiler would starve.
 constexpr int niceness_of_compilers = 6;
 constexpr int niceness_of_references = 14;
@@ -164,6 +166,7 @@ void LookAhead::compute_until(const std::stop_token& stop) {
         {
             auto work = std::move(next_to_compute()->work);
             lock.unlock();
+            changed_.notify_all();
             work();
         }
         lock.lock();
@@ -172,7 +175,9 @@ void LookAhead::compute_until(const std::stop_token& stop) {
 
 LookAhead::Upcoming* LookAhead::next_to_compile() {
     if (backends_.empty()) return nullptr;
+    int lead = 0;
     for (Upcoming& next : upcoming_ | std::views::take(jobs_compiled_ahead)) {
+        if (next.work.valid() && ++lead > jobs_compiled_before_references) break;
         if (!next.uncompiled.empty()) return &next;
     }
     return nullptr;

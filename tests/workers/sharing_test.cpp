@@ -105,20 +105,22 @@ TEST_CASE("cases that are mostly the host's work come neither first nor last") {
     CHECK(queue.next_batch(0, 99) == Indices{1, 0, 4, 2, 3});
 }
 
-TEST_CASE("workers get runs of equal cost, and one that is done takes half of the longest") {
+TEST_CASE("workers get runs of equal cost, and one that is nearly done evens its run with the longest") {
     CaseQueue queue(Costs{{8}, {8}, {2}, {2}, {2}, {2}, {2}, {2}, {2}, {2}, {0}, {8}, {8}}, 3);
-    const Indices first = queue.next_batch(0, 99);
     const Indices middle = queue.next_batch(1, 99);
-    CHECK(first == Indices{0, 1});
     CHECK(middle == Indices{2, 3, 4, 5, 6, 7, 8, 9, 10});
-    CHECK(queue.next_batch(2, 99) == Indices{11, 12});
-
-    CHECK(queue.start_first(0, first));
-    CHECK(queue.start_first(0, Indices{1}));
-    CHECK(queue.next_batch(0, 99) == Indices{7, 8, 9, 10});
+    CHECK(queue.next_batch(0, 99) == Indices{0, 1, 8, 9, 10});
     CHECK_FALSE(queue.start_first(1, middle));
     CHECK(queue.next_batch(1, 3) == Indices{2, 3, 4});
     CHECK(queue.start_first(1, Indices{2, 3, 4}));
+    // The longest is now too near to be worth a split.
+    CHECK(queue.next_batch(2, 99) == Indices{11, 12});
+    CHECK(queue.start_first(2, Indices{11, 12}));
+
+    // It hears of more cases before it starts its last, so that it can prepare them.
+    CHECK_FALSE(queue.start_first(2, Indices{12}));
+    CHECK(queue.next_batch(2, 99) == Indices{12, 9, 10});
+    CHECK(queue.start_first(2, Indices{12, 9, 10}));
 }
 
 TEST_CASE("a worker that gives up leaves its cases to one that is not finished") {
