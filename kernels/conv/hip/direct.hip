@@ -1,7 +1,7 @@
-// Any convolution, by its definition. The shape comes as arguments, so two programs for each dtype serve
-// every case: one loads single channels, and one VECTOR neighbouring ones. A thread sums PIXELS pixels for up
-// to FILTERS filters of a group in registers, and neighbouring threads take neighbouring pixels, so a wave
-// reads the same weights. Loads from the cache bound it.
+// Any convolution, by its definition. The shape comes as arguments, so four programs for each dtype serve
+// every case: they load one channel or VECTOR of them, for one filter or for several. A thread sums PIXELS
+// pixels for up to FILTERS filters of a group in registers, and neighbouring threads take neighbouring
+// pixels, so a wave reads the same weights. Loads from the cache bound it.
 #include "kernels/common/portable.hiph"
 
 struct Axis {

@@ -34,8 +34,8 @@ Index workgroups(const Job& job, const GemmTile& tile) {
 
 Planned plan_direct(const Job& job, const DeviceInfo& device) {
     constexpr Index pixels = 4;
-    constexpr Index filters = 8;
     const ConvShape& shape = job.shape;
+    const Index filters = shape.filters_per_group() == 1 ? 1 : 8;
     const Index vector =
         shape.layout == Layout::last && shape.channels_per_group() % 8 == 0 ? 16 / size_of(job.dtype) : 1;
     std::vector<Argument> arguments = job.arguments();

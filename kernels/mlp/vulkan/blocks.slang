@@ -42,13 +42,16 @@ groupshared float sharedInputs[threads][capacity + 1];
 /// The product of a matrix, whose element (row, term) lies at row * rowStride + term * termStride, and `x`.
 Vector matrixVector<T : IElement>(T* matrix, int rows, int terms, int rowStride, int termStride, Vector x) {
     Vector result = {};
-    for (int row = 0; row < rows; ++row) {
-        float sum = 0;
+    for (int top = 0; top < rows; top += unrolled) {
+        float sums[unrolled] = {};
         for (int first = 0; first < terms; first += unrolled) {
-            [ForceUnroll] for (int i = 0; i < unrolled; ++i)
-                sum += matrix[row * rowStride + min(first + i, terms - 1) * termStride].widen() * x.values[first + i];
+            [ForceUnroll] for (int i = 0; i < unrolled; ++i) {
+                const float value = x.values[first + i];
+                T* column = matrix + min(first + i, terms - 1) * termStride;
+                [ForceUnroll] for (int j = 0; j < unrolled; ++j) sums[j] += column[min(top + j, rows - 1) * rowStride].widen() * value;
+            }
         }
-        result.values[row] = sum;
+        [ForceUnroll] for (int j = 0; j < unrolled; ++j) result.values[top + j] = top + j < rows ? sums[j] : 0;
     }
     return result;
 }
@@ -59,20 +62,24 @@ Vector transposedMatrixVector<T : IElement>(Layer<T> layer, Vector delta) {
 
 /// Adds the workgroup's outer products of `delta` and (`x`, 1) to its sums for the weights and the bias.
 void outerProductAccumulate<T : IElement>(Layer<T> layer, Vector delta, Vector x) {
-    for (int i = 0; i < layer.outputs; ++i) sharedDeltas[layer.thread][i] = delta.values[i];
+    const int runs = (layer.outputs + unrolled - 1) / unrolled;
+    for (int i = 0; i < runs * unrolled; ++i) sharedDeltas[layer.thread][i] = delta.values[i];
     for (int i = 0; i < layer.inputs; ++i) sharedInputs[layer.thread][i] = x.values[i];
     sharedInputs[layer.thread][layer.inputs] = 1;
     GroupMemoryBarrierWithGroupSync();
-    for (int at = layer.thread; at < layer.outputs * (layer.inputs + 1); at += threads) {
-        const int output = at / (layer.inputs + 1);
+    // A thread takes several outputs, so that their old sums are on their way together.
+    for (int at = layer.thread; at < runs * (layer.inputs + 1); at += threads) {
+        const int top = at / (layer.inputs + 1) * unrolled;
         const int input = at % (layer.inputs + 1);
-        float sum = 0;
-        [ForceUnroll] for (int sample = 0; sample < threads; ++sample)
-            sum += sharedDeltas[sample][output] * sharedInputs[sample][input];
-        if (input < layer.inputs) {
-            layer.weightSums[layer.place(output, input)] += sum;
-        } else {
-            layer.biasSums[output] += sum;
+        float* totals = input < layer.inputs ? layer.weightSums + layer.place(0, input) : layer.biasSums;
+        const int stride = input < layer.inputs ? layer.place(1, 0) : 1;
+        float old[unrolled];
+        [ForceUnroll] for (int j = 0; j < unrolled; ++j) old[j] = top + j < layer.outputs ? totals[(top + j) * stride] : 0;
+        float sums[unrolled] = {};
+        [ForceUnroll] for (int i = 0; i < threads * unrolled; ++i)
+            sums[i % unrolled] += sharedDeltas[i / unrolled][top + i % unrolled] * sharedInputs[i / unrolled][input];
+        [ForceUnroll] for (int j = 0; j < unrolled; ++j) {
+            if (top + j < layer.outputs) totals[(top + j) * stride] = old[j] + sums[j];
         }
     }
     GroupMemoryBarrierWithGroupSync();
