@@ -16,12 +16,25 @@ DEVICE constexpr int packed_start(int depth) {
 }
 
 /// Training keeps every level, and its deltas replace the values. Inference alternates between two places.
-template <int level>
-DEVICE float* values_at() {
-    constexpr int first_row =
-        TRAINING ? total_before(level, [](int at) { return rows_at(at); }) : level % 2 * WIDEST;
-    return dynamic_shared<float>() + first_row * pitch;
+DEVICE float* values_at(int level) {
+    const int rows_before = level == 0 ? 0 : rows_at(0) + (level - 1) * rows_at(1);
+    return dynamic_shared<float>() + (TRAINING ? rows_before : level % 2 * WIDEST) * pitch;
 }
+
+/// The layer at `depth`, which has the sizes of the one at `like`. So all between the first and the last
+/// share their code, which is quicker to compile and to fetch.
+template <int like>
+struct Layer {
+    int depth = like;
+
+    /// `start(depth)`, for a start that follows from the sizes of the layers before.
+    template <auto start>
+    [[nodiscard]] DEVICE int own() const {
+        constexpr int first = start(like);
+        constexpr int step = start(like + 1) - first;
+        return first + (depth - like) * step;
+    }
+};
 
 extern "C" __global__ void pack(const T* w, const T* b, float* packed) {
     for_each_layer([&](auto number) {
@@ -77,35 +90,42 @@ DEVICE void for_each_value(int64_t first, int64_t batch, const Visit& visit) {
     for (int at = threadIdx.x; at < SAMPLES * rows_at(level); at += THREADS) {
         const int unit = at % rows_at(level);
         const int sample = at / rows_at(level);
-        visit(values_at<level>()[unit * pitch + sample], (first + sample) * units_at(level) + unit,
+        visit(values_at(level)[unit * pitch + sample], (first + sample) * units_at(level) + unit,
               unit < units_at(level) && first + sample < batch);
     }
     __syncthreads();
+}
+
+template <int like>
+DEVICE void forward_layer(Layer<like> layer, const float* packed) {
+    const float* biases = packed + layer.template own<packed_start>();
+    multiply<rows_at(like + 1), units_at(like)>(
+        biases + rows_at(like + 1), values_at(layer.depth), [&](int unit, int sample, float (&sums)[4]) {
+            for (float& sum : sums) sum = float(T(activate(activation_of(like), sum + biases[unit])));
+            store_floats(values_at(layer.depth + 1) + unit * pitch + sample, sums);
+        });
 }
 
 DEVICE void forward(const T* x, const float* packed, int64_t first, int64_t batch) {
     for_each_value<0>(first, batch, [&](float& place, int64_t index, bool is_inside) {
         place = is_inside ? float(x[index]) : 0;
     });
-    for_each_layer([&](auto number) {
-        constexpr int depth = decltype(number)::value;
-        constexpr int start = packed_start(depth);
-        multiply<rows_at(depth + 1), units_at(depth)>(
-            packed + start + rows_at(depth + 1), values_at<depth>(),
-            [&](int unit, int sample, float (&sums)[4]) {
-                for (float& sum : sums)
-                    sum = float(T(activate(activation_of(depth), sum + packed[start + unit])));
-                store_floats(values_at<depth + 1>() + unit * pitch + sample, sums);
-            });
-    });
+    forward_layer(Layer<0>(), packed);
+#if HIDDEN > 1
+#pragma unroll 1
+    for (int depth = 1; depth < HIDDEN; ++depth) forward_layer(Layer<1>{depth}, packed);
+#endif
+    if (HIDDEN > 0) forward_layer(Layer<HIDDEN>(), packed);
 }
 
 /// A thread sums 4 x 4 weights, whose rows are spread out so that a wave reads neighbouring ones.
-template <int depth>
-DEVICE void add_gradients(float* slice) {
-    constexpr int down = rows_at(depth + 1) / 4;
-    constexpr int across = rows_at(depth) / 4;
-    constexpr int bias_offset = bias_sums_start + first_bias(depth);
+template <int like>
+DEVICE void add_gradients(Layer<like> layer, float* slice) {
+    constexpr int down = rows_at(like + 1) / 4;
+    constexpr int across = rows_at(like) / 4;
+    constexpr int first = first_weight(like);
+    float* weight_sums = slice + (layer.template own<first_weight>() - first);
+    float* bias_sums = slice + bias_sums_start + layer.template own<first_bias>();
     for (int item = threadIdx.x; item < down * across; item += THREADS) {
         float sums[16] = {};
 #pragma unroll 4
@@ -115,9 +135,9 @@ DEVICE void add_gradients(float* slice) {
 #pragma unroll
             for (int at = 0; at < 4; ++at) {
                 deltas[at] =
-                    load_packed<4>(values_at<depth + 1>() + (item / across + at * down) * pitch + sample);
+                    load_packed<4>(values_at(layer.depth + 1) + (item / across + at * down) * pitch + sample);
                 inputs[at] =
-                    load_packed<4>(values_at<depth>() + (item % across + at * across) * pitch + sample);
+                    load_packed<4>(values_at(layer.depth) + (item % across + at * across) * pitch + sample);
             }
 #pragma unroll
             for (int at = 0; at < 64; ++at)
@@ -127,38 +147,46 @@ DEVICE void add_gradients(float* slice) {
         for (int at = 0; at < 16; ++at) {
             const int output = item / across + at / 4 * down;
             const int input = item % across + at % 4 * across;
-            if (output < units_at(depth + 1) && input < units_at(depth))
-                slice[weight_index<depth>(output, input)] += sums[at];
+            if (output < units_at(like + 1) && input < units_at(like))
+                weight_sums[weight_index<like>(output, input)] += sums[at];
         }
     }
     // From the other end of the workgroup, whose threads have the least to do above.
-    for (int output = THREADS - 1 - threadIdx.x; BIAS && output < units_at(depth + 1); output += THREADS) {
+    for (int output = THREADS - 1 - threadIdx.x; BIAS && output < units_at(like + 1); output += THREADS) {
         float sum = 0;
         for (int sample = 0; sample < SAMPLES; sample += 4) {
-            const auto deltas = load_packed<4>(values_at<depth + 1>() + output * pitch + sample);
+            const auto deltas = load_packed<4>(values_at(layer.depth + 1) + output * pitch + sample);
             sum += (deltas[0] + deltas[1]) + (deltas[2] + deltas[3]);
         }
-        slice[bias_offset + output] += sum;
+        bias_sums[output] += sum;
     }
     __syncthreads();
 }
 
-template <int depth>
-DEVICE void backward(const float* packed, float* slice) {
-    add_gradients<depth>(slice);
-    if constexpr (depth > 0) {
-        constexpr int start = packed_start(depth) + (1 + rows_at(depth)) * rows_at(depth + 1);
-        multiply<rows_at(depth), units_at(depth + 1)>(
-            packed + start, values_at<depth + 1>(), [&](int unit, int sample, float (&sums)[4]) {
-                float* place = values_at<depth>() + unit * pitch + sample;
+template <int like>
+DEVICE void backward_layer(Layer<like> layer, const float* packed, float* slice) {
+    add_gradients(layer, slice);
+    if constexpr (like > 0) {
+        const int start = layer.template own<packed_start>() + (1 + rows_at(like)) * rows_at(like + 1);
+        multiply<rows_at(like), units_at(like + 1)>(
+            packed + start, values_at(layer.depth + 1), [&](int unit, int sample, float (&sums)[4]) {
+                float* place = values_at(layer.depth) + unit * pitch + sample;
                 const auto outputs = load_packed<4>(place);
 #pragma unroll
                 for (int at = 0; at < 4; ++at)
-                    sums[at] = differentiate(activation_of(depth - 1), outputs[at], sums[at]);
+                    sums[at] = differentiate(activation_of(like - 1), outputs[at], sums[at]);
                 store_floats(place, sums);
             });
-        backward<depth - 1>(packed, slice);
     }
+}
+
+DEVICE void backward(const float* packed, float* slice) {
+    if (HIDDEN > 0) backward_layer(Layer<HIDDEN>(), packed, slice);
+#if HIDDEN > 1
+#pragma unroll 1
+    for (int depth = HIDDEN - 1; depth > 0; --depth) backward_layer(Layer<1>{depth}, packed, slice);
+#endif
+    backward_layer(Layer<0>(), packed, slice);
 }
 
 #if defined(PACK_ONLY)
@@ -176,7 +204,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
             squares += residual * residual;
             place = differentiate(activation_of(HIDDEN), place, residual);
         });
-        backward<HIDDEN>(packed, slice);
+        backward(packed, slice);
     }
     squares = workgroup_sum<THREADS>(squares);
     if (threadIdx.x == 0) slice[slice_size - 1] = squares;
