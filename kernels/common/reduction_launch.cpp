@@ -67,9 +67,16 @@ std::int32_t team_lanes(Index terms, const DeviceInfo& device, Index spacing) {
         std::min(power_of_two_above(ceil_div(terms, terms_each)), tree_threads(device) / spacing));
 }
 
+std::int32_t wide_team_lanes(Index terms, const DeviceInfo& device) {
+    constexpr Index widest = 1024;
+    constexpr Index terms_each = 32;
+    return terms >= terms_each * widest && device.max_workgroup_size >= widest ? widest
+                                                                               : team_lanes(terms, device);
+}
+
 Launch tree_launch(const Source& source, const DeviceInfo& device, Index teams, Index lanes,
                    std::vector<Argument> arguments) {
-    const Index threads = tree_threads(device);
+    const Index threads = std::max(tree_threads(device), lanes);
     return {.program = reduction_program(source, device, {{"THREADS", threads}}),
             .arguments = std::move(arguments),
             .grid = folded_grid(ceil_div(teams, threads / lanes), device),

@@ -34,6 +34,8 @@ Index tree_threads(const DeviceInfo& device);
 
 /// The threads of a team in it that has `terms` to add. `spacing` teams fit a workgroup.
 std::int32_t team_lanes(Index terms, const DeviceInfo& device, Index spacing = 1);
+/// The same, but a very long sum gets a larger workgroup, which has more loads on their way.
+std::int32_t wide_team_lanes(Index terms, const DeviceInfo& device);
 
 Launch tree_launch(const Source& source, const DeviceInfo& device, Index teams, Index lanes,
                    std::vector<Argument> arguments);

@@ -33,7 +33,7 @@ Launch merge_launch(const Case& problem, const DeviceInfo& device, Index chunks)
 
 Plan plan_generic(const Case& problem, const DeviceInfo& device) {
     const Shape shape = shape_of(problem);
-    const std::int32_t lanes = reduction::team_lanes(shape.group_size(), device);
+    const std::int32_t lanes = reduction::wide_team_lanes(shape.group_size(), device);
     std::vector<Argument> arguments = generic_arguments(problem, {}, lanes);
     arguments.emplace_back(static_cast<float>(shape.eps));
     return {.steps = {reduction::tree_launch({"norm", "generic", "normalise", problem.dtype}, device,
