@@ -14,7 +14,7 @@ struct Axis {
         return output * stride - pad;
     }
 
-    DEVICE bool holds(int64_t input) const { return input >= 0 && input < in; }
+    DEVICE bool holds(int64_t input) const { return uint64_t(input) < uint64_t(in); }
 };
 
 /// The distances between neighbours in a dense tensor [outer][channel][position], or with the last two
@@ -33,8 +33,8 @@ struct Pixel {
     int64_t sample, position, d, h, w;
 };
 
-/// Single channels need several loads in flight.
-constexpr int unrolled_loads = VECTOR == 1 ? 4 : 1;
+/// Single channels need several loads in flight. A group with one filter mostly has one channel too.
+constexpr int unrolled_loads = VECTOR == 1 && FILTERS > 1 ? 4 : 1;
 
 /// An input in the padding is null.
 DEVICE void add_products(float (&sums)[PIXELS][FILTERS], const T* (&inputs)[PIXELS], int64_t input_offset,
@@ -103,21 +103,33 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 #pragma unroll
     for (int f = 0; f < FILTERS; ++f) rows[f] = min(f, count - 1) * w_pitch.outer;
 
+    // Unsigned, since a place in the padding may be too far off for an offset.
+    const auto offset_of = [&](uint64_t at_d, uint64_t at_h, uint64_t at_w) {
+        return ((at_d * height.in + at_h) * width.in + at_w) * x_pitch.position;
+    };
+    uint64_t corners[PIXELS];
+#pragma unroll
+    for (int p = 0; p < PIXELS; ++p)
+        corners[p] = pixels[p].sample * x_pitch.outer + offset_of(pixels[p].d, pixels[p].h, pixels[p].w);
+
     float sums[PIXELS][FILTERS] = {};
     for (int64_t tap_d = 0; tap_d < depth.filter; ++tap_d) {
         for (int64_t tap_h = 0; tap_h < height.filter; ++tap_h) {
+            bool has_line[PIXELS];
+#pragma unroll
+            for (int p = 0; p < PIXELS; ++p) {
+                has_line[p] = pixels[p].sample < samples &&
+                              depth.holds(pixels[p].d + tap_d * depth.dilation) &&
+                              height.holds(pixels[p].h + tap_h * height.dilation);
+            }
             for (int64_t tap_w = 0; tap_w < width.filter; ++tap_w, w += w_pitch.position) {
+                const uint64_t reach =
+                    offset_of(tap_d * depth.dilation, tap_h * height.dilation, tap_w * width.dilation);
                 const T* inputs[PIXELS];
 #pragma unroll
                 for (int p = 0; p < PIXELS; ++p) {
-                    const int64_t at_d = pixels[p].d + tap_d * depth.dilation;
-                    const int64_t at_h = pixels[p].h + tap_h * height.dilation;
-                    const int64_t at_w = pixels[p].w + tap_w * width.dilation;
-                    const bool exists = pixels[p].sample < samples && depth.holds(at_d) &&
-                                        height.holds(at_h) && width.holds(at_w);
-                    inputs[p] = exists ? x + pixels[p].sample * x_pitch.outer +
-                                             ((at_d * height.in + at_h) * width.in + at_w) * x_pitch.position
-                                       : nullptr;
+                    const bool exists = has_line[p] && width.holds(pixels[p].w + tap_w * width.dilation);
+                    inputs[p] = exists ? x + (corners[p] + reach) : nullptr;
                 }
 #pragma unroll unrolled_loads
                 for (int64_t channel = 0; channel < group_channels; channel += VECTOR)
