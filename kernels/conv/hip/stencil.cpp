@@ -6,7 +6,7 @@
 
 namespace nnbench::conv_hip {
 
-std::expected<Stencil, std::string> Stencil::of(const ConvShape& shape) {
+std::expected<Stencil, std::string> Stencil::of(const ConvShape& shape, bool prefers_small_planes) {
     using conv::span;
     constexpr Index longest_span = 32;
     constexpr const char* too_wide = "the filter spans more inputs than fit in registers";
@@ -19,7 +19,7 @@ std::expected<Stencil, std::string> Stencil::of(const ConvShape& shape) {
     const auto& [depth, height, width] = shape.axes;
     std::array<Index, 3> tile{depth.filter > 1 ? 4 : 1, 4 / lanes, 4};
     // With channels first, whole vectors are loaded, so that a plane of inputs takes more registers.
-    if (!last && depth.filter > 1 && depth.out >= 8) tile = {8, 2, 4};
+    if (!last && prefers_small_planes && depth.filter > 1 && depth.out >= 8) tile = {8, 2, 4};
 
     for (int axis = 0; axis < 3; ++axis) {
         const ConvAxis& along = shape.axes[axis];

@@ -14,7 +14,7 @@ struct Stencil {
     std::array<Index, 3> tile{1, 1, 1};
 
     /// The largest that fits in registers.
-    static std::expected<Stencil, std::string> of(const ConvShape& shape);
+    static std::expected<Stencil, std::string> of(const ConvShape& shape, bool prefers_small_planes);
 
     /// Of all samples.
     [[nodiscard]] Index tiles(const ConvShape& shape) const;

@@ -71,7 +71,7 @@ Planned plan_wgrad_depthwise(const Job& job, const DeviceInfo& device) {
     // One workgroup of these has all of a compute unit's registers.
     constexpr Index most_threads = 384;
     const ConvShape& shape = job.shape;
-    const auto stencil = Stencil::of(shape);
+    const auto stencil = Stencil::of(shape, /*prefers_small_planes=*/true);
     if (!stencil) return unsupported(stencil.error());
 
     const Index owners = shape.k / stencil->lanes;
