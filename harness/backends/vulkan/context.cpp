@@ -1,5 +1,7 @@
 #include "harness/backends/vulkan/context.hpp"
 
+#include <chrono>
+
 #include <fmt/format.h>
 
 #include "harness/core/copy.hpp"
@@ -9,6 +11,8 @@ namespace {
 
 constexpr Index staging_bytes = Index{64} << 20;
 constexpr vk::DeviceSize buffer_alignment = 256;
+/// Most submissions are so short that waking a thread would add much to them.
+constexpr std::chrono::milliseconds longest_poll{2};
 
 /// Each one once.
 std::vector<std::uint32_t> queue_families(const PhysicalDevice& physical) {
@@ -56,11 +60,14 @@ void full_barrier(const vk::raii::CommandBuffer& commands) {
     commands.pipelineBarrier2({.memoryBarrierCount = 1, .pMemoryBarriers = &barrier});
 }
 
-Queue::Queue(const vk::raii::Device& device, std::uint32_t family)
-    : queue_(device.getQueue(family, 0)),
+Queue::Queue(const vk::raii::Device& device, std::uint32_t family, bool is_cpu)
+    : device_(device),
+      queue_(device.getQueue(family, 0)),
       pool_(device.createCommandPool({.queueFamilyIndex = family})),
-      commands_(std::move(
-          device.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1}).front())) {}
+      commands_(
+          std::move(device.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1}).front())),
+      finished_(device.createFence({})),
+      is_cpu_(is_cpu) {}
 
 void Queue::submit(const Record& record) {
     checked([&] {
@@ -73,7 +80,13 @@ void Queue::submit(const Record& record) {
         commands_.pipelineBarrier(vk::PipelineStageFlagBits::eAllCommands, vk::PipelineStageFlagBits::eHost,
                                   {}, to_host, {}, {});
         commands_.end();
-        queue_.submit(vk::SubmitInfo{.commandBufferCount = 1, .pCommandBuffers = &*commands_});
+        device_.resetFences(*finished_);
+        queue_.submit(vk::SubmitInfo{.commandBufferCount = 1, .pCommandBuffers = &*commands_}, *finished_);
+        // A CPU needs this core for the work itself.
+        const auto deadline = std::chrono::steady_clock::now() + longest_poll;
+        while (!is_cpu_ && std::chrono::steady_clock::now() < deadline) {
+            if (finished_.getStatus() == vk::Result::eSuccess) return;
+        }
         queue_.waitIdle();
     });
 }
@@ -114,8 +127,8 @@ Allocation::~Allocation() {
 Context::Context(std::shared_ptr<const PhysicalDevice> physical)
     : physical_(std::move(physical)),
       device_(create_device(*physical_)),
-      compute_queue_(device_, physical_->compute_family),
-      transfer_queue_(device_, physical_->transfer_family),
+      compute_queue_(device_, physical_->compute_family, physical_->info.is_cpu),
+      transfer_queue_(device_, physical_->transfer_family, physical_->info.is_cpu),
       allocator_(create_allocator(*physical_, *device_), vmaDestroyAllocator),
       staging_(*this, staging_bytes, Allocation::Place::host) {}
 

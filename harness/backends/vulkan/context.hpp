@@ -29,15 +29,18 @@ class Queue {
 public:
     using Record = std::function<void(const vk::raii::CommandBuffer&)>;
 
-    Queue(const vk::raii::Device& device, std::uint32_t family);
+    Queue(const vk::raii::Device& device, std::uint32_t family, bool is_cpu);
 
     /// Records, submits and waits. The commands see all that any queue has finished.
     void submit(const Record& record);
 
 private:
+    const vk::raii::Device& device_;
     vk::raii::Queue queue_;
     vk::raii::CommandPool pool_;
     vk::raii::CommandBuffer commands_;
+    vk::raii::Fence finished_;
+    bool is_cpu_;
 };
 
 class Context;
