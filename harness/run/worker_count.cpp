@@ -5,8 +5,8 @@
 namespace nnbench {
 namespace {
 
-constexpr int most_workers = 4;
-constexpr int cores_for_a_worker = 4;
+constexpr int most_workers = 5;
+constexpr int cores_for_a_worker = 3;
 /// Fewer do not pay for the start of a process.
 constexpr int cases_for_a_worker = 6;
 /// A worker's contexts, code and flush buffers.

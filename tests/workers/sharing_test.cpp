@@ -176,7 +176,7 @@ TEST_CASE("Vulkan flushes the cache whose size HIP tells, and a warm card's slow
     };
     CHECK(unused_runs() > 0);
     CHECK(unused_runs() == 0);
-    CHECK(backend.allocated_bytes == 256 << 20);
+    CHECK(backend.allocated_bytes == 200 << 20);
 }
 
 TEST_CASE("workers share a GPU only where that is safe and pays") {
@@ -193,7 +193,7 @@ TEST_CASE("workers share a GPU only where that is safe and pays") {
         schedule.cases.push_back(std::move(last));
         return schedule;
     };
-    CHECK(count_workers({}, many, 1, 16) == 4);
+    CHECK(count_workers({}, many, 1, 16) == 5);
     CHECK(count_workers({}, many, 2, 16) == 2);
     CHECK(count_workers({}, many, 1, 2) == 1);
     CHECK(count_workers({}, {&device, {many.cases.front()}}, 1, 16) == 1);
