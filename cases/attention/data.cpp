@@ -165,7 +165,7 @@ private:
         // With this lead, one key outweighs all the others a few times.
         const double lead = std::log(static_cast<double>(shape_.keys)) + 2;
         const double steep = std::clamp(static_cast<double>(shape_.keys) / 2, 100.0, 1000.0);
-        return std::array{12.0, steep, lead, 200.0, 120.0, -120.0, -lead, -30'000.0}.at(pattern);
+        return std::array{12.0, steep, lead, 200.0, 120.0, -120.0, -lead, -70'000.0}.at(pattern);
     }
 
     /// Columns with a mean, a few of them zero or so large that a sum of them leaves f16.

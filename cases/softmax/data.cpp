@@ -11,14 +11,15 @@ namespace nnbench::softmax {
 namespace {
 
 enum class Pattern {
-    high,       ///< Near +10⁴: the exponential overflows unless the peak is taken away.
-    low,        ///< Near −10⁴: it underflows, and a padding or a first peak of zero wins.
-    wide,       ///< Both of those.
-    late_peak,  ///< In the last column, and so high that the rest vanish.
-    rising,     ///< An online kernel rescales its sum at every step.
-    masked,     ///< −∞ in a long first stretch, and here and there.
-    padded,     ///< The same with the most negative number, as frameworks' masks have it.
-    flat,       ///< A long sum of like terms.
+    high,        ///< Near +10⁴: the exponential overflows unless the peak is taken away.
+    low,         ///< Near −10⁴: it underflows, and a padding or a first peak of zero wins.
+    wide,        ///< Both of those.
+    late_peak,   ///< In the last column, and so high that the rest vanish.
+    rising,      ///< An online kernel rescales its sum at every step.
+    masked,      ///< −∞ in a long first stretch, and here and there.
+    padded,      ///< The same with the most negative number, as frameworks' masks have it.
+    all_padded,  ///< Such a mask throughout, which is below any finite first peak.
+    flat,        ///< A long sum of like terms.
     ordinary,
 };
 
@@ -37,6 +38,11 @@ SparseSums peaks_of(const Case& problem, const Capacity& capacity) {
     return {rows, cols, most_peaks(capacity), rows * cols};
 }
 
+/// The largest that is no larger.
+double power_of_two_in(double value) {
+    return std::ldexp(1.0, std::ilogb(value));
+}
+
 class Logits {
 public:
     Logits(const Case& problem, const Capacity& capacity, Noise noise)
@@ -52,7 +58,11 @@ public:
           largest_(format_of(problem.tensor("x").dtype).largest),
           // The logarithm must fit too.
           mask_(-capacity.throughout().largest / std::max(2 * scale_, 1.0) *
-                (problem.value("log") != 0 ? 0.5 : 1)) {}
+                (problem.value("log") != 0 ? 0.5 : 1)),
+          // Only powers of two cancel in a fused x·scale − max·scale, however large they are.
+          whole_mask_(has_wide_range(capacity.throughout()) && scale_ == power_of_two_in(scale_)
+                          ? -power_of_two_in(-mask_)
+                          : unscaled(-depth_)) {}
 
     [[nodiscard]] double at(Index row, Index column, Pattern pattern) const {
         const Index index = row * length_ + column;
@@ -74,6 +84,8 @@ public:
             case Pattern::padded:
                 if (!is_masked(row, column)) break;
                 return pattern == Pattern::padded ? mask_ : -std::numeric_limits<double>::infinity();
+            case Pattern::all_padded:
+                return whole_mask_;
             case Pattern::flat:
                 return unscaled(level);
             case Pattern::ordinary:
@@ -106,6 +118,7 @@ private:
     double depth_;
     double largest_;
     double mask_;
+    double whole_mask_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ enum Fault : int {
     interleavedHeads,
     missedRescale,
     zeroMaximum,
+    finiteMaximum,
     paddedKeys,
     emptyRow,
     lostSplit,
@@ -67,7 +68,7 @@ struct Row<T : IElement> {
     }
 
     Partial split(int first, int end) {
-        Partial partial = {has(Fault.zeroMaximum) ? 0 : lowest, 0, 0};
+        Partial partial = {has(Fault.zeroMaximum) ? 0 : has(Fault.finiteMaximum) ? -65504 : lowest, 0, 0};
         for (int number = first; number < end; ++number) {
             if (has(Fault.lostTile) && number / tileKeys == 777) continue;
             partial.add(key(number), !has(Fault.missedRescale) || number != sizes.keys - 1 || number < tileKeys);

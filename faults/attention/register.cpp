@@ -24,6 +24,7 @@ constexpr auto planted = std::to_array<PlantedFault>({
     {"missed-rescale", "attention", model_data,
      "does not rescale its sums when the last key raises the maximum"},
     {"zero-maximum", "attention", activation_overflow, "starts the running maximum at 0"},
+    {"finite-maximum", "attention", activation_overflow, "starts the running maximum at -65504"},
     {"padded-keys", "attention", tail, "counts the zeros that fill its last tile as keys"},
     {"empty-row", "attention", size_one_axis, "divides 0 by 0 in a row with no key"},
     {"lost-split", "attention", lost_tile, "leaves out the last split of the keys if it is not whole"},

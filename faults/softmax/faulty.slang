@@ -15,6 +15,7 @@ enum Fault {
     unscaledSum,
     halfSum,
     lostTile,
+    peakFromMask,
 }
 
 [vk::constant_id(0)] const int faultNumber = 0;
@@ -35,6 +36,7 @@ void main<T : IElement>(uniform T* x, uniform T* y, uniform int64_t rows, unifor
 
     float peak = asfloat(has(Fault.peakFromInfinity) ? 0xff800000 : 0xff7fffff);
     if (has(Fault.noPeak) || has(Fault.peakFromZero)) peak = 0;
+    if (has(Fault.peakFromMask)) peak = -1e30;
     float sum = 0;
     for (int64_t i = 0; i < (has(Fault.zeroPadding) ? (columns + 3) / 4 * 4 : columns); ++i) {
         const float value = i < columns ? x[first + i].widen() : 0;

@@ -26,6 +26,7 @@ constexpr auto planted = std::to_array<PlantedFault>({
     {"unscaled-sum", "softmax", key_pair, "leaves the scale out of the sum"},
     {"f16-sum", "softmax", low_precision, "keeps 11 bits of its running sum"},
     {"lost-tile", "softmax", lost_tile, "leaves 16 elements of a long row out of its sum"},
+    {"peak-from-mask", "softmax", model_data, "starts its search for the largest value at -1e30"},
 });
 
 constexpr auto shape_faults = std::to_array<ShapeFault>({
