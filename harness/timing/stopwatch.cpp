@@ -38,7 +38,7 @@ constexpr Index most_checked_runs = 8;
 constexpr double checked_batch_seconds = 0.002;
 /// A run of them all, with two stamps for each, must fit the driver's queue.
 constexpr std::size_t most_steps_timed = 64;
-constexpr Index samples_of_a_step = 3;
+constexpr Index samples_of_a_step = 5;
 constexpr Index runs_in_a_round = 4;
 constexpr std::size_t most_rounds = 500;
 

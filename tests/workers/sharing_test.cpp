@@ -176,7 +176,7 @@ TEST_CASE("Vulkan flushes the cache whose size HIP tells, and a warm card's slow
     };
     CHECK(unused_runs() > 0);
     CHECK(unused_runs() == 0);
-    CHECK(backend.allocated_bytes == 200 << 20);
+    CHECK(backend.allocated_bytes == 256 << 20);
 }
 
 TEST_CASE("workers share a GPU only where that is safe and pays") {

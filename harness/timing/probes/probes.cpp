@@ -78,8 +78,7 @@ Index flush_bytes(const DeviceInfo& device) {
     // 1/128 of the memory (Radeon RX 6800).
     const Index cache_bytes =
         device.cache_bytes > 0 ? device.cache_bytes : std::min(device.memory_bytes / 128, 256 * mebibyte);
-    const Index least_bytes = (device.vendor == Vendor::nvidia ? 128 : 256) * mebibyte;
-    return round_up(std::max(4 * cache_bytes, least_bytes), mebibyte);
+    return round_up(std::max(4 * cache_bytes, 256 * mebibyte), mebibyte);
 }
 
 Launch flush_launch(const BufferRef& buffer, const DeviceInfo& device) {
