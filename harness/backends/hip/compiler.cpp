@@ -1,13 +1,12 @@
 #include "harness/backends/hip/compiler.hpp"
 
-#include <chrono>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "harness/backends/compilations.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/names.hpp"
-#include "harness/core/parallel.hpp"
 #include "harness/io/compiler_log.hpp"
 
 namespace nnbench::hip {
@@ -85,12 +84,9 @@ void Compiler::precompile(std::span<const Launch* const> launches) {
     std::vector<std::shared_future<Compiled>> jobs;
     std::set<std::string> seen;
     for (const Launch* launch : launches) {
-        if (!seen.insert(key(*launch)).second) continue;
-        auto job = compilation(*launch);
-        if (job.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-            jobs.push_back(std::move(job));
+        if (seen.insert(key(*launch)).second) jobs.push_back(compilation(*launch));
     }
-    parallel_for(std::ssize(jobs), 1, [&](Index job, Index) { jobs[job].wait(); });
+    finish_compilations(std::move(jobs));
 }
 
 CodeObject Compiler::code(const Launch& launch) {

@@ -1,13 +1,12 @@
 #include "harness/backends/vulkan/pipelines.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include <fmt/ranges.h>
 
+#include "harness/backends/compilations.hpp"
 #include "harness/backends/vulkan/statistics.hpp"
-#include "harness/core/parallel.hpp"
 
 namespace nnbench::vulkan {
 namespace {
@@ -152,12 +151,9 @@ void PipelineCache::make_room(std::span<const Launch* const> launches) {
 void PipelineCache::precompile(std::span<const Launch* const> launches) {
     make_room(launches);
     std::vector<Compilation> jobs;
-    for (const Launch* launch : launches) {
-        Compilation job = compilation(*launch);
-        if (job.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-            jobs.push_back(std::move(job));
-    }
-    parallel_for(std::ssize(jobs), 1, [&](Index job, Index) { jobs[job].wait(); });
+    jobs.reserve(launches.size());
+    for (const Launch* launch : launches) jobs.push_back(compilation(*launch));
+    finish_compilations(std::move(jobs));
 }
 
 }  // namespace nnbench::vulkan
