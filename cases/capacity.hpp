@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string_view>
 
 #include "harness/core/operation.hpp"
@@ -48,5 +49,10 @@ Trial trial_for(const Case& problem, const Capacity& capacity, Trial trial);
 
 /// Without what `trial_for` added.
 std::string_view plain_name(std::string_view trial_name);
+
+/// The largest that is no larger. Scaling by it rounds nothing.
+inline double power_of_two_in(double value) {
+    return std::ldexp(1.0, std::ilogb(value));
+}
 
 }  // namespace nnbench

@@ -82,8 +82,7 @@ Tensors trained_inputs(const Case& problem, const Capacity& capacity, Noise nois
     enum class TermPart { massive_a, dead, massive_b, unused, rectified, count = 7 };
     const Shape shape = Shape::of(problem);
     // Only an exact trial could tell such terms from their rounding errors.
-    const double large =
-        shape.keeps_integers() ? std::ldexp(1.0, std::ilogb(capacity.factors.largest / 7)) : 1;
+    const double large = shape.keeps_integers() ? power_of_two_in(capacity.factors.largest / 7) : 1;
     const Index turn = noise.stream("parts").integer(0, 0, 6);
     Tensors inputs = integer_inputs(problem, capacity, EndTerms::ordinary, noise);
     for (const bool is_a : {true, false}) {

@@ -31,7 +31,7 @@ double residual_size(const Network& network, const Capacity& capacity) {
         network.keeps_zero()
             ? 1024
             : static_cast<double>((network.batch <= 8192 ? 1024 : 8192) * coarseness(capacity));
-    return std::min(size, std::ldexp(1.0, std::ilogb(capacity.throughout().largest) - 2));
+    return std::min(size, power_of_two_in(capacity.throughout().largest) / 4);
 }
 
 /// The x of `count` pairs, and then of padding. The pairs are much alike, so that none is a small term.

@@ -18,7 +18,7 @@ enum class Pattern {
     rising,      ///< An online kernel rescales its sum at every step.
     masked,      ///< −∞ in a long first stretch, and here and there.
     padded,      ///< The same with the most negative number, as frameworks' masks have it.
-    all_padded,  ///< Such a mask throughout, which is below any finite first peak.
+    all_padded,  ///< Such a mask throughout, which is below a first peak of −10³⁰.
     flat,        ///< A long sum of like terms.
     ordinary,
 };
@@ -36,11 +36,6 @@ SparseSums peaks_of(const Case& problem, const Capacity& capacity) {
     const Index rows = problem.size("rows");
     const Index cols = problem.size("cols");
     return {rows, cols, most_peaks(capacity), rows * cols};
-}
-
-/// The largest that is no larger.
-double power_of_two_in(double value) {
-    return std::ldexp(1.0, std::ilogb(value));
 }
 
 class Logits {

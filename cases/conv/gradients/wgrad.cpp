@@ -87,7 +87,7 @@ Tensors pixel_integer_inputs(const Case& problem, const PixelIntegers& sizes, No
 
 /// Rectified and dead channels, masked samples and pixels, large activations and tiny gradients.
 void give_trained_values(const ConvShape& shape, const NumberFormat& range, Tensors& inputs, Noise noise) {
-    const double large = std::ldexp(1.0, std::ilogb(range.largest / 7));
+    const double large = power_of_two_in(range.largest / 7);
     const Index turn = noise.stream("parts").integer(0, 0, 6);
     // A product with zero keeps the sign, as a mask does.
     HostTensor& x = inputs.at("x");
