@@ -79,9 +79,14 @@ add_emulated_edge(f16 64 1)
 add_emulated_edge(f32 32 2)
 add_emulated_edge(bf16 32 3)
 
+function(add_emulated_cases test list)
+    add_test(NAME ${test} COMMAND nnbench-program --device emulator --cases ${here}/${list}.csv ${ARGN}
+        --verify-only --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-${list})
+    set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT
+        "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>")
+endfunction()
+
 # Each shape of a convolution's gradient compiles several programs, so a few stand in for their edge cases.
-set(test "hip: the convolutions' gradients pass on the emulator")
-add_test(NAME ${test} COMMAND nnbench-program --device emulator --cases ${CMAKE_CURRENT_LIST_DIR}/gradients.csv
-    --verify-only --out ${CMAKE_CURRENT_BINARY_DIR}/emulator-gradients)
-set_tests_properties(${test} PROPERTIES LABELS hip ENVIRONMENT
-    "${cache};NNBENCH_HIP_MODULE=$<TARGET_FILE:nnbench-hip-emulator>")
+add_emulated_cases("hip: the convolutions' gradients pass on the emulator" gradients)
+add_emulated_cases("hip: the direct convolution passes with 64-bit indices, idle threads and a short chunk" direct
+    --filter */hip.direct)

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "kernels/common/programs.hpp"
+#include "kernels/conv/direct_runs.hpp"
 #include "kernels/conv/hip/plans.hpp"
 #include "kernels/conv/hip/stencil.hpp"
 
@@ -34,28 +35,33 @@ Index workgroups(const Job& job, const GemmTile& tile) {
 
 Planned plan_direct(const Job& job, const DeviceInfo& device) {
     constexpr Index pixels = 4;
+    // Registers limit the resident threads, and small workgroups fit them best.
+    constexpr Index threads = 128;
     const ConvShape& shape = job.shape;
-    const Index filters = shape.filters_per_group() == 1 ? 1 : 8;
+    const conv::DirectRuns runs(shape, shape.filters_per_group() == 1 ? 1 : 8);
     const Index vector =
         shape.layout == Layout::last && shape.channels_per_group() % 8 == 0 ? 16 / size_of(job.dtype) : 1;
-    std::vector<Argument> arguments = job.arguments();
-    arguments.insert(arguments.end(),
-                     {std::uint32_t{shape.bias}, std::uint32_t{shape.layout == Layout::last}, shape.n,
-                      shape.groups, shape.channels_per_group(), shape.filters_per_group()});
-    for (const ConvAxis& axis : shape.axes) {
-        arguments.insert(arguments.end(),
-                         {axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
-    }
-    const Index threads =
-        ceil_div(job.pixels(), pixels) * shape.groups * ceil_div(shape.filters_per_group(), filters);
-    return Plan{
-        .steps = {Launch{
-            .program = hip_program(
-                "kernels/conv/hip/direct.hip", "direct", job.dtype,
-                {{"THREADS", default_threads}, {"PIXELS", pixels}, {"FILTERS", filters}, {"VECTOR", vector}}),
-            .arguments = std::move(arguments),
-            .grid = folded_grid(ceil_div(threads, default_threads), device),
-            .workgroup = {default_threads, 1, 1}}}};
+    Launch launch{.program = hip_program("kernels/conv/hip/direct.hip", "direct", job.dtype,
+                                         {{"THREADS", threads},
+                                          {"PIXELS", pixels},
+                                          {"FILTERS", runs.filters},
+                                          {"VECTOR", vector},
+                                          {"CHUNK", 16 * vector}}),
+                  .arguments = job.arguments(),
+                  .grid = folded_grid(ceil_div(ceil_div(job.pixels(), pixels) * runs.count, threads), device),
+                  .workgroup = {threads, 1, 1}};
+    const bool is_narrow = fits_32_bits(shape);
+    launch.program.defines["INDEX"] = is_narrow ? "int" : "long long";
+    const auto pass = [&](std::initializer_list<Index> sizes) {
+        for (const Index size : sizes)
+            launch.arguments.push_back(is_narrow ? Argument(static_cast<std::int32_t>(size))
+                                                 : Argument(size));
+    };
+    pass({Index{shape.bias}, Index{shape.layout == Layout::last}, runs.abreast, shape.n, shape.groups,
+          shape.channels_per_group(), shape.filters_per_group()});
+    for (const ConvAxis& axis : shape.axes)
+        pass({axis.in, axis.out, axis.filter, axis.stride, axis.dilation, axis.pad});
+    return Plan{.steps = {std::move(launch)}};
 }
 
 Planned plan_igemm(const Job& job, const DeviceInfo& device) {

@@ -8,6 +8,8 @@ import kernels.conv.vulkan.sizes;
 /// Whether channels are contiguous and come in fours.
 [vk::constant_id(3)] const int loadsFour = 0;
 [vk::constant_id(4)] const int pixels = 1;
+/// So many neighbouring threads take the same positions, for neighbouring blocks.
+[vk::constant_id(5)] const int abreast = 1;
 
 [ForceInline]
 float4 loadChannels<T : IElement>(T* first) {
@@ -49,13 +51,12 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
     const int64_t share = (width.out + pixels - 1) / pixels;
     const int64_t starts = depth.out * height.out * share;
 
-    // With one filter a thread, channels-last neighbours are filters. Otherwise they share weights.
-    const bool filtersFastest = block == 1 && channelsFirst == 0;
-    const int64_t index = foldedWorkgroup(workgroup) * threads + thread;
-    const int64_t sample = index / (starts * groups * blocks);
-    if (sample >= batch) return;
-    const int64_t start = (filtersFastest ? index / (groups * blocks) : index) % starts;
-    const int64_t filterBlock = (filtersFastest ? index : index / starts) % (groups * blocks);
+    const int64_t ranks = (groups * blocks + abreast - 1) / abreast;
+    const int64_t index = foldedWorkgroup(workgroup) * (threads / abreast) + thread / abreast;
+    const int64_t sample = index / starts / ranks;
+    const int64_t start = index % starts;
+    const int64_t filterBlock = index / starts % ranks * abreast + thread % abreast;
+    if (sample >= batch || filterBlock >= groups * blocks) return;
     const int64_t group = filterBlock / blocks;
     const int64_t filter = group * filters + filterBlock % blocks * block;
     const int count = int(min(int64_t(block), (group + 1) * filters - filter));
@@ -63,6 +64,10 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
     const int64_t outD = line / height.out, outH = line % height.out, outW = start % share;
 
     T* inputs = x + (sample * groups * positions + group * (channelsFirst != 0 ? positions : 1)) * channels;
+    const int64_t pitch = channelsFirst != 0 ? 1 : groups * channels;
+    // In the padded line.
+    int64_t corners[pixels];
+    [unroll] for (int i = 0; i < pixels; ++i) corners[i] = (outW + i * share) * width.stride;
     float sums[pixels * block];
     [unroll] for (int i = 0; i < pixels * block; ++i) sums[i] = 0;
     for (int64_t tapD = 0; tapD < depth.taps; ++tapD) {
@@ -70,11 +75,12 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
             const int64_t inD = depth.input(outD, tapD), inH = height.input(outH, tapH);
             if ((inD | inH) < 0) continue;
             for (int64_t tapW = 0; tapW < width.taps; ++tapW) {
+                const int64_t reach = tapW * width.dilation - width.pad;
+                const int64_t shift = ((inD * height.size + inH) * width.size + reach) * pitch;
                 int64_t offsets[pixels];
                 [unroll] for (int i = 0; i < pixels; ++i) {
-                    const int64_t inW = width.input(outW + i * share, tapW);
-                    const int64_t position = (inD * height.size + inH) * width.size + inW;
-                    offsets[i] = inW < 0 ? -1 : position * (channelsFirst != 0 ? 1 : groups * channels);
+                    const int64_t inW = corners[i] + reach;
+                    offsets[i] = inW >= 0 && inW < width.size ? corners[i] * pitch + shift : -1;
                 }
                 const int64_t tap = (tapD * height.taps + tapH) * width.taps + tapW;
                 addTap(inputs, offsets, w + (filter * channels * taps + tap * (channelsFirst != 0 ? 1 : channels)), channels,
