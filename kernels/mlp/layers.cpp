@@ -61,8 +61,7 @@ private:
         const Layer& stored = storage_.layers[depth];
         const Index side = network_.widest >= 128 ? 16 : 8;
         const Index rows = stage == Stage::gradient ? layer.outputs : samples();
-        const Index columns =
-            stage == Stage::forward ? layer.outputs : layer.inputs + (stage == Stage::gradient ? 1 : 0);
+        const Index columns = stage == Stage::forward ? layer.outputs : layer.inputs;
         const Index slices = stage == Stage::gradient ? sums_.slices() : 1;
         const Index number = std::to_underlying(stage);
         const bool has_sums = stage == Stage::gradient;

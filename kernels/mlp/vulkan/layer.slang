@@ -13,7 +13,8 @@ static const int threads = side * side;
 static const int tile = 4 * side;
 static const int depth = 16;
 
-groupshared float staged[2][depth * (tile + 1)];
+/// Of each factor and term. A thread's four rows lie `side` apart, so that neighbours write neighbouring elements.
+groupshared float4 staged[2][depth * (side + 1)];
 
 /// A factor whose element (row, term) lies at row * rowStride + term * termStride.
 struct Factor<T : IElement> {
@@ -22,15 +23,19 @@ struct Factor<T : IElement> {
     int64_t rowStride;
     int64_t termStride;
 
-    /// The rows past the last hold `padding`, and the terms from `end` on hold 0.
-    void stage(int which, int firstRow, int firstTerm, int end, float padding, int thread) {
-        for (int at = thread; at < tile * depth; at += threads) {
-            const int row = termStride == 1 ? at / depth : at % tile;
-            const int term = termStride == 1 ? at % depth : at / tile;
-            float value = firstTerm + term < end ? padding : 0;
-            if (firstTerm + term < end && firstRow + row < rows)
-                value = data[(firstRow + row) * rowStride + (firstTerm + term) * termStride].widen();
-            staged[which][term * (tile + 1) + row] = value;
+    /// The rows past the last, and the terms from `end` on, hold 0.
+    [ForceInline]
+    void stage(int which, int firstRow, int firstTerm, int end, int thread) {
+        [unroll] for (int pass = 0; pass < depth / side; ++pass) {
+            const int at = pass * threads + thread;
+            const int row = termStride == 1 ? at / depth : at % side;
+            const int term = termStride == 1 ? at % depth : at / side;
+            T* from = data + ((firstRow + row) * rowStride + (firstTerm + term) * termStride);
+            float4 values = 0;
+            [ForceUnroll] for (int i = 0; i < 4; ++i) {
+                if (firstTerm + term < end && firstRow + row + i * side < rows) values[i] = from[i * side * rowStride].widen();
+            }
+            staged[which][term * (side + 1) + row] = values;
         }
     }
 }
@@ -59,9 +64,7 @@ void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, u
         left = {above, outputs, 1, outputs};
         right = {below, inputs, 1, inputs};
     }
-    // The bias is the weight of one more input, which is always 1.
-    const int columns = stage == Stage.gradient ? inputs + 1 : right.rows;
-    const int across = (columns + tile - 1) / tile;
+    const int across = (right.rows + tile - 1) / tile;
     const int down = (left.rows + tile - 1) / tile;
     const int workgroup = int(foldedWorkgroup(group));
     const int slice = workgroup / (across * down);
@@ -74,33 +77,40 @@ void main<T : IElement>(uniform T* weights, uniform T* bias, uniform T* below, u
 
     const int ownRow = thread / side;
     const int ownColumn = thread % side;
-    float sums[16] = {};
+    const bool sumsBiases = stage == Stage.gradient && firstColumn == 0 && ownRow == 0;
+    float4 sums[4] = {};
+    float4 biasSum = 0;
     for (int first = slice * share; first < end; first += depth) {
-        left.stage(0, firstRow, first, end, 0, thread);
-        right.stage(1, firstColumn, first, end, 1, thread);
+        left.stage(0, firstRow, first, end, thread);
+        right.stage(1, firstColumn, first, end, thread);
         GroupMemoryBarrierWithGroupSync();
         for (int term = 0; term < min(end - first, depth); ++term) {
-            const int at = term * (tile + 1);
-            [ForceUnroll] for (int i = 0; i < 16; ++i)
-                sums[i] += staged[0][at + ownRow + i / 4 * side] * staged[1][at + ownColumn + i % 4 * side];
+            const float4 lefts = staged[0][term * (side + 1) + ownRow];
+            const float4 rights = staged[1][term * (side + 1) + ownColumn];
+            [ForceUnroll] for (int i = 0; i < 4; ++i) sums[i] += lefts[i] * rights;
         }
+        for (int term = 0; sumsBiases && term < depth; ++term) biasSum += staged[0][term * (side + 1) + ownColumn];
         GroupMemoryBarrierWithGroupSync();
     }
 
-    for (int i = 0; i < 16; ++i) {
+    [ForceUnroll] for (int i = 0; i < 16; ++i) {
         const int row = firstRow + ownRow + i / 4 * side;
         const int column = firstColumn + ownColumn + i % 4 * side;
-        if (row >= left.rows || column >= columns) continue;
-        if (stage == Stage.forward) {
-            const float z = sums[i] + (hasBias != 0 ? bias[column].widen() : 0);
-            above[int64_t(row) * outputs + column] = T.narrow(activate(activation, z));
-        } else if (stage == Stage.backward) {
-            T* place = below + (int64_t(row) * inputs + column);
-            *place = T.narrow(sums[i] * slopeAt(activation, (*place).widen()));
-        } else if (column < inputs) {
-            weightSums[slice * sliceStride + row * outputStride + column * inputStride] += sums[i];
-        } else {
-            biasSums[slice * sliceStride + row] += sums[i];
+        const float sum = sums[i / 4][i % 4];
+        if (row < left.rows && column < right.rows) {
+            if (stage == Stage.forward) {
+                const float z = sum + (hasBias != 0 ? bias[column].widen() : 0);
+                above[int64_t(row) * outputs + column] = T.narrow(activate(activation, z));
+            } else if (stage == Stage.backward) {
+                T* place = below + (int64_t(row) * inputs + column);
+                *place = T.narrow(sum * slopeAt(activation, (*place).widen()));
+            } else {
+                weightSums[slice * sliceStride + row * outputStride + column * inputStride] += sum;
+            }
         }
+    }
+    [ForceUnroll] for (int i = 0; i < 4; ++i) {
+        const int row = firstRow + ownColumn + i * side;
+        if (sumsBiases && row < outputs) biasSums[slice * sliceStride + row] += biasSum[i];
     }
 }
