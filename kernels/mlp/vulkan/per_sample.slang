@@ -1,6 +1,6 @@
 // The whole network on one thread for each sample, with a backward pass from automatic differentiation.
-// A sample's activations stay in the thread's own arrays, and weights are read through the cache: a load for
-// each multiply-add, which bounds it. Each workgroup sums gradients into a slice of its own, with no atomics.
+// A sample's activations stay in the thread's registers, and the weights pass through shared memory, whose
+// loads bound it. Each workgroup sums gradients into a slice of its own, with no atomics.
 import kernels.common.element;
 import kernels.common.grid;
 import kernels.mlp.vulkan.activation;
@@ -45,22 +45,16 @@ Vector evaluate<T : IElement>(no_diff Layer<T> layer, Vector x) {
     return activateAll(layer, affine(layer, x));
 }
 
-Vector load<T : IElement>(T* row, int count) {
-    Vector result = {};
-    for (int i = 0; i < count; ++i) result.values[i] = row[i].widen();
-    return result;
-}
-
 [shader("compute")]
 [numthreads(threads, 1, 1)]
 void infer<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* y, uniform int64_t batch,
                          uniform Shape shape, uint3 group : SV_GroupID, uint thread : SV_GroupIndex) {
     const int64_t sample = foldedWorkgroup(group) * threads + thread;
-    if (sample >= batch) return;
     const Network<T> network = {shape, uint64_t(w), uint64_t(b), 0, thread};
-    Vector output = load(x + sample * shape.inputs, shape.inputs);
+    // A thread past the end keeps step with the others.
+    Vector output = loadValues(x + min(sample, batch - 1) * shape.inputs, shape.inputs, thread);
     for (int depth = 0; depth <= shape.hidden; ++depth) output = evaluate(network.layer(depth), output);
-    for (int i = 0; i < shape.outputs; ++i) y[sample * shape.outputs + i] = T.narrow(output.values[i]);
+    if (sample < batch) storeValues(y + sample * shape.outputs, shape.outputs, output, thread);
 }
 
 [shader("compute")]
@@ -76,15 +70,16 @@ void train<T : IElement>(uniform T* x, uniform T* w, uniform T* b, uniform T* ta
         // A thread past the end keeps step with the others, on the first sample and with no residual.
         const int64_t sample = first + thread < batch ? first + thread : first;
         Vector inputs[maxLayers];
-        Vector output = load(x + sample * shape.inputs, shape.inputs);
+        Vector output = loadValues(x + sample * shape.inputs, shape.inputs, thread);
         for (int depth = 0; depth <= shape.hidden; ++depth) {
             inputs[depth] = output;
             output = evaluate(network.layer(depth), output);
         }
-        Vector feedback = {};
-        for (int i = 0; first + thread < batch && i < shape.outputs; ++i) {
-            feedback.values[i] = output.values[i] - target[sample * shape.outputs + i].widen();
-            squares += feedback.values[i] * feedback.values[i];
+        const Vector wanted = loadValues(target + sample * shape.outputs, shape.outputs, thread);
+        Vector feedback;
+        [ForceUnroll] for (int run = 0; run < allRuns; ++run) {
+            feedback.runs[run] = first + thread < batch ? output.runs[run] - wanted.runs[run] : 0;
+            squares += dot(feedback.runs[run], feedback.runs[run]);
         }
         // NVIDIA's compiler refuses the derivative of the whole loop over the layers.
         for (int depth = shape.hidden; depth >= 0; --depth) {
