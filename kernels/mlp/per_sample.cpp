@@ -14,6 +14,9 @@ namespace {
 constexpr Index threads = 32;
 constexpr Index capacity = 64;
 constexpr Index max_layers = 6;
+constexpr Index shared_row_bytes = 2 * threads * (capacity + 4) * 4;
+/// Of all its loops, in training.
+constexpr Index most_iterations_of_a_layer = 512;
 
 std::vector<Argument> arguments(const Network& network, Index first_sample, Index samples) {
     std::vector<Argument> list = fused_arguments(network, first_sample, samples);
@@ -29,8 +32,8 @@ std::vector<Argument> arguments(const Network& network, Index first_sample, Inde
 Plan plan_training(const Network& network, const DeviceInfo& device) {
     const PartialSums sums(network, std::min(ceil_div(network.batch, threads), Index{2048}));
     // lavapipe ends a thread's loops after 65535 iterations in all, so the batch takes several launches.
-    const Index iterations_each = 2 * network.weight_count + 16 * (network.unit_count + network.inputs) + 64;
-    const Index chunk = sums.slices() * threads * std::max<Index>(50'000 / iterations_each, 1);
+    const Index iterations_each = most_iterations_of_a_layer * (network.hidden + 1);
+    const Index chunk = sums.slices() * threads * (50'000 / iterations_each);
     Plan plan{.steps = {sums.clear()}, .workspace_bytes = sums.bytes()};
     for (Index first = 0; first < network.batch; first += chunk) {
         plan.steps.emplace_back(
@@ -49,6 +52,8 @@ Planned plan_per_sample(const Case& problem, const DeviceInfo& device) {
     if (network.is_aligned) return unsupported("takes no padded parameters");
     if (network.widest > capacity || network.hidden >= max_layers)
         return unsupported(fmt::format("needs at most {} layers of at most {} units", max_layers, capacity));
+    if (device.shared_memory_bytes < shared_row_bytes)
+        return unsupported(fmt::format("needs {} bytes of shared memory", shared_row_bytes));
     if (problem.bytes() > static_cast<double>(device.memory_bytes))
         return unsupported("does not fit the device");
     if (network.is_training) return plan_training(network, device);

@@ -65,8 +65,8 @@ DEVICE void add_products(float (&sums)[PIXELS][FILTERS], const T* inputs, const 
         in_##a, out_##a, filter_##a, stride_##a, dilation_##a, pad_##a \
     }
 
-/// `abreast` neighbouring threads take the same pixels, for neighbouring runs. With registers for more
-/// than three workgroups, the compiler would keep too few loads in flight.
+/// `abreast` neighbouring threads take the same pixels, for neighbouring runs. Unless three resident
+/// workgroups are said to be enough, NVIDIA's compiler saves registers and keeps too few loads in flight.
 extern "C" __global__ void __launch_bounds__(THREADS, 3)
     direct(const T* __restrict__ x, const T* __restrict__ w, const T* __restrict__ bias, T* __restrict__ y,
            Index has_bias, Index channels_last, Index abreast, Index samples, Index groups,

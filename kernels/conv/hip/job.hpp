@@ -60,7 +60,7 @@ inline constexpr const char* depthwise_reason = "a depthwise convolution is no m
 inline constexpr const char* not_matrix_product =
     "needs a pointwise layer with one group, whose channels lie together";
 
-/// Whether `Index` in shape.hiph may have 32 bits.
+/// Whether a kernel's `Index` may have 32 bits.
 bool fits_32_bits(const ConvShape& shape);
 /// The arguments of `Axis` in shape.hiph.
 std::string axis_macro(const ConvAxis& axis);

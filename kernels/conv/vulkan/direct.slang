@@ -1,14 +1,14 @@
-// Direct convolution for any case, with 64-bit indices. A thread sums `pixels` positions of one line for `block`
+// Direct convolution for any case, with 64-bit indices. A thread sums `pixels` positions of one line for `runFilters`
 // filters in registers; nothing is shared but through the caches. Bound by its loads.
 import kernels.common.element;
 import kernels.common.grid;
 import kernels.conv.vulkan.sizes;
 
-[vk::constant_id(2)] const int block = 1;
+[vk::constant_id(2)] const int runFilters = 1;
 /// Whether channels are contiguous and come in fours.
 [vk::constant_id(3)] const int loadsFour = 0;
 [vk::constant_id(4)] const int pixels = 1;
-/// So many neighbouring threads take the same positions, for neighbouring blocks.
+/// So many neighbouring threads take the same positions, for neighbouring runs.
 [vk::constant_id(5)] const int abreast = 1;
 
 [ForceInline]
@@ -21,18 +21,18 @@ float4 loadChannels<T : IElement>(T* first) {
 /// that is not negative.
 [ForceInline]
 void addTap<T : IElement>(T* x, int64_t offsets[pixels], T* w, int64_t channels, int64_t positions, int64_t taps,
-                          int filters, inout float sums[pixels * block]) {
+                          int filters, inout float sums[pixels * runFilters]) {
     for (int64_t channel = 0; channel < channels; channel += loadsFour != 0 ? 4 : 1) {
         float4 inputs[pixels];
         [unroll] for (int i = 0; i < pixels; ++i) {
             inputs[i] = 0;
             if (offsets[i] >= 0) inputs[i] = loadChannels(x + (offsets[i] + channel * (channelsFirst != 0 ? positions : 1)));
         }
-        [unroll] for (int j = 0; j < block; ++j) {
+        [unroll] for (int j = 0; j < runFilters; ++j) {
             const float4 weights =
                 loadChannels(w + (min(j, filters - 1) * channels * taps + channel * (channelsFirst != 0 ? taps : 1)));
             [unroll] for (int i = 0; i < pixels; ++i)
-                sums[i * block + j] += loadsFour != 0 ? dot(inputs[i], weights) : inputs[i].x * weights.x;
+                sums[i * runFilters + j] += loadsFour != 0 ? dot(inputs[i], weights) : inputs[i].x * weights.x;
         }
     }
 }
@@ -46,20 +46,21 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
     const int64_t positions = depth.size * height.size * width.size;
     const int64_t outputs = depth.out * height.out * width.out;
     const int64_t taps = depth.taps * height.taps * width.taps;
-    const int64_t blocks = (filters + block - 1) / block;
+    const int64_t runs = (filters + runFilters - 1) / runFilters;
     // A thread's positions lie a `share` apart.
     const int64_t share = (width.out + pixels - 1) / pixels;
     const int64_t starts = depth.out * height.out * share;
 
-    const int64_t ranks = (groups * blocks + abreast - 1) / abreast;
+    // Of `abreast` runs each.
+    const int64_t bundles = (groups * runs + abreast - 1) / abreast;
     const int64_t index = foldedWorkgroup(workgroup) * (threads / abreast) + thread / abreast;
-    const int64_t sample = index / starts / ranks;
+    const int64_t sample = index / starts / bundles;
     const int64_t start = index % starts;
-    const int64_t filterBlock = index / starts % ranks * abreast + thread % abreast;
-    if (sample >= batch || filterBlock >= groups * blocks) return;
-    const int64_t group = filterBlock / blocks;
-    const int64_t filter = group * filters + filterBlock % blocks * block;
-    const int count = int(min(int64_t(block), (group + 1) * filters - filter));
+    const int64_t run = index / starts % bundles * abreast + thread % abreast;
+    if (sample >= batch || run >= groups * runs) return;
+    const int64_t group = run / runs;
+    const int64_t filter = group * filters + run % runs * runFilters;
+    const int count = int(min(int64_t(runFilters), (group + 1) * filters - filter));
     const int64_t line = start / share;
     const int64_t outD = line / height.out, outH = line % height.out, outW = start % share;
 
@@ -68,8 +69,8 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
     // In the padded line.
     int64_t corners[pixels];
     [unroll] for (int i = 0; i < pixels; ++i) corners[i] = (outW + i * share) * width.stride;
-    float sums[pixels * block];
-    [unroll] for (int i = 0; i < pixels * block; ++i) sums[i] = 0;
+    float sums[pixels * runFilters];
+    [unroll] for (int i = 0; i < pixels * runFilters; ++i) sums[i] = 0;
     for (int64_t tapD = 0; tapD < depth.taps; ++tapD) {
         for (int64_t tapH = 0; tapH < height.taps; ++tapH) {
             const int64_t inD = depth.input(outD, tapD), inH = height.input(outH, tapH);
@@ -89,9 +90,9 @@ void main<T : IElement>(uniform T* x, uniform T* w, uniform T* bias, uniform T* 
         }
     }
 
-    [unroll] for (int i = 0; i < pixels * block; ++i) {
-        const int j = i % block;
-        const int64_t ownW = outW + i / block * share;
+    [unroll] for (int i = 0; i < pixels * runFilters; ++i) {
+        const int j = i % runFilters;
+        const int64_t ownW = outW + i / runFilters * share;
         if (j >= count || ownW >= width.out) continue;
         const int64_t output = line * width.out + ownW;
         const int64_t inSample = channelsFirst != 0 ? (filter + j) * outputs + output : output * groups * filters + filter + j;

@@ -9,6 +9,7 @@ constexpr Stage stage = static_cast<Stage>(STAGE);
 constexpr int threads = SIDE * SIDE;
 constexpr int tile = 4 * SIDE;
 constexpr int depth = 16;
+static_assert(depth % SIDE == 0);
 
 /// A thread's four rows lie SIDE apart, so that neighbours write neighbouring elements.
 using Rows = Packed<float, 4>;

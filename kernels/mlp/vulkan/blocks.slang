@@ -39,32 +39,33 @@ public struct Layer<T : IElement> {
     int place(int output, int input) { return isColumnMajor != 0 ? input * outputs + output : output * inputs + input; }
 }
 
-/// A row of runs for each thread. The second array also holds a panel of the weights.
 static const int runPitch = allRuns + 1;
-groupshared float4 firstRows[threads * runPitch];
-groupshared float4 secondRows[threads * runPitch];
+
+/// A row of runs for each thread.
+groupshared float4 sharedValues[threads * runPitch];
+/// What they are multiplied with: such rows of deltas, or a panel of the weights. Each use ends on a barrier.
+groupshared float4 sharedFactors[threads * runPitch];
 
 int runsOf(int count) { return (count + 3) / 4; }
 
-/// Zero for the values from `count` on.
-float4 upTo(int count, int run, float4 values) { return select(4 * run + int4(0, 1, 2, 3) < count, values, 0); }
+float4 zeroFrom(int count, int run, float4 values) { return select(4 * run + int4(0, 1, 2, 3) < count, values, 0); }
 
 [ForceInline]
-void toFirstRow(Vector vector, int thread) {
-    [ForceUnroll] for (int run = 0; run < allRuns; ++run) firstRows[thread * runPitch + run] = vector.runs[run];
+void shareValues(Vector vector, int thread) {
+    [ForceUnroll] for (int run = 0; run < allRuns; ++run) sharedValues[thread * runPitch + run] = vector.runs[run];
 }
 
 [ForceInline]
-void toSecondRow(Vector vector, int thread) {
-    [ForceUnroll] for (int run = 0; run < allRuns; ++run) secondRows[thread * runPitch + run] = vector.runs[run];
+void shareFactors(Vector vector, int thread) {
+    [ForceUnroll] for (int run = 0; run < allRuns; ++run) sharedFactors[thread * runPitch + run] = vector.runs[run];
 }
 
 [ForceInline]
-Vector fromFirstRow(int count, int thread) {
+Vector takeValues(int count, int thread) {
     Vector vector;
     [ForceUnroll] for (int run = 0; run < allRuns; ++run) {
         vector.runs[run] = 0;
-        if (4 * run < count) vector.runs[run] = firstRows[thread * runPitch + run];
+        if (4 * run < count) vector.runs[run] = sharedValues[thread * runPitch + run];
     }
     return vector;
 }
@@ -73,41 +74,41 @@ Vector fromFirstRow(int count, int thread) {
 float4 loadRun<T : IElement>(T* elements, int count, int stride, int run) {
     float4 values;
     [ForceUnroll] for (int i = 0; i < 4; ++i) values[i] = elements[min(4 * run + i, count - 1) * stride].widen();
-    return upTo(count, run, values);
+    return zeroFrom(count, run, values);
 }
 
 [ForceInline]
 public Vector loadValues<T : IElement>(T* elements, int count, int thread) {
-    for (int run = 0; run < runsOf(count); ++run) firstRows[thread * runPitch + run] = loadRun(elements, count, 1, run);
-    return fromFirstRow(count, thread);
+    for (int run = 0; run < runsOf(count); ++run) sharedValues[thread * runPitch + run] = loadRun(elements, count, 1, run);
+    return takeValues(count, thread);
 }
 
 [ForceInline]
 public void storeValues<T : IElement>(T* elements, int count, Vector vector, int thread) {
-    toFirstRow(vector, thread);
-    for (int i = 0; i < count; ++i) elements[i] = T.narrow(firstRows[thread * runPitch + i / 4][i % 4]);
+    shareValues(vector, thread);
+    for (int i = 0; i < count; ++i) elements[i] = T.narrow(sharedValues[thread * runPitch + i / 4][i % 4]);
 }
 
 /// The product of a matrix, whose element (row, term) lies at row * rowStride + term * termStride, and `x`.
 [ForceInline]
 Vector matrixVector<T : IElement>(T* matrix, int rows, int terms, int rowStride, int termStride, Vector x, int thread) {
-    toFirstRow(x, thread);
+    shareValues(x, thread);
     Vector result = {};
     [ForceUnroll] for (int top = 0; top < allRuns; top += panelRuns) if (4 * top < rows) {
         for (int at = thread; at < 4 * runsOf(terms) * panelRuns; at += threads) {
             const int term = at / panelRuns;
             const float4 weights = loadRun(matrix + min(term, terms - 1) * termStride, rows, rowStride, top + at % panelRuns);
-            secondRows[at] = term < terms ? weights : 0;
+            sharedFactors[at] = term < terms ? weights : 0;
         }
         GroupMemoryBarrierWithGroupSync();
         float4 sums[panelRuns] = {};
         for (int run = 0; run < runsOf(terms); ++run) {
-            const float4 values = firstRows[thread * runPitch + run];
+            const float4 values = sharedValues[thread * runPitch + run];
             [ForceUnroll] for (int i = 0; i < 4 * panelRuns; ++i)
-                sums[i % panelRuns] += secondRows[4 * run * panelRuns + i] * values[i / panelRuns];
+                sums[i % panelRuns] += sharedFactors[4 * run * panelRuns + i] * values[i / panelRuns];
         }
         GroupMemoryBarrierWithGroupSync();
-        [ForceUnroll] for (int i = 0; i < panelRuns; ++i) result.runs[top + i] = upTo(rows, top + i, sums[i]);
+        [ForceUnroll] for (int i = 0; i < panelRuns; ++i) result.runs[top + i] = zeroFrom(rows, top + i, sums[i]);
     }
     return result;
 }
@@ -120,8 +121,8 @@ Vector transposedMatrixVector<T : IElement>(Layer<T> layer, Vector delta) {
 /// Adds the workgroup's outer products of `delta` and (`x`, 1) to its sums for the weights and the bias.
 [ForceInline]
 void outerProductAccumulate<T : IElement>(Layer<T> layer, Vector delta, Vector x) {
-    toFirstRow(x, layer.thread);
-    toSecondRow(delta, layer.thread);
+    shareValues(x, layer.thread);
+    shareFactors(delta, layer.thread);
     GroupMemoryBarrierWithGroupSync();
     // A thread takes several outputs, so that their old sums are on their way together.
     for (int at = layer.thread; at < runsOf(layer.outputs) * (layer.inputs + 1); at += threads) {
@@ -133,7 +134,7 @@ void outerProductAccumulate<T : IElement>(Layer<T> layer, Vector delta, Vector x
         const float4 old = loadRun(totals, layer.outputs, stride, run);
         float4 sums = 0;
         [ForceUnroll] for (int i = 0; i < threads; ++i)
-            sums += secondRows[i * runPitch + run] * select(isBias, 1.0, firstRows[i * runPitch + input / 4][input % 4]);
+            sums += sharedFactors[i * runPitch + run] * select(isBias, 1.0, sharedValues[i * runPitch + input / 4][input % 4]);
         [ForceUnroll] for (int i = 0; i < 4; ++i) {
             if (4 * run + i < layer.outputs) totals[(4 * run + i) * stride] = old[i] + sums[i];
         }
@@ -158,37 +159,38 @@ public void affineBackward<T : IElement>(Layer<T> layer, inout DifferentialPair<
 /// The layer's activation of each value, rounded to T. The rounding has a slope of 1.
 [BackwardDerivative(activateAllBackward)]
 public Vector activateAll<T : IElement>(no_diff Layer<T> layer, Vector z) {
-    toFirstRow(z, layer.thread);
+    shareValues(z, layer.thread);
     for (int run = 0; run < runsOf(layer.outputs); ++run) {
-        float4 values = firstRows[layer.thread * runPitch + run];
+        float4 values = sharedValues[layer.thread * runPitch + run];
         [ForceUnroll] for (int i = 0; i < 4; ++i) values[i] = T.narrow(activate(layer.activation, values[i])).widen();
-        firstRows[layer.thread * runPitch + run] = upTo(layer.outputs, run, values);
+        sharedValues[layer.thread * runPitch + run] = zeroFrom(layer.outputs, run, values);
     }
-    return fromFirstRow(layer.outputs, layer.thread);
+    return takeValues(layer.outputs, layer.thread);
 }
 
 public void activateAllBackward<T : IElement>(Layer<T> layer, inout DifferentialPair<Vector> z, Vector feedback) {
-    toFirstRow(z.p, layer.thread);
-    toSecondRow(feedback, layer.thread);
+    shareValues(z.p, layer.thread);
+    shareFactors(feedback, layer.thread);
     for (int run = 0; run < runsOf(layer.outputs); ++run) {
         const int at = layer.thread * runPitch + run;
-        float4 values = firstRows[at];
+        float4 values = sharedValues[at];
         [ForceUnroll] for (int i = 0; i < 4; ++i) {
             var argument = diffPair(values[i], 0.0);
-            bwd_diff(activate)(layer.activation, argument, secondRows[at][i]);
+            bwd_diff(activate)(layer.activation, argument, sharedFactors[at][i]);
             values[i] = argument.d;
         }
-        firstRows[at] = values;
+        sharedValues[at] = values;
     }
-    z = diffPair(z.p, fromFirstRow(layer.outputs, layer.thread));
+    GroupMemoryBarrierWithGroupSync();
+    z = diffPair(z.p, takeValues(layer.outputs, layer.thread));
 }
 
 /// Adds the workgroup's values to `total`.
 public void accumulate(float* total, float value, int thread) {
-    firstRows[thread * runPitch] = value;
+    sharedValues[thread * runPitch] = value;
     GroupMemoryBarrierWithGroupSync();
     if (thread == 0) {
-        for (int other = 1; other < threads; ++other) value += firstRows[other * runPitch].x;
+        for (int other = 1; other < threads; ++other) value += sharedValues[other * runPitch].x;
         *total += value;
     }
     GroupMemoryBarrierWithGroupSync();

@@ -8,6 +8,7 @@ import kernels.mlp.vulkan.activation;
 enum Stage : int { forward, backward, gradient }
 
 [vk::constant_id(0)] const int stageNumber = 0;
+/// It divides `depth`.
 [vk::constant_id(1)] const int side = 8;
 static const int threads = side * side;
 static const int tile = 4 * side;
