@@ -22,6 +22,8 @@ endfunction()
 function(nnbench_compile_options target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
         -fno-math-errno -fno-semantic-interposition -ftree-vectorize)
+    # The references pick AVX-512 at run time, and a vector that straddles two cache lines costs double.
+    target_compile_definitions(${target} PRIVATE EIGEN_MAX_ALIGN_BYTES=64)
     if(NNBENCH_CPU AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
         target_compile_options(${target} PRIVATE -march=${NNBENCH_CPU})
     endif()

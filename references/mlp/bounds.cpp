@@ -57,16 +57,18 @@ std::vector<Totals> training_errors(const Model& model, const Arithmetic& arithm
     return sum_over_batch(model, with_values ? 3 : 2, [&](IndexRange cohort, std::vector<Totals>& sums) {
         std::vector<std::pair<Block, ForwardErrors>> blocks;
         KinkCounts counts(network);
-        for (const IndexRange& range : model.blocks_of(cohort)) {
-            Block block = model.forward_and_backward(range);
-            if (with_values) sums[2].add(block);
+        const std::vector<IndexRange> ranges = model.blocks_of(cohort);
+        for (const IndexRange& range : ranges) {
+            Block block = model.forward(range);
             ForwardErrors errors = propagation.forward(block);
             counts.add(block, errors);
             blocks.emplace_back(std::move(block), std::move(errors));
         }
         // The last is still in the cache.
         for (; !blocks.empty(); blocks.pop_back()) {
-            const Block& block = blocks.back().first;
+            Block& block = blocks.back().first;
+            model.backward(block, ranges[blocks.size() - 1]);
+            if (with_values) sums[2].add(block);
             const auto add_layer = [&](const FactorErrors& errors) {
                 add_linear_errors(block.layers[errors.depth], errors, share(samples), sums[0], sums[1]);
             };

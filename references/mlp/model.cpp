@@ -75,11 +75,12 @@ Model::Model(Network shape, const Tensors& tensors)
     : network(std::move(shape)),
       inputs(tensors),
       cohort_size(std::clamp<Index>(32768 / network.widest, 32, 1024)),
-      // Its arrays then stay in the second-level cache. Fewer samples would not pay for reading the weights.
+      // Its arrays then stay in the second-level cache, even where two threads share that. Fewer samples
+      // would not pay for reading the weights.
       // Correlated errors are probed with signs that repeat from block to block, so those blocks stay long.
       block_size(correlates_errors(network)
                      ? cohort_size
-                     : std::min(std::max<Index>(8192 / network.widest, 128), cohort_size)) {
+                     : std::min(std::max<Index>(4096 / network.widest, 96), cohort_size)) {
     const HostTensor& w = inputs.at("w");
     for (const Layer& layer : network.layers) {
         Array& matrix = weights.emplace_back(layer.outputs, layer.inputs);
@@ -108,19 +109,28 @@ Block Model::forward(Array x) const {
     return block;
 }
 
-Block Model::forward_and_backward(IndexRange samples) const {
-    return forward_and_backward(load_samples(inputs.at("x"), network.inputs, samples),
-                                load_samples(inputs.at("target"), network.outputs, samples));
+void Model::backward(Block& block, IndexRange samples) const {
+    backward(block, load_samples(inputs.at("target"), network.outputs, samples));
 }
 
-Block Model::forward_and_backward(Array x, const Array& target) const {
-    Block block = forward(std::move(x));
+void Model::backward(Block& block, const Array& target) const {
     block.layers.back().feedback = block.output - target;
     for (std::size_t depth = weights.size(); depth-- > 0;) {
         LayerValues& layer = block.layers[depth];
         layer.delta = delta_of(network.layers[depth].activation, layer);
         if (depth > 0) block.layers[depth - 1].feedback = product(transposed_weights[depth], layer.delta);
     }
+}
+
+Block Model::forward_and_backward(IndexRange samples) const {
+    Block block = forward(samples);
+    backward(block, samples);
+    return block;
+}
+
+Block Model::forward_and_backward(Array x, const Array& target) const {
+    Block block = forward(std::move(x));
+    backward(block, target);
     return block;
 }
 

@@ -68,6 +68,9 @@ struct Model {
 
     [[nodiscard]] Block forward(IndexRange samples) const;
     [[nodiscard]] Block forward(Array x) const;
+    /// Completes the block that `forward` made of these samples.
+    void backward(Block& block, IndexRange samples) const;
+    void backward(Block& block, const Array& target) const;
     [[nodiscard]] Block forward_and_backward(IndexRange samples) const;
     [[nodiscard]] Block forward_and_backward(Array x, const Array& target) const;
 
