@@ -9,6 +9,7 @@
 #include "cases/norm/spikes.hpp"
 #include "references/norm/shape.hpp"
 #include "references/pieces.hpp"
+#include "references/widest_vectors.hpp"
 
 namespace nnbench::norm {
 namespace {
@@ -66,8 +67,14 @@ public:
         return {pattern, groups_.uniform(2 * number, -1, 1), groups_.uniform(2 * number + 1, 0.5, 2)};
     }
 
-    [[nodiscard]] double at(Index index, const Cursor& cursor, const Group& group) const {
-        const double noise = values_.bell(index);
+    /// Of the elements from `first` on.
+    void draw_noise(Index first, std::span<double> noise) const {
+        with_widest_vectors([stream = values_, first, noise](auto /*lanes*/) {
+            for (Index i = 0; i < std::ssize(noise); ++i) noise[i] = stream.bell(first + i);
+        });
+    }
+
+    [[nodiscard]] double at(Index index, double noise, const Cursor& cursor, const Group& group) const {
         const auto [pattern, level, spread] = group;
         switch (pattern) {
             case Pattern::large_mean:
@@ -145,20 +152,24 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
 
     HostTensor& x = inputs.at("x");
     for_each_piece({{0, shape.elements()}}, [&](const Piece& piece) {
-        std::array<double, Piece::capacity> values;
+        std::array<double, Piece::capacity> storage;
+        const std::span values = std::span(storage).first(piece.size);
+        generator.draw_noise(piece.first, values);
         Cursor cursor(shape, piece.first);
         for_each_run(
             shape, piece.first, piece.first + piece.size, [&](Index group_number, Index begin, Index size) {
                 const Index share = spike_share(group_number);
                 const Group group = generator.group(group_number, patterns[group_number % hard_patterns]);
                 for (Index index = begin; index < begin + size; ++index, cursor.advance()) {
-                    const double value = share >= 0 ? spikes.at(share, cursor.place(), spike_noise)
-                                                    : generator.at(index, cursor, group);
-                    // A device may flush a denormal input, which would only loosen the bound.
-                    values[index - piece.first] = std::abs(value) < x_format.smallest_normal ? 0 : value;
+                    double& value = values[index - piece.first];
+                    value = share >= 0 ? spikes.at(share, cursor.place(), spike_noise)
+                                       : generator.at(index, value, cursor, group);
                 }
             });
-        x.store(piece.first, std::span(values).first(piece.size));
+        // A device may flush a denormal input, which would only loosen the bound.
+        for (const double least = x_format.smallest_normal; double& value : values)
+            value = std::abs(value) < least ? 0 : value;
+        x.store(piece.first, values);
     });
     // Where the arithmetic has no more range than y, it may need twice u.
     fill_affine(inputs, is_hard, std::min(0.75 * capacity.results.largest, 0.4 * capacity.sums.largest),

@@ -10,6 +10,7 @@
 #include "cases/hard_patterns.hpp"
 #include "references/optim/settings.hpp"
 #include "references/pieces.hpp"
+#include "references/widest_vectors.hpp"
 
 namespace nnbench::optim {
 namespace {
@@ -103,8 +104,10 @@ public:
           largest_m_(settings.has_v() ? 0x1p100 * settings.eps * m_share_
                                       : std::numeric_limits<double>::infinity()) {}
 
-    [[nodiscard]] Element at(Index index, Pattern pattern) const {
-        Element element = ordinary(index, stored_size_);
+    [[nodiscard]] Element ordinary(Index index) const { return ordinary(index, stored_size_); }
+
+    /// What takes the place of the ordinary `element`.
+    [[nodiscard]] Element replace(Element element, Index index, Pattern pattern) const {
         switch (pattern) {
             case Pattern::near_eps:
                 return ordinary(index, std::min(near_eps() / settings_.grad_scale, stored_size_));
@@ -162,11 +165,11 @@ private:
     /// single step.
     [[nodiscard, gnu::always_inline]] Element ordinary(Index index, double stored_size) const {
         const double size = stored_size * settings_.grad_scale;
-        const auto spread = static_cast<double>(1 << spread_.integer(index, 0, widest_spread_));
+        const auto spread = static_cast<double>(1 << spread_.below(index, widest_spread_ + 1));
         return {.w = weight(w_.bell(index) * weight_size_ * spread),
                 .g = gradient(g_.bell(index) * stored_size),
-                .m = settings_.has_m() ? m_.bell(index) * std::min(size / 2, largest_m_) : 0,
-                .v = settings_.has_v() ? v_.uniform(index, 0.25, 2) * size * size * v_share_ : 0};
+                .m = m_.bell(index) * std::min(size / 2, largest_m_),
+                .v = v_.uniform(index, 0.25, 2) * size * size * v_share_};
     }
 
     [[nodiscard]] double most_of_one(Index index, double sign) const {
@@ -251,7 +254,6 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     const Index first = first_pattern(trial, settings.count);
     const Index run = settings.count / 8;
     const auto pattern_at = [&](Index index) {
-        if (!is_hard) return Pattern::ordinary;
         const bool is_in_run = run >= least_run && index >= 4 * run && index < 7 * run;
         const Pattern pattern =
             is_in_run ? run_patterns[index / run - 4] : static_cast<Pattern>((first + index) % hard_patterns);
@@ -260,12 +262,21 @@ Tensors make_inputs(const Case& problem, const Trial& trial, Noise noise) {
     Tensors inputs = allocate_inputs(problem);
     for_each_piece({{0, settings.count}}, [&](const Piece& piece) {
         std::array<double, Piece::capacity> w, g, m, v;
-        for (Index i = 0; i < piece.size; ++i) {
-            const Element element = generator.at(piece.first + i, pattern_at(piece.first + i));
+        const auto set = [&](Index i, const Element& element) {
             w[i] = element.w;
             g[i] = element.g;
             m[i] = element.m;
             v[i] = element.v;
+        };
+        with_widest_vectors([&](auto /*lanes*/) {
+            // Copies cannot alias the arrays, so the loop is vectorised.
+            const Generator own = generator;
+            for (Index i = 0, start = piece.first, size = piece.size; i < size; ++i)
+                set(i, own.ordinary(start + i));
+        });
+        for (Index i = 0; is_hard && i < piece.size; ++i) {
+            const Index index = piece.first + i;
+            set(i, generator.replace({w[i], g[i], m[i], v[i]}, index, pattern_at(index)));
         }
         inputs.at("w").store(piece.first, std::span(w).first(piece.size));
         inputs.at("g").store(piece.first, std::span(g).first(piece.size));

@@ -33,6 +33,12 @@ public:
         return low + static_cast<Index>((static_cast<__uint128_t>(bits(index)) * (high - low + 1)) >> 64);
     }
 
+    /// The same as `integer(index, 0, count - 1)`, in a form that can be vectorised.
+    [[nodiscard]] constexpr Index below(Index index, std::uint32_t count) const {
+        const std::uint64_t word = bits(index);
+        return static_cast<Index>(((word >> 32) * count + ((word & 0xffffffff) * count >> 32)) >> 32);
+    }
+
     /// Bell-shaped, with mean 0 and deviation 1, within ±3.5: the sum of four uniform values.
     [[nodiscard]] constexpr double bell(Index index) const {
         const std::uint64_t word = bits(index);
