@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 
 #include "harness/core/parallel.hpp"
 
@@ -11,9 +10,6 @@ namespace nnbench {
 inline constexpr Index byte_grain = Index{512} << 10;
 
 /// One core copies at a fraction of the memory's rate, and less where it first touches the pages.
-inline void copy_on_all_cores(std::byte* to, const std::byte* from, Index bytes) {
-    parallel_for(bytes, byte_grain,
-                 [&](Index begin, Index end) { std::memcpy(to + begin, from + begin, end - begin); });
-}
+void copy_on_all_cores(std::byte* to, const std::byte* from, Index bytes);
 
 }  // namespace nnbench
