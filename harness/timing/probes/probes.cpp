@@ -9,7 +9,7 @@
 namespace nnbench {
 namespace {
 
-// These agree with probes.slang and probes.hip.
+// These agree with probes.slang and the HIP sources.
 constexpr Index threads = 256;
 constexpr Index vector_bytes = 16;
 constexpr Index flush_loads = 8;
@@ -21,9 +21,9 @@ constexpr Index mebibyte = Index{1} << 20;
 
 Launch probe_launch(const std::string& entry, const DeviceInfo& device, Index workgroups,
                     std::vector<Argument> arguments) {
-    return {.program = device.api == Api::vulkan
-                           ? slang_program("harness/timing/probes/" + entry)
-                           : hip_program("harness/timing/probes/probes.hip", entry + "_probe", DType::f32),
+    const std::string stem = "harness/timing/probes/" + entry;
+    return {.program = device.api == Api::vulkan ? slang_program(stem)
+                                                 : hip_program(stem + ".hip", entry + "_probe", DType::f32),
             .arguments = std::move(arguments),
             .grid = {workgroups, 1, 1},
             .workgroup = {threads, 1, 1}};

@@ -14,7 +14,11 @@ public:
     HipBackend(int ordinal, DeviceInfo info)
         : info_(std::move(info)),
           queue_(std::make_shared<Queue>(ordinal)),
-          compiler_(toolchain_for(info_), CodeCache(code_cache_folder("hip"))) {}
+          compiler_(toolchain_for(info_), CodeCache(code_cache_folder("hip"))) {
+        // Later it would queue behind other programs, while its worker held the whole device.
+        const Launch gate = Timer::gate_launch();
+        compiler_.precompile(std::array{&gate});
+    }
 
     [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 

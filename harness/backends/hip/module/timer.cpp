@@ -28,12 +28,12 @@ extern "C" __global__ void gate(const volatile int* is_open, int* gave_up) {
     }
 })";
 
-Launch gate_launch() {
+}  // namespace
+
+Launch Timer::gate_launch() {
     return {.program = {.name = "the timer's gate", .code = gate_source, .entry = "gate"},
             .arguments = {BufferRef{}, BufferRef{}}};
 }
-
-}  // namespace
 
 Timer::Timer(const Queue& queue, LoadedKernels& kernels)
     : queue_(queue),

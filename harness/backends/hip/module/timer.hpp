@@ -14,6 +14,8 @@ class Timer {
 public:
     Timer(const Queue& queue, LoadedKernels& kernels);
 
+    static Launch gate_launch();
+
     using Parts = std::span<HipExecutable* const>;
 
     /// As Backend::time_parts.
