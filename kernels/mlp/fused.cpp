@@ -32,11 +32,9 @@ Planned plan_fused(const Case& problem, const DeviceInfo& device) {
     const Index threads = std::clamp<Index>(std::bit_floor(word(samples * widest / 32)), 64, 256);
 
     auto sizes = network_macros(network);
+    Program pack = hip_program("kernels/mlp/hip/fused_pack.hip", "pack", network.dtype, sizes);
     sizes.insert(
         {{"TRAINING", network.is_training}, {"WIDEST", widest}, {"SAMPLES", samples}, {"THREADS", threads}});
-    const auto program = [&](const char* entry) {
-        return hip_program("kernels/mlp/hip/fused.hip", entry, network.dtype, sizes);
-    };
     const Index tiles = ceil_div(network.batch, samples);
     const Index resident = std::clamp<Index>(available / shared_bytes(samples), 1, 8);
     const PartialSums sums(network, std::min(tiles, resident * device.compute_units));
@@ -47,13 +45,12 @@ Planned plan_fused(const Case& problem, const DeviceInfo& device) {
               .variants = {fmt::format("tiles of {} samples", samples),
                            tiles > resident * device.compute_units ? "several tiles a workgroup"
                                                                    : "one tile a workgroup"}};
-    Program pack = program("pack");
-    pack.defines["PACK_ONLY"] = "1";
     plan.steps.emplace_back(Launch{.program = std::move(pack),
                                    .arguments = {BufferRef{"w"}, biases_from(network), packed},
                                    .grid = {std::min<Index>(ceil_div(widest * widest, 256), 1024), 1, 1},
                                    .workgroup = {256, 1, 1}});
-    Launch launch{.program = program(network.is_training ? "train" : "infer"),
+    Launch launch{.program = hip_program("kernels/mlp/hip/fused.hip", network.is_training ? "train" : "infer",
+                                         network.dtype, sizes),
                   .arguments = {BufferRef{"x"}, packed, BufferRef{"y"}, network.batch},
                   .grid = folded_grid(tiles, device),
                   .workgroup = {threads, 1, 1},

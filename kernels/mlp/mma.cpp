@@ -24,7 +24,11 @@ Planned plan_mma(Index rank, const Case& problem, const DeviceInfo& device) {
     const auto [warps, tiles, uses_wgmma, shared_bytes, resident] = tilings[rank];
 
     auto sizes = network_macros(network);
-    sizes.insert({{"WARPS", warps}, {"TILES", tiles}, {"RESIDENT", resident}, {"WGMMA", uses_wgmma}});
+    sizes.insert({{"WARPS", warps},
+                  {"TILES", tiles},
+                  {"RESIDENT", resident},
+                  {"WGMMA", uses_wgmma},
+                  {"WIDEST_WGMMA", network.widest}});
     const Index workgroups =
         std::min(ceil_div(network.batch, 16 * warps * tiles), resident * device.compute_units);
     const char* entry = network.is_training ? "train" : "infer";

@@ -63,7 +63,7 @@ Planned plan_pieces(const Case& problem, const DeviceInfo& device) {
         .arguments = {BufferRef{"w"}, workspace(cut_offset)},
         .grid = {cut_tiles, 1, 1},
         .workgroup = {32, 1, 1}};
-    sizes.insert({{"WARPS", warps}, {"RESIDENT", resident}});
+    sizes.insert({{"WARPS", warps}, {"RESIDENT", resident}, {"WIDEST_WGMMA", network.widest}});
     const char* entry = network.is_training ? "train" : "infer";
     Launch launch{.program = hip_program(fmt::format("kernels/mlp/hip/pieces_{}.hip", entry), entry,
                                          network.dtype, sizes),

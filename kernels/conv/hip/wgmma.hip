@@ -5,6 +5,7 @@
 // pixels x COLUMNS filters in registers, and hand them to an epilogue (wgmma_store.hiph). RESIDENT weights
 // are loaded once and stay. The tensor cores bound wide tiles; under 64 columns, reading the inputs from
 // shared memory does.
+#define WIDEST_WGMMA COLUMNS
 #include "kernels/conv/hip/wgmma_epilogue.hiph"
 #include "kernels/conv/hip/wgmma_gather.hiph"
 

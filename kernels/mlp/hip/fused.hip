@@ -1,19 +1,10 @@
 // A whole network, or a whole training step, in f32 arithmetic on any device. A workgroup keeps the values of
 // SAMPLES samples in shared memory, a row for each unit, and a thread makes up to 4 units x 8 samples of a
-// product. `pack` lays the weights out for that, and they come through the cache. The FMA rate bounds it.
-#include "kernels/mlp/hip/network.hiph"
+// product. fused_pack.hip lays the weights out, and they come through the cache. The FMA rate bounds it.
+#include "kernels/mlp/hip/fused_weights.hiph"
 #include "kernels/mlp/hip/sums.hiph"
 
 constexpr int pitch = SAMPLES + 4;
-
-DEVICE constexpr int rows_at(int level) {
-    return (units_at(level) + 3) / 4 * 4;
-}
-
-/// A packed layer is f32, padded with zeros: its bias, its weights by input, and its weights by output.
-DEVICE constexpr int packed_start(int depth) {
-    return total_before(depth, [](int at) { return rows_at(at + 1) * (1 + 2 * rows_at(at)); });
-}
 
 /// Training keeps every level, and its deltas replace the values. Inference alternates between two places.
 DEVICE float* values_at(int level) {
@@ -35,27 +26,6 @@ struct Layer {
         return first + (depth - like) * step;
     }
 };
-
-extern "C" __global__ void pack(const T* w, const T* b, float* packed) {
-    for_each_layer([&](auto number) {
-        constexpr int depth = decltype(number)::value;
-        constexpr int inputs = rows_at(depth);
-        constexpr int outputs = rows_at(depth + 1);
-        constexpr int start = packed_start(depth);
-        constexpr int bias = first_stored_bias(depth);
-        for (int at = blockIdx.x * blockDim.x + threadIdx.x; at < inputs * outputs;
-             at += gridDim.x * blockDim.x) {
-            const int output = at / inputs;
-            const int input = at % inputs;
-            const bool is_unit = output < units_at(depth + 1);
-            const float weight =
-                is_unit && input < units_at(depth) ? float(w[stored_weight<depth>(output, input)]) : 0;
-            packed[start + (1 + input) * outputs + output] = weight;
-            packed[start + (1 + inputs) * outputs + at] = weight;
-            if (input == 0) packed[start + output] = BIAS && is_unit ? float(b[bias + output]) : 0;
-        }
-    });
-}
 
 /// Calls `finish(row, sample, sums)` for each four samples of matrixᵀ * values, where `matrix` is terms x
 /// rows.
@@ -189,9 +159,7 @@ DEVICE void backward(const float* packed, float* slice) {
     backward_layer(Layer<0>(), packed, slice);
 }
 
-#if defined(PACK_ONLY)
-// The kernels below take seconds to compile.
-#elif TRAINING
+#if TRAINING
 extern "C" __global__ void __launch_bounds__(THREADS)
     train(const T* __restrict__ x, const float* __restrict__ packed, const T* __restrict__ target,
           float* __restrict__ sums, int64_t batch) {
