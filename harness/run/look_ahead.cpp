@@ -24,7 +24,7 @@ constexpr int jobs_compiled_at_once = 3;
 /// Another worker may yet take those that are further off.
 constexpr int jobs_compiled_ahead = 8;
 /// Compilers that ran further would hold up the references that the device is waiting for.
-constexpr int jobs_compiled_before_references = 4;
+constexpr int jobs_compiled_before_references = 3;
 /// A program is compiled on one core and a reference on all, so among equals the compiler would starve.
 constexpr int niceness_of_compilers = 6;
 constexpr int niceness_of_references = 14;

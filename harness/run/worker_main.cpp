@@ -31,6 +31,8 @@ void set_up_process() {
     keep_freed_host_arrays();
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
+    // Other threads' heaps would grow a few pages at a time, and so never get huge ones.
+    mallopt(M_TOP_PAD, 64 << 20);
 }
 
 /// Drivers and kernels print too, so they get the standard error and the messages get their own stream.
