@@ -1,6 +1,6 @@
 // The whole network on one thread for each sample, with a backward pass from automatic differentiation.
-// A layer's values are in the thread's registers, and the weights pass through shared memory, whose
-// loads bound it. Each workgroup sums gradients into a slice of its own, with no atomics.
+// A layer's values are in the thread's registers, and the weights pass through shared memory, at one
+// load for four products. Each workgroup sums gradients into a slice of its own, with no atomics.
 import kernels.common.element;
 import kernels.common.grid;
 import kernels.mlp.vulkan.activation;
