@@ -65,8 +65,9 @@ void DeviceSweep::run() {
 
 void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
     Supervisor supervisor(*schedule_.device, options, std::bind_front(&RunLog::report_notice, &log_));
+    Places last_case;
     try {
-        run_batches(worker, supervisor);
+        last_case = run_batches(worker, supervisor);
     } catch (...) {
         log_.abandon();
         all_finished_.count_down();
@@ -74,14 +75,16 @@ void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
     }
     // Closing the device would disturb another's timing.
     all_finished_.arrive_and_wait();
+    log_.store_lost_worker(last_case, supervisor.stop_worker());
 }
 
-void DeviceSweep::run_batches(int worker, Supervisor& supervisor) {
+DeviceSweep::Places DeviceSweep::run_batches(int worker, Supervisor& supervisor) {
     if (workers_ == 1) open_device(supervisor);
     const auto with_queue = [&](const auto& call, const auto&... arguments) {
         const std::scoped_lock lock(mutex_);
         return std::invoke(call, queue_, worker, arguments...);
     };
+    Places last_case;
     for (bool has_opened = false; !log_.is_abandoned();) {
         const auto batch = with_queue(&CaseQueue::next_batch, cases_for_each_core * thread_count());
         if (batch.empty()) break;
@@ -91,9 +94,11 @@ void DeviceSweep::run_batches(int worker, Supervisor& supervisor) {
         open_device(supervisor);
         for (std::span rest(batch); !rest.empty() && !log_.is_abandoned(); rest = rest.subspan(1)) {
             if (!with_queue(&CaseQueue::start_first, rest)) break;
-            run_scheduled(rest.front(), supervisor);
+            Places places = run_scheduled(rest.front(), supervisor);
+            if (!schedule_.cases[rest.front()].kernels.empty()) last_case = std::move(places);
         }
     }
+    return last_case;
 }
 
 Job DeviceSweep::job_of(const ScheduledCase& scheduled) const {
@@ -146,14 +151,14 @@ void DeviceSweep::open_device(Supervisor& supervisor) {
     report_in_order();
 }
 
-void DeviceSweep::run_scheduled(std::size_t index, Supervisor& supervisor) {
+DeviceSweep::Places DeviceSweep::run_scheduled(std::size_t index, Supervisor& supervisor) {
     const ScheduledCase& scheduled = schedule_.cases[index];
     log_.report_start(scheduled.problem->id());
     Job job = job_of(scheduled);
     EarlierForms earlier_forms =
         EarlierForms::add_to(job, scheduled.unsupported_kernels, supervisor.device());
     std::vector<Result> results;
-    std::vector<std::size_t> places;
+    Places places;
     const auto keep = [&](Result result) {
         if (earlier_forms.absorb(result)) return;
         if (result.profile) reproducer_.complete_profile(result, job);
@@ -174,6 +179,7 @@ void DeviceSweep::run_scheduled(std::size_t index, Supervisor& supervisor) {
     const std::scoped_lock lock(mutex_);
     unreported_[index] = std::move(results);
     report_in_order();
+    return places;
 }
 
 void DeviceSweep::report_in_order() {

@@ -23,14 +23,18 @@ public:
     void run();
 
 private:
+    /// Of a case's results, in the log.
+    using Places = std::vector<std::size_t>;
+
     void run_worker(int worker, const WorkerOptions& options);
-    void run_batches(int worker, Supervisor& supervisor);
+    /// Gives the places of the last case that ran a kernel.
+    Places run_batches(int worker, Supervisor& supervisor);
     [[nodiscard]] Job job_of(const ScheduledCase& scheduled) const;
     bool announce(std::span<const std::size_t> batch, Supervisor& supervisor);
     void measure_limits(Supervisor& supervisor);
     /// Once, by the first worker that gets here.
     void open_device(Supervisor& supervisor);
-    void run_scheduled(std::size_t index, Supervisor& supervisor);
+    Places run_scheduled(std::size_t index, Supervisor& supervisor);
     /// With the mutex held: reports the finished cases that no other must precede.
     void report_in_order();
 

@@ -29,6 +29,11 @@ void RunLog::replace(std::size_t place, Result result) {
     set_.results[place] = std::move(result);
 }
 
+void RunLog::store_lost_worker(std::span<const std::size_t> places, const std::optional<LostWorker>& lost) {
+    const std::scoped_lock lock(mutex_);
+    for (const std::size_t place : places) record_end(set_.results[place].lost_worker, lost);
+}
+
 void RunLog::sort_results() {
     const std::scoped_lock lock(mutex_);
     std::vector<std::size_t> places(origins_.size());

@@ -22,6 +22,7 @@ public:
     /// `case_index` is the case's place in the device's schedule. Returns the result's place in the set.
     std::size_t store(Result result, std::size_t device, std::size_t case_index);
     void replace(std::size_t place, Result result);
+    void store_lost_worker(std::span<const std::size_t> places, const std::optional<LostWorker>& lost);
     /// At the end: by device, and then as scheduled.
     void sort_results();
 

@@ -69,7 +69,7 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
         }
         if (std::holds_alternative<reply::Done>(*item)) return std::nullopt;
         if (const auto* refused = std::get_if<reply::Refused>(&*item)) {
-            restart_worker();
+            worker_.reset();
             throw RequestError(refused->cause);
         }
 
@@ -171,7 +171,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         }
     }
     // On a CPU device a stray write may have hit the worker's own memory.
-    if (wrote_out_of_range && device_.is_cpu()) restart_worker();
+    if (wrote_out_of_range && device_.is_cpu()) worker_.reset();
     if (to_run_uncaptured.empty()) return;
     job.kernels = std::move(to_run_uncaptured);
     job.settings.may_capture = false;
@@ -197,6 +197,13 @@ bool Supervisor::announce(std::vector<Job> jobs) {
         if (!aborted) record_end(lost_worker_, lost);
     }
     return !aborted;
+}
+
+std::optional<LostWorker> Supervisor::stop_worker() {
+    if (const auto error = worker_ ? worker_->stop() : std::nullopt)
+        record_end(lost_worker_, unexplained({.error = *error, .has_died = true}));
+    worker_.reset();
+    return std::exchange(lost_worker_, {});
 }
 
 std::expected<Limits, WorkerError> Supervisor::measure_limits(Api api, const Method& method) {

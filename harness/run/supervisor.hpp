@@ -40,8 +40,8 @@ public:
 
     std::expected<Limits, WorkerError> measure_limits(Api api, const Method& method);
 
-    /// Ends the worker, so that the next job gets a new process.
-    void restart_worker() { worker_.reset(); }
+    /// Ends the worker, and gives any bad end that no result has recorded: a damaged heap may show only now.
+    [[nodiscard]] std::optional<LostWorker> stop_worker();
 
 private:
     struct Aborted {

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 #include <reproc++/reproc.hpp>
@@ -16,6 +17,16 @@ namespace {
 constexpr reproc::milliseconds poll_interval{50};
 /// A driver may take a while to release a device, even in a process that was killed.
 constexpr reproc::milliseconds time_to_exit{10'000};
+
+WorkerError error_of(int exit_status) {
+    constexpr int first_signal_status = 128;
+    if (exit_status <= first_signal_status)
+        return {.cause = fmt::format("the worker exited with status {}", exit_status)};
+    const int number = exit_status - first_signal_status;
+    return {.cause = fmt::format("the worker was ended by signal {} ({}){}", number, strsignal(number),
+                                 number == SIGKILL ? ", as when the host runs out of memory" : ""),
+            .was_killed = number == SIGKILL};
+}
 
 }  // namespace
 
@@ -37,9 +48,15 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& command_line)
 }
 
 WorkerProcess::~WorkerProcess() {
-    if (!is_idle_) return;
+    stop();
+}
+
+std::optional<WorkerError> WorkerProcess::stop() {
     // A clean exit lets the driver save its cache, and a profiler or sanitizer make its report.
-    if (!process_->close(reproc::stream::in)) process_->wait(time_to_exit);
+    if (!std::exchange(is_idle_, false) || process_->close(reproc::stream::in)) return std::nullopt;
+    const auto [status, error] = process_->wait(time_to_exit);
+    if (error || status == 0) return std::nullopt;
+    return error_of(status);
 }
 
 void WorkerProcess::send(const WorkerCommand& command) {
@@ -80,14 +97,7 @@ WorkerError WorkerProcess::find_cause_of_death() {
     // A signal to the whole process group is no fault of the kernel's.
     throw_if_interrupted();
     if (error) return {.cause = "the worker stopped answering"};
-    constexpr int first_signal_status = 128;
-    if (status > first_signal_status) {
-        const int number = status - first_signal_status;
-        return {.cause = fmt::format("the worker was ended by signal {} ({}){}", number, strsignal(number),
-                                     number == SIGKILL ? ", as when the host runs out of memory" : ""),
-                .was_killed = number == SIGKILL};
-    }
-    return {.cause = fmt::format("the worker exited with status {}", status)};
+    return error_of(status);
 }
 
 }  // namespace nnbench

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <expected>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ public:
     void send(const WorkerCommand& command);
     /// Waits for the next message, for at most `limit` if there is one. Throws Interrupted.
     std::expected<Reply, WorkerError> receive(std::optional<Seconds> limit);
+    /// Lets an idle worker exit, and tells if it did so badly. One that lingers is no error.
+    std::optional<WorkerError> stop();
 
 private:
     WorkerError find_cause_of_death();

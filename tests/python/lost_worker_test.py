@@ -56,3 +56,20 @@ def killed(w, g, lr, decay, grad_scale):
     assert run.returncode == 0, run.stderr
     assert "signal 9" in command.by_kernel()["killed"]["lost_worker"]["cause"]
     assert "no kernel was blamed" in (command.folder / "nnbench-results/summary.md").read_text()
+
+
+def test_a_worker_that_crashes_as_it_exits_is_a_doubt(command):
+    run = command.on_source(
+        PAIR
+        + """
+import atexit
+
+@kernel
+def leaves_damage(w, g, lr, decay, grad_scale):
+    atexit.register(os.abort)
+    step(w, g, lr, decay, grad_scale)
+""",
+        *CASE,
+    )
+    assert run.returncode == 2, run.stderr
+    assert "signal 6" in command.by_kernel()["leaves_damage"]["lost_worker"]["cause"]
