@@ -84,7 +84,10 @@ Stopwatch::Stopwatch(Backend& backend, Method method, std::function<void()> hear
     : backend_(backend),
       device_(device != nullptr ? *device : backend.info()),
       method_(method),
-      heartbeat_(std::move(heartbeat)) {}
+      heartbeat_(std::move(heartbeat)) {
+    // The first reading loads a library, which would otherwise hold up every worker during a turn.
+    static_cast<void>(backend_.clock_rate());
+}
 
 std::vector<double> Stopwatch::sample(Work work, Index count) {
     // The first repetition queues the runs of them all, so that the device never idles between samples.
