@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "harness/timing/probes/scatter.hpp"
+#include "harness/timing/probes/variation.hpp"
 #include "harness/verify/expectation.hpp"
 
 namespace nnbench {
@@ -117,6 +118,8 @@ std::vector<const GuardedBuffer*> Arena::inputs() const {
 
 void Arena::load(const Tensors& inputs) {
     const bool is_new = loaded_ != &inputs;
+    if (is_new) restore_inputs_.reset();
+    if (restore_inputs_) return;
     for (GuardedBuffer& tensor : tensors_) {
         const auto input = inputs.find(tensor.spec().name);
         if (input != inputs.end() && (is_new || tensor.spec().role == Role::state))
@@ -126,6 +129,28 @@ void Arena::load(const Tensors& inputs) {
     loaded_ = &inputs;
     loaded_digests_ = take_digests();
     varied_key_.reset();
+}
+
+void Arena::keep_originals(const Tensors& originals) {
+    load(originals);
+    if (restore_inputs_) return;
+    std::vector<Step> save;
+    std::vector<Step> restore;
+    for (const GuardedBuffer* tensor : inputs()) {
+        const TensorSpec& spec = tensor->spec();
+        const Index padded = round_up(spec.bytes(), variation_vector_bytes);
+        Buffer& copy = *add_scratch(original_of(spec).name, padded).buffer;
+        constexpr std::array<std::byte, variation_vector_bytes> zeros{};
+        copy.write(padded - variation_vector_bytes, zeros);
+        if (tensor->placement()) {
+            copy.write(0, originals.at(spec.name).bytes());
+        } else {
+            save.emplace_back(Copy{{spec.name}, original_of(spec), spec.bytes()});
+        }
+        restore.push_back(copy_into(*tensor, original_of(spec)));
+    }
+    backend_.run(std::array{backend_.prepare(save, bindings_).get()});
+    restore_inputs_ = backend_.prepare(restore, bindings_);
 }
 
 void Arena::repair() {
@@ -194,13 +219,14 @@ Arena::Digests Arena::take_digests(std::vector<Executable*> work) {
 }
 
 Observation Arena::observe(std::vector<Executable*> work) {
+    if (restore_inputs_) work.insert(work.begin(), restore_inputs_.get());
     return observe(take_digests(std::move(work)), *loaded_, loaded_digests_);
 }
 
-Observation Arena::observe_variation(const Tensors& varied, std::uint32_t key) {
+Observation Arena::observe_variation(const Digests& digests, const Tensors& varied, std::uint32_t key) {
     if (varied_key_ != key) varied_digests_.clear();
     varied_key_ = key;
-    return observe(take_digests(), varied, varied_digests_);
+    return observe(digests, varied, varied_digests_);
 }
 
 Observation Arena::observe(const Digests& digests, const Tensors& inputs, Digests& intact_inputs) {

@@ -33,6 +33,9 @@ Placements bindable_placements(const Plan& plan);
 /// A case's tensors on one backend. The kernels that have these placements use it in turn.
 class Arena {
 public:
+    /// By a tensor's name.
+    using Digests = std::map<std::string, Digest>;
+
     Arena(Backend& backend, const Case& problem, const Placements& placements = {},
           Readback readback = Readback::all);
 
@@ -40,11 +43,17 @@ public:
     [[nodiscard]] const Bindings& bindings() const { return bindings_; }
     /// The tensor's memory from the start of its first guard band, which is a multiple of 256 bytes.
     [[nodiscard]] static BufferRef room_of(const TensorSpec& tensor) { return {"room of " + tensor.name}; }
+    /// An input's dense copy, padded with zeros to a whole vector.
+    [[nodiscard]] static BufferRef original_of(const TensorSpec& tensor) {
+        return {"original " + tensor.name};
+    }
     /// The tensors that are read, state included.
     [[nodiscard]] std::vector<const GuardedBuffer*> inputs() const;
 
     /// Makes the device hold `inputs`. It uploads only the state, unless they were forgotten or damaged.
     void load(const Tensors& inputs);
+    /// Loads them and keeps copies on the device, from which `observe` restores the inputs and the state.
+    void keep_originals(const Tensors& originals);
     /// Call it before the inputs that were loaded are changed or destroyed.
     void forget_inputs() { loaded_ = nullptr; }
     /// Undoes whatever a kernel may have damaged.
@@ -60,17 +69,15 @@ public:
     /// Memory for one holder at a time. A later call may give it again.
     [[nodiscard]] std::shared_ptr<Buffer> lend_workspace(Index bytes);
 
-    /// After a run on the inputs that were loaded. `work` runs first, in the same turn on the device.
+    /// Runs `work` on the inputs that were loaded, in one turn on the device.
     [[nodiscard]] Observation observe(std::vector<Executable*> work = {});
-    /// After a run on their variation with this key, which the device made itself.
-    [[nodiscard]] Observation observe_variation(const Tensors& varied, std::uint32_t key);
-
-private:
-    /// By a tensor's name, the digest of contents that passed the memory check.
-    using Digests = std::map<std::string, Digest>;
-
     /// After `work`. Empty with Readback::all.
     [[nodiscard]] Digests take_digests(std::vector<Executable*> work = {});
+    /// From the digests after a run on their variation with this key, which the device made itself.
+    [[nodiscard]] Observation observe_variation(const Digests& digests, const Tensors& varied,
+                                                std::uint32_t key);
+
+private:
     [[nodiscard]] Observation observe(const Digests& digests, const Tensors& inputs, Digests& intact_inputs);
 
     Backend& backend_;
@@ -86,6 +93,9 @@ private:
     std::unique_ptr<Executable> digest_tensors_;
 
     const Tensors* loaded_ = nullptr;
+    /// Null unless the loaded inputs have originals.
+    std::unique_ptr<Executable> restore_inputs_;
+    /// These and the digests below are of contents that passed the memory check.
     Digests loaded_digests_;
     std::optional<std::uint32_t> varied_key_;
     Digests varied_digests_;

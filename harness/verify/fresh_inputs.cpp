@@ -8,10 +8,6 @@ namespace {
 
 constexpr const char* keys_name = "variation keys";
 
-BufferRef original_of(const TensorSpec& tensor) {
-    return {"original " + tensor.name};
-}
-
 /// A placed tensor's variation is made dense first, so that it does not depend on the placement.
 BufferRef varied_copy_of(const TensorSpec& tensor) {
     return {"varied " + tensor.name};
@@ -21,23 +17,13 @@ BufferRef varied_copy_of(const TensorSpec& tensor) {
 
 FreshInputs::FreshInputs(Arena& arena, const Tensors& originals, VariationKind kind)
     : arena_(arena), tensors_(arena.inputs()), keys_(arena.add_scratch(keys_name, sizeof(KeySequence))) {
-    arena.load(originals);
-    std::vector<Step> save;
+    arena.keep_originals(originals);
     for (const GuardedBuffer* tensor : tensors_) {
         const TensorSpec& spec = tensor->spec();
         kinds_[spec.name] = variation_kind_for(originals.at(spec.name), kind);
-        const Index padded = round_up(spec.bytes(), variation_vector_bytes);
-        Buffer& copy = *arena.add_scratch(original_of(spec).name, padded).buffer;
-        constexpr std::array<std::byte, variation_vector_bytes> zeros{};
-        copy.write(padded - variation_vector_bytes, zeros);
-        if (tensor->placement()) {
-            arena.add_scratch(varied_copy_of(spec).name, padded);
-            copy.write(0, originals.at(spec.name).bytes());
-        } else {
-            save.emplace_back(Copy{{spec.name}, original_of(spec), spec.bytes()});
-        }
+        if (tensor->placement())
+            arena.add_scratch(varied_copy_of(spec).name, round_up(spec.bytes(), variation_vector_bytes));
     }
-    run(save);
     write_keys(std::numeric_limits<std::uint32_t>::max(), 0);
 }
 
@@ -46,14 +32,15 @@ std::vector<Step> FreshInputs::steps(bool leave_in_cache) const {
     std::vector<Step> all{next_key_launch({keys_name}, device)};
     for (const GuardedBuffer* tensor : tensors_) {
         const TensorSpec& spec = tensor->spec();
+        const BufferRef original = Arena::original_of(spec);
         const std::optional<VariationKind> kind = kinds_.at(spec.name);
         if (!kind) {
-            all.push_back(arena_.copy_into(*tensor, original_of(spec)));
+            all.push_back(arena_.copy_into(*tensor, original));
             continue;
         }
         const BufferRef varied = tensor->placement() ? varied_copy_of(spec) : BufferRef{spec.name};
-        if (kind == VariationKind::resampled) all.emplace_back(Copy{original_of(spec), varied, spec.bytes()});
-        all.emplace_back(vary_launch(original_of(spec), varied, spec, {keys_name}, *kind, device));
+        if (kind == VariationKind::resampled) all.emplace_back(Copy{original, varied, spec.bytes()});
+        all.emplace_back(vary_launch(original, varied, spec, {keys_name}, *kind, device));
         if (tensor->placement()) all.push_back(arena_.copy_into(*tensor, varied));
     }
     if (!leave_in_cache) return all;
@@ -70,23 +57,10 @@ void FreshInputs::schedule_check(std::uint32_t key, Index other_runs) {
     write_keys(static_cast<std::uint32_t>(other_runs), key);
 }
 
-void FreshInputs::restore() {
-    std::vector<Step> copies;
-    copies.reserve(tensors_.size());
-    for (const GuardedBuffer* tensor : tensors_)
-        copies.push_back(arena_.copy_into(*tensor, original_of(tensor->spec())));
-    run(copies);
-}
-
 void FreshInputs::write_keys(std::uint32_t counted_keys, std::uint32_t last_key) {
     const KeySequence keys{
         .counter = std::random_device()(), .counted_keys = counted_keys, .last_key = last_key};
     keys_.buffer->write(0, std::as_bytes(std::span(&keys, 1)));
-}
-
-void FreshInputs::run(const std::vector<Step>& steps) const {
-    Backend& backend = arena_.backend();
-    backend.run(std::array{backend.prepare(steps, arena_.bindings()).get()});
 }
 
 std::vector<Step> fresh_input_programs(bool leave_in_cache, const DeviceInfo& device) {

@@ -16,12 +16,9 @@ public:
     [[nodiscard]] std::vector<Step> steps(bool leave_in_cache) const;
     /// The variation with this key comes after so many other runs.
     void schedule_check(std::uint32_t key, Index other_runs);
-    /// Puts the original inputs back.
-    void restore();
 
 private:
     void write_keys(std::uint32_t counted_keys, std::uint32_t last_key);
-    void run(const std::vector<Step>& steps) const;
 
     Arena& arena_;
     std::map<std::string, std::optional<VariationKind>> kinds_;  ///< By tensor.

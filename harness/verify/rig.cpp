@@ -96,20 +96,23 @@ std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& st
     FreshInputs fresh(arena_, expectation.inputs(), expectation.timed_variation().kind);
     const std::vector<Step> prelude = timing_prelude(fresh, stopwatch.method());
     bool is_retry = false;
+    // Taking the digests in the same turn spares the device a change of context.
+    auto turn = arena_.backend().reserve_device();
     Timing timing = stopwatch.measure(prelude, bindings(), as_planned(), [&](Index other_runs) {
         // The kernel may still hold its answer to the last try.
         if (std::exchange(is_retry, true)) expectation.renew_timed_variation();
         fresh.schedule_check(expectation.timed_variation().key, other_runs);
     });
+    const Arena::Digests digests = arena_.take_digests();
+    turn.reset();
 
     prepare_sample();
-    Observation seen = complete(
-        arena_.observe_variation(expectation.timed_sample().inputs(), expectation.timed_variation().key));
+    Observation seen = complete(arena_.observe_variation(digests, expectation.timed_sample().inputs(),
+                                                         expectation.timed_variation().key));
     if (seen.stray_write) {
         arena_.forget_inputs();
     } else {
         profile_ = stopwatch.profile(prelude, bindings(), plan_.steps, timing);
-        fresh.restore();
     }
     return {std::move(timing), std::move(seen)};
 }
@@ -117,16 +120,13 @@ std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& st
 TimeRatio Rig::time_against(Rig& earlier, Stopwatch& earlier_stopwatch, Stopwatch& stopwatch,
                             Expectation& expectation) {
     const VariationKind kind = expectation.timed_variation().kind;
-    FreshInputs earlier_inputs(earlier.arena_, expectation.inputs(), kind);
-    FreshInputs inputs(arena_, expectation.inputs(), kind);
+    const FreshInputs earlier_inputs(earlier.arena_, expectation.inputs(), kind);
+    const FreshInputs inputs(arena_, expectation.inputs(), kind);
     const auto enter = [](Rig& rig, const FreshInputs& fresh, Stopwatch& watch) {
         return watch.enter(rig.timing_prelude(fresh, watch.method()), rig.bindings(), rig.as_planned());
     };
-    const TimeRatio ratio = Stopwatch::time_in_turn(enter(earlier, earlier_inputs, earlier_stopwatch),
-                                                    enter(*this, inputs, stopwatch));
-    earlier_inputs.restore();
-    inputs.restore();
-    return ratio;
+    return Stopwatch::time_in_turn(enter(earlier, earlier_inputs, earlier_stopwatch),
+                                   enter(*this, inputs, stopwatch));
 }
 
 Plan rig_programs(const Case& problem, const Plan& plan, const Method& method, const DeviceInfo& device) {

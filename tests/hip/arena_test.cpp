@@ -131,14 +131,34 @@ TEST_CASE("the device varies placed inputs as the host does dense ones, and leav
         run_steps(arena, arena.fill_outputs(unwritten_word));
         fresh.schedule_check(variation.key, 0);
         run_steps(arena, fresh.steps(true));
-        const Observation seen = arena.observe_variation(varied, variation.key);
+        const Observation seen = arena.observe_variation(arena.take_digests(), varied, variation.key);
         CHECK_FALSE(seen.stray_write);
         const Snapshot& y = seen.outputs.at("y");
         CHECK((y.is_unwritten(0) && y.is_unwritten(y.spec().elements() - 1)));
-        fresh.restore();
         CHECK_FALSE(arena.observe().stray_write);
-        CHECK(arena.observe_variation(varied, variation.key).stray_write);
+        CHECK(arena.observe_variation(arena.take_digests(), varied, variation.key).stray_write);
     }
+}
+
+TEST_CASE("kept originals restore the state before a run, hide no stray write, and go with their inputs") {
+    const auto backend = GENERATE(from_range(arena_adapters())).open();
+    const Case problem = test::parse_case("sgd count=100 dtype=f32");
+    Tensors inputs = allocate_inputs(problem);
+    Arena arena(*backend, problem, {}, GENERATE(Readback::all, Readback::changed));
+    const auto overwrite = [&](const std::string& name) {
+        arena.load(inputs);
+        return arena.observe(
+            {backend->prepare(std::array<Step, 1>{Fill{{name}, 4, 0}}, arena.bindings()).get()});
+    };
+    for (const double value : {1, 2}) {
+        arena.forget_inputs();
+        for (auto& [name, tensor] : inputs) tensor.generate([&](Index /*at*/) { return value; });
+        arena.keep_originals(inputs);
+        CHECK(overwrite("w").outputs.at("w")[0] == 0);
+        arena.load(inputs);
+        CHECK(arena.observe().outputs.at("w")[0] == value);
+    }
+    CHECK(overwrite("g").stray_write);
 }
 
 }  // namespace
