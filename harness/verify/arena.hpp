@@ -93,7 +93,7 @@ private:
     std::unique_ptr<Executable> digest_tensors_;
 
     const Tensors* loaded_ = nullptr;
-    /// Null unless the loaded inputs have originals.
+    /// From the originals of the inputs that were last loaded, if they were kept.
     std::unique_ptr<Executable> restore_inputs_;
     /// These and the digests below are of contents that passed the memory check.
     Digests loaded_digests_;

@@ -279,6 +279,8 @@ void Examination::with_rig(Arena& arena, const Expectation& expectation,
             return bind(arena, plan_);
         }();
         work(rig);
+        // A wild write may have hit the originals, which have no guards.
+        if (has_failed()) arena.forget_inputs();
         return;
     } catch (const OutputError& error) {
         if (!has_failed())
