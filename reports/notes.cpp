@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -37,11 +38,14 @@ void note_impossible_rates(const ResultSet& set, std::vector<std::string>& notes
 }
 
 void note_lost_workers(const ResultSet& set, std::vector<std::string>& notes) {
-    std::set<std::string_view> cases;
+    std::map<std::string_view, std::set<std::string_view>> cases_by_cause;
     for (const Result& result : set.results) {
-        if (result.lost_worker && cases.insert(result.problem.id).second)
-            notes.push_back(fmt::format("At {}, {}; no kernel was blamed.", result.problem.id,
-                                        result.lost_worker->cause));
+        if (result.lost_worker) cases_by_cause[result.lost_worker->cause].insert(result.problem.id);
+    }
+    for (const auto& [cause, cases] : cases_by_cause) {
+        notes.push_back(fmt::format("At {}{}, {}; no kernel was blamed.", *cases.begin(),
+                                    cases.size() > 1 ? " and " + counted(cases.size() - 1, "other case") : "",
+                                    cause));
     }
 }
 

@@ -12,12 +12,12 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
     Supervisor supervisor(*schedule.device, request.worker);
     Settings settings = request.settings;
     settings.dump.reset();
-    Result* last = nullptr;
+    std::vector<Result*> measured;
     for (std::size_t number = 0; const std::size_t index : suspects) {
         ++number;
         Result& suspect = set.results[index];
         if (suspect.device != schedule.device->name) continue;
-        last = &suspect;
+        measured.push_back(&suspect);
         on_event(event::Progress{number, suspects.size(), "again: " + suspect.id()});
         const ScheduledCase& scheduled = *std::ranges::find(
             schedule.cases, suspect.problem.id, [](const ScheduledCase& each) { return each.problem->id(); });
@@ -37,7 +37,9 @@ void measure_again(const Schedule& schedule, ResultSet& set, std::span<const std
             suspect = std::move(again);
         }
     }
-    if (last != nullptr) record_end(last->lost_worker, supervisor.stop_worker());
+    supervisor.stop_worker();
+    const auto lost = supervisor.take_lost_worker();
+    for (Result* result : measured) record_end(result->lost_worker, lost);
 }
 
 }  // namespace

@@ -65,9 +65,9 @@ void DeviceSweep::run() {
 
 void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
     Supervisor supervisor(*schedule_.device, options, std::bind_front(&RunLog::report_notice, &log_));
-    Places last_case;
+    Places places;
     try {
-        last_case = run_batches(worker, supervisor);
+        places = run_batches(worker, supervisor);
     } catch (...) {
         log_.abandon();
         all_finished_.count_down();
@@ -75,7 +75,9 @@ void DeviceSweep::run_worker(int worker, const WorkerOptions& options) {
     }
     // Closing the device would disturb another's timing.
     all_finished_.arrive_and_wait();
-    log_.store_lost_worker(last_case, supervisor.stop_worker());
+    supervisor.stop_worker();
+    // Any of its cases may have done the damage.
+    log_.store_lost_worker(places, supervisor.take_lost_worker());
 }
 
 DeviceSweep::Places DeviceSweep::run_batches(int worker, Supervisor& supervisor) {
@@ -84,7 +86,7 @@ DeviceSweep::Places DeviceSweep::run_batches(int worker, Supervisor& supervisor)
         const std::scoped_lock lock(mutex_);
         return std::invoke(call, queue_, worker, arguments...);
     };
-    Places last_case;
+    Places places;
     for (bool has_opened = false; !log_.is_abandoned();) {
         const auto batch = with_queue(&CaseQueue::next_batch, cases_for_each_core * thread_count());
         if (batch.empty()) break;
@@ -94,11 +96,10 @@ DeviceSweep::Places DeviceSweep::run_batches(int worker, Supervisor& supervisor)
         open_device(supervisor);
         for (std::span rest(batch); !rest.empty() && !log_.is_abandoned(); rest = rest.subspan(1)) {
             if (!with_queue(&CaseQueue::start_first, rest)) break;
-            Places places = run_scheduled(rest.front(), supervisor);
-            if (!schedule_.cases[rest.front()].kernels.empty()) last_case = std::move(places);
+            std::ranges::copy(run_scheduled(rest.front(), supervisor), std::back_inserter(places));
         }
     }
-    return last_case;
+    return places;
 }
 
 Job DeviceSweep::job_of(const ScheduledCase& scheduled) const {
@@ -168,6 +169,7 @@ DeviceSweep::Places DeviceSweep::run_scheduled(std::size_t index, Supervisor& su
         results.push_back(std::move(result));
     };
     supervisor.run(job, keep);
+    const auto lost = supervisor.take_lost_worker();
     std::ranges::for_each(scheduled.unsupported, keep);
 
     // A failure is stored before it is shrunk, so that a kill during the search does not lose it.
@@ -176,6 +178,8 @@ DeviceSweep::Places DeviceSweep::run_scheduled(std::size_t index, Supervisor& su
         reproducer_.complete(results[each], job, supervisor);
         log_.replace(places[each], results[each]);
     }
+    log_.store_lost_worker(places, lost);
+    log_.store_lost_worker(places, supervisor.take_lost_worker());
     const std::scoped_lock lock(mutex_);
     unreported_[index] = std::move(results);
     report_in_order();

@@ -23,11 +23,10 @@ public:
     void run();
 
 private:
-    /// Of a case's results, in the log.
+    /// Of results, in the log.
     using Places = std::vector<std::size_t>;
 
     void run_worker(int worker, const WorkerOptions& options);
-    /// Gives the places of the last case that ran a kernel.
     Places run_batches(int worker, Supervisor& supervisor);
     [[nodiscard]] Job job_of(const ScheduledCase& scheduled) const;
     bool announce(std::span<const std::size_t> batch, Supervisor& supervisor);

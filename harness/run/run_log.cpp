@@ -30,8 +30,10 @@ void RunLog::replace(std::size_t place, Result result) {
 }
 
 void RunLog::store_lost_worker(std::span<const std::size_t> places, const std::optional<LostWorker>& lost) {
+    if (!lost) return;
     const std::scoped_lock lock(mutex_);
     for (const std::size_t place : places) record_end(set_.results[place].lost_worker, lost);
+    journal_.record(set_);
 }
 
 void RunLog::sort_results() {

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "harness/core/error.hpp"
+#include "harness/run/interrupt.hpp"
 #include "harness/verify/expectation.hpp"
 
 namespace nnbench {
@@ -116,10 +117,11 @@ void Supervisor::run_singly(const Job& job, const Aborted& aborted,
 }
 
 void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
+    if (job.kernels.empty()) return;
     bool wrote_out_of_range = false;
     std::vector<const Kernel*> to_run_uncaptured;
     std::map<std::string, Result> failing;
-    std::optional<LostWorker> lost = std::exchange(lost_worker_, {});
+    std::optional<LostWorker> lost = take_lost_worker();
     const auto finish = [&](Result result) {
         failing.erase(result.kernel);
         record_end(result.lost_worker, lost);
@@ -171,7 +173,7 @@ void Supervisor::run(Job job, const std::function<void(Result)>& on_result) {
         }
     }
     // On a CPU device a stray write may have hit the worker's own memory.
-    if (wrote_out_of_range && device_.is_cpu()) worker_.reset();
+    if (wrote_out_of_range && device_.is_cpu()) stop_worker();
     if (to_run_uncaptured.empty()) return;
     job.kernels = std::move(to_run_uncaptured);
     job.settings.may_capture = false;
@@ -199,10 +201,16 @@ bool Supervisor::announce(std::vector<Job> jobs) {
     return !aborted;
 }
 
-std::optional<LostWorker> Supervisor::stop_worker() {
-    if (const auto error = worker_ ? worker_->stop() : std::nullopt)
-        record_end(lost_worker_, unexplained({.error = *error, .has_died = true}));
+void Supervisor::stop_worker() {
+    const auto error = worker_ ? worker_->stop() : std::nullopt;
     worker_.reset();
+    if (!error) return;
+    // A signal to the whole process group is no fault of a kernel's.
+    throw_if_interrupted();
+    record_end(lost_worker_, unexplained({.error = *error, .has_died = true}));
+}
+
+std::optional<LostWorker> Supervisor::take_lost_worker() {
     return std::exchange(lost_worker_, {});
 }
 

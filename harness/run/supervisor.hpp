@@ -40,8 +40,10 @@ public:
 
     std::expected<Limits, WorkerError> measure_limits(Api api, const Method& method);
 
-    /// Ends the worker, and gives any bad end that no result has recorded: a damaged heap may show only now.
-    [[nodiscard]] std::optional<LostWorker> stop_worker();
+    /// Notes a crash as it exits: a damaged heap may show only now.
+    void stop_worker();
+    /// A bad end that no result has recorded.
+    [[nodiscard]] std::optional<LostWorker> take_lost_worker();
 
 private:
     struct Aborted {
@@ -69,7 +71,7 @@ private:
     std::set<std::string> timed_out_;
     bool is_looking_ahead_ = false;
     bool has_run_kernels_ = false;  ///< The last worker that was started.
-    /// One that ended between two jobs. The next job's results record it.
+    /// One that ended between two jobs. The next job's results record it, unless it is taken.
     std::optional<LostWorker> lost_worker_;
 };
 

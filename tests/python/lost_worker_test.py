@@ -73,3 +73,51 @@ def leaves_damage(w, g, lr, decay, grad_scale):
     )
     assert run.returncode == 2, run.stderr
     assert "signal 6" in command.by_kernel()["leaves_damage"]["lost_worker"]["cause"]
+
+
+def test_a_crash_on_exit_outlives_the_restart_after_a_stray_write(command):
+    run = command.on_source(
+        PAIR
+        + """
+import atexit
+
+@kernel
+def leaves_damage(w, g, lr, decay, grad_scale):
+    if is_first("damage"):
+        atexit.register(os.abort)
+    step(w, g, lr, decay, grad_scale)
+
+@kernel
+def overwrites(w, g, lr, decay, grad_scale):
+    step(w, g, lr, decay, grad_scale)
+    g += 1
+""",
+        *CASE,
+        "--allow",
+        "*/user.overwrites",
+    )
+    results = command.by_kernel()
+    assert results["overwrites"]["failure"]["check"] == "memory"
+    assert results["leaves_damage"]["lost_worker"]["is_suspect"]
+    assert run.returncode == 2, run.stderr
+
+
+def test_a_signal_to_the_whole_group_casts_no_doubt_on_an_exiting_worker(command):
+    command.on_source(
+        PAIR
+        + """
+import atexit, time
+
+@kernel
+def right(w, g, lr, decay, grad_scale):
+    if is_first("signal"):
+        atexit.register(os.kill, os.getpid(), signal.SIGTERM)
+        atexit.register(time.sleep, 0.2)
+        atexit.register(os.kill, os.getppid(), signal.SIGTERM)
+    step(w, g, lr, decay, grad_scale)
+""",
+        *CASE,
+    )
+    result = command.by_kernel()["right"]
+    assert result["verdict"] == "pass"
+    assert "lost_worker" not in result

@@ -61,23 +61,23 @@ TEST_CASE("a worker that dies after its last result is a doubt") {
     CHECK(outcome.decision.exit_status() == 2);
 }
 
-TEST_CASE("a worker that crashes as it exits is a doubt, also if its last case ran nothing") {
+TEST_CASE("a worker that crashes as it exits is a doubt, also if --allow names its last case") {
     const test::Scratch folder;
     RunRequest request{
-        .selection =
-            {.specifications = {"mlp-infer batch=8 inputs=4 width=16 hidden=1 outputs=2 dtype=f32",
-                                "mlp-infer batch=8 inputs=4 width=128 hidden=1 outputs=2 dtype=f32"}},
+        .selection = {.specifications = {"mlp-infer batch=8 inputs=4 width=16 hidden=1 outputs=2 dtype=f32",
+                                         "mlp-infer batch=8 inputs=4 width=32 hidden=1 outputs=2 dtype=f32"}},
         .device = "llvmpipe",
         .worker = {.command = {"sh", "-c", R"("$0" "$@"; kill -ABRT $$)", test::nnbench_path(), worker_flag}},
         .out = folder.path()};
     request.settings.method.timed = false;
     request.filter.include = {"*/vulkan.per-sample"};
+    request.gate.allow = {"*width32*"};
     const RunOutcome outcome = run_request(request, test::registry(), [](const Event& /*event*/) {});
     CHECK(outcome.decision.exit_status() == 2);
     const std::vector<Result> stored = load_results(request.out).results;
     CHECK(stored.at(0).verdict == Verdict::pass);
     CHECK(stored.at(0).has_suspect_worker());
-    CHECK(stored.at(1).verdict == Verdict::unsupported);
+    CHECK(stored.at(1).allowed);
 }
 
 }  // namespace
