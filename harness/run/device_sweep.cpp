@@ -169,6 +169,7 @@ DeviceSweep::Places DeviceSweep::run_scheduled(std::size_t index, Supervisor& su
         results.push_back(std::move(result));
     };
     supervisor.run(job, keep);
+    // Otherwise it would go with the results of shrinking, which are not stored.
     const auto lost = supervisor.take_lost_worker();
     std::ranges::for_each(scheduled.unsupported, keep);
 

@@ -50,7 +50,8 @@ public:
     /// The tensors that are read, state included.
     [[nodiscard]] std::vector<const GuardedBuffer*> inputs() const;
 
-    /// Makes the device hold `inputs`. It uploads only the state, unless they were forgotten or damaged.
+    /// Readies `inputs` for the next run. Unless they were forgotten or damaged, it uploads only state that
+    /// has no original.
     void load(const Tensors& inputs);
     /// Loads them and keeps copies on the device, from which `observe` restores the inputs and the state.
     void keep_originals(const Tensors& originals);

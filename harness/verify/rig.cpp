@@ -109,11 +109,7 @@ std::pair<Timing, Observation> Rig::time(Expectation& expectation, Stopwatch& st
     prepare_sample();
     Observation seen = complete(arena_.observe_variation(digests, expectation.timed_sample().inputs(),
                                                          expectation.timed_variation().key));
-    if (seen.stray_write) {
-        arena_.forget_inputs();
-    } else {
-        profile_ = stopwatch.profile(prelude, bindings(), plan_.steps, timing);
-    }
+    if (!seen.stray_write) profile_ = stopwatch.profile(prelude, bindings(), plan_.steps, timing);
     return {std::move(timing), std::move(seen)};
 }
 
