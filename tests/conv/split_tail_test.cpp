@@ -19,12 +19,8 @@ TEST_CASE("the Vulkan GEMMs pass with whole tiles and split ones in one launch")
     const auto with_height = [&](int height) {
         return test::parse_case(fmt::format("{} size={}x15 filter=3 pad=1 dtype=f16", layer, height));
     };
-    const auto kernels = test::registry().kernels_for(*with_height(1).operation);
-    const auto kernel = std::ranges::find(kernels, name, &Kernel::name);
-    REQUIRE(kernel != kernels.end());
-
-    Kernel on_six_units = **kernel;
-    on_six_units.plan = [plan = (*kernel)->plan](const Case& problem, DeviceInfo device) {
+    Kernel on_six_units = test::builtin_kernel(with_height(1), name);
+    on_six_units.plan = [plan = on_six_units.plan](const Case& problem, DeviceInfo device) {
         device.compute_units = 6;
         return plan(problem, device);
     };

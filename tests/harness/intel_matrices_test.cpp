@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
@@ -27,8 +25,7 @@ DeviceInfo intel_card(int subgroup_size) {
 
 Plan plan_of(const std::string& kernel, const std::string& text, const DeviceInfo& device) {
     const Case problem = test::parse_case(text + " dtype=f16");
-    const auto kernels = test::registry().kernels_for(*problem.operation);
-    const Planned plan = (*std::ranges::find(kernels, kernel, &Kernel::name))->plan(problem, device);
+    const Planned plan = test::builtin_kernel(problem, kernel).plan(problem, device);
     INFO((plan ? "" : plan.error()));
     REQUIRE(plan.has_value());
     return *plan;

@@ -98,8 +98,7 @@ TEST_CASE("a network too deep for its precision is unsupported") {
 
 TEST_CASE("the per-sample kernel is unsupported with only the 16 KiB of shared memory that Vulkan assures") {
     const Case problem = parse_case("mlp-infer batch=1 inputs=1 width=1 hidden=1 outputs=1 dtype=f32");
-    const auto kernels = registry().kernels_for(*problem.operation);
-    const Kernel& kernel = **std::ranges::find(kernels, "vulkan.per-sample", &Kernel::name);
+    const Kernel& kernel = builtin_kernel(problem, "vulkan.per-sample");
     const auto plan_with = [&](Index bytes) {
         return kernel.plan(problem,
                            {.max_grid = {1, 1, 1}, .shared_memory_bytes = bytes, .memory_bytes = 1 << 20});

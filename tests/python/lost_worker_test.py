@@ -14,6 +14,15 @@ def step(w, g, lr, decay, grad_scale):
 
 kernel = nnbench.kernel("sgd", arrays="numpy", dtypes=["f32"])
 """
+LEAVES_DAMAGE = """
+import atexit
+
+@kernel
+def leaves_damage(w, g, lr, decay, grad_scale):
+    if is_first("damage"):
+        atexit.register(os.abort)
+    step(w, g, lr, decay, grad_scale)
+"""
 CASE = ["--case", "sgd count=100 dtype=f32", "--verify-only"]
 
 
@@ -59,18 +68,7 @@ def killed(w, g, lr, decay, grad_scale):
 
 
 def test_a_worker_that_crashes_as_it_exits_is_a_doubt(command):
-    run = command.on_source(
-        PAIR
-        + """
-import atexit
-
-@kernel
-def leaves_damage(w, g, lr, decay, grad_scale):
-    atexit.register(os.abort)
-    step(w, g, lr, decay, grad_scale)
-""",
-        *CASE,
-    )
+    run = command.on_source(PAIR + LEAVES_DAMAGE, *CASE)
     assert run.returncode == 2, run.stderr
     assert "signal 6" in command.by_kernel()["leaves_damage"]["lost_worker"]["cause"]
 
@@ -78,15 +76,8 @@ def leaves_damage(w, g, lr, decay, grad_scale):
 def test_a_crash_on_exit_outlives_the_restart_after_a_stray_write(command):
     run = command.on_source(
         PAIR
+        + LEAVES_DAMAGE
         + """
-import atexit
-
-@kernel
-def leaves_damage(w, g, lr, decay, grad_scale):
-    if is_first("damage"):
-        atexit.register(os.abort)
-    step(w, g, lr, decay, grad_scale)
-
 @kernel
 def overwrites(w, g, lr, decay, grad_scale):
     step(w, g, lr, decay, grad_scale)

@@ -1,7 +1,9 @@
 #include "tests/support/support.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <sstream>
+#include <stdexcept>
 
 #include <reproc++/run.hpp>
 
@@ -13,6 +15,13 @@ namespace nnbench::test {
 const Registry& registry() {
     static const Registry builtin = builtin_registry();
     return builtin;
+}
+
+const Kernel& builtin_kernel(const Case& problem, std::string_view name) {
+    const auto kernels = registry().kernels_for(*problem.operation);
+    const auto found = std::ranges::find(kernels, name, &Kernel::name);
+    if (found == kernels.end()) throw std::invalid_argument("there is no kernel " + std::string(name));
+    return **found;
 }
 
 Case parse_case(std::string_view specification) {

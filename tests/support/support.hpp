@@ -11,6 +11,8 @@
 namespace nnbench::test {
 
 const Registry& registry();
+/// Throws if the case's operation has none of that name.
+const Kernel& builtin_kernel(const Case& problem, std::string_view name);
 
 /// One case from the words that `--case` takes, with no sweep. The defaults are f32 and channels last.
 Case parse_case(std::string_view specification);
