@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
+#include <thread>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -167,7 +168,6 @@ TEST_CASE("timing runs the prelude before each sample and leaves it out") {
     const auto slow = spin(0, 1'000'000);
     const auto quick = spin(1, 0);
     bench.backend->run(std::array{slow.get(), quick.get()});
-    // More samples than one batch holds.
     std::vector<double> quick_times = bench.backend->time(*slow, *quick, 70);
     const std::vector<double> slow_times = bench.backend->time(*quick, *slow, 3);
     REQUIRE(quick_times.size() == 70);
@@ -177,6 +177,19 @@ TEST_CASE("timing runs the prelude before each sample and leaves it out") {
     const std::vector<int> runs = bench.get<int>("y");
     CHECK(runs[0] == runs[1]);
     CHECK(runs[0] >= 74);
+}
+
+TEST_CASE("timing leaves out a slow host, and outlasts one that waits for the device") {
+    Bench bench(GENERATE(from_range(adapters())));
+    const auto nothing = bench.prepare({});
+    const auto time_call = [&](const std::function<void()>& on_host) {
+        const LibraryCall call{.enqueue = [&](std::span<void* const>, void*) { on_host(); }};
+        return bench.backend->time(*nothing, *bench.prepare({call}), 4);
+    };
+    const std::vector<double> slow_host =
+        time_call([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+    CHECK(std::ranges::min(slow_host) < 10'000);
+    CHECK(time_call([&] { bench.backend->run({}); }).size() == 4);
 }
 
 TEST_CASE("the cache follows the source, its headers and its macros, and survives damage") {

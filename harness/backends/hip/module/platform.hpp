@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 #include <optional>
 
 #include "harness/backends/hip/module/handles.hpp"
@@ -16,6 +17,13 @@ namespace nnbench::hip {
 struct alignas(128) ArgumentBytes {
     std::array<std::byte, 128> bytes{};
 };
+
+template <typename Scalar>
+ArgumentBytes bytes_of(const Scalar& value) {
+    ArgumentBytes encoded;
+    std::memcpy(encoded.bytes.data(), static_cast<const void*>(&value), sizeof(Scalar));
+    return encoded;
+}
 
 /// Creates no context.
 DeviceInfo describe_device(int ordinal);

@@ -2,29 +2,29 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 
 #include "harness/backends/hip/module/platform.hpp"
 
 namespace nnbench::hip {
 namespace {
 
-/// A launch blocks the host once the driver's queue is full, at about 1000 entries. Stay well below.
-constexpr int max_queue_entries = 256;
+/// Where a launch lies in the driver's queue moves its time by up to 1 µs on an H100. Gates at even intervals
+/// would give all the samples of a batch the same error, so each holds a random number of runs.
+constexpr int most_runs_at_a_gate = 4;
 
-/// The gate gives up after about 0.1 s, since the host may be blocked on the very stream that it holds.
+/// Holds the stream until the host has queued so many `runs`. It gives up after about 0.1 s, for the whole
+/// batch, since the host may be blocked on the very stream that it holds.
 /// On gfx11 clock64() has 20 bits, so the wait is summed from steps that are shorter than one wrap.
 constexpr const char* gate_source = R"(
-extern "C" __global__ void gate(const volatile int* is_open, int* gave_up) {
+extern "C" __global__ void gate(volatile int* flags, int runs) {
+    volatile int& queued_runs = flags[0];
+    volatile int& gave_up = flags[1];
     long long waited = 0;
-    for (long long before = clock64(); *is_open == 0;) {
+    for (long long before = clock64(); queued_runs < runs && gave_up == 0;) {
         const long long now = clock64();
         waited += (now - before) & 0xfffff;
         before = now;
-        if (waited > 200000000) {
-            *gave_up = 1;
-            return;
-        }
+        if (waited > 200000000) gave_up = 1;
     }
 })";
 
@@ -32,7 +32,7 @@ extern "C" __global__ void gate(const volatile int* is_open, int* gave_up) {
 
 Launch Timer::gate_launch() {
     return {.program = {.name = "the timer's gate", .code = gate_source, .entry = "gate"},
-            .arguments = {BufferRef{}, BufferRef{}}};
+            .arguments = {BufferRef{}, std::int32_t{0}}};
 }
 
 Timer::Timer(const Queue& queue, LoadedKernels& kernels)
@@ -44,23 +44,24 @@ Timer::Timer(const Queue& queue, LoadedKernels& kernels)
 bool Timer::run_batch(HipExecutable& prelude, Parts parts, int count) {
     intervals_.resize(std::max(intervals_.size(), count * parts.size()));
     auto* flags = reinterpret_cast<int*>(flags_.get());
-    const std::atomic_ref is_open(flags[0]);
+    const std::atomic_ref queued_runs(flags[0]);
     const std::atomic_ref gave_up(flags[1]);
-    is_open = std::ranges::any_of(parts, &HipExecutable::blocks_host) ? 1 : 0;
+    const bool is_gated = std::ranges::none_of(parts, &HipExecutable::blocks_host);
+    queued_runs = 0;
     gave_up = 0;
-    void* first_flag = nullptr;
-    check(hipHostGetDevicePointer(&first_flag, flags, 0), "map the timer's flags");
-    std::array<ArgumentBytes, 2> addresses;
-    for (int flag = 0; flag < 2; ++flag) {
-        const auto address = reinterpret_cast<std::uintptr_t>(static_cast<int*>(first_flag) + flag);
-        std::memcpy(addresses[flag].bytes.data(), &address, sizeof address);
-    }
-    std::array<void*, 2> arguments{&addresses[0], &addresses[1]};
+    void* device_flags = nullptr;
+    check(hipHostGetDevicePointer(&device_flags, flags, 0), "map the timer's flags");
 
     hipStream_t stream = queue_.stream();
-    check(launch_kernel(gate_->function, gate_launch_, arguments.data(), stream), "launch the timer's gate");
     auto interval = intervals_.begin();
-    for (int run = 0; run < count; ++run) {
+    for (int run = 0, held_runs = 0; run < count; ++run) {
+        if (is_gated && run == held_runs) {
+            held_runs = std::min(count, run + std::uniform_int_distribution(1, most_runs_at_a_gate)(random_));
+            std::array values{bytes_of(device_flags), bytes_of(held_runs)};
+            std::array<void*, 2> arguments{&values[0], &values[1]};
+            check(launch_kernel(gate_->function, gate_launch_, arguments.data(), stream),
+                  "launch the timer's gate");
+        }
         prelude.enqueue(stream);
         for (HipExecutable* part : parts) {
             check(hipEventRecord(interval->start.get(), stream), "record an event");
@@ -69,8 +70,8 @@ bool Timer::run_batch(HipExecutable& prelude, Parts parts, int count) {
             part->collect(stream);
             ++interval;
         }
+        queued_runs = run + 1;
     }
-    is_open = 1;
     queue_.wait();
     return gave_up == 0;
 }
@@ -90,21 +91,18 @@ std::vector<double> Timer::time(HipExecutable& prelude, Parts parts, int count) 
         prelude.enqueue(queue_.stream());
     }
     queue_.wait();
-    int queue_entries = prelude.queue_entries();
     for (HipExecutable* part : parts) {
         if (part->capture(queue_.stream())) run_untimed();
         queue_.wait();
-        queue_entries += part->queue_entries() + 2;
     }
     check(reset_persisting_cache(), "reset the persisting cache");
-    int batch = std::max(1, max_queue_entries / queue_entries);
+    int batch = count;
     std::vector<double> microseconds;
     for (int done = 0; done < count;) {
-        batch = std::min(batch, count - done);
         // A single run that blocks the host cannot be queued any earlier, so its time stands.
         const bool was_queued = run_batch(prelude, parts, batch);
         if (!was_queued && batch > 1) {
-            batch = std::max(1, batch / 4);
+            batch = 1;
             continue;
         }
         if (!was_queued) std::ranges::for_each(parts, &HipExecutable::note_that_it_blocked);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <random>
 #include <span>
 #include <vector>
 
@@ -8,8 +9,8 @@
 
 namespace nnbench::hip {
 
-/// Times with events. A gate kernel holds the stream until the host has queued a batch of runs, so the
-/// device never waits for the host between two events.
+/// Times with events. A gate kernel holds back each run until the host has queued all of it, so the device
+/// never waits for the host between two events, and starts while the host queues the next runs.
 class Timer {
 public:
     Timer(const Queue& queue, LoadedKernels& kernels);
@@ -28,7 +29,7 @@ private:
         Event stop = make_event(hipEventDisableSystemFence);
     };
 
-    /// Whether the gate held until all was queued.
+    /// Whether each gate held until its runs were queued.
     bool run_batch(HipExecutable& prelude, Parts parts, int count);
 
     const Queue& queue_;
@@ -36,6 +37,7 @@ private:
     std::shared_ptr<LoadedKernel> gate_;
     PinnedMemory flags_;
     std::vector<Interval> intervals_;
+    std::minstd_rand random_{std::random_device()()};
 };
 
 }  // namespace nnbench::hip
