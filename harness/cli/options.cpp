@@ -134,7 +134,7 @@ void add_run_options(CLI::App& app, RunRequest& request) {
            "Only this dtype")
         ->type_name(dtype_choices());
     app.add_option("--workers", request.workers,
-                   "Processes that take turns on a device (default: up to 4 on NVIDIA, else 1)")
+                   "Processes that take turns on a device (default: up to 5 on NVIDIA, else 1)")
         ->type_name("N")
         ->check(plain_number())
         ->check(CLI::Range(1, 16));
