@@ -30,6 +30,8 @@ struct Running {
     std::string kernel;
     /// A function is being called for the first time on this case, when it may compile and tune.
     bool may_compile = false;
+
+    bool operator==(const Running&) const = default;
 };
 /// Work in the driver that belongs to no one kernel, such as compiling them all at once.
 struct Preparing {};

@@ -25,14 +25,9 @@ void compile_plans(std::span<const ApiPlan> plans, const std::function<Backend&(
 }
 
 OpenDevice::OpenDevice(Device device, std::function<void(const Reply&)> send, const DeviceSharing& sharing)
-    : device_(std::move(device)), send_(std::move(send)), workers_(sharing.workers) {
-    if (!sharing.is_shared()) return;
-    lock_.emplace(sharing.lock_file, [this](const std::function<void()>& wait) {
-        // Another worker's turn must not count against a kernel's time limit.
-        send_(reply::Waiting{});
-        wait();
-        send_(activity_);
-    });
+    : device_(std::move(device)), reporter_(std::move(send), sharing.is_shared()), workers_(sharing.workers) {
+    if (sharing.is_shared())
+        lock_.emplace(sharing.lock_file, std::bind_front(&ProgressReporter::wait_for_turn, &reporter_));
 }
 
 const Adapter& OpenDevice::adapter(Api api) const {
@@ -62,13 +57,6 @@ void OpenDevice::precompile(std::span<const ApiPlan> plans) {
     tell(reply::Preparing{});
     const PhaseTimer timer(shared_phases_.compile);
     compile_plans(plans, std::bind_front(&OpenDevice::backend, this));
-}
-
-void OpenDevice::tell(const Reply& item) {
-    const bool is_activity =
-        std::holds_alternative<reply::Running>(item) || std::holds_alternative<reply::Computing>(item);
-    activity_ = is_activity ? item : reply::Preparing{};
-    send_(item);
 }
 
 void OpenDevice::allow_compiling(const std::function<void()>& work) {

@@ -6,7 +6,7 @@
 
 #include "harness/run/device_lock.hpp"
 #include "harness/run/device_sharing.hpp"
-#include "harness/run/messages.hpp"
+#include "harness/run/progress_reporter.hpp"
 #include "harness/timing/stopwatch.hpp"
 
 namespace nnbench {
@@ -35,7 +35,7 @@ public:
     /// The time of work for no one kernel, until a result takes it over.
     [[nodiscard]] Phases& shared_phases() { return shared_phases_; }
 
-    void tell(const Reply& item);
+    void tell(const Reply& item) { reporter_.tell(item); }
     /// Tells the parent whom to blame for a crash or a hang from now on.
     void start_running(const std::string& kernel);
     void heartbeat() { tell(reply::Running{running_}); }
@@ -44,9 +44,8 @@ public:
 
 private:
     Device device_;
-    std::function<void(const Reply&)> send_;
+    ProgressReporter reporter_;
     std::string running_;
-    Reply activity_ = reply::Preparing{};  ///< What the parent last heard that the worker does.
     Phases shared_phases_;
     int workers_;
     std::optional<DeviceLock> lock_;

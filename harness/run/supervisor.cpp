@@ -8,6 +8,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/run/interrupt.hpp"
+#include "harness/run/progress_reporter.hpp"
 #include "harness/verify/expectation.hpp"
 
 namespace nnbench {
@@ -54,9 +55,10 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
     std::string running;
     const WorkerProcess::Seconds time_to_prepare = std::max(timeout_, least_time_to_prepare);
     std::optional<WorkerProcess::Seconds> limit = time_to_prepare;
+    const auto grace = shares_device_ ? ProgressReporter::longest_delay : WorkerProcess::Seconds{};
     bool is_waiting = false;
     for (;;) {
-        auto item = worker_->receive(limit);
+        auto item = worker_->receive(limit, grace);
         if (!item || std::holds_alternative<reply::Failed>(*item)) {
             worker_.reset();
             if (!item && item.error().verdict == Verdict::timeout) {

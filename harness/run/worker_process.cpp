@@ -70,7 +70,7 @@ void WorkerProcess::send(const WorkerCommand& command) {
     }
 }
 
-std::expected<Reply, WorkerError> WorkerProcess::receive(std::optional<Seconds> limit) {
+std::expected<Reply, WorkerError> WorkerProcess::receive(std::optional<Seconds> limit, Seconds grace) {
     const auto start = std::chrono::steady_clock::now();
     for (;;) {
         throw_if_interrupted();
@@ -84,7 +84,7 @@ std::expected<Reply, WorkerError> WorkerProcess::receive(std::optional<Seconds> 
             const auto [size, error] = process_->read(reproc::stream::out, block.data(), block.size());
             if (error) return std::unexpected(find_cause_of_death());
             received_.append(block.begin(), block.begin() + size);
-        } else if (limit && std::chrono::steady_clock::now() - start > *limit) {
+        } else if (limit && std::chrono::steady_clock::now() - start > *limit + grace) {
             return std::unexpected(
                 WorkerError{Verdict::timeout,
                             fmt::format("it did not finish within {:g} s (see --timeout)", limit->count())});

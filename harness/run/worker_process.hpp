@@ -31,8 +31,8 @@ public:
     ~WorkerProcess();
 
     void send(const WorkerCommand& command);
-    /// Waits for the next message, for at most `limit` if there is one. Throws Interrupted.
-    std::expected<Reply, WorkerError> receive(std::optional<Seconds> limit);
+    /// Waits for the next message, for at most `limit` and `grace` if there is a limit. Throws Interrupted.
+    std::expected<Reply, WorkerError> receive(std::optional<Seconds> limit, Seconds grace);
     /// Lets an idle worker exit, and tells if it did so badly. One that lingers is no error.
     std::optional<WorkerError> stop();
 
