@@ -1,10 +1,10 @@
 // The backend, on every HIP device of this machine and on the emulator.
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
-#include <thread>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -179,17 +179,27 @@ TEST_CASE("timing runs the prelude before each sample and leaves it out") {
     CHECK(runs[0] >= 74);
 }
 
-TEST_CASE("timing leaves out a slow host, and outlasts one that waits for the device") {
+TEST_CASE("each sample is held back while it is queued, and one that blocks the host is not run again") {
+    constexpr int samples = 6;
     Bench bench(GENERATE(from_range(adapters())));
+    int calls = 0;
+    int blocking_call = -1;
+    std::chrono::duration<double> blocked_for{};
+    const LibraryCall call{.enqueue = [&](std::span<void* const>, void*) {
+        if (calls++ != blocking_call) return;
+        const auto start = std::chrono::steady_clock::now();
+        bench.backend->run({});
+        blocked_for = std::chrono::steady_clock::now() - start;
+    }};
     const auto nothing = bench.prepare({});
-    const auto time_call = [&](const std::function<void()>& on_host) {
-        const LibraryCall call{.enqueue = [&](std::span<void* const>, void*) { on_host(); }};
-        return bench.backend->time(*nothing, *bench.prepare({call}), 4);
-    };
-    const std::vector<double> slow_host =
-        time_call([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
-    CHECK(std::ranges::min(slow_host) < 10'000);
-    CHECK(time_call([&] { bench.backend->run({}); }).size() == 4);
+    const auto timed = bench.prepare({call});
+    bench.backend->run(std::array{timed.get()});
+    for (blocking_call = 0; blocking_call < samples; ++blocking_call) {
+        calls = 0;
+        CHECK(bench.backend->time(*nothing, *timed, samples).size() == samples);
+        CHECK(calls == samples);
+        CHECK(blocked_for.count() > 0.01);
+    }
 }
 
 TEST_CASE("the cache follows the source, its headers and its macros, and survives damage") {

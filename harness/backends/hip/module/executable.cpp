@@ -11,6 +11,8 @@
 namespace nnbench::hip {
 namespace {
 
+constexpr int entries_of_a_library_call = 8;
+
 void check_limits(const Launch& launch, const LoadedKernel& kernel, const DeviceInfo& device) {
     const auto require = [&](bool holds, std::string_view what, const auto& asked, const auto& limit) {
         if (holds) return;
@@ -139,6 +141,7 @@ HipExecutable::HipExecutable(std::span<const Step> steps, const Bindings& bindin
     for (const Step& step : steps) {
         commands_.push_back(std::visit(binder, step));
         const auto* call = std::get_if<LibraryCall>(&step);
+        queue_entries_ += call != nullptr ? entries_of_a_library_call : 1;
         calls_user_code_ |= call != nullptr && call->on_any_stream;
         if (call != nullptr && call->collect) collectors_.emplace_back(call->collect);
         if (call != nullptr && call->capture)

@@ -28,6 +28,8 @@ public:
 
     [[nodiscard]] TimingMethod timing_method() const override;
 
+    /// An estimate of the entries that it takes in the driver's launch queue.
+    [[nodiscard]] int queue_entries() const { return queue_entries_; }
     [[nodiscard]] bool has_run() const { return has_run_; }
     /// Whether it waits for the device, and so cannot be queued ahead of its start.
     [[nodiscard]] bool blocks_host() const { return blocks_host_; }
@@ -40,6 +42,7 @@ private:
     std::vector<Command> collectors_;
     std::function<bool(hipStream_t)> capture_;
     TimingMethod method_ = TimingMethod::queued;
+    int queue_entries_ = 0;
     bool has_run_ = false;
     bool calls_user_code_ = false;
     bool blocks_host_ = false;

@@ -29,13 +29,14 @@ private:
         Event stop = make_event(hipEventDisableSystemFence);
     };
 
-    /// Whether each gate held until its runs were queued.
-    bool run_batch(HipExecutable& prelude, Parts parts, int count);
+    void enqueue_gate(int runs);
+    /// Returns how many gates gave up before their runs were queued.
+    int run_batch(HipExecutable& prelude, Parts parts, int count);
 
     const Queue& queue_;
     Launch gate_launch_;
     std::shared_ptr<LoadedKernel> gate_;
-    PinnedMemory flags_;
+    PinnedMemory counters_;
     std::vector<Interval> intervals_;
     std::minstd_rand random_{std::random_device()()};
 };
