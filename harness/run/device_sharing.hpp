@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -11,6 +12,8 @@ namespace nnbench {
 struct DeviceSharing {
     int workers = 1;
     std::filesystem::path lock_file;  ///< Empty for one worker.
+    /// For which it may keep quiet about its progress. The parent adds that to its time limits.
+    std::chrono::milliseconds report_delay{0};
 
     [[nodiscard]] bool is_shared() const { return workers > 1; }
 

@@ -27,6 +27,12 @@ CaseCost cost_of(const ScheduledCase& scheduled) {
             problem.bytes() / bytes_a_unit + std::min(problem.flops, max_fully_checked_flops) / flops_a_unit};
 }
 
+/// Too short to matter beside the time limit.
+std::chrono::milliseconds report_delay_for(double timeout_seconds) {
+    return std::chrono::floor<std::chrono::milliseconds>(
+        std::chrono::duration<double>(timeout_seconds / 100));
+}
+
 std::vector<CaseCost> costs_of(const Schedule& schedule) {
     std::vector<CaseCost> costs(schedule.cases.size());
     std::ranges::transform(schedule.cases, costs.begin(), cost_of);
@@ -49,7 +55,8 @@ DeviceSweep::DeviceSweep(const RunRequest& request, const Schedule& schedule, st
 void DeviceSweep::run() {
     WorkerOptions options = request_.worker;
     std::optional<DeviceLockFile> lock_file;
-    if (workers_ > 1) options.sharing = {workers_, lock_file.emplace().path()};
+    if (workers_ > 1)
+        options.sharing = {workers_, lock_file.emplace().path(), report_delay_for(options.timeout_seconds)};
     if (workers_ > 1 && request_.settings.method.timed && schedule_.device->is_cpu())
         log_.report_notice(
             "the workers compute references on the cores that are timed, so the times are too long");

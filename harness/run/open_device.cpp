@@ -25,7 +25,9 @@ void compile_plans(std::span<const ApiPlan> plans, const std::function<Backend&(
 }
 
 OpenDevice::OpenDevice(Device device, std::function<void(const Reply&)> send, const DeviceSharing& sharing)
-    : device_(std::move(device)), reporter_(std::move(send), sharing.is_shared()), workers_(sharing.workers) {
+    : device_(std::move(device)),
+      reporter_(std::move(send), sharing.report_delay),
+      workers_(sharing.workers) {
     if (sharing.is_shared())
         lock_.emplace(sharing.lock_file, std::bind_front(&ProgressReporter::wait_for_turn, &reporter_));
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -12,13 +11,10 @@ namespace nnbench {
 
 /// In a worker: tells the parent what it does. Use it from one thread.
 /// A message wakes the parent, which can take longer than a launch, and during a turn it holds up all the
-/// device's workers. So on a shared device, repeats and short waits go untold.
+/// device's workers. So repeats and waits go untold for up to `longest_delay`.
 class ProgressReporter {
 public:
-    /// The parent must add this to the time limits of a worker that shares its device.
-    static constexpr std::chrono::milliseconds longest_delay{500};
-
-    ProgressReporter(std::function<void(const Reply&)> send, bool shares_device);
+    ProgressReporter(std::function<void(const Reply&)> send, std::chrono::milliseconds longest_delay);
 
     void tell(const Reply& item);
     /// Runs a wait for another worker, which must not count against a kernel's time limit.
@@ -30,10 +26,12 @@ private:
 
     void send(const Reply& item);
     [[nodiscard]] bool has_told_lately() const;
+    void tell_wait_if_due();
     void watch_waits(const std::stop_token& stop);
 
     std::function<void(const Reply&)> send_;
-    bool shares_device_;
+    /// A wait is told after one of these in silence, and at most one more until the watcher looks.
+    std::chrono::milliseconds interval_;
     std::mutex mutex_;
     Reply activity_ = reply::Preparing{};  ///< What the parent last heard that the worker does.
     Clock::time_point last_message_;

@@ -8,7 +8,6 @@
 
 #include "harness/core/error.hpp"
 #include "harness/run/interrupt.hpp"
-#include "harness/run/progress_reporter.hpp"
 #include "harness/verify/expectation.hpp"
 
 namespace nnbench {
@@ -38,6 +37,7 @@ Supervisor::Supervisor(const Device& device, const WorkerOptions& options, Notic
       on_notice_(std::move(on_notice)),
       worker_command_(options.command),
       timeout_(options.timeout_seconds),
+      report_delay_(options.sharing.report_delay),
       shares_device_(options.sharing.is_shared()) {
     worker_command_.push_back(device.name);
     std::ranges::move(options.kernels.to_arguments(), std::back_inserter(worker_command_));
@@ -55,10 +55,9 @@ std::optional<Supervisor::Aborted> Supervisor::execute(const WorkerCommand& comm
     std::string running;
     const WorkerProcess::Seconds time_to_prepare = std::max(timeout_, least_time_to_prepare);
     std::optional<WorkerProcess::Seconds> limit = time_to_prepare;
-    const auto grace = shares_device_ ? ProgressReporter::longest_delay : WorkerProcess::Seconds{};
     bool is_waiting = false;
     for (;;) {
-        auto item = worker_->receive(limit, grace);
+        auto item = worker_->receive(limit, report_delay_);
         if (!item || std::holds_alternative<reply::Failed>(*item)) {
             worker_.reset();
             if (!item && item.error().verdict == Verdict::timeout) {

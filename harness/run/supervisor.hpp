@@ -65,6 +65,7 @@ private:
     NoticeHandler on_notice_;
     std::vector<std::string> worker_command_;
     WorkerProcess::Seconds timeout_;
+    WorkerProcess::Seconds report_delay_;
     bool shares_device_;
     std::optional<WorkerProcess> worker_;
     /// Kernels that have hung, and so get no more time to compile.

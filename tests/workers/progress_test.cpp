@@ -11,43 +11,56 @@
 namespace nnbench::test {
 namespace {
 
-struct Parent {
-    std::vector<Reply> heard;
-    std::counting_semaphore<> heard_of_wait{0};
-    ProgressReporter reporter{[this](const Reply& item) {
-                                  heard.push_back(item);
-                                  if (std::holds_alternative<reply::Waiting>(item)) heard_of_wait.release();
-                              },
-                              true};
+using std::chrono::milliseconds;
+using Words = std::vector<std::string>;
 
-    [[nodiscard]] std::string running() const { return std::get<reply::Running>(heard.back()).kernel; }
+struct Parent {
+    explicit Parent(milliseconds longest_delay)
+        : reporter(std::bind_front(&Parent::hear, this), longest_delay) {}
+
+    void hear(const Reply& item) {
+        const bool is_wait = std::holds_alternative<reply::Waiting>(item);
+        heard.push_back(is_wait ? "wait" : std::get<reply::Running>(item).kernel);
+        if (is_wait) heard_of_wait.release();
+    }
+
+    Words heard;
+    std::counting_semaphore<> heard_of_wait{0};
+    ProgressReporter reporter;
 };
+
+Words heard_of_two_kernels(milliseconds longest_delay) {
+    Parent parent(longest_delay);
+    parent.reporter.tell(reply::Running{"first"});
+    parent.reporter.wait_for_turn([] {});
+    parent.reporter.tell(reply::Running{"first"});
+    parent.reporter.tell(reply::Running{"second"});
+    return parent.heard;
+}
 
 }  // namespace
 
-TEST_CASE("quick progress and short waits go untold, but not a new kernel or later progress") {
-    Parent parent;
-    for (int run = 0; run < 1000; ++run) {
-        parent.reporter.tell(reply::Running{"first"});
-        parent.reporter.wait_for_turn([] {});
-    }
-    CHECK(parent.heard.size() < 100);
-    parent.reporter.tell(reply::Running{"second"});
-    CHECK(parent.running() == "second");
-
-    parent.heard.clear();
-    std::this_thread::sleep_for(ProgressReporter::longest_delay);
-    parent.reporter.tell(reply::Running{"second"});
-    CHECK(parent.heard.size() == 1);
+TEST_CASE("repeats and short waits go untold within the delay, and a new kernel never does") {
+    CHECK(heard_of_two_kernels(std::chrono::hours(1)) == Words{"first", "second"});
+    CHECK(heard_of_two_kernels(milliseconds(0)) == Words{"first", "wait", "first", "first", "second"});
 }
 
 TEST_CASE("a long wait is told while it lasts, and the kernel's time limit then starts anew") {
-    Parent parent;
+    Parent parent(milliseconds(100));
     parent.reporter.tell(reply::Running{"kernel"});
     parent.reporter.wait_for_turn(
         [&] { CHECK(parent.heard_of_wait.try_acquire_for(std::chrono::seconds(30))); });
-    REQUIRE(parent.heard.size() == 3);
-    CHECK(parent.running() == "kernel");
+    CHECK(parent.heard == Words{"kernel", "wait", "kernel"});
+}
+
+TEST_CASE("after a silence, progress and the end of a wait are both told") {
+    const auto pause = [] { std::this_thread::sleep_for(milliseconds(110)); };
+    Parent parent(milliseconds(200));
+    parent.reporter.tell(reply::Running{"kernel"});
+    parent.reporter.wait_for_turn(pause);
+    pause();
+    parent.reporter.tell(reply::Running{"kernel"});
+    CHECK(std::ranges::count(parent.heard, "kernel") == 3);
 }
 
 }  // namespace nnbench::test
