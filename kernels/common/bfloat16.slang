@@ -1,18 +1,18 @@
 // The upper half of a float, made of integer operations so that it needs no extension.
 module bfloat16;
 
-/// The float whose upper half is the nearest bfloat16, ties to even. Its lower half means nothing.
-public uint roundedToUpperHalf(float value) {
+/// Those of the nearest bfloat16, ties to even.
+uint16_t nearestBits(float value) {
     const uint word = asuint(value);
     // A carry out of a NaN's fraction would leave a zero or an infinity.
-    return select(isnan(value), 0x7fc00000u, word + 0x7fff + (word >> 16 & 1));
+    return uint16_t(select(isnan(value), 0x7fc00000u, word + 0x7fff + (word >> 16 & 1)) >> 16);
 }
 
 public struct bfloat16 : IArithmetic {
     public uint16_t bits;
 
     // Slang picks the conversions that cost least, so widening wins over narrowing.
-    __implicit_conversion(490) public __init(float value) { bits = uint16_t(roundedToUpperHalf(value) >> 16); }
+    __implicit_conversion(490) public __init(float value) { bits = nearestBits(value); }
     __implicit_conversion(490) public __init(int value) { this = bfloat16(float(value)); }
     public __init(uint value) { this = bfloat16(float(value)); }
     public __init(half value) { this = bfloat16(float(value)); }

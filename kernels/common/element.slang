@@ -51,6 +51,15 @@ public extension half : IElement {
     }
 }
 
+/// The float whose upper half is the nearest bfloat16, ties to even. Its lower half means nothing. It adds just under
+/// half a step as a float, so a NaN needs no test. Below 2^-118 a device that flushes subnormals may truncate.
+uint roundedToUpperHalf(float value) {
+    const uint word = asuint(value);
+    const float powerOfTwo = asfloat(word & 0xff800000);
+    const float tieBroken = asfloat(word | word >> 16 & 1);
+    return asuint(fma(powerOfTwo, 0x7fff / float(1 << 23), tieBroken));
+}
+
 public uint packBFloats(float low, float high) {
     return roundedToUpperHalf(low) >> 16 | roundedToUpperHalf(high) & 0xffff0000;
 }
@@ -63,7 +72,7 @@ public extension bfloat16 : IElement {
     public static const int perVector = 8;
 
     public float widen() { return toFloat(); }
-    public static bfloat16 narrow(float value) { return bfloat16(value); }
+    public static bfloat16 narrow(float value) { return bit_cast<bfloat16>(uint16_t(roundedToUpperHalf(value) >> 16)); }
     public static float unpack(uint4 bits, int index) { return unpackBFloats(bits[index / 2])[index % 2]; }
 
     public static uint4 pack(float values[maxPerVector]) {
@@ -103,6 +112,15 @@ public uint4 loadBits<T>(T* address) {
 
 public void storeBits<T>(T* address, uint4 bits) {
     storeAligned<16>((uint4*)address, bits);
+}
+
+/// Copies an element, unconverted, to `index` of 16 bytes that hold zeros there.
+public void insertElement<T : IElement>(inout uint4 bits, int index, T* address) {
+    if (T.perVector == 4) {
+        bits[index] = *(uint*)address;
+    } else {
+        bits[index / 2] |= uint(*(uint16_t*)address) << (index % 2 * 16);
+    }
 }
 
 /// Widens the 16 bytes at `address` into the first `T.perVector` values. The rest are zero.

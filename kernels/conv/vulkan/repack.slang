@@ -38,16 +38,16 @@ void main<T : IElement>(uniform T* source, uniform T* target, uniform int64_t sa
         uint tap = folds != 0 ? element / channels : 0;
         uint channel = element - tap * channels;
         T* groupStart = lineStart + int64_t(vector / vectors * channels) * channelStride;
-        float values[maxPerVector] = {};
+        uint4 bits = 0;
         [ForceUnroll] for (int i = 0; i < T.perVector; ++i) {
             const uint across = origin + tap * width.dilation;
             if (folds != 0 ? tap < width.taps && across < width.size : channel < channels)
-                values[i] = groupStart[int64_t(across) * positionStride + int64_t(channel) * channelStride].widen();
+                insertElement(bits, i, groupStart + (int64_t(across) * positionStride + int64_t(channel) * channelStride));
             if (++channel == channels && folds != 0) {
                 channel = 0;
                 ++tap;
             }
         }
-        storeVector(target + int64_t(position * groups * vectors + vector) * T.perVector, values);
+        storeBits(target + int64_t(position * groups * vectors + vector) * T.perVector, bits);
     }
 }

@@ -36,7 +36,7 @@ public uint4 loadUnits(Element* row, int count, int first) {
         }
     } else {
         [ForceUnroll] for (int i = 0; i < 8; ++i) {
-            if (first + i < count) bits[i / 2] |= uint(((uint16_t*)row)[first + i]) << (i % 2 * 16);
+            if (first + i < count) insertElement(bits, i, row + (first + i));
         }
     }
     return bits;
