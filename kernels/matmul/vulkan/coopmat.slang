@@ -24,6 +24,11 @@ typealias Left = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, size, MATRIX_TERMS
 typealias Right = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, MATRIX_TERMS, size, Use.MatrixB>;
 typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, size, size, Use.MatrixAccumulator>;
 
+/// Loops over fragments run to fixed limits, so that Slang can unroll them: left to NVIDIA's driver, bf16 takes several
+/// times as long. Arrays have those sizes too, since lavapipe crashes on an index out of range in dead code.
+static const int maxFragments = 4;
+static const int maxStepTerms = 32;
+
 static const int subgroupSide = fragments * size;
 static const int side = 2 * subgroupSide;
 
@@ -48,22 +53,57 @@ int2 placeOf(bool isKMajor, int vector) {
 uint4 fetch<T : IElement>(Factor<T> factor, int line, int term, int vector) {
     const int2 at = int2(line, term) + placeOf(factor.isKMajor, vector);
     const int count = factor.run(at.x, at.y);
-    uint16_t* from = (uint16_t*)factor.at(at.x, at.y);
+    T* from = factor.at(at.x, at.y);
     uint4 bits = 0;
     if (factor.pitch() % 8 == 0) {
         if (count > 0) bits = loadBits(from);
     } else {
         [ForceUnroll] for (int i = 0; i < 8; ++i) {
-            if (i < count) bits[i / 2] |= uint(from[i]) << (i % 2 * 16);
+            if (i < count) insertElement(bits, i, from + i);
         }
     }
     return bits;
 }
 
+/// A thread's vectors of the step that starts at `term`, with zeros past the last term.
 [ForceInline]
-void stage(int start, bool isKMajor, int vector, uint4 bits) {
-    const int2 at = placeOf(isKMajor, vector);
-    storeShared(__getAddress(staged[start + stagedAt(isKMajor, at.x, at.y)]), bits);
+void fetchStep<T : IElement>(Factor<T> factor, int line, int term, uint thread, out uint4 vectors[loads]) {
+    [unroll] for (int i = 0; i < loads; ++i) vectors[i] = fetch(factor, line, term, i * threads + thread);
+}
+
+[ForceInline]
+void stageStep(int start, bool isKMajor, uint thread, uint4 vectors[loads]) {
+    [unroll] for (int i = 0; i < loads; ++i) {
+        const int2 at = placeOf(isKMajor, i * threads + thread);
+        storeShared(__getAddress(staged[start + stagedAt(isKMajor, at.x, at.y)]), vectors[i]);
+    }
+}
+
+[ForceInline]
+Left loadRows(int row, int term) {
+    let first = __getAddress(staged[stagedAt(aIsKMajor != 0, row, term)]);
+    if (aIsKMajor != 0) return Left.loadShared<Order.RowMajor>(first, pitchOf(true));
+    return Left.loadShared<Order.ColumnMajor>(first, pitchOf(false));
+}
+
+[ForceInline]
+Right loadColumns(int column, int term) {
+    let first = __getAddress(staged[factorVectors + stagedAt(bIsKMajor != 0, column, term)]);
+    if (bIsKMajor != 0) return Right.loadShared<Order.ColumnMajor>(first, pitchOf(true));
+    return Right.loadShared<Order.RowMajor>(first, pitchOf(false));
+}
+
+[ForceInline]
+void multiplyStep(int firstRow, int firstColumn, inout Sums sums[maxFragments * maxFragments]) {
+    [ForceUnroll] for (int term = 0; term < maxStepTerms; term += MATRIX_TERMS) if (term < stepTerms) {
+        Left rows[maxFragments];
+        [ForceUnroll] for (int i = 0; i < maxFragments; ++i) if (i < fragments) rows[i] = loadRows(firstRow + i * size, term);
+        [ForceUnroll] for (int j = 0; j < maxFragments; ++j) if (j < fragments) {
+            const Right columns = loadColumns(firstColumn + j * size, term);
+            [ForceUnroll] for (int i = 0; i < maxFragments; ++i) if (i < fragments)
+                sums[i * maxFragments + j] = linalg.coopMatMulAdd<float, false>(rows[i], columns, sums[i * maxFragments + j]);
+        }
+    }
 }
 
 [shader("compute")] [numthreads(threads, 1, 1)]
@@ -76,54 +116,26 @@ void main<T : IElement>(uniform Problem<T> problem, uint3 workgroup : SV_GroupID
     const int subgroup = WaveGetWaveIndex();
     const int firstRow = subgroup / 2 * subgroupSide, firstColumn = subgroup % 2 * subgroupSide;
 
-    Sums sums[fragments * fragments];
-    [unroll] for (int i = 0; i < fragments * fragments; ++i) sums[i] = Sums(0.0f);
+    Sums sums[maxFragments * maxFragments];
+    [ForceUnroll] for (int i = 0; i < maxFragments * maxFragments; ++i) sums[i] = Sums(0.0f);
     uint4 nextA[loads], nextB[loads];
-    [unroll] for (int i = 0; i < loads; ++i) nextA[i] = nextB[i] = 0;
-    [loop] for (int step = 0; step <= tile.steps; ++step) {
-        if (step < tile.steps) {
-            [unroll] for (int i = 0; i < loads; ++i) {
-                nextA[i] = fetch(a, tile.firstRow, step * stepTerms, i * threads + thread);
-                nextB[i] = fetch(b, tile.firstColumn, step * stepTerms, i * threads + thread);
-            }
-        }
-        if (step > 0) {
-            [unroll] for (int term = 0; term < stepTerms; term += MATRIX_TERMS) {
-                Left rows[fragments];
-                [unroll] for (int i = 0; i < fragments; ++i) {
-                    let first = __getAddress(staged[stagedAt(a.isKMajor, firstRow + i * size, term)]);
-                    if (a.isKMajor) {
-                        rows[i] = Left.loadShared<Order.RowMajor>(first, pitchOf(true));
-                    } else {
-                        rows[i] = Left.loadShared<Order.ColumnMajor>(first, pitchOf(false));
-                    }
-                }
-                [unroll] for (int j = 0; j < fragments; ++j) {
-                    let first = __getAddress(staged[factorVectors + stagedAt(b.isKMajor, firstColumn + j * size, term)]);
-                    Right columns;
-                    if (b.isKMajor) {
-                        columns = Right.loadShared<Order.ColumnMajor>(first, pitchOf(true));
-                    } else {
-                        columns = Right.loadShared<Order.RowMajor>(first, pitchOf(false));
-                    }
-                    [unroll] for (int i = 0; i < fragments; ++i)
-                        sums[i * fragments + j] = linalg.coopMatMulAdd<float, false>(rows[i], columns, sums[i * fragments + j]);
-                }
-            }
-        }
-        if (step == tile.steps) break;
+    fetchStep(a, tile.firstRow, 0, thread, nextA);
+    fetchStep(b, tile.firstColumn, 0, thread, nextB);
+    // No branch skips the products: NVIDIA's driver would copy bf16's sums between registers at each step.
+    [loop] for (int step = 1; step <= tile.steps; ++step) {
+        stageStep(0, a.isKMajor, thread, nextA);
+        stageStep(factorVectors, b.isKMajor, thread, nextB);
         GroupMemoryBarrierWithGroupSync();
-        [unroll] for (int i = 0; i < loads; ++i) {
-            stage(0, a.isKMajor, i * threads + thread, nextA[i]);
-            stage(factorVectors, b.isKMajor, i * threads + thread, nextB[i]);
-        }
+        fetchStep(a, tile.firstRow, step * stepTerms, thread, nextA);
+        fetchStep(b, tile.firstColumn, step * stepTerms, thread, nextB);
+        multiplyStep(firstRow, firstColumn, sums);
         GroupMemoryBarrierWithGroupSync();
     }
 
     const int scratch = subgroup * size * subgroupSide;
-    [unroll] for (int i = 0; i < fragments; ++i) {
-        [unroll] for (int j = 0; j < fragments; ++j)
-            sums[i * fragments + j].storeShared<Order.RowMajor>(__getAddress(outputs[scratch + j * size]), subgroupSide);
+    [ForceUnroll] for (int i = 0; i < maxFragments; ++i) if (i < fragments) {
+        [ForceUnroll] for (int j = 0; j < maxFragments; ++j) if (j < fragments)
+            sums[i * maxFragments + j].storeShared<Order.RowMajor>(__getAddress(outputs[scratch + j * size]), subgroupSide);
         GroupMemoryBarrierWithWaveSync();
         [loop] for (int at = WaveGetLaneIndex(); at < size * subgroupSide; at += lanes) {
             problem.store(tile, firstRow + i * size + at / subgroupSide, firstColumn + at % subgroupSide,

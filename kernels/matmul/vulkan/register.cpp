@@ -17,6 +17,10 @@ constexpr std::array<MatrixShape, 4> built_matrix_shapes{{{16, 16, 16, DType::f3
                                                           {8, 8, 16, DType::f32, DType::f16},
                                                           {8, 8, 8, DType::f32, DType::f16}}};
 
+/// As in coopmat.slang.
+constexpr Index max_fragments = 4;
+constexpr Index max_step_terms = 32;
+
 Planned plan_vulkan_generic(const Case& problem, const DeviceInfo& device) {
     return Plan{.steps = {elementwise_launch(slang_program("kernels/matmul/vulkan/generic", problem.dtype),
                                              Shape::of(problem), device)}};
@@ -42,9 +46,9 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
 
     const Index threads = 4 * Index{device.subgroup_size};
     // A CPU has no registers for a larger tile or step, and takes seconds to compile each instruction's code.
-    const Index step_terms = device.is_cpu ? matrix->k : 32;
+    const Index step_terms = device.is_cpu ? matrix->k : max_step_terms;
     const bool is_small = device.is_cpu || fma_tile_side(shape, device) == 64;
-    const Index fragments = is_small && 4 * Index{matrix->m} * step_terms / 8 >= threads ? 2 : 4;
+    const Index fragments = is_small && 4 * Index{matrix->m} * step_terms / 8 >= threads ? 2 : max_fragments;
     const Index side = 2 * fragments * matrix->m;
     const Index step_vectors = side * step_terms / 8;
     const Index factor_vectors = step_vectors + std::max(side, step_terms);
