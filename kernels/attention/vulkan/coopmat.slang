@@ -12,6 +12,11 @@ import kernels.common.shared_matrix;
 static const int side = MATRIX_SIZE;
 static const int terms = MATRIX_TERMS;
 static const int tileKeys = 32;
+/// Loops over matrices run to fixed limits, so that Slang can unroll them: left to NVIDIA's driver, they take up to
+/// three times as long.
+static const int maxDim = 128;
+static const int maxDimTiles = maxDim / side;
+static const int maxQueryTiles = maxDim / terms;
 static const float log2e = 1.4426950408889634;
 
 [vk::constant_id(0)] const int lanes = 32;
@@ -82,10 +87,10 @@ Left readQueries<T : IElement>(T* q, Sizes sizes, Share share, int queryTile) {
 }
 
 [ForceInline]
-void stageScores(Left queries[queryTiles]) {
-    [UNROLL] for (int first = 0; first < tileKeys; first += side) {
+void stageScores(Left queries[maxQueryTiles]) {
+    [UNFOLD] for (int first = 0; first < tileKeys; first += side) {
         Sums scores = Sums(0.0f);
-        [UNROLL] for (int i = 0; i < queryTiles; ++i) {
+        [UNFOLD] for (int i = 0; i < maxQueryTiles; ++i) if (i < queryTiles) {
             const Right keys = Right.loadShared<Order.ColumnMajor>(keyAt(first, i * termVectors), keyPitch);
             scores = linalg.coopMatMulAdd<float, false>(queries[i], keys, scores);
         }
@@ -131,7 +136,7 @@ struct Softmax {
 
 /// Multiplies each row of the sums by its lanes' factor.
 [ForceInline]
-void scaleRows(inout Sums sums[dimTiles], float factor) {
+void scaleRows(inout Sums sums[maxDimTiles], float factor) {
     const bool changes = WaveActiveAnyTrue(factor < 1);
     if (changes && holdsSums()) {
         [UNROLL] for (int i = 0; i < sumVectors; ++i)
@@ -140,7 +145,7 @@ void scaleRows(inout Sums sums[dimTiles], float factor) {
     GroupMemoryBarrierWithWaveSync();
     if (!changes) return;
     const Sums factors = Sums.loadShared<Order.RowMajor>(scoreAt(firstRow(), 0), scorePitch);
-    [UNROLL] for (int i = 0; i < dimTiles; ++i) {
+    [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) {
         Sums scaled = sums[i];
         [UNROLL] for (int j = 0; j < Sums.GetLength(); ++j) scaled[j] = scaled[j] * factors[j];
         sums[i] = scaled;
@@ -148,10 +153,10 @@ void scaleRows(inout Sums sums[dimTiles], float factor) {
 }
 
 [ForceInline]
-void addValues(inout Sums sums[dimTiles]) {
-    [UNROLL] for (int first = 0; first < tileKeys; first += terms) {
+void addValues(inout Sums sums[maxDimTiles]) {
+    [UNFOLD] for (int first = 0; first < tileKeys; first += terms) {
         const Left weights = Left.loadShared<Order.RowMajor>(weightAt(firstRow(), first / 8), weightPitch);
-        [UNROLL] for (int i = 0; i < dimTiles; ++i) {
+        [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) {
             const Right values = Right.loadShared<Order.RowMajor>(valueAt(first, i * sideVectors), keyPitch);
             sums[i] = linalg.coopMatMulAdd<float, false>(weights, values, sums[i]);
         }
@@ -187,10 +192,11 @@ void main<T : IElement>(uniform T* q, uniform T* k, uniform T* v, uniform T* o, 
     uint4 nextValues[threadVectors];
     readTile(k, sizes, share, share.firstKey, thread, nextKeys);
     readTile(v, sizes, share, share.firstKey, thread, nextValues);
-    Left queries[queryTiles];
-    Sums sums[dimTiles];
-    [UNROLL] for (int i = 0; i < queryTiles; ++i) queries[i] = readQueries(q, sizes, share, i);
-    [UNROLL] for (int i = 0; i < dimTiles; ++i) sums[i] = Sums(0.0f);
+    Left queries[maxQueryTiles];
+    Sums sums[maxDimTiles];
+    [UNFOLD] for (int i = 0; i < maxQueryTiles; ++i) if (i < queryTiles)
+        queries[i] = readQueries(q, sizes, share, i);
+    [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) sums[i] = Sums(0.0f);
     const int admitted = share.admitted(ownRow());
     const int subgroupEnd = firstRow() < share.rows ? share.admitted(firstRow() + side - 1) : 0;
     Softmax softmax = {};
@@ -221,5 +227,6 @@ void main<T : IElement>(uniform T* q, uniform T* k, uniform T* v, uniform T* o, 
     [UNROLL] for (int mask = side; mask < lanes; mask *= 2) total += WaveReadLaneAt(total, WaveGetLaneIndex() ^ mask);
     if (ownRow() < share.rows && ownPart() == 0)
         sizes.storeLse(lse, partials, share.split, share.rowAt(ownRow()), softmax.maximum / log2e, total);
-    [UNROLL] for (int i = 0; i < dimTiles; ++i) storeRows(o, partials, sizes, share, i, sums[i], total > 0 ? 1 / total : 0);
+    [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles)
+        storeRows(o, partials, sizes, share, i, sums[i], total > 0 ? 1 / total : 0);
 }
