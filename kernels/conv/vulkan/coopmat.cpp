@@ -98,7 +98,7 @@ std::expected<BufferRef, std::string> add_fragment_packing(const Operands& opera
 
     BufferRef packed = reserve(plan, bytes);
     Launch launch{.program = slang_program(MatrixBuild{fit.size, fit.terms}.of("pack_fragments"),
-                                           operands.dtype, {fit.lanes, fit.filter_fragments, fit.steps, 1}),
+                                           operands.dtype, {fit.lanes, fit.filter_fragments, fit.steps}),
                   .arguments = {operands.w, packed},
                   .grid = folded_grid(steps, device),
                   .full_subgroups = true};
@@ -136,7 +136,7 @@ Planned plan_coopmat(const Case& problem, const DeviceInfo& device) {
     const Index halo_axes = space.halo_height > 1 ? 2 : Index{space.halo_width > 1};
     Launch product{.program = slang_program(
                        build->of(fit.slides ? "coopmat_sliding" : "coopmat"), problem.dtype,
-                       {fit.lanes, fit.filter_fragments, fit.steps, 1, fit.row_fragments, fit.row_subgroups,
+                       {fit.lanes, fit.filter_fragments, fit.steps, fit.row_fragments, fit.row_subgroups,
                         fit.filter_subgroups, fit.threads(), fit.loads(), fit.shared_vectors(), vector_output,
                         gemm->is_split(), halo_axes, fit.slides}),
                    .full_subgroups = true};

@@ -26,7 +26,6 @@ public static const int matrixK = MATRIX_TERMS;
 [vk::constant_id(1)] public const int filterFragments = 4;
 /// Fragments of the reduction that are staged at once.
 [vk::constant_id(2)] public const int steps = 2;
-[vk::constant_id(3)] public const int allowLaneOrder = 1;
 
 public typealias Inputs = linalg.CoopMat<Factor, MemoryScope.Subgroup, matrixM, matrixK, Use.MatrixA>;
 public typealias Weights = linalg.CoopMat<Factor, MemoryScope.Subgroup, matrixK, matrixN, Use.MatrixB>;
@@ -49,7 +48,7 @@ public uint4 roundOctet(uint4 first, uint4 last) {
 /// Where each lane holds exactly one vector of a fragment, the fragment is kept as the lanes hold it, and
 /// one coalesced load restores it. Which elements those are is the driver's affair.
 bool inLaneOrder() {
-    return allowLaneOrder != 0 && fragmentVectors == lanes && Weights.GetLength() == 8;
+    return fragmentVectors == lanes && Weights.GetLength() == 8;
 }
 
 [ForceInline]

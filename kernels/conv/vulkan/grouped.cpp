@@ -9,6 +9,10 @@
 namespace nnbench::conv::vulkan {
 namespace {
 
+/// As in grouped.slang.
+constexpr Index max_rows = 8;
+constexpr Index max_taps = 9;
+
 /// One way to run grouped.slang, whose names these are.
 struct BoxTiling {
     const ConvShape* shape;
@@ -75,7 +79,7 @@ std::optional<BoxTiling> cheapest_tiling(const ConvShape& shape, DType dtype, Ma
         if (!best || tiling.cost(device) < best->cost(device)) best = tiling;
     };
     // A CPU takes seconds to compile a tall tile.
-    const Index most_rows = std::min<Index>(height.out, device.is_cpu ? 2 : 8);
+    const Index most_rows = std::min<Index>(height.out, device.is_cpu ? 2 : max_rows);
     for (Index slices = 1; slices <= std::min<Index>(4, ceil_div(shape.k, size)); ++slices) {
         const ChannelWindow window = ChannelWindow::of(shape, size, slices);
         const Index steps = ceil_div(window.octets * 8, build.terms);
@@ -104,7 +108,8 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
     if (const char* reason = why_not_small_groups(shape)) return unsupported(reason);
     if (shape.c % 8 != 0 || shape.k % 8 != 0)
         return unsupported("needs channels and filters in multiples of 8");
-    if (height.filter > 9) return unsupported("a column of more than 9 taps does not fit in registers");
+    if (height.filter > max_taps)
+        return unsupported(fmt::format("a column of more than {} taps does not fit in registers", max_taps));
     const Index vectors =
         shape.n * std::max(shape.in_positions() * shape.c, shape.out_positions() * shape.k) / 8;
     if (!has_small_indices(shape) || vectors > max_count) return unsupported(too_large);
@@ -119,40 +124,23 @@ Planned plan_grouped(const Case& problem, const DeviceInfo& device) {
                                   tiling->depth, tiling->rows, tiling->width, tiling->slices * build->side)};
     const BufferRef packed = reserve(plan, fragments * build->side * build->terms * size_of(problem.dtype));
     const Index lanes = device.subgroup_size;
-    // In bf16 it makes NVIDIA's driver spill, unless Slang unrolls the loops as in coopmat.slang.
-    const Index allows_lane_order = problem.dtype == DType::bf16 ? 0 : 1;
-    Launch pack{.program = slang_program(build->of("pack_groups"), problem.dtype,
-                                         {lanes, 1, tiling->steps, allows_lane_order}),
+    Launch pack{.program = slang_program(build->of("pack_groups"), problem.dtype, {lanes, 1, tiling->steps}),
                 .arguments = {BufferRef{"w"}, packed},
                 .grid = folded_grid(fragments, device),
                 .full_subgroups = true};
     push_words(pack, {shape.k, shape.filters_per_group(), shape.channels_per_group(), depth.filter,
                       height.filter, width.filter});
 
-    Launch product{.program = slang_program(build->of("grouped"), problem.dtype,
-                                            {lanes,
-                                             1,
-                                             tiling->steps,
-                                             allows_lane_order,
-                                             tiling->subgroups() * lanes,
-                                             tiling->slices,
-                                             tiling->block_octets,
-                                             tiling->shared_vectors(),
-                                             tiling->samples,
-                                             tiling->depth,
-                                             tiling->rows,
-                                             tiling->width,
-                                             tiling->tiles,
-                                             span(depth, tiling->depth),
-                                             height.filter,
-                                             height.stride,
-                                             height.dilation,
-                                             width.stride,
-                                             tiling->reach(),
-                                             device.is_cpu ? 1 : 8}),
-                   .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
-                   .grid = folded_grid(tiling->workgroups(), device),
-                   .full_subgroups = true};
+    Launch product{
+        .program = slang_program(
+            build->of("grouped"), problem.dtype,
+            {lanes, 1, tiling->steps, tiling->subgroups() * lanes, tiling->slices, tiling->block_octets,
+             tiling->shared_vectors(), tiling->samples, tiling->depth, tiling->rows, tiling->width,
+             tiling->tiles, span(depth, tiling->depth), height.filter, height.stride, height.dilation,
+             width.stride, tiling->reach(), device.is_cpu ? 1 : 8}),
+        .arguments = {BufferRef{"x"}, packed, bias_pointer(shape), BufferRef{"y"}},
+        .grid = folded_grid(tiling->workgroups(), device),
+        .full_subgroups = true};
     for (const ConvAxis& axis : shape.axes) push_axis(product, axis);
     const auto boxes = tiling->boxes();
     push_words(product, {shape.n, shape.c / 8, shape.k, shape.channels_per_group(), shape.filters_per_group(),

@@ -9,24 +9,29 @@ import kernels.common.element;
 import kernels.common.grid;
 import kernels.conv.vulkan.fragment;
 
-[vk::constant_id(4)] const int threads = 128;
-[vk::constant_id(5)] const int slices = 2;
-[vk::constant_id(6)] const int blockOctets = 4;
-[vk::constant_id(7)] const int sharedVectors = 2048;
-[vk::constant_id(8)] const int boxSamples = 1;
-[vk::constant_id(9)] const int boxDepth = 1;
-[vk::constant_id(10)] const int rows = 4;
-[vk::constant_id(11)] const int boxWidth = 16;
+[vk::constant_id(3)] const int threads = 128;
+[vk::constant_id(4)] const int slices = 2;
+[vk::constant_id(5)] const int blockOctets = 4;
+[vk::constant_id(6)] const int sharedVectors = 2048;
+[vk::constant_id(7)] const int boxSamples = 1;
+[vk::constant_id(8)] const int boxDepth = 1;
+[vk::constant_id(9)] const int rows = 4;
+[vk::constant_id(10)] const int boxWidth = 16;
 /// Fragments of columns across the box.
-[vk::constant_id(12)] const int tiles = 1;
-[vk::constant_id(13)] const int stagedPlanes = 1;
-[vk::constant_id(14)] const int filterHeight = 3;
-[vk::constant_id(15)] const int strideHeight = 1;
-[vk::constant_id(16)] const int dilationHeight = 1;
-[vk::constant_id(17)] const int strideWidth = 1;
+[vk::constant_id(11)] const int tiles = 1;
+[vk::constant_id(12)] const int stagedPlanes = 1;
+[vk::constant_id(13)] const int filterHeight = 3;
+[vk::constant_id(14)] const int strideHeight = 1;
+[vk::constant_id(15)] const int dilationHeight = 1;
+[vk::constant_id(16)] const int strideWidth = 1;
 /// Slots past its own that a column reads.
-[vk::constant_id(18)] const int reach = 2;
-[vk::constant_id(19)] const int loadsInFlight = 8;
+[vk::constant_id(17)] const int reach = 2;
+[vk::constant_id(18)] const int loadsInFlight = 8;
+
+/// The planner keeps to these. Slang unrolls the loops that choose a matrix up to them: left to NVIDIA's driver, bf16
+/// takes several times as long.
+static const int maxRows = 8;
+static const int maxTaps = 9;
 
 static const int subgroups = threads / lanes;
 static const int stagedRows = (rows - 1) * strideHeight + (filterHeight - 1) * dilationHeight + 1;
@@ -89,16 +94,17 @@ void stageInputs(uint4* x, Problem problem, uint4 corner, uint firstOctet, uint 
 
 /// Adds one column of the filter, over one fragment of channels that starts at `top`.
 [ForceInline]
-void addColumn(inout Sums sums[rows], uint4* stream, uint top) {
-    Weights weights[filterHeight];
-    [unroll] for (int tap = 0; tap < filterHeight; ++tap) weights[tap] = loadWeights(stream + tap * fragmentVectors);
+void addColumn(inout Sums sums[maxRows], uint4* stream, uint top) {
+    Weights weights[maxTaps];
+    [ForceUnroll] for (int tap = 0; tap < maxTaps; ++tap) if (tap < filterHeight)
+        weights[tap] = loadWeights(stream + tap * fragmentVectors);
     [unroll] for (int row = 0; row < stagedRows; ++row) {
         const Inputs inputs = Inputs.loadShared<Order.RowMajor>(__getAddress(staged[top + row * linePitch]), slotPitch);
-        [unroll] for (int tap = 0; tap < filterHeight; ++tap) {
-            const int distance = row - tap * dilationHeight;
-            const int output = distance / strideHeight;
-            if (distance >= 0 && output * strideHeight == distance && output < rows)
-                sums[output] = linalg.coopMatMulAdd<float, false>(inputs, weights[tap], sums[output]);
+        [ForceUnroll] for (int tap = 0; tap < maxTaps; ++tap) if (tap < filterHeight) {
+            [ForceUnroll] for (int output = 0; output < maxRows; ++output) {
+                if (output < rows && output * strideHeight + tap * dilationHeight == row)
+                    sums[output] = linalg.coopMatMulAdd<float, false>(inputs, weights[tap], sums[output]);
+            }
         }
     }
 }
@@ -126,8 +132,9 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
           uniform uint blocks, uniform uint3 boxes, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     const uint box = uint(foldedWorkgroup(workgroup)) / blocks;
     const uint blockFilter = uint(foldedWorkgroup(workgroup)) % blocks * slices * matrixN;
-    const uint4 corner = uint4(box % boxes.x, box / boxes.x % boxes.y, box / boxes.x / boxes.y % boxes.z,
-                               box / boxes.x / boxes.y / boxes.z) * uint4(boxWidth, rows, boxDepth, boxSamples);
+    // Slang makes invalid SPIR-V of a vector of these specialization constants.
+    const uint4 corner = uint4(box % boxes.x * boxWidth, box / boxes.x % boxes.y * rows, box / boxes.x / boxes.y % boxes.z * boxDepth,
+                               box / boxes.x / boxes.y / boxes.z * boxSamples);
     if (corner.w >= problem.samples) return;
 
     for (uint i = thread; i < slices * matrixN; i += threads) {
@@ -150,8 +157,8 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
     [loop] for (uint turn = 0; turn < boxDepth * tiles; turn += subgroups / slices) {
         const uint task = turn + subgroup / slices;
         const uint plane = min(task / tiles, boxDepth - 1), firstColumn = task % tiles * matrixM;
-        Sums sums[rows];
-        [unroll] for (int row = 0; row < rows; ++row)
+        Sums sums[maxRows];
+        [ForceUnroll] for (int row = 0; row < maxRows; ++row) if (row < rows)
             sums[row] = Sums.loadShared<Order.RowMajor>(__getAddress(biases[subgroup % slices * matrixN]), 0);
 
         uint4* stream = packed + slice * sliceVectors;
@@ -167,7 +174,7 @@ void main(uniform uint4* x, uniform uint4* packed, uniform Element* bias, unifor
             }
         }
 
-        [unroll] for (int row = 0; row < rows; ++row) {
+        [ForceUnroll] for (int row = 0; row < maxRows; ++row) if (row < rows) {
             Outputs(sums[row]).storeShared<Order.RowMajor>(__getAddress(staged[scratch]), outputPitch);
             GroupMemoryBarrierWithWaveSync();
             if (task < boxDepth * tiles) writeRow(y, problem, corner + uint4(0, row, plane, 0), firstColumn, firstFilter, scratch);

@@ -12,20 +12,20 @@ import kernels.common.grid;
 __exported import kernels.conv.vulkan.fragment;
 __exported import kernels.conv.vulkan.gather;
 
-[vk::constant_id(4)] public const int rowFragments = 4;
-[vk::constant_id(5)] const int rowSubgroups = 4;
-[vk::constant_id(6)] const int filterSubgroups = 1;
-[vk::constant_id(7)] public const int threads = 128;
+[vk::constant_id(3)] public const int rowFragments = 4;
+[vk::constant_id(4)] const int rowSubgroups = 4;
+[vk::constant_id(5)] const int filterSubgroups = 1;
+[vk::constant_id(6)] public const int threads = 128;
 /// Vectors that a thread gathers in a stage.
-[vk::constant_id(8)] public const int loads = 12;
-[vk::constant_id(9)] const int sharedVectors = 1920;
+[vk::constant_id(7)] public const int loads = 12;
+[vk::constant_id(8)] const int sharedVectors = 1920;
 /// Whether an output row is contiguous and aligned to 16 bytes.
-[vk::constant_id(10)] const int vectorOutput = 1;
-[vk::constant_id(11)] const int splits = 0;
+[vk::constant_id(9)] const int vectorOutput = 1;
+[vk::constant_id(10)] const int splits = 0;
 /// The halo serves the taps of the width, then those of the height too.
-[vk::constant_id(12)] public const int haloAxes = 0;
+[vk::constant_id(11)] public const int haloAxes = 0;
 /// Whether a subgroup's rows are dealt to its fragments in turn, and not 16 or 8 to each.
-[vk::constant_id(13)] const int interleaved = 0;
+[vk::constant_id(12)] const int interleaved = 0;
 
 /// Of a subgroup's sums. Loops over fragments run to fixed limits, so that Slang can unroll them: left to NVIDIA's
 /// driver, some bf16 tiles take several times as long. Arrays have those sizes too, since lavapipe crashes on an

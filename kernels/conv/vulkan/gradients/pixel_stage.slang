@@ -6,8 +6,8 @@ import kernels.common.grid;
 __exported import kernels.conv.vulkan.gather;
 
 /// Vectors that a thread gathers in a stage.
-[vk::constant_id(4)] public const int gradientLoads = 2;
-[vk::constant_id(5)] public const int inputLoads = 2;
+[vk::constant_id(3)] public const int gradientLoads = 2;
+[vk::constant_id(4)] public const int inputLoads = 2;
 
 public static const int threadsPerPixel = 4;
 

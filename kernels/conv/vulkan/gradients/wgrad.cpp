@@ -49,7 +49,7 @@ struct WgradTile {
     Index filters = 0;
     Index terms = 0;
 
-    /// The constants 4 and 5 of pixel_stage.slang.
+    /// The constants 3 and 4 of pixel_stage.slang.
     [[nodiscard]] static Index loads(Index side, DType dtype) { return side * size_of(dtype) / 64; }
 };
 
@@ -103,9 +103,9 @@ Planned plan_wgrad_igemm(const Case& problem, const DeviceInfo& device) {
     const auto operands = repack_operands(problem, device, plan);
     if (!operands) return unsupported(operands.error());
     const Index loads = WgradTile::loads(side, problem.dtype);
-    // The first four constants are those of the matrix shaders.
-    Launch product{.program = slang_program("kernels/conv/vulkan/wgrad_igemm", problem.dtype,
-                                            {0, 0, 0, 0, loads, loads})};
+    // The first three constants are those of the matrix shaders.
+    Launch product{
+        .program = slang_program("kernels/conv/vulkan/wgrad_igemm", problem.dtype, {0, 0, 0, loads, loads})};
     return finish_tiled_wgrad(std::move(plan), problem, *operands, {side, side}, std::move(product), device);
 }
 
@@ -130,11 +130,11 @@ Planned plan_wgrad_coopmat(const Case& problem, const DeviceInfo& device) {
     if (lanes < build->terms || 4 * lanes > device.max_workgroup_size ||
         lanes * (2 * (tile.filters + tile.terms) + 16) > device.shared_memory_bytes)
         return unsupported("its tile does not fit a workgroup of the device");
-    Launch product{.program = slang_program(
-                       build->of("wgrad_coopmat"), problem.dtype,
-                       {lanes, filter_fragments, 0, 0, WgradTile::loads(tile.filters, problem.dtype),
-                        WgradTile::loads(tile.terms, problem.dtype), term_fragments, 4 * lanes}),
-                   .full_subgroups = true};
+    Launch product{
+        .program = slang_program(build->of("wgrad_coopmat"), problem.dtype,
+                                 {lanes, filter_fragments, 0, WgradTile::loads(tile.filters, problem.dtype),
+                                  WgradTile::loads(tile.terms, problem.dtype), term_fragments, 4 * lanes}),
+        .full_subgroups = true};
     return finish_tiled_wgrad(std::move(plan), problem, *operands, tile, std::move(product), device);
 }
 

@@ -6,8 +6,8 @@
 import kernels.conv.vulkan.fragment;
 import kernels.conv.vulkan.gradients.pixel_stage;
 
-[vk::constant_id(6)] const int termFragments = 4;
-[vk::constant_id(7)] const int threads = 128;
+[vk::constant_id(5)] const int termFragments = 4;
+[vk::constant_id(6)] const int threads = 128;
 
 static const int gradientVectors = gradientLoads * threadsPerPixel;
 // An odd pitch spreads eight rows over all banks.
