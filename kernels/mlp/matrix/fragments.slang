@@ -56,14 +56,21 @@ public Rounded rounded(Sums sums) {
     };
 }
 
+Pair timesSlope(Activation kind, Pair results, Pair feedback) {
+    if (kind == Activation.relu) {
+        // No result is negative, so a mask of those that are not zero saves widening both pairs.
+        const uint isPositive = ((bit_cast<uint>(results) & 0x7fff7fff) + 0x7fff7fff) >> 15 & 0x00010001;
+        return bit_cast<Pair>(bit_cast<uint>(feedback) & isPositive * 0xffff);
+    }
+    return Pair(float2(feedback) * float2(slopeAt(kind, float2(results).x), slopeAt(kind, float2(results).y)));
+}
+
 /// `feedback` times the activation's slope where its result is `results`.
 [ForceInline]
 public Rounded differentiated(Activation kind, Rounded results, Sums feedback) {
     Rounded deltas = rounded(feedback);
     [UNROLL] for (int i = 0; i < Rounded.GetLength(); i += 2) {
-        const float2 result = float2(Pair(results[i], results[i + 1]));
-        const float2 slope = float2(slopeAt(kind, result.x), slopeAt(kind, result.y));
-        const Pair delta = Pair(float2(Pair(deltas[i], deltas[i + 1])) * slope);
+        const Pair delta = timesSlope(kind, Pair(results[i], results[i + 1]), Pair(deltas[i], deltas[i + 1]));
         deltas[i] = delta.x;
         deltas[i + 1] = delta.y;
     }
