@@ -1,7 +1,7 @@
 // The upper half of a float, made of integer operations so that it needs no extension.
 module bfloat16;
 
-/// Those of the nearest bfloat16, ties to even.
+/// The bits of the nearest bfloat16, ties to even. Users' shaders convert through it, so it is exact for tiny values too.
 uint16_t nearestBits(float value) {
     const uint word = asuint(value);
     // A carry out of a NaN's fraction would leave a zero or an infinity.

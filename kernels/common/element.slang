@@ -52,7 +52,8 @@ public extension half : IElement {
 }
 
 /// The float whose upper half is the nearest bfloat16, ties to even. Its lower half means nothing. It adds just under
-/// half a step as a float, so a NaN needs no test. Below 2^-118 a device that flushes subnormals may truncate.
+/// half a step as a float, which saves the test for NaN in bfloat16's own conversion. In return it truncates
+/// subnormals, and may truncate all below 2^-117 on a device that flushes them.
 uint roundedToUpperHalf(float value) {
     const uint word = asuint(value);
     const float powerOfTwo = asfloat(word & 0xff800000);

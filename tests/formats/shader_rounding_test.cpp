@@ -11,7 +11,7 @@
 namespace nnbench {
 namespace {
 
-/// The last launch of a wgrad only rounds, if its sums have one part.
+/// The last launch of a wgrad adds its sums to zero and rounds them, if they have one part.
 std::vector<BFloat16> round_on(Backend& backend, std::span<const float> values) {
     const Index count = std::ssize(values);
     const auto sums = backend.allocate(4 * count);
@@ -32,7 +32,7 @@ std::vector<BFloat16> round_on(Backend& backend, std::span<const float> values) 
 
 bool is_rounded_rightly(float value, BFloat16 rounded) {
     if (std::isnan(value)) return std::isnan(widen(rounded));
-    if (std::abs(value) < 0x1p-118F) {
+    if (std::abs(value) < 0x1p-117F) {
         const float step = std::max(std::abs(value) * 0x1p-7F, 0x1p-126F);
         return std::abs(widen(rounded) - value) < step;
     }

@@ -12,8 +12,7 @@ import kernels.common.shared_matrix;
 static const int side = MATRIX_SIZE;
 static const int terms = MATRIX_TERMS;
 static const int tileKeys = 32;
-/// Loops over matrices run to fixed limits, so that Slang can unroll them: left to NVIDIA's driver, they take up to
-/// three times as long.
+/// The limits to which Slang unrolls loops. shared_matrix.slang says why.
 static const int maxDim = 128;
 static const int maxDimTiles = maxDim / side;
 static const int maxQueryTiles = maxDim / terms;

@@ -28,8 +28,7 @@ import kernels.conv.vulkan.fragment;
 [vk::constant_id(17)] const int reach = 2;
 [vk::constant_id(18)] const int loadsInFlight = 8;
 
-/// The planner keeps to these. Slang unrolls the loops that choose a matrix up to them: left to NVIDIA's driver, bf16
-/// takes several times as long.
+/// The limits to which Slang unrolls loops. shared_matrix.slang says why.
 static const int maxRows = 8;
 static const int maxTaps = 9;
 

@@ -27,9 +27,7 @@ __exported import kernels.conv.vulkan.gather;
 /// Whether a subgroup's rows are dealt to its fragments in turn, and not 16 or 8 to each.
 [vk::constant_id(12)] const int interleaved = 0;
 
-/// Of a subgroup's sums. Loops over fragments run to fixed limits, so that Slang can unroll them: left to NVIDIA's
-/// driver, some bf16 tiles take several times as long. Arrays have those sizes too, since lavapipe crashes on an
-/// index out of range in dead code.
+/// Of a subgroup's sums: the limit to which Slang unrolls loops. shared_matrix.slang says why.
 public static const int maxSums = 16;
 
 static const int subgroupRows = rowFragments * matrixM;

@@ -24,8 +24,7 @@ typealias Left = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, size, MATRIX_TERMS
 typealias Right = linalg.CoopMat<FACTOR, MemoryScope.Subgroup, MATRIX_TERMS, size, Use.MatrixB>;
 typealias Sums = linalg.CoopMat<float, MemoryScope.Subgroup, size, size, Use.MatrixAccumulator>;
 
-/// Loops over fragments run to fixed limits, so that Slang can unroll them: left to NVIDIA's driver, bf16 takes several
-/// times as long. Arrays have those sizes too, since lavapipe crashes on an index out of range in dead code.
+/// The limits to which Slang unrolls loops. shared_matrix.slang says why.
 static const int maxFragments = 4;
 static const int maxStepTerms = 32;
 
