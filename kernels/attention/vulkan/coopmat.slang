@@ -87,9 +87,9 @@ Left readQueries<T : IElement>(T* q, Sizes sizes, Share share, int queryTile) {
 
 [ForceInline]
 void stageScores(Left queries[maxQueryTiles]) {
-    [UNFOLD] for (int first = 0; first < tileKeys; first += side) {
+    [FORCE_UNROLL] for (int first = 0; first < tileKeys; first += side) {
         Sums scores = Sums(0.0f);
-        [UNFOLD] for (int i = 0; i < maxQueryTiles; ++i) if (i < queryTiles) {
+        [FORCE_UNROLL] for (int i = 0; i < maxQueryTiles; ++i) if (i < queryTiles) {
             const Right keys = Right.loadShared<Order.ColumnMajor>(keyAt(first, i * termVectors), keyPitch);
             scores = linalg.coopMatMulAdd<float, false>(queries[i], keys, scores);
         }
@@ -144,7 +144,7 @@ void scaleRows(inout Sums sums[maxDimTiles], float factor) {
     GroupMemoryBarrierWithWaveSync();
     if (!changes) return;
     const Sums factors = Sums.loadShared<Order.RowMajor>(scoreAt(firstRow(), 0), scorePitch);
-    [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) {
+    [FORCE_UNROLL] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) {
         Sums scaled = sums[i];
         [UNROLL] for (int j = 0; j < Sums.GetLength(); ++j) scaled[j] = scaled[j] * factors[j];
         sums[i] = scaled;
@@ -153,9 +153,9 @@ void scaleRows(inout Sums sums[maxDimTiles], float factor) {
 
 [ForceInline]
 void addValues(inout Sums sums[maxDimTiles]) {
-    [UNFOLD] for (int first = 0; first < tileKeys; first += terms) {
+    [FORCE_UNROLL] for (int first = 0; first < tileKeys; first += terms) {
         const Left weights = Left.loadShared<Order.RowMajor>(weightAt(firstRow(), first / 8), weightPitch);
-        [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) {
+        [FORCE_UNROLL] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) {
             const Right values = Right.loadShared<Order.RowMajor>(valueAt(first, i * sideVectors), keyPitch);
             sums[i] = linalg.coopMatMulAdd<float, false>(weights, values, sums[i]);
         }
@@ -193,9 +193,9 @@ void main<T : IElement>(uniform T* q, uniform T* k, uniform T* v, uniform T* o, 
     readTile(v, sizes, share, share.firstKey, thread, nextValues);
     Left queries[maxQueryTiles];
     Sums sums[maxDimTiles];
-    [UNFOLD] for (int i = 0; i < maxQueryTiles; ++i) if (i < queryTiles)
+    [FORCE_UNROLL] for (int i = 0; i < maxQueryTiles; ++i) if (i < queryTiles)
         queries[i] = readQueries(q, sizes, share, i);
-    [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) sums[i] = Sums(0.0f);
+    [FORCE_UNROLL] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles) sums[i] = Sums(0.0f);
     const int admitted = share.admitted(ownRow());
     const int subgroupEnd = firstRow() < share.rows ? share.admitted(firstRow() + side - 1) : 0;
     Softmax softmax = {};
@@ -226,6 +226,6 @@ void main<T : IElement>(uniform T* q, uniform T* k, uniform T* v, uniform T* o, 
     [UNROLL] for (int mask = side; mask < lanes; mask *= 2) total += WaveReadLaneAt(total, WaveGetLaneIndex() ^ mask);
     if (ownRow() < share.rows && ownPart() == 0)
         sizes.storeLse(lse, partials, share.split, share.rowAt(ownRow()), softmax.maximum / log2e, total);
-    [UNFOLD] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles)
+    [FORCE_UNROLL] for (int i = 0; i < maxDimTiles; ++i) if (i < dimTiles)
         storeRows(o, partials, sizes, share, i, sums[i], total > 0 ? 1 / total : 0);
 }

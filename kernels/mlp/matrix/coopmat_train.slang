@@ -24,7 +24,7 @@ void main(uniform Packed packed, uniform Element* x, uniform Element* target, un
           uniform int64_t end, uint3 workgroup : SV_GroupID, uint thread : SV_GroupIndex) {
     Sums weightSums[maxFragments];
     Sums biasSums[biasFragments];
-    [UNFOLD] for (int i = 0; i < maxFragments; ++i) weightSums[i] = Sums(0.0f);
+    [FORCE_UNROLL] for (int i = 0; i < maxFragments; ++i) weightSums[i] = Sums(0.0f);
     [UNROLL] for (int i = 0; i < biasFragments; ++i) biasSums[i] = Sums(0.0f);
     float squares = 0;
 
@@ -42,14 +42,14 @@ void main(uniform Packed packed, uniform Element* x, uniform Element* target, un
         [UNROLL] for (int i = 0; i < outputShare; ++i)
             targets[i] = Slot(hidden + 1, i, thread).read(target + first * outputs, present);
 
-        [UNFOLD] for (int layer = 0; layer < maxHidden; ++layer) {
+        [FORCE_UNROLL] for (int layer = 0; layer < maxHidden; ++layer) {
             if (layer < hidden) forwardHidden(packed, layer, tiles().at(layer), false);
         }
         forwardLast(packed);
         differentiateLoss(targets, present, thread, squares);
         readInputs(x, first + stride, end, thread, next);
 
-        [UNFOLD] for (int layer = maxHidden; layer >= 0; --layer) {
+        [FORCE_UNROLL] for (int layer = maxHidden; layer >= 0; --layer) {
             if (layer <= hidden) {
                 addBiasGradients(packed, layer, biasSums);
                 addWeightGradients(layer, weightSums);

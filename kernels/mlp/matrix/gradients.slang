@@ -4,7 +4,7 @@
 // Biases take one fragment for a tile of units, in which each layer has a column.
 //
 // An index that the driver must work out leaves a copy of all the sums in memory, even if it is a constant. So Slang
-// unfolds the loops that choose them, over fixed bounds, and every index is a literal.
+// unrolls the loops that choose them, over fixed bounds, and every index is a literal.
 module gradients;
 
 import kernels.mlp.matrix.layers;
@@ -35,7 +35,7 @@ public void addWeightGradients(int layer, inout Sums sums[maxFragments]) {
     const int end = first + tiles().at(otherLevel);
     [UNROLL] for (int i = 0; i < sampleTiles; ++i) {
         const Right owned = Tile(ownLevel, i, ownTile(0)).asRight();
-        [UNFOLD] for (int at = 0; at < maxFragments; ++at) {
+        [FORCE_UNROLL] for (int at = 0; at < maxFragments; ++at) {
             if (at >= first && at < end) sums[at] = addProduct(Tile(otherLevel, i, at - first), owned, sums[at]);
         }
     }
@@ -93,7 +93,7 @@ public struct Slice {
 
     [ForceInline]
     public void addGradients(inout Sums weights[maxFragments], inout Sums biases[biasFragments]) {
-        [UNFOLD] for (int at = 0; at < maxFragments; ++at) {
+        [FORCE_UNROLL] for (int at = 0; at < maxFragments; ++at) {
             if (at < weightFragments) addWeightFragment(at, weights[at]);
             if (at < biasFragments) addBiasFragment(at, biases[min(at, biasFragments - 1)]);
         }
