@@ -44,3 +44,9 @@ function(nnbench_shader source)
         nnbench_embed(${folder}/${stem}.spv ${output})
     endforeach()
 endfunction()
+
+# DEFINES for cooperative matrices of 16 or 8 terms. They stay in a GPU's registers only if loops are unrolled:
+# by the driver (UNROLL), or by Slang (FORCE_UNROLL).
+# 8x8x8 is lavapipe's, which takes a long time to compile each product, and gains nothing from either.
+set(matrix_terms_16 MATRIX_TERMS=16 UNROLL=unroll FORCE_UNROLL=ForceUnroll)
+set(matrix_terms_8 MATRIX_TERMS=8 UNROLL=loop FORCE_UNROLL=loop)

@@ -3,8 +3,8 @@
 // such matrices makes its ordinary accesses through these helpers too.
 //
 // NVIDIA's driver may not unroll a loop over an array of matrices, most often in bf16, and the shader then takes several
-// times as long. So such loops run to a fixed limit, which Slang can unroll and the planner keeps to. Arrays have that
-// size too, since lavapipe crashes on an index out of range in dead code.
+// times as long. Where that happens, loops run to a fixed limit, which Slang can unroll and the planner keeps to. Arrays
+// have that size too, since lavapipe crashes on an index out of range in dead code.
 module shared_matrix;
 
 public typealias Shared<U> = Ptr<U, Access.ReadWrite, AddressSpace.GroupShared>;
